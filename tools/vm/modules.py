@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Building kpmc and other modules, in copies that leave the originals untouched."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Mapping, Sequence
+
+from . import cache, host
+from .kernel import MODEL, Kernel
+
+KPMC_SOURCES = ("Kbuild", "include", "lib", "samples", "kunit")
+
+
+def workspace() -> Path:
+    """Return this checkout's part of the cache."""
+    return cache.root() / "checkouts" / copy_name(host.CHECKOUT)
+
+
+def copy_name(folder: Path) -> str:
+    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', folder.name)}-{cache.digest(str(folder))}"
+
+
+def check_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        raise host.Error(f"{folder}: no such folder")
+    if not (folder / "Kbuild").is_file() and not (folder / "Makefile").is_file():
+        raise host.Error(f"{folder} has no Kbuild: it needs one with a line like obj-m := mydrv.o")
+
+
+def built(copy: Path) -> list[Path]:
+    order = copy / "modules.order"
+    names = order.read_text().split() if order.exists() else []
+    return [(copy / name).with_suffix(".ko") for name in names]
+
+
+def stripped(module: Path) -> Path:
+    """Return the twin of a built @module that has no debugging information."""
+    return module.with_suffix(".stripped")
+
+
+def kbuild(kernel: Kernel, what: str, files: Mapping[str, bytes], copy: Path,
+           variables: Sequence[str], inputs: str = "") -> str:
+    """Bring the modules in @copy up to date with @files, and return a digest of their inputs."""
+    def build() -> None:
+        cache.mirror(files, copy)
+        with cache.lock(kernel.home, shared=True):
+            output = host.run(*kernel.make, f"M={copy}", *variables, "modules",
+                              doing=f"building {what} for {kernel.release} on {kernel.arch.debian}")
+        if "C=2" in variables:
+            fail_on_sparse(output, what, copy.parent)
+        else:
+            sys.stderr.write(re.sub(r"(?m)^Skipping BTF generation.*\n", "", output))
+        if not built(copy):
+            raise host.Error(f"{what} builds no module: its Kbuild needs an obj-m line")
+        for module in built(copy):
+            partial = module.with_suffix(".partial")
+            host.run(f"{kernel.arch.prefix}strip", "--strip-debug", "-o", partial, module)
+            partial.rename(stripped(module))
+
+    state = cache.digest(kernel.state, inputs, *variables, *files, *files.values())
+    cache.update(copy, state, build)
+    return state
+
+
+def fail_on_sparse(output: str, what: str, copies: Path) -> None:
+    """Sparse also complains of the kernel's own headers, which are not ours to mend."""
+    ours = [line for line in output.splitlines()
+            if re.match(rf"{re.escape(str(copies))}/.*: (warning|error)", line, re.IGNORECASE)
+            or "sparse is not" in line]
+    if ours:
+        raise host.Error("\n".join([f"sparse finds fault with {what}:", *dict.fromkeys(ours)]))
+
+
+def build(kernel: Kernel, folders: Sequence[Path] = (), strict: bool = False) -> list[Path]:
+    """Build kpmc, its samples and suites, then @folders, and return every module's path.
+
+    A folder may use the exports of those before it. @strict adds sparse and W=1, and makes
+    warnings errors.
+    """
+    copies = workspace() / (kernel.home.name + ("-strict" if strict else ""))
+    checks = ["W=1", "C=2", "KCFLAGS=-Werror"] if strict else []
+    if strict:
+        cache.require(["sparse"])
+    done = [copies / "kpmc"]
+    files = cache.sources(host.CHECKOUT, *KPMC_SOURCES)
+    if MODEL.exists():
+        files["model/pmu_model.h"] = (MODEL / "pmu_model.h").read_bytes()
+    # kpmc must find its own headers, as it does under a plain make.
+    state = kbuild(kernel, "kpmc", files, done[0], [*checks, f"KCPPFLAGS=-I{done[0]}/model"])
+    for folder in dict.fromkeys(path.resolve() for path in folders):
+        symbols = " ".join(f"{copy}/Module.symvers" for copy in done)
+        variables = [*checks, f"KCPPFLAGS=-I{done[0]}/include -I{done[0]}/model",
+                     f"KBUILD_EXTRA_SYMBOLS={symbols}"]
+        done.append(copies / copy_name(folder))
+        state = kbuild(kernel, str(folder), cache.sources(folder), done[-1], variables, state)
+
+    paths = []
+    for copy in done:
+        with cache.lock(copy, shared=True):
+            paths += built(copy)
+    return paths

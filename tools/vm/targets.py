@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The architectures, kernels and machines that kpmc is tried on."""
+
+import platform
+from dataclasses import dataclass
+from typing import Union
+
+from .host import Error
+
+
+@dataclass(frozen=True)
+class Arch:
+    debian: str
+    linux: str
+    cpu: str
+    image: str = ""
+    qemu_package: str = ""
+
+    @property
+    def triplet(self) -> str:
+        return f"{self.cpu}-linux-gnu"
+
+    @property
+    def native(self) -> bool:
+        return platform.machine() == self.cpu
+
+    @property
+    def prefix(self) -> str:
+        return "" if self.native else f"{self.triplet}-"
+
+    @property
+    def toolchain(self) -> list[str]:
+        """The Debian packages that build for this architecture."""
+        cross = [f"gcc-{self.triplet.replace('_', '-')}", f"libc6-dev-{self.debian}-cross"]
+        return ["make", "gcc", "libc6-dev"] + ([] if self.native else cross)
+
+
+ARM64 = Arch("arm64", "arm64", "aarch64", "arch/arm64/boot/Image", "qemu-system-arm")
+X86 = Arch("amd64", "x86_64", "x86_64", "arch/x86/boot/bzImage", "qemu-system-x86")
+PPC64 = Arch("ppc64el", "powerpc", "powerpc64le")
+
+
+@dataclass(frozen=True)
+class Stock:
+    """Debian's build, named by what follows "linux-image-" in its meta-package."""
+
+    flavour: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """A debug kernel built from Debian's source package and fragments in config/."""
+
+    name: str
+    fragment: str
+    package: str = "linux-source-6.12"
+    suite: str = "bookworm"
+    pmu_model: bool = False
+
+
+@dataclass(frozen=True)
+class Target:
+    about: str
+    arch: Arch
+    kernel: Union[Stock, Source]
+    board: str = ""
+    cpus: int = 1
+    two_pmus: bool = False
+    can_use_kvm: bool = False
+
+    @property
+    def debug(self) -> bool:
+        return isinstance(self.kernel, Source)
+
+
+TARGETS = {
+    "arm64": Target("Debian's 6.12", ARM64, Stock("6.12-arm64"), "virt", can_use_kvm=True),
+    "arm64-6.1": Target("Debian's 6.1", ARM64, Stock("arm64"), "virt", can_use_kvm=True),
+    "arm64-rt": Target("Debian's 6.12 with PREEMPT_RT", ARM64, Stock("6.12-rt-arm64"), "virt",
+                       can_use_kvm=True),
+    "arm64-biglittle": Target("Debian's 6.12 on two core types, each with a PMU", ARM64,
+                              Stock("6.12-arm64"), "virt,gic-version=3", cpus=4, two_pmus=True),
+    "arm64-kvm": Target("Debian's 6.12, able to run KVM guests", ARM64, Stock("6.12-arm64"),
+                        "virt,virtualization=on"),
+    "arm64-debug": Target("6.12 with KUnit, lockdep, KASAN and kmemleak", ARM64,
+                          Source("arm64-debug", "arm64"), "virt", can_use_kvm=True),
+    "arm64-latest": Target("as arm64-debug, from the newest source in Debian's backports", ARM64,
+                           Source("arm64-latest", "arm64", "linux-source", "trixie-backports"),
+                           "virt", can_use_kvm=True),
+    "x86": Target("Debian's 6.12 on the host's PMU; as x86-nopmu without one", X86,
+                  Stock("6.12-amd64"), "pc", can_use_kvm=True),
+    "x86-nopmu": Target("Debian's 6.12 without a PMU", X86, Stock("6.12-amd64"), "pc"),
+    "x86-model": Target("6.12 with KUnit, lockdep and kmemleak on a modelled AMD PMU", X86,
+                        Source("x86-model", "x86", pmu_model=True), "pc"),
+    "ppc64el": Target("Debian's 6.12, with --build-only", PPC64, Stock("6.12-powerpc64le")),
+}
+
+
+def find(name: str) -> Target:
+    if name not in TARGETS:
+        raise Error(f"unknown target '{name}': the targets are {', '.join(TARGETS)}")
+    return TARGETS[name]
