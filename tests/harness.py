@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Guests for tests. Documentation/testing.md is the manual."""
+
+import json
+import os
+import shlex
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterable, Iterator, Literal, Union
+
+import pytest
+
+import vm.guest
+import vm.kernel
+import vm.modules
+import vm.targets
+from vm.guest import KernelReport
+from vm.host import CHECKOUT
+from vm.machine import Machine
+
+__all__ = ["CHECKOUT", "DEBUGFS", "Guest", "KernelReport", "Result", "boot", "build_modules",
+           "guest_fixture", "machine"]
+
+TESTS = CHECKOUT / "tests"
+DEBUGFS = "/sys/kernel/debug/kpmc"
+TIMEOUT = 300
+
+Paths = Iterable[Union[str, Path]]
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+    log: str
+
+
+class Guest(vm.guest.Guest):
+    def run(self, command: str, stdin: Union[str, bytes] = b"", timeout: float = TIMEOUT) -> Result:
+        """Run @command in a new shell. Bytes that are not UTF-8 come as surrogate escapes."""
+        __tracebackhide__ = True
+        stdout, stderr, start = bytearray(), bytearray(), len(self.log)
+        data = stdin.encode(errors="surrogateescape") if isinstance(stdin, str) else stdin
+        status = self.execute(command, timeout, stdout.extend, stderr.extend, data)
+        return Result(status, stdout.decode(errors="surrogateescape"),
+                      stderr.decode(errors="surrogateescape"), self.log[start:])
+
+    def sh(self, command: str, stdin: Union[str, bytes] = b"", timeout: float = TIMEOUT) -> str:
+        """Run @command under "set -e", require success, and return its standard output."""
+        __tracebackhide__ = True
+        result = self.run(f"set -e; {command}", stdin, timeout)
+        if result.status:
+            raise AssertionError(f"status {result.status} from: {command}\n"
+                                 f"{result.stdout}{result.stderr}{result.log}")
+        return result.stdout
+
+    def read(self, path: str) -> str:
+        """Return a file's text. A relative @path is in kpmc's debugfs folder."""
+        return self.sh(f"cat {shlex.quote(os.path.join(DEBUGFS, path))}")
+
+    def put(self, path: str, data: Union[str, bytes]) -> None:
+        self.sh(f"cat >{shlex.quote(path)}", data)
+
+    def get(self, path: str) -> bytes:
+        return self.sh(f"cat {shlex.quote(path)}").encode(errors="surrogateescape")
+
+    def insmod(self, module: str, *params: str) -> None:
+        self.sh(shlex.join(["insmod", f"{module}.ko", *params]))
+
+    def rmmod(self, *modules: str) -> None:
+        self.sh(shlex.join(["rmmod", *modules]))
+
+    @contextmanager
+    def loaded(self, module: str, *params: str) -> Iterator[None]:
+        self.insmod(module, *params)
+        try:
+            yield
+        finally:
+            if self.running:
+                self.rmmod(module)
+
+    def _write_control(self, text: Union[str, bytes], timeout: float) -> Result:
+        # dd makes exactly one write; cat and echo may split it or try it twice.
+        return self.run(f"dd of={DEBUGFS}/control bs=256k conv=notrunc", text, timeout)
+
+    def control(self, *lines: str, timeout: float = TIMEOUT) -> None:
+        """Write @lines to the control file, and require that they are accepted."""
+        __tracebackhide__ = True
+        result = self._write_control("".join(f"{line}\n" for line in lines), timeout)
+        if result.status:
+            raise AssertionError(f"refused: {lines}\n{result.stderr}{self.read('error_log')}")
+
+    def refused(self, text: Union[str, bytes]) -> str:
+        """Require that the control file refuses @text, and return the cause in error_log."""
+        __tracebackhide__ = True
+        if not self._write_control(text, TIMEOUT).status:
+            raise AssertionError(f"accepted: {text!r}")
+        causes = [line.partition("] error: ")[2] for line in self.read("error_log").splitlines()
+                  if line.startswith("[")]
+        if not causes:
+            raise AssertionError(f"refused, but error_log has no cause: {text!r}")
+        return causes[-1]
+
+    def snapshot(self) -> Any:
+        return json.loads(self.get(f"{DEBUGFS}/snapshot.json").decode())
+
+    def region(self, name: str) -> Any:
+        """Return the row called @name from a new snapshot."""
+        __tracebackhide__ = True
+        rows = {row["name"]: row for row in self.snapshot()["regions"]}
+        if name not in rows:
+            raise AssertionError(f"no region {name} among {list(rows)}")
+        return rows[name]
+
+    def leaks(self) -> str:
+        """On a debug target, return what kmemleak has found since the last call."""
+        return self.sh("find-leaks")
+
+
+def machine(target: str = "arm64", *, modules: Paths = (), programs: Paths = (), files: Paths = (),
+            **options: Any) -> Machine:
+    """Describe a guest. Relative paths are in tests/modules, tests/programs and tests."""
+    options.setdefault("emulate", not os.environ.get("KPMC_TEST_KVM"))
+    return Machine(target, modules=[TESTS / "modules" / name for name in modules],
+                   programs=[(TESTS / "programs" / name).with_suffix(".c") for name in programs],
+                   files=[TESTS / name for name in files], **options)
+
+
+@contextmanager
+def boot(description: Machine) -> Iterator[Guest]:
+    guest = Guest(description)
+    try:
+        yield guest
+        guest.finish()
+    finally:
+        guest.stop()
+
+
+def label(description: Machine) -> str:
+    return description.target + (f"-{description.cpus}cpu" if description.cpus else "") + \
+        (f"-shift{description.shift}" if description.shift else "")
+
+
+def guest_fixture(*machines: Machine,
+                  scope: Literal["module", "class", "function"] = "module") -> Any:
+    """Return a fixture that runs its tests on each of @machines, with one boot a @scope."""
+    # In a class, pytest passes self as well.
+    @pytest.fixture(scope=scope, params=machines, ids=label)
+    def fixture(*_: object, request: pytest.FixtureRequest) -> Iterator[Guest]:
+        with boot(request.param) as guest:
+            yield guest
+    return fixture
+
+
+def build_modules(target: str, *modules: Union[str, Path]) -> dict[str, Path]:
+    """Build without booting, and return every module's file on the host, by name."""
+    kernel = vm.kernel.get(vm.targets.find(target))
+    folders = [TESTS / "modules" / name for name in modules]
+    return {path.stem: path for path in vm.modules.build(kernel, folders)}

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Every KUnit suite on every debug machine, judged by the kernel's own KTAP parser."""
+
+import importlib
+import re
+import sys
+
+import pytest
+
+from harness import CHECKOUT, guest_fixture, machine
+from vm.kernel import source_tree
+from vm.targets import TARGETS
+
+RESULTS = "/sys/kernel/debug/kunit"
+MODULES = sorted({name for kbuild in CHECKOUT.glob("kunit/Kbuild")
+                  for name in re.findall(r"kpmc_\w+_kunit\b", kbuild.read_text())})
+
+
+@pytest.fixture(scope="module")
+def parse():
+    """A function from one suite's KTAP to its numbers of passed, failed and skipped cases."""
+    sys.path.append(str(source_tree(TARGETS["arm64-debug"].kernel) / "tools/testing/kunit"))
+    parser = importlib.import_module("kunit_parser")
+    printer = importlib.import_module("kunit_printer")
+
+    def count(ktap):
+        # The printer took sys.stdout when it was imported; pytest changes it for each test.
+        printer.stdout._output = sys.stdout
+        counts = parser.parse_run_tests(ktap.splitlines()).counts
+        failed = counts.failed + counts.crashed + counts.errors
+        # One suite's results lack a plan for the whole, so nothing else notices an empty one.
+        empty = not re.search(r"(?m)^\s+(not )?ok \d", ktap)
+        return {"passed": 0 if empty else counts.passed, "failed": max(failed, int(empty)),
+                "skipped": counts.skipped}
+    return count
+
+
+def suite(*lines, verdict="ok"):
+    return "\n".join(["KTAP version 1", "1..1", "    KTAP version 1", "    # Subtest: s",
+                      *(f"    {line}" for line in lines), f"{verdict} 1 s"])
+
+
+def test_each_case_is_counted(parse):
+    ktap = suite("1..3", "ok 1 a", "not ok 2 b", "ok 3 c # SKIP why", verdict="not ok")
+    assert parse(ktap) == {"passed": 1, "failed": 1, "skipped": 1}
+
+
+@pytest.mark.parametrize("ktap", ["", suite("1..0"), suite("1..2", "ok 1 a")],
+                         ids=["nothing", "no-cases", "cut-short"])
+def test_an_incomplete_suite_fails(parse, ktap):
+    assert parse(ktap)["failed"]
+
+
+class Suites:
+    @pytest.mark.parametrize("module", MODULES)
+    def test_module(self, guest, module, parse, record_property):
+        if guest.run(f"test -e {module}.ko").status:
+            pytest.skip(f"kunit/Kbuild does not build {module} for {guest.machine.target}")
+        totals = {"passed": 0, "failed": 0, "skipped": 0}
+        record_property("cases", totals)
+        guest.sh(f"insmod {module}.ko", timeout=900)
+        suites = guest.sh(f"ls {RESULTS}").split()
+        results = [guest.read(f"{RESULTS}/{name}/results") for name in suites]
+        guest.rmmod(module)
+        for ktap in results:
+            for outcome, number in parse(ktap).items():
+                totals[outcome] += number
+        assert suites, "the module ran no suite"
+        assert not totals["failed"], "\n".join(results)
+
+    def test_no_module_is_left_out(self, guest):
+        built = guest.sh("ls *_kunit.ko").replace(".ko", "").split()
+        assert set(built) <= set(MODULES)
+
+
+class TestArm64(Suites):
+    guest = guest_fixture(machine("arm64-debug"), scope="class")
+
+
+class TestArm64Smp(Suites):
+    guest = guest_fixture(machine("arm64-debug", cpus=3), scope="class")
+
+
+class TestArm64TwoCyclesAnInstruction(Suites):
+    guest = guest_fixture(machine("arm64-debug", shift=1), scope="class")
+
+
+class TestX86Model(Suites):
+    guest = guest_fixture(machine("x86-model", cpus=2), scope="class")
+
+
+@pytest.mark.extended
+class TestNewestKernel(Suites):
+    guest = guest_fixture(machine("arm64-latest", cpus=2), scope="class")

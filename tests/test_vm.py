@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+"""tools/kpmc-vm, and the harness that shares its machinery."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from harness import CHECKOUT, KernelReport, boot, build_modules, guest_fixture, machine
+from vm import cache
+
+FAULTS = CHECKOUT / "tests/modules/vm_faults"
+
+
+def kpmc_vm(*arguments, **options):
+    return subprocess.run([CHECKOUT / "tools/kpmc-vm", *arguments], capture_output=True,
+                          check=False, **options)
+
+
+class TestCommandLine:
+    def test_output_and_status_are_the_commands(self, tmp_path):
+        driver = shutil.copytree(FAULTS, tmp_path / "my driver")
+        (tmp_path / "a note").write_bytes(b"no newline\r")
+        before = sorted(driver.iterdir())
+        result = kpmc_vm("--module", driver, "--file", tmp_path / "a note", "--cpus", "2",
+                         "--program", CHECKOUT / "tests/programs/vm_bytes.c", "--append", "X=y",
+                         "--", "./vm_bytes; nproc; ls /sys/class/net; echo $X; echo aside >&2; "
+                         "test -d /sys/module/kpmc && insmod vm_faults.ko && cat 'a note'; exit 7")
+        assert result.stdout == bytes(range(256)) * 1024 + b"2\nlo\ny\nno newline\r", result.stderr
+        assert result.stderr.endswith(b"aside\n")
+        assert result.returncode == 7
+        assert sorted(driver.iterdir()) == before
+
+    @pytest.mark.parametrize("arguments, status, message", [
+        (["--module", FAULTS, "--", "insmod vm_faults.ko fault=warn"], 125, "vm_faults_init"),
+        (["--", "poweroff -f"], 125, "no exit status"),
+        (["--timeout", "1", "--", "while :; do :; done"], 124, "timed out after 1 s"),
+        (["--param", "enabel=x", "--", "true"], 125, "no parameter 'enabel'"),
+    ], ids=["warning", "no-status", "time-out", "parameter"])
+    def test_failure_in_the_guest(self, arguments, status, message):
+        result = kpmc_vm(*arguments, text=True)
+        assert (result.returncode, result.stdout) == (status, "")
+        assert message in result.stderr
+
+    @pytest.mark.parametrize("arguments, message", [
+        (["--target", "arm46"], "unknown target 'arm46'"),
+        (["--target", "ppc64el"], "cannot be booted"),
+        (["--cpus", "0"], "1 to 8 CPUs"),
+        (["--target", "arm64-biglittle", "--cpus", "1"], "2 to 8 CPUs"),
+        (["--shift", "11"], "0 to 10"),
+        (["--timeout", "nan"], "positive number"),
+        (["--module", "missing"], "missing: no such folder"),
+        (["--module", "."], "has no Kbuild"),
+        (["--file", "missing"], "missing: no such file"),
+        (["--package", "../x"], "not the name of a Debian package"),
+        (["--no-load", "--param", "enable="], "not loaded"),
+        (["--build-only"], "takes no command"),
+    ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
+    def test_bad_arguments_are_refused_before_any_work(self, tmp_path, arguments, message):
+        result = kpmc_vm(*arguments, "--", "true", text=True, cwd=tmp_path,
+                         env={**os.environ, "KPMC_CACHE": str(tmp_path / "cache")})
+        assert result.returncode and not result.stdout
+        assert message in result.stderr
+        assert not list(tmp_path.iterdir())
+
+    def test_a_broken_module_shows_the_compilers_words(self, tmp_path):
+        (tmp_path / "Kbuild").write_text("obj-m := broken.o\n")
+        (tmp_path / "broken.c").write_text("#error on purpose\n")
+        result = kpmc_vm("--module", tmp_path, "--", "true", text=True)
+        assert result.returncode == 125
+        assert "broken.c:1:2: error: #error on purpose" in result.stderr
+
+
+def test_a_copy_follows_its_sources_and_spares_the_unchanged(tmp_path):
+    cache.mirror({"same.c": b"1", "changed.c": b"1", "sub/gone.c": b"1"}, tmp_path)
+    (tmp_path / "same.o").touch()
+    os.utime(tmp_path / "same.c", (0, 0))
+    cache.mirror({"same.c": b"1", "changed.c": b"2"}, tmp_path)
+    assert cache.sources(tmp_path) == {"same.c": b"1", "changed.c": b"2"}
+    assert (tmp_path / "same.c").stat().st_mtime == 0
+    assert (tmp_path / "same.o").exists()
+
+
+class TestHarness:
+    guest = guest_fixture(machine("arm64-debug", modules=["vm_faults"], load=False), scope="class")
+
+    def test_streams_and_status(self, guest):
+        result = guest.run("cat; echo error >&2; echo logged >/dev/kmsg; kill -9 $$", b"\xff\0in")
+        assert (result.status, result.stdout, result.stderr) == (137, "\udcff\0in", "error\n")
+        assert result.log.endswith("] logged\n")
+
+    def test_files_go_both_ways(self, guest):
+        data = bytes(range(256)) * 1000
+        guest.put("/tmp/a b", data)
+        assert guest.get("/tmp/a b") == data
+
+    def test_a_background_job_outlives_its_command_unheard(self, guest):
+        guest.sh("(until [ -e /tmp/go ]; do sleep 1; done; echo late; touch /tmp/done) &")
+        assert guest.sh("touch /tmp/go; sleep 3; ls /tmp/done") == "/tmp/done\n"
+
+    def test_sh_stops_at_the_first_failure(self, guest):
+        with pytest.raises(AssertionError, match="status 1"):
+            guest.sh("false; true")
+
+    @pytest.mark.parametrize("fault, report", [
+        ("warn", "WARNING: CPU"), ("lockdep", "circular locking"), ("kasan", "use-after-free")])
+    def test_a_report_fails_only_the_command_that_caused_it(self, guest, fault, report):
+        with pytest.raises(KernelReport, match=report):
+            guest.insmod("vm_faults", f"fault={fault}")
+        guest.rmmod("vm_faults")
+
+    def test_a_leak_fails_the_end(self, guest):
+        guest.insmod("vm_faults", "fault=leak")
+        with pytest.raises(KernelReport, match=r"unreferenced object .* \(size 256\)"):
+            guest.finish()
+
+
+class TestTargets:
+    @pytest.mark.parametrize("target, command, expected", [
+        ("arm64-6.1", "uname -r | cut -d. -f1,2", "6.1"),
+        ("arm64-rt", "uname -v | grep -o PREEMPT_RT", "PREEMPT_RT"),
+        ("arm64-biglittle", "cat /sys/bus/event_source/devices/armv8_cortex_a5?/cpus", "0-1 2-3"),
+        ("arm64-kvm", "ls /dev/kvm", "/dev/kvm"),
+        ("x86-nopmu", "uname -m; find /sys/bus/event_source/devices -name cpu", "x86_64"),
+    ], ids=lambda value: value if value.startswith(("arm64-", "x86-")) else "")
+    def test_is_what_it_says(self, target, command, expected):
+        with boot(machine(target)) as guest:
+            guest.sh("modprobe pktgen; modprobe veth")
+            assert guest.sh(command).split() == expected.split()
+
+    @pytest.mark.extended
+    def test_a_third_architecture_builds(self):
+        header = build_modules("ppc64el")["kpmc"].read_bytes()[:20]
+        assert int.from_bytes(header[18:], "little") == 21  # EM_PPC64
