@@ -1,0 +1,39 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# What "make demo" runs in the guest.
+set -e
+kpmc=/sys/kernel/debug/kpmc
+
+say()
+{
+	printf '\n'
+	printf '# %s\n' "$@"
+}
+
+show()
+{
+	printf '$ %s\n' "$*"
+	eval "$*"
+}
+
+if [ "$KPMC_VM_EMULATED" = 1 ]; then
+	say "This is Linux $(uname -r) on an emulated Arm CPU, with its real PMU driver." \
+	    "Instruction counts are exact. Cycles are not a real CPU's: the emulator charges" \
+	    "one for each instruction and has no caches, so IPC reads 1.00 here."
+else
+	say "This is Linux $(uname -r) under KVM, counting with the host's PMU."
+fi
+
+say "Send 20,000 packets through the sample NIC."
+show insmod kpmc_vnic.ko
+show modprobe pktgen
+show sh vnic-traffic.sh 20000
+
+say "What its receive poll costs a packet, whole and stage by stage:"
+show cat $kpmc/regions
+
+say "How the cost of one poll is distributed:"
+show cat $kpmc/histograms/kpmc_vnic/rx_poll
+
+say "The state of the counters, and what measuring itself costs:"
+show cat $kpmc/status
