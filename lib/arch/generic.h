@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An architecture whose counters are read through their driver. The functions
+ * for direct reads are never reached.
+ */
+#ifndef _KPMC_ARCH_GENERIC_H
+#define _KPMC_ARCH_GENERIC_H
+
+#include <linux/utsname.h>
+
+#define KPMC_ARCH_SHUFFLES false
+#define KPMC_ARCH_CAN_FREEZE false
+
+static inline bool kpmc_arch_can_read(const struct perf_event *event) { return false; }
+static inline unsigned long kpmc_arch_freeze(void) { return 0; }
+static inline void kpmc_arch_thaw(unsigned long flags) { }
+static inline u64 kpmc_arch_mask(const struct perf_event *event) { return 0; }
+static inline unsigned int kpmc_arch_index(const struct perf_event *event) { return 0; }
+static inline unsigned long kpmc_arch_selector(unsigned int index, bool second) { return 0; }
+static inline void kpmc_arch_fence(void) { }
+static inline u64 kpmc_arch_read(unsigned long selector) { return 0; }
+static inline u32 kpmc_arch_core_id(void) { return 0; }
+static inline bool kpmc_arch_is_guest(void) { return false; }
+
+static inline void kpmc_arch_read_pair(unsigned long first, unsigned long second, u64 *raw)
+{
+	raw[0] = 0;
+	raw[1] = 0;
+}
+
+static inline unsigned int kpmc_arch_interrupts(void)
+{
+	return raw_cpu_read(kstat.irqs_sum);
+}
+
+static inline enum kpmc_vendor kpmc_arch_vendor(void)
+{
+	return IS_ENABLED(CONFIG_ARM) ? KPMC_VENDOR_ARM : KPMC_VENDOR_OTHER;
+}
+
+static inline void kpmc_arch_model(char *text, size_t size)
+{
+	strscpy(text, init_utsname()->machine, size);
+}
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KPMC_COUNTERS_PERF_H
+#define _KPMC_COUNTERS_PERF_H
+
+#include <linux/perf_event.h>
+
+/*
+ * perf_event_create_kernel_counter(), whoever the current task is. Fails with
+ * -EPERM if the kernel is locked down against perf.
+ */
+struct perf_event *kpmc_perf_create(struct perf_event_attr *attr, int cpu,
+				    struct task_struct *task, perf_overflow_handler_t overflow,
+				    void *context);
+
+int kpmc_perf_init(void);
+void kpmc_perf_exit(void);
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cpu.h>
+
+#include "arch/arch.h"
+#include "compat.h"
+#include "counters/cores.h"
+#include "counters/perf.h"
+#include "counters/set.h"
+
+static bool refuses_attr(const struct perf_event *counter)
+{
+	return counter == ERR_PTR(-EINVAL) || counter == ERR_PTR(-EOPNOTSUPP);
+}
+
+static struct perf_event *create(const struct kpmc_event *event, unsigned int cpu,
+				 const struct kpmc_core_type *type)
+{
+	struct perf_event_attr attr;
+	struct perf_event *counter;
+
+	kpmc_event_attr(event, &attr);
+	/* On a hybrid x86, PERF_TYPE_RAW means the P-cores' PMU alone. */
+	if (attr.type == PERF_TYPE_RAW && type->pmu_name[0])
+		attr.type = type->pmu_type;
+
+	counter = kpmc_perf_create(&attr, cpu, NULL, NULL, NULL);
+	if (refuses_attr(counter) && !(event->modifiers & KPMC_MOD_WORLDS)) {
+		/* Nobody asked for the guest filter, and some PMUs have none. */
+		attr.exclude_guest = false;
+		counter = kpmc_perf_create(&attr, cpu, NULL, NULL, NULL);
+	}
+	return counter;
+}
+
+static bool opens_without(const struct kpmc_event *event, u32 modifiers, unsigned int cpu,
+			  const struct kpmc_core_type *type)
+{
+	struct kpmc_event plain = *event;
+	struct perf_event *counter;
+
+	if (!(event->modifiers & modifiers))
+		return false;
+
+	plain.modifiers &= ~modifiers;
+	counter = create(&plain, cpu, type);
+	if (IS_ERR(counter))
+		return false;
+	perf_event_release_kernel(counter);
+	return true;
+}
+
+static const char *explain(int code, const struct kpmc_event *event, unsigned int cpu,
+			   const struct kpmc_core_type *type)
+{
+	if (code == -EPERM)
+		return "the kernel is locked down against perf";
+	if (code == -EACCES)
+		return "a security module forbids counters";
+	if (code == -EBUSY)
+		return "the PMU is reserved by another user";
+	if (code != -ENOENT && code != -ENODEV && !refuses_attr(ERR_PTR(code)))
+		return "cannot create its counter";
+	if (!type->pmu_name[0])
+		return "this kernel has no PMU driver for this CPU";
+	if (opens_without(event, KPMC_MOD_LEVELS, cpu, type))
+		return "this PMU cannot filter user from kernel";
+	if (opens_without(event, KPMC_MOD_WORLDS, cpu, type))
+		return "this PMU cannot count guest and host as asked";
+	return "not on this CPU";
+}
+
+int kpmc_set_find_lost(const struct kpmc_set *set)
+{
+	unsigned int i;
+
+	/* Not "other than active": perf takes events out for a moment to reschedule them. */
+	for (i = 0; i < set->nr_counters; i++)
+		if (READ_ONCE(set->counter[i]->state) < PERF_EVENT_STATE_INACTIVE)
+			return set->position[i];
+	return -1;
+}
+
+static int add_counter(struct kpmc_set *set, const struct kpmc_event *event, unsigned int cpu,
+		       const struct kpmc_core_type *type, struct kpmc_error *error)
+{
+	struct perf_event *counter = create(event, cpu, type);
+
+	if (IS_ERR(counter))
+		return kpmc_fail(error, PTR_ERR(counter), "%s on CPU %u: %s (%pe)", event->name, cpu,
+				 explain(PTR_ERR(counter), event, cpu, type), counter);
+
+	set->position[set->nr_counters] = set->nr;
+	set->counter[set->nr_counters++] = counter;
+	set->direct &= kpmc_arch_can_read(counter);
+
+	/* Creation succeeds on a full PMU, and leaves a pinned event in the error state. */
+	if (kpmc_set_find_lost(set) >= 0)
+		return kpmc_fail(error, -EBUSY, "%s on CPU %u: no free counter", event->name, cpu);
+	return 0;
+}
+
+int kpmc_set_open(struct kpmc_set *set, const struct kpmc_events *events, unsigned int cpu,
+		  bool direct, struct kpmc_error *error)
+{
+	const struct kpmc_core_type *type = kpmc_cores_identify(cpu, error);
+	int ret = 0;
+
+	*set = (struct kpmc_set) { .direct = direct };
+	if (IS_ERR(type))
+		return PTR_ERR(type);
+
+	for (; !ret && set->nr < events->nr; set->nr++) {
+		const struct kpmc_event *event = &events->event[set->nr];
+
+		if (event->type == KPMC_TYPE_TIME)
+			set->clocks |= BIT(set->nr);
+		else if (!kpmc_cores_have_event(type, event))
+			set->absent |= BIT(set->nr);
+		else
+			ret = add_counter(set, event, cpu, type, error);
+	}
+	if (ret)
+		kpmc_set_close(set);
+	return ret;
+}
+KPMC_EXPORT_FOR_KUNIT(kpmc_set_open);
+
+void kpmc_set_close(struct kpmc_set *set)
+{
+	while (set->nr_counters)
+		perf_event_release_kernel(set->counter[--set->nr_counters]);
+}
+KPMC_EXPORT_FOR_KUNIT(kpmc_set_close);

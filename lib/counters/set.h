@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An event list, counting on one CPU.
+ */
+#ifndef _KPMC_COUNTERS_SET_H
+#define _KPMC_COUNTERS_SET_H
+
+#include <linux/perf_event.h>
+
+#include "events/events.h"
+
+struct kpmc_set {
+	unsigned int nr;		/* events in the list */
+	unsigned int nr_counters;	/* those that have a counter here */
+	unsigned int clocks;		/* mask of the positions of "time" */
+	unsigned int absent;		/* mask of those that are for another core type */
+	bool direct;			/* read without the driver */
+	u8 position[KPMC_MAX_EVENTS];	/* of each counter's event in the list */
+	struct perf_event *counter[KPMC_MAX_EVENTS];
+};
+
+/*
+ * Both sleep, and need the hotplug lock. Opening fails with -EBUSY if there is
+ * no free counter, and holds nothing after a failure. @direct is a wish.
+ */
+int kpmc_set_open(struct kpmc_set *set, const struct kpmc_events *events, unsigned int cpu,
+		  bool direct, struct kpmc_error *error);
+void kpmc_set_close(struct kpmc_set *set);
+
+/* The position of an event that perf has taken off its counter for good, or -1. */
+int kpmc_set_find_lost(const struct kpmc_set *set);
+
+/*
+ * The 64-bit total of each event, in the list's order; 0 for absent ones.
+ * Returns false if a counter is not counting. Call on the set's CPU with
+ * preemption off, in any context.
+ *
+ * An NMI that interrupts perf's update of an event sees its total too low by a
+ * constant, so there only differences within that NMI are right.
+ */
+bool kpmc_set_read(const struct kpmc_set *set, u64 *totals);
+
+/* The same through the driver, whatever @set->direct says. */
+bool kpmc_set_read_driver(const struct kpmc_set *set, u64 *totals);
+
+#endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KPMC_REGIONS_OPTIONS_H
+#define _KPMC_REGIONS_OPTIONS_H
+
+#include <kpmc/impl.h>
+
+#define KPMC_MAX_SAMPLE 1000000
+
+/* Readings that belong to the current task, so that a span may sleep and migrate. */
+struct kpmc_source {
+	/*
+	 * Like kpmc_set_read() for the shared list. Two readings may be
+	 * subtracted if their @token is the same.
+	 */
+	bool (*read)(u64 *totals, u64 *token);
+};
+
+/* Something other than the macros that opens and closes spans, with a floor of its own. */
+struct kpmc_site {
+	/* Make one empty span on @slot. Interrupts are off. */
+	void (*run_empty)(struct __kpmc_slot __percpu *slot);
+};
+
+/* How a region, with all its instances and stages, is measured. */
+struct kpmc_options {
+	unsigned int sample;		/* one call in this many */
+	bool clean;			/* drop spans that an interrupt hit */
+	u64 tail;			/* trace spans whose first event exceeds this; 0: none */
+	const struct kpmc_source *source;
+	const struct kpmc_site *site;
+};
+
+/* Whether spans need more than raw readings and so take the slower way. */
+static inline bool kpmc_options_need_totals(const struct kpmc_options *options)
+{
+	return options->clean || options->tail || options->source;
+}
+
+#endif

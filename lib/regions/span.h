@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Shared by the two halves of a span's code. span.c has the paths that work on
+ * raw readings; totals.c has the one that works on 64-bit totals, which also
+ * takes over every span that something has disturbed.
+ *
+ * All of it runs with preemption off, which keeps the CPU and, as an RCU read
+ * section, the record and its counters.
+ */
+#ifndef _KPMC_REGIONS_SPAN_H
+#define _KPMC_REGIONS_SPAN_H
+
+#include <linux/sched.h>
+
+#include "regions/record.h"
+
+/* In kpmc_span.net: the event is not counted on the core type that ran the span. */
+#define KPMC_ABSENT S64_MIN
+
+static __always_inline unsigned long kpmc_switches(void)
+{
+	return current->nvcsw + current->nivcsw;
+}
+
+static __always_inline bool kpmc_span_kept_cpu(const struct kpmc_span *span)
+{
+	return (span->task == current) & (span->switches == kpmc_switches());
+}
+
+/* Its slot stays, for kpmc_span_value(). No record has the stamp 0. */
+static __always_inline void kpmc_span_set_recorded(struct kpmc_span *span, u64 stamp)
+{
+	span->stamp = 0;
+	span->recorded = stamp;
+}
+
+/* Take the first readings, on whichever path @stamp says. */
+void kpmc_span_open(struct kpmc_span *span, struct kpmc_record *record, u64 stamp);
+
+/* Returns false if there was nothing to read. */
+bool kpmc_totals_open(struct kpmc_span *span, struct kpmc_record *record);
+void kpmc_totals_end(struct kpmc_span *span, struct kpmc_record *record, unsigned long ops);
+void kpmc_totals_lap(struct kpmc_span *span, struct kpmc_record *record, unsigned long ops,
+		     struct kpmc_record *stage, enum kpmc_segment segment);
+
+#endif

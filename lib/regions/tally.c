@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/slab.h>
+
+#include "counters/counters.h"
+#include "regions/memory.h"
+#include "regions/tally.h"
+
+/*
+ * Writers pay for no barrier and never wait, so a reader can only try. Failing
+ * that, the figures are of moments a few calls apart.
+ */
+#define COPY_TRIES 64
+
+struct kpmc_tally *kpmc_tally_alloc(void)
+{
+	return kvzalloc(sizeof(struct kpmc_tally), GFP_KERNEL);
+}
+
+static void copy_event(struct kpmc_distribution *d, const struct kpmc_stat *stat,
+		       const struct kpmc_histogram *histogram)
+{
+	unsigned int bucket;
+
+	kpmc_distribution_clear(d);
+	d->sum = READ_ONCE(stat->sum);
+	d->min = READ_ONCE(stat->min);
+	d->max = READ_ONCE(stat->max);
+	if (d->min > d->max)
+		return;
+
+	for (bucket = kpmc_histogram_bucket(d->min); bucket <= kpmc_histogram_bucket(d->max);
+	     bucket++) {
+		d->histogram.count[bucket] = READ_ONCE(histogram->count[bucket]);
+		d->calls += d->histogram.count[bucket];
+	}
+}
+
+/* Returns the operations that go with the copy. */
+static u64 copy_record(struct kpmc_distribution *copy, const struct kpmc_record *record)
+{
+	unsigned int i, tries = COPY_TRIES;
+	unsigned long sequence;
+	u64 ops;
+
+	for (;;) {
+		/* Keep the copy between the two loads of the sequence. */
+		sequence = smp_load_acquire(&record->sequence);
+		ops = READ_ONCE(record->ops);
+		for (i = 0; i < record->nr_events; i++)
+			copy_event(&copy[i], &record->stat[i], &record->histogram[i]);
+		smp_rmb();	/* likewise */
+
+		if ((!(sequence & 1) && sequence == READ_ONCE(record->sequence)) || !--tries)
+			return ops;
+		cpu_relax();
+	}
+}
+
+static void begin(struct kpmc_tally *tally, const struct kpmc_core_type *type)
+{
+	const struct kpmc_events *events = kpmc_counters_events();
+	unsigned int i;
+
+	lockdep_assert_held(&kpmc_mutex);
+	memset(tally, 0, offsetof(struct kpmc_tally, event));
+	tally->type = type;
+	for (i = 0; i < events->nr; i++) {
+		kpmc_distribution_clear(&tally->event[i]);
+		if (type && !kpmc_cores_have_event(type, &events->event[i]))
+			tally->unmeasured |= BIT(i);
+	}
+}
+
+static void add(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
+{
+	const struct kpmc_record *record;
+	unsigned int i;
+
+	if (!row->region->has_records)
+		return;
+	record = kpmc_row_record(row, cpu);
+
+	tally->ops += copy_record(tally->copy, record);
+	tally->calls += tally->copy[0].calls;
+	for (i = 0; i < record->nr_events; i++)
+		if (!kpmc_distribution_merge(&tally->event[i], &tally->copy[i]))
+			tally->unmeasured |= BIT(i);
+
+	kpmc_for_each_drop(i) {
+		u64 dropped = local64_read(&record->dropped[i]);
+
+		tally->dropped[i] += dropped;
+		tally->all_dropped += dropped;
+	}
+}
+
+void kpmc_tally_cpu(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
+{
+	begin(tally, kpmc_cores_type_of(cpu));
+	add(tally, row, cpu);
+}
+
+void kpmc_tally_type(struct kpmc_tally *tally, const struct kpmc_row *row,
+		     const struct kpmc_core_type *type)
+{
+	unsigned int cpu;
+
+	begin(tally, type);
+	/* A CPU of no known type has never counted, but its drops have to show somewhere. */
+	for_each_possible_cpu(cpu)
+		if ((kpmc_cores_type_of(cpu) ?: kpmc_cores_type(0)) == type)
+			add(tally, row, cpu);
+}
+
+void kpmc_tally_busiest(struct kpmc_tally *tally, const struct kpmc_row *row)
+{
+	const struct kpmc_core_type *type, *busiest = kpmc_cores_type(0);
+	u64 most = 0;
+
+	if (kpmc_cores_are_mixed()) {
+		kpmc_for_each_core_type(type) {
+			kpmc_tally_type(tally, row, type);
+			if (tally->calls > most) {
+				most = tally->calls;
+				busiest = type;
+			}
+		}
+	}
+	kpmc_tally_type(tally, row, busiest);
+}

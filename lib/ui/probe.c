@@ -1,0 +1,4 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "ui/feature.h"
+
+const struct kpmc_feature kpmc_probe_feature = {};
