@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_CHILD_H
+#define KPMC_CHILD_H
+
+#include <sys/types.h>
+
+#include "util.h"
+
+struct child {
+	pid_t pid;	/* 0 once it has ended */
+	int status;	/* as a shell reports it */
+};
+
+enum wake {
+	WAKE_DEADLINE,
+	WAKE_EXIT,
+	WAKE_SIGNAL,	/* the user asked us to stop */
+};
+
+void child_block_signals(void);
+void child_spawn(struct child *c, char **argv);
+bool child_fork(struct child *c);
+enum wake child_wait(struct child *c, s64 deadline_ns);
+void child_stop(struct child *c);
+
+#endif

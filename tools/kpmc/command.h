@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_COMMAND_H
+#define KPMC_COMMAND_H
+
+#include <getopt.h>
+
+#include "util.h"
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *usage;		/* the arguments, a blank line, and the options */
+	const struct option *options;	/* those whose value is a letter have that short form */
+	int (*run)(int argc, char **argv);
+};
+
+/* The values of options that have no short form start here. */
+#define LONG_ONLY	256
+
+extern const struct command doctor_command, list_command, top_command, record_command,
+			    report_command, bench_command, diff_command;
+
+int command_option(int argc, char **argv);
+void command_arguments(int argc, char **argv, int min, int max);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_EVENTS_H
+#define KPMC_EVENTS_H
+
+#include "util.h"
+
+/* An event that the kernel knows by name. */
+struct generic_event {
+	char name[32];
+	unsigned int type;
+	unsigned long long config;
+};
+
+bool events_generic(size_t i, struct generic_event *event);
+char *events_next(const char **list);
+char *events_resolve(const char *list);
+void events_for_each_vendor(void (*show)(const char *name, const char *description, void *data),
+			    void *data);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* kpmc: measure code inside the Linux kernel. */
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+#include "profile.h"
+
+static const struct command * const commands[] = {
+	&doctor_command, &list_command, &top_command, &record_command,
+	&report_command, &bench_command, &diff_command,
+};
+
+static const struct command *current;
+
+static void usage(FILE *out)
+{
+	fputs("usage: kpmc COMMAND [OPTIONS] [ARGUMENTS]\n\n", out);
+	fputs("Measure code inside the Linux kernel with hardware counters.\n\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nSee 'kpmc COMMAND --help', and kpmc(1).\n", out);
+}
+
+static void __noreturn help(const struct command *c)
+{
+	printf("kpmc %s: %s\n\nusage: kpmc %s%s", c->name, c->summary, c->name, c->usage);
+	exit(EXIT_SUCCESS);
+}
+
+/* The running command's next option, or -1. Deals with --help and with mistakes. */
+int command_option(int argc, char **argv)
+{
+	char letters[64] = ":h", *end = letters + 2;
+	int option;
+
+	for (const struct option *o = current->options; o->name; o++) {
+		if (o->val >= LONG_ONLY)
+			continue;
+		*end++ = o->val;
+		if (o->has_arg)
+			*end++ = ':';
+	}
+	option = getopt_long(argc, argv, letters, current->options, NULL);
+	if (option == 'h' || (option == '?' && same(argv[optind - 1], "--help")))
+		help(current);
+	if (option == ':')
+		die("%s needs a value; see 'kpmc %s --help'", argv[optind - 1], current->name);
+	if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2))
+		die("unknown option -%c; see 'kpmc %s --help'", optopt, current->name);
+	if (option == '?')
+		die("unknown option %s; see 'kpmc %s --help'", argv[optind - 1], current->name);
+	return option;
+}
+
+/* Check the number of arguments that follow the options. */
+void command_arguments(int argc, char **argv, int min, int max)
+{
+	if (argc - optind > max)
+		die("unexpected argument '%s'; see 'kpmc %s --help'",
+		    argv[optind + max], current->name);
+	if (argc - optind < min)
+		die("usage: kpmc %s%.*s", current->name,
+		    (int)strcspn(current->usage, "\n"), current->usage);
+}
+
+static const struct command *find(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (same(commands[i]->name, name))
+			return commands[i];
+	die("'%s' is not a command; see 'kpmc --help'", name);
+}
+
+static int run(int argc, char **argv)
+{
+	if (argc < 2) {
+		usage(stderr);
+		return EXIT_FAILURE;
+	}
+	if (same(argv[1], "help") || same(argv[1], "--help") || same(argv[1], "-h")) {
+		if (argc > 2)
+			help(find(argv[2]));
+		usage(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (same(argv[1], "version") || same(argv[1], "--version")) {
+		printf("kpmc %s, file format %d\n", KPMC_VERSION, FILE_FORMAT);
+		return EXIT_SUCCESS;
+	}
+	current = find(argv[1]);
+	return current->run(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	/* Only for the width of characters: numbers are the same in every locale. */
+	setlocale(LC_CTYPE, "");
+	status = run(argc, argv);
+	if (fflush(stdout) || ferror(stdout))
+		die("cannot write standard output: %s", strerror(errno));
+	return status;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Messages, memory and option values. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "text.h"
+#include "util.h"
+
+int failure_status = EXIT_FAILURE;
+void (*before_message)(void);
+
+static __printf(1, 0) void message(const char *fmt, va_list args)
+{
+	char text[8192];
+
+	vsnprintf(text, sizeof(text), fmt, args);
+	if (before_message)
+		before_message();
+	fflush(stdout);
+	fputs("kpmc: ", stderr);
+	text_put(stderr, text);
+	fputc('\n', stderr);
+}
+
+void die(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	message(fmt, args);
+	va_end(args);
+	exit(failure_status);
+}
+
+void note(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	message(fmt, args);
+	va_end(args);
+}
+
+void *must(void *allocation)
+{
+	if (!allocation)
+		die("out of memory");
+	return allocation;
+}
+
+void *xcalloc(size_t n, size_t size)
+{
+	return must(calloc(n ? n : 1, size));
+}
+
+char *xstrdup(const char *s)
+{
+	return s ? must(strdup(s)) : NULL;
+}
+
+static __printf(1, 0) char *xvasprintf(const char *fmt, va_list args)
+{
+	char *s;
+
+	return must(vasprintf(&s, fmt, args) < 0 ? NULL : s);
+}
+
+char *xasprintf(const char *fmt, ...)
+{
+	va_list args;
+	char *s;
+
+	va_start(args, fmt);
+	s = xvasprintf(fmt, args);
+	va_end(args);
+	return s;
+}
+
+/*
+ * Add a zeroed element to an array of @n that only this function has sized.
+ * The capacity is implicit: @n rounded up to a power of two.
+ */
+void *xgrow(void *array, size_t n, size_t size)
+{
+	if (!(n & (n - 1)))
+		array = must(reallocarray(array, n ? 2 * n : 1, size));
+	memset((char *)array + n * size, 0, size);
+	return array;
+}
+
+/* Extend the allocated string *@s, which may be NULL. */
+void append(char **s, const char *fmt, ...)
+{
+	size_t len = *s ? strlen(*s) : 0;
+	va_list args;
+	char *tail;
+
+	va_start(args, fmt);
+	tail = xvasprintf(fmt, args);
+	va_end(args);
+	*s = must(realloc(*s, len + strlen(tail) + 1));
+	memcpy(*s + len, tail, strlen(tail) + 1);
+	free(tail);
+}
+
+/* String equality, where NULL equals only NULL. */
+bool same(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
+s64 add_counts(s64 a, s64 b)
+{
+	s64 sum;
+
+	if (__builtin_add_overflow(a, b, &sum))
+		die("a total does not fit in 63 bits");
+	return sum;
+}
+
+s64 now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+/* The number may be followed by its @unit. */
+double parse_number(const char *option, const char *text, const char *unit, double min,
+		    double max)
+{
+	char *end;
+	double value = strtod(text, &end);
+
+	if (end == text || (*end && !same(end, unit)) || !(value >= min && value <= max))
+		die("%s takes a number from %.10g%s to %.10g%s, not '%s'",
+		    option, min, unit, max, unit, text);
+	return value;
+}
+
+s64 parse_integer(const char *option, const char *text, s64 min, s64 max)
+{
+	char *end;
+	s64 value;
+
+	errno = 0;
+	value = strtoll(text, &end, 10);
+	if (errno || end == text || *end || value < min || value > max)
+		die("%s takes a whole number from %lld to %lld, not '%s'", option, min, max, text);
+	return value;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_UTIL_H
+#define KPMC_UTIL_H
+
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef __s64 s64;
+
+#define ARRAY_SIZE(a)	(sizeof(a) / sizeof(*(a)))
+#define NSEC_PER_SEC	1000000000LL
+
+/* An integer that was not measured. Its floating-point counterpart is NAN. */
+#define NONE		(-1LL)
+
+#ifndef __printf
+#define __printf(a, b)	__attribute__((__format__(__printf__, a, b)))
+#endif
+#ifndef __noreturn
+#define __noreturn	__attribute__((__noreturn__))
+#endif
+
+/* The status that die() exits with. */
+extern int failure_status;
+/* If set, gives the terminal back before a message is written. */
+extern void (*before_message)(void);
+
+__printf(1, 2) void __noreturn die(const char *fmt, ...);
+__printf(1, 2) void note(const char *fmt, ...);
+
+/* These die when memory runs out. xstrdup() passes NULL through. */
+void *must(void *allocation);
+void *xcalloc(size_t n, size_t size);
+char *xstrdup(const char *s);
+__printf(1, 2) char *xasprintf(const char *fmt, ...);
+void *xgrow(void *array, size_t n, size_t size);
+__printf(2, 3) void append(char **s, const char *fmt, ...);
+
+bool same(const char *a, const char *b);
+s64 add_counts(s64 a, s64 b);
+s64 now_ns(void);
+
+double parse_number(const char *option, const char *text, const char *unit, double min,
+		    double max);
+s64 parse_integer(const char *option, const char *text, s64 min, s64 max);
+
+#endif
