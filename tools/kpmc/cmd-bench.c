@@ -106,7 +106,7 @@ static void note_earlier_runs(struct run *r)
 	if (!p->nr_benches)
 		die("no benchmark matches '%s'; see 'kpmc list benchmarks'", r->glob);
 	r->earlier = must(json_object());
-	for_each_bench(b, p) {
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
 		save_set(r->earlier, b->name, json_integer(b->run));
 		variants |= !!b->variant;
 	}
@@ -135,7 +135,7 @@ static void show_progress(const struct run *r)
 		free(error);
 		return;
 	}
-	for_each_bench(b, p) {
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
 		if (b->cpus > 1 || !is_ours(b, r))
 			continue;
 		if (!same(b->state, "running")) {
@@ -219,7 +219,7 @@ static int run(int argc, char **argv)
 	p = results(&r);
 	if (error && error != EINTR && !p->nr_benches)
 		die("'%s' was refused: %s", r.command, kernel_refusal(r.command, error));
-	for_each_bench(b, p) {
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
 		any |= b->cpus;
 		failed |= !b->cpus;
 	}

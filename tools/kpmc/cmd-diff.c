@@ -86,7 +86,7 @@ static void parse_options(struct diff *d, int argc, char **argv)
 		case 'f':
 			d->json = same(optarg, "json");
 			if (!d->json && !same(optarg, "table"))
-				die("'%s' is not a format of diff; there are table and json", optarg);
+				die("'%s' is not a format of diff: use table or json", optarg);
 			break;
 		case 'o':
 			d->output = optarg;
@@ -152,7 +152,7 @@ static void check_events(const struct diff *d)
 	json_object_foreach(d->all.events, event, unused) {
 		bool found = false;
 
-		for_each_comparison(c, &d->all)
+		for (struct comparison *c = d->all.list; c != list_end(&d->all); c++)
 			found |= same(c->event, event);
 		if (!found)
 			die("invalid: '%s' was not measured in %s or %s",
@@ -161,15 +161,15 @@ static void check_events(const struct diff *d)
 }
 
 /* The gravest outcome stands, with the first reason for it. */
-static void raise_gate(struct diff *d, enum gate gate, const struct comparison *c, const char *why)
+static void raise_gate(struct diff *d, enum gate to, const struct comparison *c, const char *why)
 {
 	static const int gravity[] = {
 		[GATE_INCONCLUSIVE] = 1, [GATE_REGRESSION] = 2, [GATE_INVALID] = 3,
 	};
 
-	if (gravity[gate] <= gravity[d->gate])
+	if (gravity[to] <= gravity[d->gate])
 		return;
-	d->gate = gate;
+	d->gate = to;
 	free(d->reason);
 	d->reason = c ? xasprintf("%s, %s: %s", c->name, c->event, why) : xstrdup(why);
 }
@@ -180,7 +180,7 @@ static void decide_gate(struct diff *d)
 
 	if (d->unlike && !d->force)
 		raise_gate(d, GATE_INVALID, NULL, "the files were not measured alike; see --force");
-	for_each_comparison(c, &d->all) {
+	for (struct comparison *c = d->all.list; c != list_end(&d->all); c++) {
 		if (c->verdict == VERDICT_ADDED)
 			continue;
 		compared = true;
@@ -218,7 +218,7 @@ static void print_table(FILE *out, const struct diff *d)
 
 static void print_json(FILE *out, const struct diff *d)
 {
-	save_json(out, json_pack("{si ss sf sO ss? ss? so}", "format", FILE_FORMAT, "kind", "diff",
+	save_json(out, json_pack("{si,ss,sf,sO,ss?,ss?,so}", "format", FILE_FORMAT, "kind", "diff",
 				 "margin", d->all.margin, "warnings", d->warnings,
 				 "gate", d->is_gate ? gate_names[d->gate] : NULL,
 				 "reason", d->reason, "comparisons", verdict_json(&d->all)),

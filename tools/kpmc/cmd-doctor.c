@@ -125,7 +125,7 @@ static bool check_pmu(void)
 		remedy(kernel_remedy(ACCESS_DENIED));
 	} else {
 		finding(WARN, "PMU", "no hardware counters, so only time can be measured");
-		remedy("in a VM, expose the PMU (QEMU: -cpu host); else enable the kernel's driver");
+		remedy("in a VM, expose the PMU (QEMU: -cpu host); else enable its driver");
 	}
 	return !error;
 }
@@ -140,7 +140,7 @@ static void check_free_counters(const char *name, int cpu)
 			strerror(-free_counters));
 		return;
 	}
-	finding(free_counters ? OK : WARN, "free counters", "%d on CPU %d%s%s, besides those in use",
+	finding(free_counters ? OK : WARN, "free counters", "%d on CPU %d%s%s",
 		free_counters, cpu, name ? " of " : "", name ?: "");
 	if (free_counters)
 		return;
@@ -189,8 +189,7 @@ static void check_core_type(json_t *type, bool has_pmu)
 	show_calibration(type, "floor", "floor", "what an empty region reads; it is subtracted");
 	show_calibration(type, "cost", "cost", "what a measured call pays");
 	if (same(state, "idle"))
-		printf("%21sCounters are held, checked and calibrated only while a region is enabled.\n",
-		       "");
+		printf("%21sThese are measured only while a region is enabled.\n", "");
 }
 
 static void check_snapshot(struct profile *p, bool has_pmu)
@@ -202,7 +201,7 @@ static void check_snapshot(struct profile *p, bool has_pmu)
 		check_core_type(item, has_pmu);
 	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
 		finding(WARN, "kernel", "%s", json_string_value(item) ?: "?");
-	for_each_row(r, p)
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		enabled += r->kind == ROW_REGION && r->enabled;
 	finding(OK, "regions", "%zu, of which %zu enabled", profile_count(p, ROW_REGION), enabled);
 }

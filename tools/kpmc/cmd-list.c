@@ -39,7 +39,7 @@ static void list_regions(struct listing *l)
 	table_column(t, true, "state");
 	table_column(t, false, "sample");
 	table_column(t, false, "calls");
-	for_each_row(r, l->profile) {
+	for (struct row *r = l->profile->rows; r != rows_end(l->profile); r++) {
 		if (l->names && same(r->name, previous))
 			continue;
 		previous = r->name;
@@ -57,7 +57,7 @@ static void list_benchmarks(struct listing *l)
 
 	table_column(t, true, "benchmark");
 	table_column(t, true, "state");
-	for_each_bench(b, l->profile) {
+	for (struct bench *b = l->profile->benches; b != benches_end(l->profile); b++) {
 		if (b->cpus > 1)
 			continue;
 		table_line(t, b);
@@ -100,7 +100,7 @@ static void list_events(struct listing *l)
 		else if (error == -EACCES || error == -EPERM)
 			add_event(l, event.name, "generic; run as root to see if this CPU has it");
 	}
-	events_for_each_vendor(add_vendor_event, l);
+	events_list_vendor(add_vendor_event, l);
 }
 
 static const struct kind {

@@ -131,14 +131,14 @@ static void choose_regions(struct record *r)
 	bool any = s->nr_functions || (!s->glob && (s->tasks || s->vm));
 	struct profile *p = kernel_snapshot();
 
-	for_each_row(row, p)
+	for (struct row *row = p->rows; row != rows_end(p); row++)
 		any |= row->kind == ROW_REGION && settings_cover(row, s);
 	if (!any && !s->glob && profile_count(p, ROW_REGION))
 		s->glob = "*";
 	else if (!any && !r->command && s->glob)
 		die("no region matches '%s'; see 'kpmc list'", s->glob);
 	else if (!any && !r->command)
-		die("there are no regions: load a driver that has some, or use --attach or --tasks");
+		die("there are no regions: load a driver with some, or use --attach or --tasks");
 	profile_free(p);
 }
 
@@ -153,7 +153,7 @@ static void start(struct record *r)
 	save_set(r->recording->json, "kind", json_string("recording"));
 	save_set(r->recording->json, "origin", save_origin());
 	save_set(r->recording->json, "recording",
-		 json_pack("{so so sn}", "glob", save_text(r->settings.glob),
+		 json_pack("{so,so,sn}", "glob", save_text(r->settings.glob),
 			   "command", save_text(command), "cut_short"));
 	free(command);
 }
@@ -215,7 +215,7 @@ static void summarize(const struct record *r, const char *output)
 	const struct profile *p = r->recording;
 	size_t busy = 0;
 
-	for_each_row(row, p)
+	for (struct row *row = p->rows; row != rows_end(p); row++)
 		busy += row->kind == ROW_REGION && row->calls;
 	if (r->cut_short)
 		note("the recording ended early: %s", r->cut_short);

@@ -101,6 +101,7 @@ static void compare_event(struct comparisons *all, const struct pair *pair, cons
 {
 	bool per_call = (pair->old && !pair->old->ops) || (pair->new && !pair->new->ops);
 	const struct row *r = pair->new ?: pair->old;
+	struct row parent = { .name = r->parent, .core_type = r->core_type };
 	double a[MAX_UNITS], b[MAX_UNITS];
 	struct comparison *c;
 
@@ -111,7 +112,7 @@ static void compare_event(struct comparisons *all, const struct pair *pair, cons
 		region_side(pair->new_profile, pair->new, event, per_call, b), false);
 	c->per_call = per_call;
 	if (row_is_stage(r))
-		c->parent = row_label(&(struct row){ .name = r->parent, .core_type = r->core_type });
+		c->parent = row_label(&parent);
 	if (!pair->old)
 		mark_added(c);
 }
@@ -138,7 +139,7 @@ static const struct row *find_busy(const struct profile *p, const struct row *li
 void compare_regions(struct comparisons *all, const struct profile *old, const struct profile *new,
 		     const struct profile *since)
 {
-	for_each_row(r, old) {
+	for (struct row *r = old->rows; r != rows_end(old); r++) {
 		struct pair pair = { old, new, find_busy(old, r), find_busy(new, r) };
 		const struct row *added = find_busy(since, r);
 		size_t first = all->nr;
@@ -152,7 +153,7 @@ void compare_regions(struct comparisons *all, const struct profile *old, const s
 			if (all->list[i].verdict == VERDICT_INCONCLUSIVE)
 				all->list[i].remark = "no intervals; new is the calls since old";
 	}
-	for_each_row(r, new) {
+	for (struct row *r = new->rows; r != rows_end(new); r++) {
 		struct pair pair = { old, new, NULL, find_busy(new, r) };
 
 		if (pair.new && !find_busy(old, r))
@@ -220,7 +221,7 @@ static json_t *index_benches(const struct profile *p)
 {
 	json_t *index = must(json_object());
 
-	for_each_bench(b, p)
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
 		lookup(index, p, b->name, b, true);
 	return index;
 }
@@ -237,10 +238,10 @@ void compare_benches(struct comparisons *all, const struct profile *old, const s
 {
 	json_t *in_old = index_benches(old), *in_new = index_benches(new);
 
-	for_each_bench(b, old)
+	for (struct bench *b = old->benches; b != benches_end(old); b++)
 		if (b->cpus)
 			compare_bench(all, b, lookup(in_new, new, b->name, b, false), false);
-	for_each_bench(b, new) {
+	for (struct bench *b = new->benches; b != benches_end(new); b++) {
 		if (same(b->state, "failed"))
 			add_failure(all, b);
 		else if (b->cpus && !lookup(in_old, old, b->name, b, false))
@@ -255,7 +256,7 @@ void compare_variants(struct comparisons *all, const struct profile *p)
 {
 	json_t *firsts = must(json_object());
 
-	for_each_bench(b, p) {
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
 		const struct bench *first;
 
 		if (!b->variant || !b->cpus)
@@ -269,7 +270,7 @@ void compare_variants(struct comparisons *all, const struct profile *p)
 
 void compare_free(struct comparisons *all)
 {
-	for_each_comparison(c, all) {
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
 		free(c->name);
 		free(c->parent);
 	}

@@ -43,8 +43,10 @@ struct comparisons {
 	size_t nr;
 };
 
-#define for_each_comparison(c, all) \
-	for (struct comparison *c = (all)->list; c && c < (all)->list + (all)->nr; c++)
+static inline struct comparison *list_end(const struct comparisons *all)
+{
+	return all->list ? all->list + all->nr : NULL;
+}
 
 void compare_regions(struct comparisons *all, const struct profile *old, const struct profile *new,
 		     const struct profile *since);

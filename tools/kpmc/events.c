@@ -107,7 +107,7 @@ static char *spell_generic(const struct perf_event_attr *attr, const char *modif
 	return NULL;
 }
 
-/* The event keeps the name it was asked for by, less what the kernel's syntax reserves. */
+/* The event keeps the name it was asked for by. */
 static char *spell_raw(const struct perf_event_attr *attr, const char *name, const char *modifiers)
 {
 	char *spelled = xasprintf("cpu/config=%#llx", (unsigned long long)attr->config);
@@ -117,10 +117,7 @@ static char *spell_raw(const struct perf_event_attr *attr, const char *name, con
 		append(&spelled, ",config1=%#llx", (unsigned long long)attr->config1);
 	/* The end tells two long names apart better than the start. */
 	name += length > MAX_NAME ? length - MAX_NAME : 0;
-	append(&spelled, ",name=");
-	for (; *name; name++)
-		append(&spelled, "%c", *name == '=' ? '_' : *name);
-	append(&spelled, "/%s", modifiers);
+	append(&spelled, ",name=%s/%s", name, modifiers);
 	return spelled;
 }
 
@@ -205,8 +202,7 @@ static void show_event(const pfm_event_info_t *event, const char *prefix,
 }
 
 /* The events of the first core PMU need no prefix. */
-void events_for_each_vendor(void (*show)(const char *name, const char *description, void *data),
-			    void *data)
+void events_list_vendor(void (*show)(const char *name, const char *about, void *data), void *data)
 {
 	char prefix[64] = "";
 	bool first = true;

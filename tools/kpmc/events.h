@@ -14,7 +14,6 @@ struct generic_event {
 bool events_generic(size_t i, struct generic_event *event);
 char *events_next(const char **list);
 char *events_resolve(const char *list);
-void events_for_each_vendor(void (*show)(const char *name, const char *description, void *data),
-			    void *data);
+void events_list_vendor(void (*show)(const char *name, const char *about, void *data), void *data);
 
 #endif

@@ -85,10 +85,10 @@ void format_csv(FILE *out, const struct view *v)
 
 	fputs("kind,name,core_type,pid,cpus,event,sample,calls,ops,dropped,", out);
 	fputs("sum,per_op,spread,per_call,min,p50,p99,max,floor\n", out);
-	for_each_row(r, p)
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		for (size_t e = 0; e < p->nr_events; e++)
 			put_row(out, r, p->events[e], e);
-	for_each_bench(b, p)
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
 		for (size_t e = 0; e < b->nr_measures; e++)
 			put_bench(out, b, &b->measures[e]);
 }

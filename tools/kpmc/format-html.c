@@ -146,9 +146,10 @@ static void put_stages(FILE *out, const struct profile *p, const struct row *r, 
 		fputs("<tr><td class=\"t\">", out);
 		text_put_html(out, stage->name + strlen(r->name) + 1);
 		fprintf(out, "</td><td>%s</td>", figure_real(row_per(stage, e, r->ops)).s);
-		if (isfinite(share))
-			fprintf(out, "<td>%.1f%%</td><td class=\"share\"><div style=\"width:%.1f%%\"></div></td>",
-				share, share);
+		if (isfinite(share)) {
+			fprintf(out, "<td>%.1f%%</td><td class=\"share\">", share);
+			fprintf(out, "<div style=\"width:%.1f%%\"></div></td>", share);
+		}
 		fputs("</tr>", out);
 	}
 	fputs("</table></figure>\n", out);
@@ -175,6 +176,7 @@ static void put_course(FILE *out, const struct profile *p, const s64 *values, co
 
 static void put_courses(FILE *out, const struct view *v, const struct row *r)
 {
+	const s64 *divisors = r->ops ? r->op_series : r->call_series;
 	const struct profile *p = v->profile;
 
 	for (size_t e = 0; e < p->nr_events; e++) {
@@ -182,7 +184,7 @@ static void put_courses(FILE *out, const struct view *v, const struct row *r)
 			continue;
 		begin_figure(out, p->events[e],
 			     r->ops ? "per operation, over time" : "per call, over time");
-		put_course(out, p, r->measures[e].series, r->ops ? r->op_series : r->call_series, 1);
+		put_course(out, p, r->measures[e].series, divisors, 1);
 	}
 	/* The stages' rates would all repeat their region's. */
 	if (!row_is_stage(r)) {
@@ -235,13 +237,13 @@ static void put_plots(FILE *out, const struct view *v)
 {
 	size_t *next = link_stages(v->profile), regions = 0, benches = 0;
 
-	for_each_row(r, v->profile) {
+	for (struct row *r = v->profile->rows; r != rows_end(v->profile); r++) {
 		if (!has_plots(v, r))
 			continue;
 		begin_section(out, row_label(r), &regions, "Regions in detail");
 		put_region(out, v, r, next);
 	}
-	for_each_bench(b, v->profile) {
+	for (struct bench *b = v->profile->benches; b != benches_end(v->profile); b++) {
 		if (v->no_plots || !b->cpus)
 			continue;
 		begin_section(out, bench_label(b), &benches, "Benchmarks in detail");

@@ -136,7 +136,7 @@ static void put_benches(FILE *out, const struct profile *p)
 	const char *name = "kpmc_benchmark_events_per_op";
 	bool first = true;
 
-	for_each_bench(b, p) {
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
 		for (size_t e = 0; e < b->nr_measures; e++) {
 			if (isnan(b->measures[e].median))
 				continue;
@@ -165,7 +165,7 @@ void format_prometheus(FILE *out, const struct view *v)
 	for (const struct family *f = families; f < families + ARRAY_SIZE(families); f++) {
 		if (profile_count(p, f->kind))
 			put_header(out, f->name, f->type, f->help);
-		for_each_row(r, p)
+		for (struct row *r = p->rows; r != rows_end(p); r++)
 			if (r->kind == f->kind)
 				f->put(out, f->name, p, r);
 	}

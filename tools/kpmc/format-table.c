@@ -83,7 +83,7 @@ void format_table(FILE *out, const struct view *v)
 	if (!any)
 		fputs("\nNothing was measured.\n", out);
 	print_notes(out, p);
-	for_each_row(r, p)
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		for (size_t e = 0; e < p->nr_events; e++)
 			if (view_draws(v, r, e))
 				print_histogram(out, r, p->events[e], &r->measures[e]);

@@ -10,7 +10,7 @@
 #include "input.h"
 #include "util.h"
 
-#define MAX_SIZE	(1UL << 30)
+#define MAX_SIZE	(1024 * 1024 * 1024)
 #define BLANKS		" \t\r\n"
 
 /* @data is followed by a NUL. */

@@ -159,7 +159,7 @@ static void discount_exited(struct profile *p, const struct profile *old)
 
 	if (!exited)
 		return;
-	for_each_row(r, old) {
+	for (struct row *r = old->rows; r != rows_end(old); r++) {
 		if (r->kind != ROW_TASK || r->epoch != exited->epoch || profile_find(p, r))
 			continue;
 		if (!subtract_row(exited, r, p->nr_events)) {
@@ -177,7 +177,7 @@ struct profile *interval_between(const struct profile *old, const struct profile
 
 	p->intervals = xcalloc(1, sizeof(*p->intervals));
 	p->intervals[p->nr_intervals++] = new->time_ns - old->time_ns;
-	for_each_row(r, new)
+	for (struct row *r = new->rows; r != rows_end(new); r++)
 		add_difference(p, profile_find(old, r), r);
 	discount_exited(p, old);
 	return p;

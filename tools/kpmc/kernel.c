@@ -17,13 +17,19 @@
 static const struct {
 	const char *problem, *remedy;
 } obstacles[] = {
-	[ACCESS_NO_MODULE]	= { "the kpmc module is not loaded", "run 'modprobe kpmc' as root" },
-	[ACCESS_NO_DEBUGFS]	= { "debugfs is not mounted",
-				    "run 'mount -t debugfs none " DEBUGFS "' as root" },
-	[ACCESS_DENIED]		= { "permission to read kpmc's files is denied",
-				    "run kpmc as root" },
-	[ACCESS_NO_FILES]	= { "kpmc's snapshot.json is missing",
-				    "check KPMC_DIR, and that the kernel was not booted with debugfs=off" },
+	[ACCESS_NO_MODULE] = {
+		"the kpmc module is not loaded", "run 'modprobe kpmc' as root",
+	},
+	[ACCESS_NO_DEBUGFS] = {
+		"debugfs is not mounted", "run 'mount -t debugfs none " DEBUGFS "' as root",
+	},
+	[ACCESS_DENIED] = {
+		"permission to read kpmc's files is denied", "run kpmc as root",
+	},
+	[ACCESS_NO_FILES] = {
+		"kpmc's snapshot.json is missing",
+		"check KPMC_DIR, and that the kernel was not booted with debugfs=off",
+	},
 };
 
 const char *kernel_problem(enum access access)
@@ -128,7 +134,7 @@ void kernel_check_word(const char *what, const char *word)
 		die("the %s is empty", what);
 	for (const unsigned char *c = (const void *)word; *c; c++)
 		if (*c <= ' ' || *c == '#' || *c == 0x7f)
-			die("the %s '%s' has a blank, a control character or '#' in it", what, word);
+			die("the %s '%s' holds a blank, a control character or '#'", what, word);
 }
 
 /* The allocated cause of a failed write: error_log's newest entry for @command, or @error's. */

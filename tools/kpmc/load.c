@@ -231,7 +231,7 @@ static void check_format(struct reader *rd, json_t *json)
 	if (!json_is_number(format))
 		field_fail(rd, "not a kpmc file: it has no \"format\" number");
 	else if (json_number_value(format) > FILE_FORMAT)
-		field_fail(rd, "format %g is newer than this kpmc, which reads format %d; upgrade kpmc",
+		field_fail(rd, "format %g is newer than this kpmc's format %d; upgrade kpmc",
 			   json_number_value(format), FILE_FORMAT);
 	else if (json_number_value(format) != FILE_FORMAT)
 		field_fail(rd, "not a kpmc file: there is no format %g", json_number_value(format));

@@ -16,7 +16,7 @@ static const struct command * const commands[] = {
 
 static const struct command *current;
 
-static void usage(FILE *out)
+static void list_commands(FILE *out)
 {
 	fputs("usage: kpmc COMMAND [OPTIONS] [ARGUMENTS]\n\n", out);
 	fputs("Measure code inside the Linux kernel with hardware counters.\n\n", out);
@@ -78,13 +78,13 @@ static const struct command *find(const char *name)
 static int run(int argc, char **argv)
 {
 	if (argc < 2) {
-		usage(stderr);
+		list_commands(stderr);
 		return EXIT_FAILURE;
 	}
 	if (same(argv[1], "help") || same(argv[1], "--help") || same(argv[1], "-h")) {
 		if (argc > 2)
 			help(find(argv[2]));
-		usage(stdout);
+		list_commands(stdout);
 		return EXIT_SUCCESS;
 	}
 	if (same(argv[1], "version") || same(argv[1], "--version")) {

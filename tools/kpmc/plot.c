@@ -80,7 +80,7 @@ static void marker(FILE *out, const struct axis *x, const char *name, s64 value,
 
 static double bucket_width(const struct axis *x, const struct bucket *b)
 {
-	return fmax(place(x, b->high + 1.0) - place(x, b->low), 1e-6);
+	return fmax(place(x, b->high + 1.0) - place(x, b->low), 0.000001);
 }
 
 /* On a log scale. Buckets differ in width, so a bar's area is its share of the calls. */
@@ -96,10 +96,11 @@ void plot_distribution(FILE *out, const struct measure *m)
 	fputs("<path class=\"bar\" d=\"", out);
 	for (b = first; b < end; b++) {
 		double width = bucket_width(&x, b);
+		double height = b->count / width / peak * (BOTTOM - TOP);
 
 		/* A single slow call stays visible. */
 		fprintf(out, "M%.1f %dv-%.1fh%.1fV%dz", place(&x, b->low), BOTTOM,
-			fmax(b->count / width / peak * (BOTTOM - TOP), 1.5), fmax(width, 1), BOTTOM);
+			fmax(height, 1.5), fmax(width, 1), BOTTOM);
 	}
 	fputs("\"/>", out);
 	x_axis(out, &x, 1, "");
@@ -111,13 +112,13 @@ void plot_distribution(FILE *out, const struct measure *m)
 /* @x ascends; a NAN in @y is a gap. The scale starts at zero, so noise looks like noise. */
 void plot_course(FILE *out, const double *x, const double *y, size_t n, const char *x_unit)
 {
-	struct axis across = { 0, fmax(x[n - 1], 1e-3), LEFT, RIGHT, false };
+	struct axis across = { 0, fmax(x[n - 1], 0.001), LEFT, RIGHT, false };
 	struct axis up = { 0, 0, BOTTOM, TOP - 16, false };
 	double step;
 
 	for (size_t i = 0; i < n; i++)
 		up.high = fmax(up.high, y[i]);
-	step = round_up(up.high > 1e-9 ? up.high / 4 : 1);
+	step = round_up(up.high > 0 ? up.high / 4 : 1);
 	up.high = step * fmax(ceil(up.high / step), 1);
 
 	begin(out, "line chart");

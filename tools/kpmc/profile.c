@@ -58,9 +58,9 @@ void profile_free(struct profile *p)
 {
 	if (!p)
 		return;
-	for_each_row(r, p)
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		row_free(r, p->nr_events);
-	for_each_bench(b, p)
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
 		bench_free(b);
 	free(p->rows);
 	free(p->benches);
@@ -132,7 +132,7 @@ void profile_select_benches(struct profile *p, bool (*keep)(const struct bench *
 {
 	size_t kept = 0;
 
-	for_each_bench(b, p) {
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
 		if (keep(b, data))
 			p->benches[kept++] = *b;
 		else
@@ -152,7 +152,7 @@ void profile_select_rows(struct profile *p, const char *glob)
 	size_t kept = 0;
 
 	json_object_clear(p->index);
-	for_each_row(r, p) {
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (glob && r->kind == ROW_REGION && row_matches(r, glob)) {
 			p->rows[kept] = *r;
 			index_row(p, kept++);
@@ -173,7 +173,7 @@ size_t profile_count(const struct profile *p, enum row_kind kind)
 {
 	size_t n = 0;
 
-	for_each_row(r, p)
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		n += r->kind == kind;
 	return n;
 }

@@ -83,10 +83,15 @@ struct profile {
 	size_t nr_intervals;
 };
 
-#define for_each_row(r, p) \
-	for (struct row *r = (p)->rows; r && r < (p)->rows + (p)->nr_rows; r++)
-#define for_each_bench(b, p) \
-	for (struct bench *b = (p)->benches; b && b < (p)->benches + (p)->nr_benches; b++)
+static inline struct row *rows_end(const struct profile *p)
+{
+	return p->rows ? p->rows + p->nr_rows : NULL;
+}
+
+static inline struct bench *benches_end(const struct profile *p)
+{
+	return p->benches ? p->benches + p->nr_benches : NULL;
+}
 
 struct profile *profile_new(void);
 struct profile *profile_new_like(const struct profile *model);

@@ -40,7 +40,7 @@ void recording_add(struct profile *p, const struct profile *interval,
 
 	p->intervals[i] = interval->intervals[0];
 	p->time_ns = interval->time_ns;
-	for_each_row(more, interval) {
+	for (struct row *more = interval->rows; more != rows_end(interval); more++) {
 		struct row *r;
 
 		if (!wanted(more, data))
@@ -71,7 +71,7 @@ static void halve(s64 *series)
 void recording_halve(struct profile *p)
 {
 	halve(p->intervals);
-	for_each_row(r, p) {
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind != ROW_REGION)
 			continue;
 		halve(r->call_series);

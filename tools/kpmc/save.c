@@ -80,7 +80,7 @@ static json_t *measure(const struct row *r, size_t event)
 
 		save_push(buckets, json_pack("[III]", b->low, b->high, b->count));
 	}
-	return json_pack("{so so so so so so so so so}",
+	return json_pack("{so,so,so,so,so,so,so,so,so}",
 			 "floor", count(m->floor), "sum", count(row_sum(r, event)),
 			 "per_op", save_real(row_per(r, event, r->ops)),
 			 "per_call", save_real(row_per(r, event, r->calls)),
@@ -107,7 +107,7 @@ static json_t *row_series(const struct profile *p, const struct row *r)
 		if (r->measures[e].measured)
 			save_set(events, p->events[e],
 				 series(r->measures[e].series, p->nr_intervals));
-	return json_pack("{so so so}", "calls", series(r->call_series, p->nr_intervals),
+	return json_pack("{so,so,so}", "calls", series(r->call_series, p->nr_intervals),
 			 "ops", series(r->op_series, p->nr_intervals), "events", events);
 }
 
@@ -119,7 +119,7 @@ static json_t *region(const struct profile *p, const struct ratios *ratios, cons
 		save_set(dropped, r->drops[i].reason, json_integer(r->drops[i].count));
 	for (size_t e = 0; e < p->nr_events; e++)
 		save_set(events, p->events[e], measure(r, e));
-	json = must(json_pack("{ss ss? ss* sb sI sI sI sI so so so}",
+	json = must(json_pack("{ss,ss?,ss*,sb,sI,sI,sI,sI,so,so,so}",
 			      "name", r->name, "parent", r->parent, "core_type", r->core_type,
 			      "enabled", r->enabled, "epoch", r->epoch, "sample", r->sample,
 			      "calls", r->calls, "ops", r->ops, "dropped", dropped,
@@ -137,7 +137,7 @@ static json_t *task(const struct profile *p, const struct ratios *ratios, const 
 
 	for (size_t e = 0; e < p->nr_events; e++)
 		save_set(events, p->events[e], count(row_sum(r, e)));
-	return json_pack("{so ss sI so so}", "pid", count(r->pid), "name", r->name,
+	return json_pack("{so,ss,sI,so,so}", "pid", count(r->pid), "name", r->name,
 			 "switches", r->calls, "ratios", row_ratios(p, ratios, r),
 			 "events", events);
 }
@@ -146,7 +146,7 @@ static void add_task(json_t *root, const struct row *r, json_t *row)
 {
 	if (!json_object_get(root, "tasks"))
 		save_set(root, "tasks",
-			 json_pack("{sb sI s[]}", "enabled", true, "epoch", r->epoch, "rows"));
+			 json_pack("{sb,sI,s[]}", "enabled", true, "epoch", r->epoch, "rows"));
 	save_push(json_object_get(json_object_get(root, "tasks"), "rows"), row);
 }
 
@@ -156,7 +156,7 @@ static void add_vm_side(json_t *root, const struct profile *p, const struct row 
 
 	if (!json_object_get(root, "vm"))
 		save_set(root, "vm",
-			 json_pack("{sI sI s{}}", "pid", r->pid, "epoch", r->epoch, "events"));
+			 json_pack("{sI,sI,s{}}", "pid", r->pid, "epoch", r->epoch, "events"));
 	events = json_object_get(json_object_get(root, "vm"), "events");
 	for (size_t e = 0; e < p->nr_events; e++) {
 		if (!json_object_get(events, p->events[e]))
@@ -178,7 +178,7 @@ void save(FILE *out, const struct profile *p, size_t json_flags)
 		save_set(json_object_get(root, "recording"), "intervals_ns",
 			 series(p->intervals, p->nr_intervals));
 	save_set(root, "regions", regions);
-	for_each_row(r, p) {
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind == ROW_REGION)
 			save_push(regions, region(p, &ratios, r));
 		else if (r->kind == ROW_TASK)
@@ -186,7 +186,7 @@ void save(FILE *out, const struct profile *p, size_t json_flags)
 		else
 			add_vm_side(root, p, r);
 	}
-	for_each_bench(b, p)
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
 		if (b == p->benches || b->json != b[-1].json)
 			save_push(benches, json_incref(b->json));
 	save_set(root, "benchmarks", benches);
@@ -210,5 +210,5 @@ json_t *save_origin(void)
 
 	uname(&host);
 	strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", gmtime(&now));
-	return json_pack("{so ss}", "host", save_text(host.nodename), "date", date);
+	return json_pack("{so,ss}", "host", save_text(host.nodename), "date", date);
 }

@@ -56,9 +56,11 @@ static void put_line(int y, const struct table *t, const struct line *line, size
 	int x = 0;
 
 	for (size_t c = 0; c < t->nr_columns; c += c ? 1 : 1 + hidden) {
+		const struct column *column = &t->columns[c];
+
 		if (!line)
 			attrset(c == marked ? A_BOLD | A_REVERSE : A_BOLD);
-		x = put_cell(y, x, &t->columns[c], line ? line->cells[c].text : t->columns[c].title);
+		x = put_cell(y, x, column, line ? line->cells[c].text : column->title);
 	}
 	attrset(A_NORMAL);
 }

@@ -48,7 +48,7 @@ static bool has_region(const struct profile *p, const char *name)
 {
 	if (profile_find_region(p, name, NULL))
 		return true;
-	for_each_row(r, p)
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (r->kind == ROW_REGION && same(r->name, name))
 			return true;
 	return false;
@@ -135,12 +135,11 @@ static void check_harmless(const struct settings *s, const struct profile *p)
 {
 	bool new_events = s->events && !counts(p, s->events);
 
-	for_each_row(r, p) {
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (new_events && (r->calls || r->kind == ROW_VM))
-			die("changing the events from %s would discard the data of %s%s; use --force",
+			die("events other than %s would discard the data of %s; use --force",
 			    event_list(p), r->kind == ROW_REGION ? r->name :
-			    r->kind == ROW_TASK ? "the tasks" : "a VM",
-			    p->nr_rows > 1 ? " and any others" : "");
+			    r->kind == ROW_TASK ? "the tasks" : "a VM");
 		if (s->sample && r->kind == ROW_REGION && r->calls && r->sample != s->sample &&
 		    settings_cover(r, s))
 			die("changing the sampling would discard the data of %s; use --force",
@@ -164,9 +163,9 @@ static void set_events(const struct settings *s, const struct profile *before)
 	free(old);
 }
 
-static void attach(const struct profile *p, const char *function)
+static void set_probe(const struct profile *p, const char *function)
 {
-	for_each_row(r, p)
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (is_probe_of(r, function))
 			return;
 	change(xasprintf("attach %s", function), xasprintf("detach %s", function), NULL);
@@ -177,7 +176,7 @@ static void set_regions(const struct settings *s, const struct profile *p)
 {
 	json_t *done = must(json_object());
 
-	for_each_row(r, p) {
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		const char *name = r->parent ?: r->name;
 
 		if (r->kind != ROW_REGION || !settings_cover(r, s) || json_object_get(done, name))
@@ -196,18 +195,19 @@ static void set_regions(const struct settings *s, const struct profile *p)
 void settings_apply(const struct settings *s)
 {
 	struct profile *p = kernel_snapshot();
+	s64 vm = counted_vm(p);
 
 	if (!s->force)
 		check_harmless(s, p);
 	atexit(restore_at_exit);
 	/* The event list goes last: a refusal before it has then cost no one any data. */
 	for (size_t i = 0; i < s->nr_functions; i++)
-		attach(p, s->functions[i]);
+		set_probe(p, s->functions[i]);
 	if (s->tasks && !tasks_are_on(p))
 		change(xstrdup("tasks on"), xstrdup("tasks off"), NULL);
-	if (s->vm && s->vm != counted_vm(p))
+	if (s->vm && s->vm != vm)
 		change(xasprintf("vm %lld", s->vm),
-		       counted_vm(p) ? xasprintf("vm %lld", counted_vm(p)) : xstrdup("vm off"), NULL);
+		       vm ? xasprintf("vm %lld", vm) : xstrdup("vm off"), NULL);
 	if (s->nr_functions) {
 		profile_free(p);
 		p = kernel_snapshot();

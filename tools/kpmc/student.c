@@ -39,7 +39,7 @@ double student_critical(double p, double df)
 {
 	double low = 1, high = 64;
 
-	while (high - low > 1e-6) {
+	while (high - low > 0.000001) {
 		double middle = (low + high) / 2;
 
 		if (student_p(middle, df) > p)

@@ -14,12 +14,8 @@ typedef __s64 s64;
 /* An integer that was not measured. Its floating-point counterpart is NAN. */
 #define NONE		(-1LL)
 
-#ifndef __printf
-#define __printf(a, b)	__attribute__((__format__(__printf__, a, b)))
-#endif
-#ifndef __noreturn
-#define __noreturn	__attribute__((__noreturn__))
-#endif
+#define __printf(a, b)	__attribute((format(printf, a, b)))
+#define __noreturn	__attribute((noreturn))
 
 /* The status that die() exits with. */
 extern int failure_status;

@@ -35,7 +35,8 @@ static bool is_event(const char *event, const char *name)
 
 static bool is_clock(const char *event)
 {
-	return is_event(event, "cycles") || is_event(event, "ref-cycles") || is_event(event, "time");
+	return is_event(event, "cycles") || is_event(event, "ref-cycles") ||
+	       is_event(event, "time");
 }
 
 static void decide(struct comparison *c, double percent, double significant)
@@ -47,7 +48,7 @@ static void decide(struct comparison *c, double percent, double significant)
 	if (is_clock(c->event) || is_event(c->event, "instructions"))
 		margin = fmax(margin, RESOLUTION);
 	/* A change of exactly the margin is within it, whatever the rounding. */
-	margin *= 1 + 1e-9;
+	margin *= 1.000000001;
 	c->within_margin = high <= margin;
 	if (low >= -margin && high <= margin)
 		c->verdict = VERDICT_EQUIVALENT;
@@ -87,15 +88,15 @@ void verdict_decide(struct comparisons *all)
 	double *p = xcalloc(all->nr, sizeof(*p)), significant;
 	size_t nr = 0;
 
-	for_each_comparison(c, all)
+	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->tested)
 			p[nr++] = c->estimate.p;
 	significant = stats_holm(p, nr, FALSE_ALARMS);
 	free(p);
-	for_each_comparison(c, all)
+	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->tested)
 			decide(c, all->margin, significant);
-	for_each_comparison(c, all)
+	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->is_bench && c->verdict == VERDICT_EQUIVALENT &&
 		    is_event(c->event, "instructions"))
 			allow_for_placement(all, c);
@@ -128,6 +129,7 @@ static struct figure change(const struct estimate *e, int errors)
 
 static void add_line(struct table *t, const struct comparison *c, bool variants)
 {
+	const char *verdict = verdict_names[c->verdict];
 	const struct estimate *e = &c->estimate;
 
 	table_line(t, c);
@@ -141,7 +143,7 @@ static void add_line(struct table *t, const struct comparison *c, bool variants)
 	table_take(t, c->tested ? xasprintf("[%s, %s]", change(e, -1).s, change(e, 1).s) :
 				  xstrdup("n/a"));
 	table_take(t, xasprintf("%zu+%zu", c->nr_old, c->nr_new));
-	table_take(t, xasprintf(c->remark ? "%s (%s)" : "%s", verdict_names[c->verdict], c->remark));
+	table_take(t, c->remark ? xasprintf("%s (%s)", verdict, c->remark) : xstrdup(verdict));
 }
 
 /* The names with this verdict on any event. A stage speaks for its region. */
@@ -149,10 +151,10 @@ static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 {
 	json_t *names = must(json_object());
 
-	for_each_comparison(c, all)
+	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->verdict == verdict)
 			save_set(names, c->name, json_true());
-	for_each_comparison(c, all)
+	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->verdict == verdict && c->parent)
 			json_object_del(names, c->parent);
 	return names;
@@ -163,7 +165,7 @@ static void print_summary(FILE *out, const struct comparisons *all)
 	size_t counts[NR_VERDICTS] = {};
 	const char *separator = "";
 
-	for_each_comparison(c, all)
+	for (struct comparison *c = all->list; c != list_end(all); c++)
 		counts[c->verdict]++;
 	fprintf(out, "\nWith a margin of %g%%:", all->margin);
 	for (int v = 0; v < NR_VERDICTS; v++) {
@@ -202,7 +204,7 @@ void verdict_print(FILE *out, const struct comparisons *all)
 	table_column(&t, false, "95%% interval");
 	table_column(&t, false, "n");
 	table_column(&t, true, "verdict");
-	for_each_comparison(c, all)
+	for (struct comparison *c = all->list; c != list_end(all); c++)
 		add_line(&t, c, variants);
 	table_print(out, &t);
 	table_free(&t);
@@ -225,10 +227,10 @@ json_t *verdict_json(const struct comparisons *all)
 {
 	json_t *list = json_array();
 
-	for_each_comparison(c, all) {
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
 		const struct estimate *e = &c->estimate;
 
-		save_push(list, json_pack("{ss ss ss so so so so so so sI sI ss ss?}",
+		save_push(list, json_pack("{ss,ss,ss,so,so,so,so,so,so,sI,sI,ss,ss?}",
 					  "name", c->name, "event", c->event,
 					  "per", c->per_call ? "call" : "op",
 					  "old", save_real(shown(e->old)),
@@ -238,7 +240,8 @@ json_t *verdict_json(const struct comparisons *all)
 					  "high", save_real(percent(e, 1)), "p", save_real(e->p),
 					  "old_units", (json_int_t)c->nr_old,
 					  "new_units", (json_int_t)c->nr_new,
-					  "verdict", verdict_names[c->verdict], "remark", c->remark));
+					  "verdict", verdict_names[c->verdict],
+					  "remark", c->remark));
 	}
 	return list;
 }

@@ -61,7 +61,7 @@ void view_regions(struct table *t, const struct view *v)
 	bool has_state = false;
 	struct ratios ratios;
 
-	for_each_row(r, p)
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		has_state |= r->kind == ROW_REGION && (!r->enabled || r->sample > 1);
 	ratios_find(&ratios, p->events, p->nr_events);
 	t->title = xasprintf("Regions (p50, p99 and max are %s per call)",
@@ -79,7 +79,7 @@ void view_regions(struct table *t, const struct view *v)
 	if (has_state)
 		table_column(t, true, "sampling");
 
-	for_each_row(r, p) {
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		const struct measure *m = &r->measures[v->event];
 		bool known = m->measured && r->calls;
 
@@ -116,7 +116,7 @@ static void view_totals(struct table *t, const struct view *v, enum row_kind kin
 		table_column(t, false, "%s%s", view_unit(p->events[e]), per);
 	ratio_columns(t, &ratios);
 
-	for_each_row(r, p) {
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind != kind)
 			continue;
 		table_line(t, r);
@@ -156,7 +156,7 @@ struct bench_columns {
 
 static void find_bench_columns(struct bench_columns *c, const struct profile *p)
 {
-	for_each_bench(b, p) {
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
 		c->bytes |= b->cpus && b->bytes_per_op;
 		c->items |= b->cpus && b->items_per_op;
 		c->shares |= b->cpus > 1;
@@ -209,7 +209,7 @@ void view_benches(struct table *t, const struct view *v)
 	struct bench_columns c = {};
 
 	find_bench_columns(&c, v->profile);
-	t->title = xstrdup("Benchmarks (median of the rounds; +- is the median absolute deviation)");
+	t->title = xstrdup("Benchmarks (the rounds' median, +- their median absolute deviation)");
 	table_column(t, true, "benchmark");
 	for (size_t e = 0; e < c.nr_events; e++) {
 		table_column(t, false, "%s/op", view_unit(c.events[e]));
@@ -223,7 +223,7 @@ void view_benches(struct table *t, const struct view *v)
 		table_column(t, false, "items/s");
 	if (c.shares)
 		table_column(t, false, "CPU shares");
-	for_each_bench(b, v->profile)
+	for (struct bench *b = v->profile->benches; b != benches_end(v->profile); b++)
 		if (b->cpus)
 			bench_line(t, &c, b);
 }
@@ -319,7 +319,7 @@ static void note_losses(json_t *notes, const struct row *r)
 	if (drops)
 		add_note(notes, xasprintf("%s dropped spans: %s", label, drops));
 	if (r->restarts)
-		add_note(notes, xasprintf("%s was restarted in %lld of the intervals, which lack some calls",
+		add_note(notes, xasprintf("%s restarted in %lld intervals, which lack some calls",
 					  label, r->restarts));
 	free(drops);
 	free(label);
@@ -344,10 +344,10 @@ json_t *view_notes(const struct profile *p)
 	}
 	if (cut)
 		add_note(notes, xasprintf("the recording ended early: %s", cut));
-	for_each_row(r, p)
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (r->kind == ROW_REGION)
 			note_losses(notes, r);
-	for_each_bench(b, p)
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
 		if (same(b->state, "failed"))
 			add_note(notes, xasprintf("%s failed: %s", b->name,
 						  b->error ?: "no cause given"));
