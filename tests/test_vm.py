@@ -49,6 +49,7 @@ class TestCommandLine:
         (["--cpus", "0"], "1 to 8 CPUs"),
         (["--target", "arm64-biglittle", "--cpus", "1"], "2 to 8 CPUs"),
         (["--shift", "11"], "0 to 10"),
+        (["--target", "x86-model", "--shift", "1"], "takes no shift"),
         (["--timeout", "nan"], "positive number"),
         (["--module", "missing"], "missing: no such folder"),
         (["--module", "."], "has no Kbuild"),

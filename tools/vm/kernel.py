@@ -14,7 +14,7 @@ from .apt import Archive
 from .targets import Arch, Source, Stock, Target
 
 STOCK_SUITE = "bookworm"
-SOURCE_PACKAGES = ["bc", "bison", "flex", "libelf-dev", "libssl-dev", "perl", "xz-utils"]
+SOURCE_PACKAGES = ["bc", "bison", "flex", "libelf-dev", "libssl-dev", "patch", "perl", "xz-utils"]
 MODEL = host.HERE / "model"
 
 
@@ -24,7 +24,8 @@ class Kernel:
     home: Path
     headers: Path
     image: Path
-    state: str = ""
+    state: str
+    pmu_model: bool = False
 
     @property
     def release(self) -> str:
@@ -125,10 +126,19 @@ def source_tree(source: Source) -> Path:
 
 
 def add_model(tree: Path, model: dict[str, bytes]) -> None:
-    cache.mirror(model, tree / "arch/x86/pmu-model")
-    kbuild, line = tree / "arch/x86/Kbuild", "obj-y += pmu-model/\n"
-    if line not in kbuild.read_text():
-        kbuild.write_text(kbuild.read_text() + line)
+    """Put the PMU model into @tree, in place of any other version of it."""
+    folder = tree / "arch/x86/pmu-model"
+    wanted, applied = folder / "kernel.patch", folder / "applied.patch"
+    patch = ["patch", "--force", "--no-backup-if-mismatch", "-p1", "-d", str(tree), "-i"]
+    cache.mirror(model, folder)
+    if applied.exists():
+        if applied.read_bytes() == wanted.read_bytes():
+            return
+        host.run(*patch, applied, "--reverse")
+        applied.unlink()
+    host.run(*patch, wanted, "--dry-run")
+    host.run(*patch, wanted)
+    shutil.copy(wanted, applied)
 
 
 def source_kernel(arch: Arch, source: Source) -> Kernel:
@@ -137,7 +147,7 @@ def source_kernel(arch: Arch, source: Source) -> Kernel:
     home = cache.root() / f"build-{source.name}-{tree.name.removeprefix('source-')}"
     config = "".join((host.HERE / f"config/{name}.config").read_text()
                      for name in ("common", source.fragment, "debug"))
-    model = cache.sources(MODEL) if source.pmu_model and MODEL.exists() else {}
+    model = cache.sources(MODEL) if source.pmu_model else {}
     state = cache.digest(home.name, config, *model.values())
 
     def build() -> None:
@@ -154,7 +164,7 @@ def source_kernel(arch: Arch, source: Source) -> Kernel:
         (home / "image.partial").rename(home / "image")
 
     cache.update(home, state, build)
-    return Kernel(arch, home, home, home / "image", state)
+    return Kernel(arch, home, home, home / "image", state, source.pmu_model)
 
 
 def get(target: Target) -> Kernel:

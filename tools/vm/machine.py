@@ -40,11 +40,14 @@ class Machine:
 
     def check(self) -> None:
         """Refuse what cannot work, before anything slow is done."""
-        fewest = 2 if targets.find(self.target).two_pmus else 1
+        target = targets.find(self.target)
+        fewest = 2 if target.two_pmus else 1
         if not fewest <= self.cpu_count <= MAX_CPUS:
             raise host.Error(f"{self.target} takes {fewest} to {MAX_CPUS} CPUs, not {self.cpus}")
         if not 0 <= (self.shift or 0) <= MAX_SHIFT:
             raise host.Error(f"the shift must be 0 to {MAX_SHIFT}, not {self.shift}")
+        if self.shift and target.pmu_model:
+            raise host.Error(f"{self.target} counts nanoseconds as instructions: it takes no shift")
         if self.memory < 256:
             raise host.Error(f"the guest needs at least 256 MiB of memory, not {self.memory}")
         if self.params and not self.load:

@@ -84,14 +84,13 @@ def build(kernel: Kernel, folders: Sequence[Path] = (), strict: bool = False) ->
         cache.require(["sparse"])
     done = [copies / "kpmc"]
     files = cache.sources(host.CHECKOUT, *KPMC_SOURCES)
-    if MODEL.exists():
-        files["model/pmu_model.h"] = (MODEL / "pmu_model.h").read_bytes()
-    # kpmc must find its own headers, as it does under a plain make.
-    state = kbuild(kernel, "kpmc", files, done[0], [*checks, f"KCPPFLAGS=-I{done[0]}/model"])
+    files["model/pmu_model.h"] = (MODEL / "pmu_model.h").read_bytes()
+    flags = f"KCPPFLAGS=-DPMU_MODEL={int(kernel.pmu_model)} -I{done[0]}/model"
+    # No -I for kpmc's own headers: its Kbuild must find them, as under a plain make.
+    state = kbuild(kernel, "kpmc", files, done[0], [*checks, flags])
     for folder in dict.fromkeys(path.resolve() for path in folders):
         symbols = " ".join(f"{copy}/Module.symvers" for copy in done)
-        variables = [*checks, f"KCPPFLAGS=-I{done[0]}/include -I{done[0]}/model",
-                     f"KBUILD_EXTRA_SYMBOLS={symbols}"]
+        variables = [*checks, f"{flags} -I{done[0]}/include", f"KBUILD_EXTRA_SYMBOLS={symbols}"]
         done.append(copies / copy_name(folder))
         state = kbuild(kernel, str(folder), cache.sources(folder), done[-1], variables, state)
 

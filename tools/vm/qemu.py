@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import cache, host, targets
 from .kernel import Kernel
-from .machine import Machine
+from .machine import MAX_CPUS, Machine
 
 # Without the first two, self-tests pollute the counts and several busy CPUs crawl.
 KERNEL_ARGUMENTS = "cryptomgr.notests skew_tick=1 loglevel=5 panic=-1 oops=panic log_buf_len=1M"
@@ -47,6 +47,8 @@ def command(machine: Machine, kernel: Kernel, folder: Path, root_bytes: int,
                  f"KPMC_VM_TARGET={machine.target}", f"KPMC_VM_EMULATED={int(not kvm)}"]
     if target.debug:
         arguments.append("kunit.enable=1")
+    if target.pmu_model:
+        arguments.append("pmu_model")
     # The archive and its unpacked files are in memory together, and tmpfs takes half at most.
     memory = machine.memory + 4 * (root_bytes >> 20)
 
@@ -64,6 +66,8 @@ def command(machine: Machine, kernel: Kernel, folder: Path, root_bytes: int,
     else:
         argv += ["-cpu", machine.cpu_model or ("cortex-a57" if arm64 else "qemu64"),
                  "-icount", f"shift={machine.shift or 0},sleep=off"]
+    if target.pmu_model:
+        argv += ["-global", "hpet.msi=on", "-global", f"hpet.timers={MAX_CPUS}"]
     if target.two_pmus:
         argv += ["-dtb", str(two_pmu_device_tree(machine.cpu_count, folder))]
     return argv

@@ -72,6 +72,10 @@ class Target:
     def debug(self) -> bool:
         return isinstance(self.kernel, Source)
 
+    @property
+    def pmu_model(self) -> bool:
+        return isinstance(self.kernel, Source) and self.kernel.pmu_model
+
 
 TARGETS = {
     "arm64": Target("Debian's 6.12", ARM64, Stock("6.12-arm64"), "virt", can_use_kvm=True),
