@@ -12,8 +12,7 @@ from vm.kernel import source_tree
 from vm.targets import TARGETS
 
 RESULTS = "/sys/kernel/debug/kunit"
-MODULES = sorted({name for kbuild in CHECKOUT.glob("kunit/Kbuild")
-                  for name in re.findall(r"kpmc_\w+_kunit\b", kbuild.read_text())})
+MODULES = sorted(source.stem for source in CHECKOUT.glob("kunit/kpmc_*_kunit.c"))
 
 
 @pytest.fixture(scope="module")
@@ -51,11 +50,13 @@ def test_an_incomplete_suite_fails(parse, ktap):
     assert parse(ktap)["failed"]
 
 
+def test_there_are_suites():
+    assert MODULES
+
+
 class Suites:
     @pytest.mark.parametrize("module", MODULES)
     def test_module(self, guest, module, parse, record_property):
-        if guest.run(f"test -e {module}.ko").status:
-            pytest.skip(f"kunit/Kbuild does not build {module} for {guest.machine.target}")
         totals = {"passed": 0, "failed": 0, "skipped": 0}
         record_property("cases", totals)
         guest.sh(f"insmod {module}.ko", timeout=900)
@@ -67,10 +68,6 @@ class Suites:
                 totals[outcome] += number
         assert suites, "the module ran no suite"
         assert not totals["failed"], "\n".join(results)
-
-    def test_no_module_is_left_out(self, guest):
-        built = guest.sh("ls *_kunit.ko").replace(".ko", "").split()
-        assert set(built) <= set(MODULES)
 
 
 class TestArm64(Suites):
