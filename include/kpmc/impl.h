@@ -65,23 +65,23 @@ struct __kpmc_region {
 	struct kpmc_region *region;
 };
 
-/* How perf mapped a hardware counter to its event's total at some moment. */
-struct __kpmc_mark {
-	unsigned long selector;
-	unsigned long index;
-	u64 count;
-	u64 prev;
+/* How perf mapped two hardware counters to their events' totals at some moment. */
+struct __kpmc_marks {
+	unsigned long selector[2];
+	unsigned int index[2];
+	u64 count[2];
+	u64 prev[2];
 };
 
 struct kpmc_span {
-	struct __kpmc_slot __percpu *slot;	/* NULL: nothing to end */
+	struct __kpmc_marks marks[__KPMC_MAX_MARKS / 2];
+	struct kpmc_record * __percpu *records;	/* in its slots; NULL: nothing to end */
 	u64 stamp;				/* of its record; 0 once recorded */
 	union {
 		u64 switches;			/* of @task, while open */
 		u64 recorded;			/* the stamp it had, once recorded */
 	};
 	struct task_struct *task;
-	struct __kpmc_mark mark[__KPMC_MAX_MARKS];
 	u64 start[KPMC_MAX_EVENTS];		/* readings at the last boundary */
 	s64 net[KPMC_MAX_EVENTS];		/* counted up to the last boundary */
 	unsigned int interrupts;
@@ -91,9 +91,11 @@ struct kpmc_span {
 extern const struct kernel_param_ops __kpmc_region_ops;
 
 void __kpmc_begin(struct __kpmc_slot __percpu *slot, struct kpmc_span *span);
-void __kpmc_end(struct __kpmc_slot __percpu *slot, struct kpmc_span *span, unsigned long ops);
-void __kpmc_lap(struct __kpmc_slot __percpu *slot, struct kpmc_span *span, unsigned long ops,
-		struct __kpmc_slot __percpu *stage);
+
+/* @records is @span->records, which the caller has just loaded. */
+void __kpmc_end(struct kpmc_span *span, unsigned long ops, struct kpmc_record * __percpu *records);
+void __kpmc_lap(struct kpmc_span *span, unsigned long ops, struct __kpmc_slot __percpu *stage,
+		struct kpmc_record * __percpu *records);
 
 /* Tell sparse that a region may be global without a declaration. */
 #ifdef __CHECKER__
@@ -135,7 +137,7 @@ void __kpmc_lap(struct __kpmc_slot __percpu *slot, struct kpmc_span *span, unsig
 
 static __always_inline int __kpmc_clear(struct kpmc_span *span)
 {
-	span->slot = NULL;
+	span->records = NULL;
 	return 0;
 }
 
@@ -161,15 +163,15 @@ static __always_inline void __kpmc_open_at(struct __kpmc_region *region, unsigne
 
 static __always_inline void __kpmc_close(struct kpmc_span *span, long ops)
 {
-	if (likely(span->slot))
-		__kpmc_end(span->slot, span, ops < 0 ? 0 : ops);
+	if (likely(span->records))
+		__kpmc_end(span, ops < 0 ? 0 : ops, span->records);
 }
 
 static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_region *stage,
 					 long ops)
 {
-	if (likely(span->slot))
-		__kpmc_lap(span->slot, span, ops < 0 ? 0 : ops, stage->slots);
+	if (likely(span->records))
+		__kpmc_lap(span, ops < 0 ? 0 : ops, stage->slots, span->records);
 }
 
 #else /* compiled out */

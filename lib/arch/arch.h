@@ -2,7 +2,8 @@
 /*
  * What kpmc knows about a processor. Each architecture's header has:
  *
- * KPMC_ARCH_SHUFFLES		whether multiplexing moves pinned events
+ * KPMC_ARCH_STALE_INDEX	whether events move often, and keep their
+ *				index when they lose their counter
  * KPMC_ARCH_CAN_FREEZE		whether kpmc_arch_freeze() keeps perf from
  * kpmc_arch_freeze(), _thaw()	touching this CPU's events
  * kpmc_arch_can_read()		whether an event can be read directly
@@ -33,6 +34,12 @@
 #include "arch/arm64.h"
 #else
 #include "arch/generic.h"
+#endif
+
+/* This CPU's copy of a per-CPU variable, with preemption off. */
+#ifndef kpmc_cpu_read
+#define kpmc_cpu_read(var)		raw_cpu_read(var)
+#define kpmc_cpu_write(var, value)	raw_cpu_write(var, value)
 #endif
 
 #endif

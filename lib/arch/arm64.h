@@ -7,7 +7,7 @@
 
 #include "arch/arm64_stubs.h"
 
-#define KPMC_ARCH_SHUFFLES false
+#define KPMC_ARCH_STALE_INDEX false
 
 /*
  * PSTATE.I also masks pseudo-NMIs, which local_irq_save() lets through. It is
@@ -27,6 +27,12 @@ static __always_inline void kpmc_arch_thaw(unsigned long flags)
 {
 	asm volatile("msr daif, %0" : : "r" (flags) : "memory");
 }
+
+/* raw_cpu_ptr() hides its argument from the compiler, at the price of a copy for each use. */
+#define kpmc_cpu_var(var) \
+	(*(typeof(var) __kernel __force *)((unsigned long __force)&(var) + __my_cpu_offset))
+#define kpmc_cpu_read(var)		READ_ONCE(kpmc_cpu_var(var))
+#define kpmc_cpu_write(var, value)	WRITE_ONCE(kpmc_cpu_var(var), value)
 
 static inline enum kpmc_vendor kpmc_arch_vendor(void)
 {
@@ -51,8 +57,12 @@ static __always_inline unsigned int kpmc_arch_index(const struct perf_event *eve
 
 static __always_inline unsigned long kpmc_arch_selector(unsigned int index, bool second)
 {
-	return (unsigned long)kpmc_arm64_stubs + (second ? KPMC_STUB_SIZE : 0) +
-	       index * 2UL * KPMC_STUB_SIZE;
+	unsigned long stubs = (unsigned long)kpmc_arm64_stubs[0][second];
+
+	/* Within a module, one ADR reaches what the compiler spends three instructions on. */
+	if (__is_defined(MODULE) && __builtin_constant_p(second))
+		asm("adr %0, kpmc_arm64_stubs + %c1" : "=r" (stubs) : "i" (second * KPMC_STUB_SIZE));
+	return stubs + index * sizeof(kpmc_arm64_stubs[0]);
 }
 
 static __always_inline void kpmc_arch_fence(void)

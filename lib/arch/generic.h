@@ -8,7 +8,7 @@
 
 #include <linux/utsname.h>
 
-#define KPMC_ARCH_SHUFFLES false
+#define KPMC_ARCH_STALE_INDEX false
 #define KPMC_ARCH_CAN_FREEZE false
 
 static inline bool kpmc_arch_can_read(const struct perf_event *event) { return false; }

@@ -6,7 +6,7 @@
 #include <linux/processor.h>
 #include <asm/asm.h>
 
-#define KPMC_ARCH_SHUFFLES true
+#define KPMC_ARCH_STALE_INDEX true
 
 /* Overflows arrive as NMIs, which nothing holds off. */
 #define KPMC_ARCH_CAN_FREEZE false

@@ -14,14 +14,14 @@ DEFINE_STATIC_KEY_FALSE(kpmc_read_relaxed);
 
 static __always_inline bool read_direct(const struct kpmc_set *set, u64 *totals, unsigned int nr)
 {
-	struct __kpmc_mark mark[KPMC_MAX_EVENTS] __kpmc_uninitialized;
+	struct __kpmc_marks marks[KPMC_MAX_EVENTS / 2] __kpmc_uninitialized;
 	u64 raw[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 	unsigned int i;
 
-	if (!kpmc_marks_start(mark, raw, set->counter, nr))
+	if (!kpmc_marks_start(marks, raw, set->counter, nr))
 		return false;
 	kpmc_for_each(i, nr)
-		totals[set->position[i]] = kpmc_mark_total(&mark[i], set->counter[i], raw[i]);
+		totals[set->position[i]] = kpmc_marks_total(marks, set->counter, i, raw[i]);
 	return true;
 }
 

@@ -8,6 +8,7 @@
 #define _KPMC_HISTOGRAM_H
 
 #include <linux/bits.h>
+#include <linux/compiler.h>
 #include <linux/types.h>
 
 #define KPMC_HISTOGRAM_BITS	4
@@ -20,13 +21,17 @@ struct kpmc_histogram {
 	u64 count[KPMC_HISTOGRAM_BUCKETS];
 };
 
+/* The leading one and the bits after it, less the steps of each leading zero. */
 static __always_inline unsigned long kpmc_histogram_bucket(u64 value)
 {
+	const unsigned long below = 63 - KPMC_HISTOGRAM_BITS;
 	/* Not fls64(): this is never 0, and the test for that would stay in. */
-	unsigned long shift = 63 - KPMC_HISTOGRAM_BITS -
-			      (unsigned long)__builtin_clzll(value | KPMC_HISTOGRAM_STEPS);
+	unsigned long zeroes = __builtin_clzll(value | KPMC_HISTOGRAM_STEPS);
+	unsigned long offset = (value << zeroes >> below) - zeroes * KPMC_HISTOGRAM_STEPS;
 
-	return (value >> shift) + shift * KPMC_HISTOGRAM_STEPS;
+	/* Kept apart from the constant, which then goes into the addressing for free. */
+	OPTIMIZER_HIDE_VAR(offset);
+	return offset + below * KPMC_HISTOGRAM_STEPS;
 }
 
 /* The least and the greatest value that @bucket holds. */

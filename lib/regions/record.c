@@ -19,8 +19,8 @@ const char * const kpmc_drop_names[KPMC_NR_DROPS] = {
 };
 
 struct kpmc_record kpmc_no_record __ro_after_init = {
-	.stamp = KPMC_PATH_STOPPED,
-	.sequence = 1,
+	.stamp = KPMC_STAMP_UNUSUAL | KPMC_PATH_STOPPED,
+	.busy = &kpmc_no_record,
 };
 
 static u64 last_stamp;
@@ -29,7 +29,9 @@ static u64 new_stamp(const struct kpmc_record *record, enum kpmc_path path)
 {
 	lockdep_assert_held(&kpmc_mutex);
 	last_stamp += KPMC_STAMP_STEP;
-	return last_stamp | path | (record->options.sample > 1 ? KPMC_STAMP_SAMPLED : 0);
+	if (path == KPMC_PATH_RAW2 && record->sample == 1)
+		return last_stamp;
+	return last_stamp | KPMC_STAMP_UNUSUAL | path;
 }
 
 size_t kpmc_record_size(unsigned int nr_events)
@@ -45,7 +47,7 @@ struct kpmc_record *kpmc_record_alloc(unsigned int nr_events, unsigned int cpu, 
 			       cpu_to_node(cpu));
 	if (record)
 		*record = (struct kpmc_record) {
-			.stamp = KPMC_PATH_STOPPED,
+			.stamp = kpmc_no_record.stamp,
 			.random = get_random_u32(),
 			.name = name,
 			.nr_events = nr_events,
@@ -58,6 +60,7 @@ void kpmc_record_clear(struct kpmc_record *record, const struct kpmc_options *op
 	unsigned int i;
 
 	record->options = *options;
+	WRITE_ONCE(record->sample, options->sample);
 	record->ops = 0;
 	for (i = 0; i < record->nr_events; i++)
 		record->stat[i] = (struct kpmc_stat) { .min = U64_MAX };
@@ -98,7 +101,7 @@ void kpmc_record_start(struct kpmc_record *record, const struct kpmc_set *set,
 	for (i = 0; i < record->nr_events; i++)
 		record->stat[i].floor = floors->span[i];
 
-	/* Pairs with the acquire where a span opens. */
+	/* Pairs with kpmc_record_stamp(). */
 	smp_store_release(&record->stamp, new_stamp(record, choose_path(set, &record->options)));
 }
 

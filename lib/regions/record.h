@@ -29,9 +29,9 @@ enum kpmc_path {
 };
 
 #define KPMC_STAMP_PATH		GENMASK_ULL(2, 0)
-#define KPMC_STAMP_SAMPLED	BIT_ULL(3)
+#define KPMC_STAMP_UNUSUAL	BIT_ULL(3)	/* sampled, or on another path than RAW2 */
 /* Set in a span's copy only, to fail that comparison: */
-#define KPMC_STAMP_DETOUR	BIT_ULL(4)	/* its path is not KPMC_PATH_RAW2 */
+#define KPMC_STAMP_DETOUR	BIT_ULL(4)	/* its path is not RAW2 */
 #define KPMC_STAMP_LAPPED	BIT_ULL(5)	/* it has had a lap */
 #define KPMC_STAMP_STEP		BIT_ULL(6)
 
@@ -67,18 +67,19 @@ struct kpmc_floors {
 };
 
 struct kpmc_stat {
-	s64 floor;
-	s64 sum;
 	u64 min;
 	u64 max;
+	s64 floor;
+	s64 sum;
 };
 
 struct kpmc_record {
 	/* With two events, a span touches the first two cache lines and two buckets. */
 	u64 stamp;
-	unsigned long sequence;		/* odd while a span is being added */
+	const void *busy;		/* while a span is being added */
 	u64 ops;
 	u32 random;
+	u32 sample;
 	struct perf_event *counter[__KPMC_MAX_MARKS];
 	struct kpmc_stat stat[KPMC_MAX_EVENTS] __aligned(64);
 
@@ -117,16 +118,22 @@ static __always_inline enum kpmc_path kpmc_stamp_path(u64 stamp)
 	return stamp & KPMC_STAMP_PATH;
 }
 
+static __always_inline u64 kpmc_record_stamp(const struct kpmc_record *record)
+{
+	/* Pairs with the release in kpmc_record_start(). */
+	return smp_load_acquire(&record->stamp);
+}
+
 static inline bool kpmc_record_is_stopped(const struct kpmc_record *record)
 {
-	return kpmc_stamp_path(READ_ONCE(record->stamp)) == KPMC_PATH_STOPPED;
+	return kpmc_stamp_path(kpmc_record_stamp(record)) == KPMC_PATH_STOPPED;
 }
 
 /* The rest runs on the record's CPU, with preemption off. */
 
-static __always_inline struct kpmc_record *kpmc_record_here(struct __kpmc_slot __percpu *slot)
+static __always_inline struct kpmc_record *kpmc_record_here(struct kpmc_record * __percpu *records)
 {
-	return READ_ONCE(raw_cpu_ptr(slot)->record);
+	return kpmc_cpu_read(*records);
 }
 
 static __always_inline void kpmc_record_drop(struct kpmc_record *record, enum kpmc_drop reason)
@@ -139,43 +146,46 @@ static __always_inline void kpmc_record_drop(struct kpmc_record *record, enum kp
  * A lap's work is part of the next stage's floor, so it has to be the same each
  * time: @steady. Otherwise the common value, which is no new extreme, goes first.
  */
-static __always_inline void kpmc_stat_add(struct kpmc_stat *stat, struct kpmc_histogram *histogram,
-					  s64 net, bool steady)
+static __always_inline u64 kpmc_stat_bound(struct kpmc_stat *stat, s64 net, bool steady)
 {
-	u64 value = net;
+	u64 value = net, min = stat->min, max = stat->max;
 
-	stat->sum += net;
-	if (steady || unlikely(value < stat->min || value > stat->max)) {
+	if (steady || unlikely((value < min) | (value > max))) {
 		value = max_t(s64, net, 0);
-		stat->min = min(stat->min, value);
-		stat->max = max(stat->max, value);
+		stat->min = min(min, value);
+		stat->max = max(max, value);
 	}
-	histogram->count[kpmc_histogram_bucket(value)]++;
+	return value;
 }
 
 /*
- * Add one call. Returns false, having added nothing, if this interrupted
- * another that is being added. One that interrupts before the odd sequence is
- * stored has finished by then, so no atomic instruction is needed.
+ * Returns false if this has interrupted the adding of another call. One that
+ * interrupts this before the store has finished by then, so nothing is atomic.
  */
-static __always_inline bool kpmc_record_add(struct kpmc_record *record, const s64 *net,
-					    unsigned int nr, unsigned long ops, bool steady)
+static __always_inline bool kpmc_record_enter(struct kpmc_record *record)
 {
-	unsigned long sequence = READ_ONCE(record->sequence);
+	if (unlikely(READ_ONCE(record->busy)))
+		return false;
+	WRITE_ONCE(record->busy, record);
+	barrier();
+	return true;
+}
+
+/* Add one call to a record that has been entered, and leave it. Raises a negative @net to 0. */
+static __always_inline void kpmc_record_add(struct kpmc_record *record, s64 *net, unsigned int nr,
+					    unsigned long ops, bool steady)
+{
 	unsigned int i;
 
-	if (unlikely(sequence & 1))
-		return false;
-	WRITE_ONCE(record->sequence, sequence + 1);
-	barrier();
-
-	record->ops += ops;
 	kpmc_for_each(i, nr)
-		kpmc_stat_add(&record->stat[i], &record->histogram[i], net[i], steady);
-
+		record->stat[i].sum += net[i];
+	kpmc_for_each(i, nr) {
+		net[i] = kpmc_stat_bound(&record->stat[i], net[i], steady);
+		record->histogram[i].count[kpmc_histogram_bucket(net[i])]++;
+	}
+	record->ops += ops;
 	barrier();
-	WRITE_ONCE(record->sequence, sequence + 2);
-	return true;
+	WRITE_ONCE(record->busy, NULL);
 }
 
 #endif

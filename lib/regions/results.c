@@ -12,18 +12,17 @@
 
 static int span_value(const struct kpmc_span *span, const char *event, u64 *value)
 {
-	const struct kpmc_record *record = kpmc_record_here(span->slot);
+	const struct kpmc_record *record = kpmc_record_here(span->records);
 	int i;
 
-	/* While a record is started, the event list cannot change. Pairs with that start. */
-	if (kpmc_stamp_path(smp_load_acquire(&record->stamp)) == KPMC_PATH_STOPPED ||
-	    span->recorded < record->since)
+	/* While a record is started, the event list cannot change. */
+	if (kpmc_record_is_stopped(record) || span->recorded < record->since)
 		return -ENODATA;
 
 	i = kpmc_events_find(kpmc_counters_events(), event);
 	if (i < 0 || span->net[i] == KPMC_ABSENT)
 		return -ENOENT;
-	*value = max_t(s64, span->net[i], 0);
+	*value = span->net[i];
 	return 0;
 }
 
@@ -31,7 +30,7 @@ int kpmc_span_value(const struct kpmc_span *span, const char *event, u64 *value)
 {
 	int ret;
 
-	if (!span->slot || span->stamp)
+	if (!span->records || span->stamp)
 		return -ENODATA;
 
 	preempt_disable();

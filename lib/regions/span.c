@@ -3,22 +3,27 @@
  * The hot path. Begin marks the counters and reads them; end reads them first
  * and checks afterwards, so that little more than the reads is in the floor.
  *
- * The default list has the straight path through each entry point, with no call
- * and no stack frame. The other lengths get copies of the same inline functions.
+ * The default list has the straight way through each entry point, with no call
+ * and no stack frame. Anything else leaves it before changing anything, and
+ * starts over in a function that has copies of the same inline code.
  */
 #include <linux/kprobes.h>
 #include <linux/preempt.h>
 
 #include "regions/span.h"
 
-static __always_inline void claim(struct kpmc_span *span, u64 stamp)
+static __always_inline void claim(struct kpmc_span *span, struct kpmc_record * __percpu *records,
+				  u64 stamp)
 {
+	unsigned long switches = kpmc_switches();
+
+	span->records = records;
 	span->stamp = stamp;
-	span->switches = kpmc_switches();
+	span->switches = switches;
 	span->task = current;
 }
 
-/* No record has a stamp of this serial number and path, so the end will drop the span. */
+/* No record has such a stamp, so the end will drop the span. */
 static __always_inline void lose(struct kpmc_span *span)
 {
 	span->stamp |= KPMC_STAMP_PATH | KPMC_STAMP_DETOUR;
@@ -27,13 +32,13 @@ static __always_inline void lose(struct kpmc_span *span)
 static __always_inline void open_raw(struct kpmc_span *span, struct kpmc_record *record,
 				     unsigned int nr)
 {
-	if (unlikely(!kpmc_marks_start(span->mark, span->start, record->counter, nr)))
+	if (unlikely(!kpmc_marks_start(span->marks, span->start, record->counter, nr)))
 		lose(span);
 }
 
 noinline void kpmc_span_open(struct kpmc_span *span, struct kpmc_record *record, u64 stamp)
 {
-	claim(span, stamp | KPMC_STAMP_DETOUR);
+	claim(span, span->records, stamp | KPMC_STAMP_DETOUR);
 
 	switch (kpmc_stamp_path(stamp)) {
 	case KPMC_PATH_RAW1:
@@ -56,47 +61,64 @@ noinline void kpmc_span_open(struct kpmc_span *span, struct kpmc_record *record,
 NOKPROBE_SYMBOL(kpmc_span_open);
 
 /*
- * Uniform in [0, 2 * (sample - 1)]: one call in @sample on average, and in step
+ * Uniform in [0, 2 * (@sample - 1)]: one call in @sample on average, and in step
  * with no period. An interrupt here at worst makes one gap repeat.
  */
-static __always_inline unsigned int next_skip(struct kpmc_record *record)
+static __always_inline unsigned int next_skip(struct kpmc_record *record, u32 sample)
 {
 	record->random = record->random * 1664525 + 1013904223;
-	return reciprocal_scale(record->random, 2 * record->options.sample - 1);
+	return reciprocal_scale(record->random, 2 * sample - 1);
 }
 
-static __always_inline void begin(struct __kpmc_slot __percpu *slot, struct kpmc_span *span)
+static noinline void begin_other(struct __kpmc_slot __percpu *slot, struct kpmc_span *span)
 {
-	struct __kpmc_slot *here = raw_cpu_ptr(slot);
-	unsigned int skip = READ_ONCE(here->skip);
+	struct kpmc_record *record;
+
+	span->records = &slot->record;
+	preempt_disable_notrace();
+	record = kpmc_record_here(span->records);
+	kpmc_span_open(span, record, kpmc_record_stamp(record));
+	preempt_enable_notrace();
+}
+NOKPROBE_SYMBOL(begin_other);
+
+/* Returns false if the span is to be opened on another path. */
+static __always_inline bool begin(struct __kpmc_slot __percpu *slot, struct kpmc_span *span)
+{
+	unsigned int skip = kpmc_cpu_read(slot->skip);
 	struct kpmc_record *record;
 	u64 stamp;
 
 	if (skip) {
-		WRITE_ONCE(here->skip, skip - 1);
-		return;
+		kpmc_cpu_write(slot->skip, skip - 1);
+		return true;
 	}
 
-	record = READ_ONCE(here->record);
-	/* Pairs with the release in kpmc_record_start(). */
-	stamp = smp_load_acquire(&record->stamp);
-	span->slot = slot;
+	record = kpmc_record_here(&slot->record);
+	stamp = kpmc_record_stamp(record);
+	if (unlikely(stamp & KPMC_STAMP_UNUSUAL)) {
+		u32 sample = READ_ONCE(record->sample);
 
-	if (unlikely(stamp & (KPMC_STAMP_SAMPLED | KPMC_STAMP_PATH))) {
-		if (stamp & KPMC_STAMP_SAMPLED)
-			WRITE_ONCE(here->skip, next_skip(record));
-		if (stamp & KPMC_STAMP_PATH)
-			return kpmc_span_open(span, record, stamp);
+		if (sample > 1)
+			kpmc_cpu_write(slot->skip, next_skip(record, sample));
+		if (kpmc_stamp_path(stamp) != KPMC_PATH_RAW2)
+			return false;
 	}
-	claim(span, stamp);
+	claim(span, &slot->record, stamp);
 	open_raw(span, record, 2);
+	return true;
 }
 
 void __kpmc_begin(struct __kpmc_slot __percpu *slot, struct kpmc_span *span)
 {
+	bool done;
+
 	preempt_disable_notrace();
-	begin(slot, span);
+	done = begin(slot, span);
 	preempt_enable_notrace();
+
+	if (unlikely(!done))
+		begin_other(slot, span);
 }
 EXPORT_SYMBOL_GPL(__kpmc_begin);
 NOKPROBE_SYMBOL(__kpmc_begin);
@@ -109,10 +131,9 @@ static __always_inline bool measure_raw(const struct kpmc_span *span,
 					const struct kpmc_record *record, u64 *raw, s64 *delta,
 					unsigned int nr)
 {
-	bool held = kpmc_marks_finish(span->mark, raw, record->counter, nr);
 	unsigned int i;
 
-	if (unlikely(!(held & kpmc_span_kept_cpu(span))))
+	if (!kpmc_marks_finish(span->marks, raw, record->counter, nr) || !kpmc_span_kept_cpu(span))
 		return false;
 
 	kpmc_for_each(i, nr)
@@ -123,11 +144,12 @@ static __always_inline bool measure_raw(const struct kpmc_span *span,
 static __always_inline bool end_raw(struct kpmc_span *span, struct kpmc_record *record,
 				    unsigned long ops, u64 stamp, unsigned int nr, bool lapped)
 {
-	s64 net[__KPMC_MAX_MARKS];
-	u64 raw[__KPMC_MAX_MARKS];
+	s64 net[__KPMC_MAX_MARKS] __kpmc_uninitialized;
+	u64 raw[__KPMC_MAX_MARKS] __kpmc_uninitialized;
 	unsigned int i;
 
-	if (!measure_raw(span, record, raw, net, nr) || (lapped && span->spoiled))
+	if (!measure_raw(span, record, raw, net, nr) || (lapped && span->spoiled) ||
+	    !kpmc_record_enter(record))
 		return false;
 
 	kpmc_for_each(i, nr) {
@@ -136,15 +158,11 @@ static __always_inline bool end_raw(struct kpmc_span *span, struct kpmc_record *
 		else
 			net[i] -= record->stat[i].floor;
 	}
+	kpmc_record_add(record, net, nr, ops, false);
 
-	if (likely(kpmc_record_add(record, net, nr, ops, false))) {
-		kpmc_for_each(i, nr)
-			span->net[i] = net[i];
-		kpmc_span_set_recorded(span, stamp);
-	} else {
-		kpmc_record_drop(record, KPMC_DROP_NESTED);
-		span->slot = NULL;
-	}
+	kpmc_for_each(i, nr)
+		span->net[i] = net[i];
+	kpmc_span_set_recorded(span, stamp);
 	return true;
 }
 
@@ -171,25 +189,32 @@ static __always_inline bool end_other_raw(struct kpmc_span *span, struct kpmc_re
 	}
 }
 
-static noinline void end_other(struct kpmc_record *record, struct kpmc_span *span,
-			       unsigned long ops)
+static noinline void end_other(struct kpmc_span *span, unsigned long ops)
 {
+	struct kpmc_record *record;
+
+	preempt_disable_notrace();
+	record = kpmc_record_here(span->records);
 	if (!end_other_raw(span, record, ops))
 		kpmc_totals_end(span, record, ops);
+	preempt_enable_notrace();
 }
 NOKPROBE_SYMBOL(end_other);
 
-void __kpmc_end(struct __kpmc_slot __percpu *slot, struct kpmc_span *span, unsigned long ops)
+void __kpmc_end(struct kpmc_span *span, unsigned long ops, struct kpmc_record * __percpu *records)
 {
 	struct kpmc_record *record;
 	u64 stamp;
+	bool done;
 
 	preempt_disable_notrace();
-	record = kpmc_record_here(slot);
+	record = kpmc_record_here(records);
 	stamp = READ_ONCE(record->stamp);
-	if (unlikely(stamp != span->stamp || !end_raw(span, record, ops, stamp, 2, false)))
-		end_other(record, span, ops);
+	done = likely(stamp == span->stamp) && end_raw(span, record, ops, stamp, 2, false);
 	preempt_enable_notrace();
+
+	if (unlikely(!done))
+		end_other(span, ops);
 }
 EXPORT_SYMBOL_GPL(__kpmc_end);
 NOKPROBE_SYMBOL(__kpmc_end);
@@ -199,20 +224,20 @@ static __always_inline bool lap_raw(struct kpmc_span *span, struct kpmc_record *
 				    unsigned long ops, struct kpmc_record *stage,
 				    enum kpmc_segment segment, unsigned int nr)
 {
-	s64 net[__KPMC_MAX_MARKS];
-	u64 raw[__KPMC_MAX_MARKS];
+	s64 net[__KPMC_MAX_MARKS] __kpmc_uninitialized;
+	u64 raw[__KPMC_MAX_MARKS] __kpmc_uninitialized;
 	unsigned int i;
 
-	if (!measure_raw(span, record, raw, net, nr))
+	if (!measure_raw(span, record, raw, net, nr) || !kpmc_record_enter(stage))
 		return false;
 
-	kpmc_for_each(i, nr) {
+	kpmc_for_each(i, nr)
 		net[i] -= record->lap_floor[segment][i];
+	kpmc_for_each(i, nr)
 		span->net[i] += net[i];
+	kpmc_for_each(i, nr)
 		span->start[i] = raw[i];
-	}
-	if (unlikely(!kpmc_record_add(stage, net, nr, ops, true)))
-		kpmc_record_drop(stage, KPMC_DROP_NESTED);
+	kpmc_record_add(stage, net, nr, ops, true);
 	return true;
 }
 
@@ -237,40 +262,49 @@ static __always_inline bool lap_other_raw(struct kpmc_span *span, struct kpmc_re
 	}
 }
 
-static noinline void lap_other(struct kpmc_record *record, struct kpmc_span *span,
-			       unsigned long ops, struct kpmc_record *stage,
-			       enum kpmc_segment segment)
+static noinline void lap_other(struct kpmc_span *span, unsigned long ops,
+			       struct __kpmc_slot __percpu *slot, enum kpmc_segment segment)
 {
+	struct kpmc_record *record, *stage;
+
+	preempt_disable_notrace();
+	record = kpmc_record_here(span->records);
+	stage = kpmc_record_here(&slot->record);
 	if (!lap_other_raw(span, record, ops, stage, segment))
 		kpmc_totals_lap(span, record, ops, stage, segment);
+	preempt_enable_notrace();
 }
 NOKPROBE_SYMBOL(lap_other);
 
-void __kpmc_lap(struct __kpmc_slot __percpu *slot, struct kpmc_span *span, unsigned long ops,
-		struct __kpmc_slot __percpu *stage_slot)
+void __kpmc_lap(struct kpmc_span *span, unsigned long ops, struct __kpmc_slot __percpu *slot,
+		struct kpmc_record * __percpu *records)
 {
 	enum kpmc_segment segment = KPMC_LAP_TO_LAP;
-	struct kpmc_record *record, *stage;
+	struct kpmc_record *record;
+	u64 stamp = span->stamp;
 	unsigned int i;
+	bool done;
 
 	/* Done here so that spans without laps do not pay for it. */
-	if (unlikely(!(span->stamp & KPMC_STAMP_LAPPED))) {
-		if (!span->stamp)
+	if (unlikely(!(stamp & KPMC_STAMP_LAPPED))) {
+		if (!stamp)
 			return;
-		span->stamp |= KPMC_STAMP_LAPPED;
+		stamp |= KPMC_STAMP_LAPPED;
+		span->stamp = stamp;
 		span->spoiled = KPMC_DROP_NONE;
-		for (i = 0; i < KPMC_MAX_EVENTS; i++)
+		kpmc_for_each(i, KPMC_MAX_EVENTS)
 			WRITE_ONCE(span->net[i], 0);
 		segment = KPMC_BEGIN_TO_LAP;
 	}
 
 	preempt_disable_notrace();
-	record = kpmc_record_here(slot);
-	stage = kpmc_record_here(stage_slot);
-	if (unlikely(span->stamp != (READ_ONCE(record->stamp) | KPMC_STAMP_LAPPED) ||
-		     !lap_raw(span, record, ops, stage, segment, 2)))
-		lap_other(record, span, ops, stage, segment);
+	record = kpmc_record_here(records);
+	done = likely(stamp == (READ_ONCE(record->stamp) | KPMC_STAMP_LAPPED)) &&
+	       lap_raw(span, record, ops, kpmc_record_here(&slot->record), segment, 2);
 	preempt_enable_notrace();
+
+	if (unlikely(!done))
+		lap_other(span, ops, slot, segment);
 }
 EXPORT_SYMBOL_GPL(__kpmc_lap);
 NOKPROBE_SYMBOL(__kpmc_lap);

@@ -24,10 +24,10 @@ static __always_inline unsigned long kpmc_switches(void)
 
 static __always_inline bool kpmc_span_kept_cpu(const struct kpmc_span *span)
 {
-	return (span->task == current) & (span->switches == kpmc_switches());
+	return likely((current == span->task) & (kpmc_switches() == span->switches));
 }
 
-/* Its slot stays, for kpmc_span_value(). No record has the stamp 0. */
+/* Its records stay, for kpmc_span_value(). No record has the stamp 0. */
 static __always_inline void kpmc_span_set_recorded(struct kpmc_span *span, u64 stamp)
 {
 	span->stamp = 0;

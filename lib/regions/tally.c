@@ -35,22 +35,38 @@ static void copy_event(struct kpmc_distribution *d, const struct kpmc_stat *stat
 	}
 }
 
+/* A call that came in between changed a sum or the operations, or is in only some histograms. */
+static bool is_current(const struct kpmc_distribution *copy, u64 ops,
+		       const struct kpmc_record *record)
+{
+	unsigned int i;
+
+	/* After the copy, and the flag before the rest. */
+	smp_rmb();
+	if (smp_load_acquire(&record->busy))	/* see above */
+		return false;
+
+	for (i = 0; i < record->nr_events; i++)
+		if (copy[i].calls != copy[0].calls || copy[i].sum != READ_ONCE(record->stat[i].sum))
+			return false;
+	return ops == READ_ONCE(record->ops);
+}
+
 /* Returns the operations that go with the copy. */
 static u64 copy_record(struct kpmc_distribution *copy, const struct kpmc_record *record)
 {
 	unsigned int i, tries = COPY_TRIES;
-	unsigned long sequence;
+	bool idle;
 	u64 ops;
 
 	for (;;) {
-		/* Keep the copy between the two loads of the sequence. */
-		sequence = smp_load_acquire(&record->sequence);
+		/* Before the copy. */
+		idle = !smp_load_acquire(&record->busy);
 		ops = READ_ONCE(record->ops);
 		for (i = 0; i < record->nr_events; i++)
 			copy_event(&copy[i], &record->stat[i], &record->histogram[i]);
-		smp_rmb();	/* likewise */
 
-		if ((!(sequence & 1) && sequence == READ_ONCE(record->sequence)) || !--tries)
+		if ((idle && is_current(copy, ops, record)) || !--tries)
 			return ops;
 		cpu_relax();
 	}

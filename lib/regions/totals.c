@@ -77,8 +77,8 @@ static __always_inline enum kpmc_drop measure(const struct kpmc_span *span,
 
 		/* A raw span whose counter perf has reloaded, read or moved since. */
 		if (kpmc_stamp_path(stamp) != KPMC_PATH_TOTALS)
-			start = kpmc_mark_total(&span->mark[i], record->counter[i],
-						start + MAX_BACKDATE) - MAX_BACKDATE;
+			start = kpmc_marks_total(span->marks, record->counter, i,
+						 start + MAX_BACKDATE) - MAX_BACKDATE;
 		delta[i] = now[i] - start;
 	}
 	return KPMC_DROP_NONE;
@@ -102,23 +102,21 @@ static __always_inline enum kpmc_drop end(struct kpmc_span *span, struct kpmc_re
 			net[i] += span->net[i] - record->lap_floor[KPMC_LAP_TO_END][i];
 		else
 			net[i] -= record->stat[i].floor;
-		span->net[i] = record->set->absent & BIT(i) ? KPMC_ABSENT : net[i];
 	}
-	if (!kpmc_record_add(record, net, record->nr_events, ops, false))
+	if (!kpmc_record_enter(record))
 		return KPMC_DROP_NESTED;
+	kpmc_record_add(record, net, record->nr_events, ops, false);
 
-	if (record->options.tail && net[0] > (s64)record->options.tail) {
-		for (i = 0; i < record->nr_events; i++)
-			now[i] = max_t(s64, net[i], 0);
-		trace_kpmc_tail(record->name, ops, now, record->nr_events);
-	}
+	for (i = 0; i < record->nr_events; i++)
+		span->net[i] = record->set->absent & BIT(i) ? KPMC_ABSENT : net[i];
+	if (record->options.tail && net[0] > record->options.tail)
+		trace_kpmc_tail(record->name, ops, (u64 *)net, record->nr_events);
 	return KPMC_DROP_NONE;
 }
 
 void kpmc_totals_end(struct kpmc_span *span, struct kpmc_record *record, unsigned long ops)
 {
-	/* Pairs with the release in kpmc_record_start(): the span may be from another CPU. */
-	u64 stamp = smp_load_acquire(&record->stamp);
+	u64 stamp = kpmc_record_stamp(record);
 	enum kpmc_drop reason;
 
 	if (!span->stamp)
@@ -127,7 +125,7 @@ void kpmc_totals_end(struct kpmc_span *span, struct kpmc_record *record, unsigne
 	reason = end(span, record, ops, stamp);
 	if (reason) {
 		kpmc_record_drop(record, reason);
-		span->slot = NULL;
+		span->records = NULL;
 	} else {
 		kpmc_span_set_recorded(span, stamp);
 	}
@@ -154,8 +152,7 @@ NOKPROBE_SYMBOL(reopen);
 void kpmc_totals_lap(struct kpmc_span *span, struct kpmc_record *record, unsigned long ops,
 		     struct kpmc_record *stage, enum kpmc_segment segment)
 {
-	/* As in kpmc_totals_end(). */
-	u64 stamp = smp_load_acquire(&record->stamp);
+	u64 stamp = kpmc_record_stamp(record);
 	s64 net[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 	u64 now[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 	enum kpmc_drop reason = measure(span, record, stamp, now, net);
@@ -171,7 +168,9 @@ void kpmc_totals_lap(struct kpmc_span *span, struct kpmc_record *record, unsigne
 			span->net[i] += net[i];
 			span->start[i] = now[i];
 		}
-		if (!kpmc_record_add(stage, net, record->nr_events, ops, true))
+		if (kpmc_record_enter(stage))
+			kpmc_record_add(stage, net, record->nr_events, ops, true);
+		else
 			kpmc_record_drop(stage, KPMC_DROP_NESTED);
 		if (kpmc_stamp_path(stamp) == KPMC_PATH_TOTALS)
 			return;
