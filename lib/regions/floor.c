@@ -16,8 +16,11 @@
 #define SAMPLES		15
 #define MAX_RUNS	(WARM_UPS + 2 * SAMPLES)
 
-/* By site, then by source or need for totals. There is one of each besides the default. */
-static struct kpmc_calibration calibrations[2][4][KPMC_MAX_CORE_TYPES];
+/* An IPI that lands in a kprobe's handler gets no sample from any other kprobe. */
+#define MAX_VISITS	16
+
+static struct kpmc_calibrations macro_calibrations;
+static unsigned int generation;		/* older calibrations are void */
 
 static struct kpmc_record *scratch;
 static DEFINE_PER_CPU(struct __kpmc_slot, scratch_slot);
@@ -79,6 +82,11 @@ static noinline void nested_spans(struct __kpmc_slot __percpu *slot)
 	kpmc_end(&outer);
 }
 
+static void empty_site(struct __kpmc_slot __percpu *slot)
+{
+	scratch->options.site->run_empty(scratch->options.site, slot);
+}
+
 struct experiment {
 	void (*run)(struct __kpmc_slot __percpu *slot);
 	unsigned int calls;		/* that one run records */
@@ -120,7 +128,8 @@ static bool measure(unsigned int cpu, void (*run)(struct __kpmc_slot __percpu *)
 	e.run = run;
 	e.calls = calls;
 	e.nr_samples = 0;
-	smp_call_function_single(cpu, take_samples, &e, true);
+	for (i = 0; i < MAX_VISITS && e.nr_samples < SAMPLES; i++)
+		smp_call_function_single(cpu, take_samples, &e, true);
 	if (e.nr_samples < SAMPLES)
 		return false;
 
@@ -170,7 +179,7 @@ static void calibrate(struct kpmc_calibration *c, const struct kpmc_options *wan
 	kpmc_record_start(scratch, set, &c->floors);
 
 	if (options.site)
-		c->valid = measure(cpu, options.site->run_empty, 1, c->floors.span);
+		c->valid = measure(cpu, empty_site, 1, c->floors.span);
 	else
 		c->valid = calibrate_macros(c, cpu);
 }
@@ -179,9 +188,15 @@ static struct kpmc_calibration *find(const struct kpmc_options *options,
 				     const struct kpmc_core_type *type)
 {
 	unsigned int way = options->source ? 3 : options->clean ? 2 : !!options->tail;
+	struct kpmc_calibrations *all = options->site ? options->site->calibrations :
+							&macro_calibrations;
 
 	lockdep_assert_held(&kpmc_mutex);
-	return &calibrations[!!options->site][way][type->index];
+	if (all->generation != generation) {
+		memset(all, 0, sizeof(*all));
+		all->generation = generation;
+	}
+	return &all->by_way[way][type->index];
 }
 
 const struct kpmc_calibration *kpmc_floor_peek(const struct kpmc_options *options,
@@ -203,7 +218,7 @@ const struct kpmc_calibration *kpmc_floor_get(const struct kpmc_options *options
 
 void kpmc_floor_forget(void)
 {
-	memset(calibrations, 0, sizeof(calibrations));
+	generation++;
 }
 
 /* Allocated now, so that a CPU coming up never finds calibration out of memory. */

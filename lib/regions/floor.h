@@ -14,6 +14,13 @@ struct kpmc_calibration {
 	s64 cost[KPMC_MAX_EVENTS];	/* of a begin and an end, to their caller */
 };
 
+/* Those of the macros, or of one site. */
+struct kpmc_calibrations {
+	unsigned int generation;
+	/* By source or need for totals. There is one of each besides the default. */
+	struct kpmc_calibration by_way[4][KPMC_MAX_CORE_TYPES];
+};
+
 /* Calibrates on @cpu, which must be counting, unless its core type has been. NULL if that fails. */
 const struct kpmc_calibration *kpmc_floor_get(const struct kpmc_options *options, unsigned int cpu);
 

@@ -18,7 +18,10 @@ struct kpmc_source {
 /* Something other than the macros that opens and closes spans, with a floor of its own. */
 struct kpmc_site {
 	/* Make one empty span on @slot. Interrupts are off. */
-	void (*run_empty)(struct __kpmc_slot __percpu *slot);
+	void (*run_empty)(const struct kpmc_site *site, struct __kpmc_slot __percpu *slot);
+	/* Add to the records the drops that only the site knows of. */
+	void (*collect)(const struct kpmc_site *site);
+	struct kpmc_calibrations *calibrations;		/* zeroed at first */
 };
 
 /* How a region, with all its instances and stages, is measured. */
@@ -34,6 +37,13 @@ struct kpmc_options {
 static inline bool kpmc_options_need_totals(const struct kpmc_options *options)
 {
 	return options->clean || options->tail || options->source;
+}
+
+/* Call under kpmc_mutex before a region's records are read or stopped. */
+static inline void kpmc_options_collect(const struct kpmc_options *options)
+{
+	if (options->site)
+		options->site->collect(options->site);
 }
 
 #endif

@@ -46,6 +46,7 @@ static void stop_selected(struct kpmc_region *region)
 
 	if (!region->has_records)
 		return;
+	kpmc_options_collect(&region->options);
 	kpmc_for_each_record(row, cpu, region)
 		if (row->selected)
 			kpmc_record_disown_spans(kpmc_row_record(row, cpu));

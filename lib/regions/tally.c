@@ -94,6 +94,7 @@ static void add(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned i
 
 	if (!row->region->has_records)
 		return;
+	kpmc_options_collect(&row->region->options);
 	record = kpmc_row_record(row, cpu);
 
 	tally->ops += copy_record(tally->copy, record);
