@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An empty function for each kind of first instruction. SYM_FUNC_START() would
+ * put a BTI before it.
+ */
+#include <linux/linkage.h>
+
+#define EMPTY(name, first...)			\
+	SYM_CODE_START(kpmc_empty_##name);	\
+	first;					\
+1:	ret;					\
+	SYM_CODE_END(kpmc_empty_##name)
+
+	.text
+EMPTY(stepped, mov x9, x30)
+EMPTY(nop, nop)
+EMPTY(adrp, adrp x9, kpmc_empty_adrp)
+EMPTY(ldr, ldr w9, 1f)
+EMPTY(cbz, cbz x9, 1f)
+EMPTY(tbz, tbz x9, 0, 1f)
+EMPTY(b, b 1f)
+EMPTY(ret)

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An empty function for each kind of kprobe that is not ftrace's. The kernel
+ * can optimize a probe unless something jumps into its first five bytes.
+ */
+#include <linux/linkage.h>
+#include <asm/nops.h>
+
+	.text
+SYM_FUNC_START(kpmc_empty_optimized)
+	.byte	BYTES_NOP5
+	RET
+SYM_FUNC_END(kpmc_empty_optimized)
+
+SYM_FUNC_START(kpmc_empty_stepped)
+	nop
+	jmp	1f
+1:	RET
+SYM_FUNC_END(kpmc_empty_stepped)
+
+SYM_FUNC_START(kpmc_empty_emulated)
+	jmp	1f
+1:	RET
+SYM_FUNC_END(kpmc_empty_emulated)

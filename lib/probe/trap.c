@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel gives each call in progress an instance of its own, and the span
+ * lives there. So recursion and sleeping need nothing more than with the macros.
+ */
+#include <kpmc/kpmc.h>
+
+#include "probe/kinds.h"
+#include "probe/trap.h"
+#include "regions/record.h"
+
+/* Preemption is off. A result other than 0 saves the call its second trap. */
+static int entered(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct kretprobe *kretprobe = get_kretprobe(instance);
+	struct kpmc_span *span = (void *)instance->data;
+	struct __kpmc_slot __percpu *slot;
+	struct kpmc_trap *trap;
+
+	/* It is being removed. */
+	if (unlikely(!kretprobe))
+		return 1;
+
+	trap = container_of(kretprobe, struct kpmc_trap, kretprobe);
+	/* Pairs with the enabling of the key, which follows that of the slots. */
+	if (!atomic_read_acquire(&trap->descriptor.key.key.enabled))
+		return 1;
+
+	slot = trap->descriptor.slots;
+	if (unlikely(kpmc_kind_arming(&kretprobe->kp) != trap->arming)) {
+		kpmc_record_drop(kpmc_record_here(&slot->record), KPMC_DROP_MISSED);
+		return 1;
+	}
+
+	__kpmc_clear(span);
+	__kpmc_begin(slot, span);
+	return !span->records;
+}
+NOKPROBE_SYMBOL(entered);
+
+static int returned(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	kpmc_end((struct kpmc_span *)instance->data);
+	return 0;
+}
+NOKPROBE_SYMBOL(returned);
+
+int kpmc_trap_set(struct kpmc_trap *trap, unsigned int calls)
+{
+	struct kretprobe *kretprobe = &trap->kretprobe;
+	int ret;
+
+	kretprobe->entry_handler = entered;
+	kretprobe->handler = returned;
+	kretprobe->data_size = sizeof(struct kpmc_span);
+	kretprobe->maxactive = calls;
+
+	ret = register_kretprobe(kretprobe);
+	if (!ret)
+		trap->arming = kpmc_kind_settle(&kretprobe->kp);
+	return ret;
+}
+
+/* No handler runs after this, not even for a call that has yet to return. */
+void kpmc_trap_remove(struct kpmc_trap *trap)
+{
+	unregister_kretprobe(&trap->kretprobe);
+}
+
+void kpmc_trap_collect(struct kpmc_trap *trap)
+{
+	/* For want of an instance, and within another kprobe's handler. */
+	unsigned long missed = (unsigned int)READ_ONCE(trap->kretprobe.nmissed) +
+			       READ_ONCE(trap->kretprobe.kp.nmissed);
+	struct kpmc_record *record;
+
+	preempt_disable();
+	record = kpmc_record_here(&trap->descriptor.slots->record);
+	/* The first count has 32 bits, and both are kept without a lock. */
+	if (!kpmc_record_is_stopped(record) && (int)(missed - trap->collected) > 0)
+		local64_add((int)(missed - trap->collected), &record->dropped[KPMC_DROP_MISSED]);
+	preempt_enable();
+	trap->collected = missed;
+}
