@@ -117,12 +117,31 @@ static bool flag_text(struct diff *d, const char *what, const char *section, con
 			       profile_text(d->new, section, key));
 }
 
+static bool flag_core_types(struct diff *d)
+{
+	const struct profile *files[] = { d->old, d->new };
+	char *names[2] = {};
+	json_t *type;
+	bool differ;
+	size_t i;
+
+	for (int f = 0; f < 2; f++)
+		json_array_foreach(json_object_get(files[f]->json, "core_types"), i, type)
+			append(&names[f], "%s%s", i ? "," : "",
+			       json_string_value(json_object_get(type, "name")) ?: "?");
+	differ = flag_difference(d, "core types", names[0], names[1]);
+	free(names[0]);
+	free(names[1]);
+	return differ;
+}
+
 static void flag_differences(struct diff *d)
 {
 	char *old = profile_event_list(d->old), *new = profile_event_list(d->new);
 
 	d->unlike = flag_text(d, "CPUs", "machine", "cpu");
 	d->unlike |= flag_text(d, "architectures", "machine", "arch");
+	d->unlike |= flag_core_types(d);
 	d->unlike |= flag_text(d, "read methods", NULL, "read");
 	/* The same names can stand for other encodings. */
 	if (!flag_difference(d, "event lists", old, new))

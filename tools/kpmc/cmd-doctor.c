@@ -110,7 +110,7 @@ static void check_lockdown(bool by_parameter)
 			MODULE_FOLDER "/parameters/control");
 		remedy("sign the modules; for benchmarks, boot without Secure Boot or lockdown=");
 	} else {
-		finding(OK, "lockdown", "none");
+		finding(OK, "lockdown", "none found");
 	}
 }
 

@@ -219,8 +219,9 @@ static void summarize(const struct record *r, const char *output)
 		busy += row->kind == ROW_REGION && row->calls;
 	if (r->cut_short)
 		note("the recording ended early: %s", r->cut_short);
-	note("wrote %s: %.2f s, %zu intervals, %zu of %zu regions had calls", output,
-	     profile_seconds(p), p->nr_intervals, busy, profile_count(p, ROW_REGION));
+	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls", output,
+	     profile_seconds(p), p->nr_intervals, p->nr_intervals == 1 ? "" : "s",
+	     busy, profile_count(p, ROW_REGION));
 	if (p->nr_intervals < MIN_UNITS)
 		note("'kpmc diff' needs %d intervals or more: record for longer, or lower -I",
 		     MIN_UNITS);

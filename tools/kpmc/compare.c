@@ -32,7 +32,9 @@ static struct comparison *add(struct comparisons *all, char *name, const char *e
 	c->event = event;
 	c->nr_old = old.sample.nr;
 	c->nr_new = new.sample.nr;
-	c->estimate = (struct estimate){ old.whole, new.whole, NAN, old.whole > 0, NAN };
+	c->estimate = (struct estimate){
+		old.whole, new.whole, .relative = old.whole > 0, .error = NAN, .p = NAN,
+	};
 	c->verdict = VERDICT_INCONCLUSIVE;
 	if (isnan(old.whole) || isnan(new.whole)) {
 		c->verdict = VERDICT_UNMEASURED;
@@ -43,7 +45,7 @@ static struct comparison *add(struct comparisons *all, char *name, const char *e
 						     "no intervals";
 	} else {
 		c->tested = true;
-		stats_estimate(&c->estimate, old.sample, new.sample, paired);
+		stats_estimate(&c->estimate, &all->drift, old.sample, new.sample, paired);
 	}
 	return c;
 }

@@ -39,6 +39,7 @@ struct comparison {
 struct comparisons {
 	double margin;			/* in percent */
 	json_t *events;			/* the names to compare, or NULL for all */
+	struct drift drift;
 	struct comparison *list;
 	size_t nr;
 };

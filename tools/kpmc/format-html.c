@@ -34,7 +34,7 @@ static const char head[] =
 	"figure{margin:.6em 0}figcaption{color:var(--dim);font-size:.9em}\n"
 	"figure table{width:100%}figure td{border:0;padding:.1em .7em .1em 0}\n"
 	".share{width:55%}.share div{height:1em;background:var(--data)}\n"
-	"svg{width:100%;display:block}svg text{font-size:13px;fill:var(--dim)}\n"
+	"svg{width:100%;display:block}svg text{font-size:16px;fill:var(--dim)}\n"
 	".bar{fill:var(--data)}.axis{stroke:var(--dim)}.grid{stroke:var(--rule)}\n"
 	".mark{stroke:var(--mark);stroke-dasharray:3 2}\n"
 	".line{fill:none;stroke:var(--data);stroke-width:2;stroke-linecap:round;"

@@ -6,11 +6,11 @@
 #include "text.h"
 
 #define WIDTH	420
-#define HEIGHT	160
-#define LEFT	46
-#define RIGHT	(WIDTH - 16)
-#define TOP	26
-#define BOTTOM	(HEIGHT - 22)
+#define HEIGHT	190
+#define LEFT	56
+#define RIGHT	(WIDTH - 22)
+#define TOP	34
+#define BOTTOM	(HEIGHT - 24)
 
 struct axis {
 	double low, high;	/* values */
@@ -45,7 +45,7 @@ static void x_tick(FILE *out, const struct axis *x, double value, const char *un
 {
 	fprintf(out, "<path class=\"axis\" d=\"M%.1f %dv4\"/>", place(x, value), BOTTOM);
 	fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%s%s</text>",
-		place(x, value), BOTTOM + 16, figure_short(value).s, unit);
+		place(x, value), BOTTOM + 19, figure_short(value).s, unit);
 }
 
 static void x_axis(FILE *out, const struct axis *x, double least_step, const char *unit)
@@ -59,7 +59,7 @@ static void x_axis(FILE *out, const struct axis *x, double least_step, const cha
 		return;
 	}
 	for (double v = round_up(fmax(x->low, 1)); v <= x->high; v = round_up(1.5 * v)) {
-		if (place(x, v) - last < 34)
+		if (place(x, v) - last < 46)
 			continue;
 		last = place(x, v);
 		x_tick(out, x, v, unit);
@@ -69,11 +69,11 @@ static void x_axis(FILE *out, const struct axis *x, double least_step, const cha
 static void marker(FILE *out, const struct axis *x, const char *name, s64 value, int y)
 {
 	double at = place(x, value + 0.5);
-	bool left = at > WIDTH - 100;
+	bool left = at > WIDTH - 130;
 
 	if (value == NONE)
 		return;
-	fprintf(out, "<path class=\"mark\" d=\"M%.1f %dV%d\"/>", at, y - 9, BOTTOM);
+	fprintf(out, "<path class=\"mark\" d=\"M%.1f %dV%d\"/>", at, y - 12, BOTTOM);
 	fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">%s %lld</text>",
 		at + (left ? -4 : 4), y, left ? "end" : "start", name, value);
 }
@@ -87,7 +87,7 @@ static double bucket_width(const struct axis *x, const struct bucket *b)
 void plot_distribution(FILE *out, const struct measure *m)
 {
 	const struct bucket *b, *first = m->histogram.buckets, *end = first + m->histogram.nr;
-	struct axis x = { first->low / 1.15, end[-1].high * 1.15 + 2, 16, RIGHT, true };
+	struct axis x = { first->low / 1.15, end[-1].high * 1.15 + 2, 22, RIGHT, true };
 	double peak = 0;
 
 	for (b = first; b < end; b++)
@@ -104,8 +104,8 @@ void plot_distribution(FILE *out, const struct measure *m)
 	}
 	fputs("\"/>", out);
 	x_axis(out, &x, 1, "");
-	marker(out, &x, "p50", m->p50, 10);
-	marker(out, &x, "p99", m->p99, 22);
+	marker(out, &x, "p50", m->p50, 13);
+	marker(out, &x, "p99", m->p99, 29);
 	fputs("</svg>", out);
 }
 
@@ -113,7 +113,7 @@ void plot_distribution(FILE *out, const struct measure *m)
 void plot_course(FILE *out, const double *x, const double *y, size_t n, const char *x_unit)
 {
 	struct axis across = { 0, fmax(x[n - 1], 0.001), LEFT, RIGHT, false };
-	struct axis up = { 0, 0, BOTTOM, TOP - 16, false };
+	struct axis up = { 0, 0, BOTTOM, TOP - 22, false };
 	double step;
 
 	for (size_t i = 0; i < n; i++)
@@ -127,7 +127,7 @@ void plot_course(FILE *out, const double *x, const double *y, size_t n, const ch
 
 		fprintf(out, "<path class=\"grid\" d=\"M%d %.1fH%d\"/>", LEFT, at, RIGHT);
 		fprintf(out, "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>",
-			LEFT - 6, at + 4, figure_short(i * step).s);
+			LEFT - 6, at + 5, figure_short(i * step).s);
 	}
 	x_axis(out, &across, *x_unit ? 0 : 1, x_unit);
 	fputs("<path class=\"line\" d=\"", out);

@@ -7,6 +7,10 @@
 #include "stats.h"
 #include "student.h"
 
+/* One-sided quantiles of the normal distribution. */
+#define Z_95	1.645
+#define Z_99	2.326
+
 /* A sample whose lowest and highest fifths are set to the nearest value that remains. */
 struct winsorized {
 	double *residuals;	/* from their own mean, in the order of time */
@@ -70,60 +74,91 @@ static double variance_of_mean(const struct winsorized *w, struct moments m)
 	return m.squares / w->kept / (w->kept - 1);
 }
 
-/*
- * Neighbours that resemble each other carry less news than their number
- * suggests. Returns the factor by which that widens the variance: that of a
- * first-order autoregression, if @nr values in @series series show one.
- */
-static double drift_factor(struct moments m, size_t nr, int series)
+/* Of new - @ratio * old. */
+static struct spread spread(const struct winsorized *old, const struct winsorized *new, bool paired,
+			    double ratio)
 {
-	double r = m.squares > 0 ? m.lagged / m.squares : 0;
+	double a = paired ? 0 : ratio * ratio * variance_of_mean(old, moments(old, NULL, 0));
+	double b = variance_of_mean(new, moments(new, paired ? old : NULL, ratio));
+	struct spread s = { sqrt(a + b), new->kept - 1 };
 
-	if (r < 1.645 / sqrt(nr))
-		return 1;
-	/* The estimate from a short series is too low. */
-	r = fmin(r + (1 + 4 * r) * series / nr, 0.95);
-	return (1 + r) / (1 - r);
+	if (a > 0)
+		s.df = 1 / (pow(a / (a + b), 2) / (old->kept - 1) +
+			    pow(b / (a + b), 2) / (new->kept - 1));
+	return s;
 }
 
-/* The standard error of new - @ratio * old, and its degrees of freedom. */
-static double standard_error(const struct winsorized *old, const struct winsorized *new,
-			     bool paired, double ratio, double *df)
+/* The correlation of a short series reads too low. */
+static double corrected(const struct estimate *e)
 {
-	struct moments a = moments(old, NULL, 0), b = moments(new, paired ? old : NULL, ratio);
-	double va = ratio * ratio * variance_of_mean(old, a), vb = variance_of_mean(new, b);
+	return e->correlation + (1 + 4 * e->correlation) * e->nr_series / e->nr_values;
+}
 
-	*df = new->kept - 1;
-	if (paired)
-		return sqrt(vb * drift_factor(b, new->nr, 1));
-	if (va > 0)
-		*df = 1 / (pow(va / (va + vb), 2) / (old->kept - 1) +
-			   pow(vb / (va + vb), 2) / (new->kept - 1));
-	a.squares += b.squares;
-	a.lagged += b.lagged;
-	return sqrt((va + vb) * drift_factor(a, old->nr + new->nr, 2));
+static void find_drift(struct estimate *e, struct drift *common, const struct winsorized *old,
+		       const struct winsorized *new, bool paired)
+{
+	struct moments a = paired ? (struct moments){} : moments(old, NULL, 0);
+	struct moments b = moments(new, paired ? old : NULL, 1);
+
+	e->nr_series = paired ? 1 : 2;
+	e->nr_values = paired ? new->nr : old->nr + new->nr;
+	e->correlation = (a.lagged + b.lagged) / (a.squares + b.squares);
+	if (isnan(e->correlation))
+		return;
+	common->sum += e->correlation + (double)e->nr_series / e->nr_values;
+	common->corrected_sum += corrected(e);
+	common->nr_values += e->nr_values;
+	common->nr++;
 }
 
 /* Both samples have at least MIN_UNITS values; as many as each other if @paired. */
-void stats_estimate(struct estimate *e, struct sample old, struct sample new, bool paired)
+void stats_estimate(struct estimate *e, struct drift *common, struct sample old, struct sample new,
+		    bool paired)
 {
 	struct winsorized a, b;
-	double se, df;
 
 	winsorize(&a, old);
 	winsorize(&b, new);
 	e->old = a.trimmed_mean;
 	e->new = b.trimmed_mean;
 	e->relative = e->old > 4 * sqrt(variance_of_mean(&a, moments(&a, NULL, 0)));
-
-	se = standard_error(&a, &b, paired, 1, &df);
-	e->p = se > 0 ? student_p((e->new - e->old) / se, df) : e->new == e->old;
+	e->of_test = spread(&a, &b, paired, 1);
 	/* The delta method: the divisor of a relative change is uncertain too. */
-	if (e->relative)
-		se = standard_error(&a, &b, paired, e->new / e->old, &df);
-	e->error = se > 0 ? se * student_critical(0.05, df) : 0;
+	e->of_change = spread(&a, &b, paired, e->relative ? e->new / e->old : 1);
+	find_drift(e, common, &a, &b, paired);
 	free(a.residuals);
 	free(b.residuals);
+}
+
+/*
+ * Neighbours that resemble each other carry less news than their number
+ * suggests. One short series hides that well, but a machine drifts in all its
+ * rows at once: take the row's correlation or the table's, whichever is
+ * significant and higher, as that of a first-order autoregression.
+ */
+static struct spread widen(struct spread s, const struct estimate *e, const struct drift *common)
+{
+	double r = 0, factor;
+
+	if (e->correlation > Z_99 / sqrt(e->nr_values))
+		r = corrected(e);
+	if (common->nr && common->sum / common->nr > Z_95 / sqrt(common->nr_values))
+		r = fmax(r, common->corrected_sum / common->nr);
+	r = fmin(r, 0.95);
+	factor = sqrt((1 + r) / (1 - r));
+	return (struct spread){ s.error * factor, fmax(s.df / factor, 2) };
+}
+
+/* Call once the whole table has been through stats_estimate(). */
+void stats_conclude(struct estimate *e, const struct drift *common)
+{
+	struct spread test = widen(e->of_test, e, common), change = widen(e->of_change, e, common);
+
+	if (test.error > 0)
+		e->p = student_p((e->new - e->old) / test.error, test.df);
+	else
+		e->p = e->new == e->old;
+	e->error = change.error > 0 ? change.error * student_critical(0.05, change.df) : 0;
 }
 
 /*

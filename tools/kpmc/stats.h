@@ -13,14 +13,32 @@ struct sample {
 	size_t nr;
 };
 
+/* A standard error, if the values are independent. */
+struct spread {
+	double error, df;
+};
+
 struct estimate {
 	double old, new;	/* trimmed means */
-	double error;		/* half the 95% interval of new - old */
 	bool relative;		/* old is far enough from zero to divide by */
+	struct spread of_test, of_change;
+	double correlation;	/* of each value with the one before; NAN if none vary */
+	size_t nr_values, nr_series;	/* behind @correlation */
+
+	/* Set by stats_conclude(). */
+	double error;		/* half the 95% interval of new - old */
 	double p;		/* of no change */
 };
 
-void stats_estimate(struct estimate *e, struct sample old, struct sample new, bool paired);
+/* The correlation that the estimates of one table have in common. */
+struct drift {
+	double sum, corrected_sum;
+	size_t nr, nr_values;
+};
+
+void stats_estimate(struct estimate *e, struct drift *common, struct sample old, struct sample new,
+		    bool paired);
+void stats_conclude(struct estimate *e, const struct drift *common);
 double stats_holm(double *p, size_t nr, double level);
 
 #endif

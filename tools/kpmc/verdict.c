@@ -88,9 +88,12 @@ void verdict_decide(struct comparisons *all)
 	double *p = xcalloc(all->nr, sizeof(*p)), significant;
 	size_t nr = 0;
 
-	for (struct comparison *c = all->list; c != list_end(all); c++)
-		if (c->tested)
-			p[nr++] = c->estimate.p;
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
+		if (!c->tested)
+			continue;
+		stats_conclude(&c->estimate, &all->drift);
+		p[nr++] = c->estimate.p;
+	}
 	significant = stats_holm(p, nr, FALSE_ALARMS);
 	free(p);
 	for (struct comparison *c = all->list; c != list_end(all); c++)
