@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The command against the real module."""
+
+import json
+import re
+
+import pytest
+
+from cli_command import line_of
+from harness import DEBUGFS, boot, guest_fixture, machine
+
+guest = guest_fixture(machine("arm64"))
+
+REGION = "kpmc_vnic/rx_poll"
+TRAFFIC = "sh vnic-traffic.sh"
+
+
+@pytest.fixture
+def nic(guest):
+    guest.sh("modprobe pktgen")
+    with guest.loaded("kpmc_vnic"):
+        yield guest
+
+
+def recorded(guest, path="kpmc.json"):
+    data = json.loads(guest.get(path))
+    return data, {row["name"]: row for row in data["regions"]}
+
+
+def settings(guest):
+    data = guest.snapshot()
+    return data["event_list"], [(row["name"], row["enabled"], row["sample"])
+                                for row in data["regions"]]
+
+
+def test_doctor(nic):
+    text = nic.sh("kpmc doctor")
+    floor = nic.region(REGION)["events"]["cycles"]["floor"]
+    assert re.search(rf"^ok +floor +cycles {floor}, ", text, re.M)
+    # Six general counters, one of which counts instructions for the NIC.
+    assert re.search(r"^ok +free counters +5 on CPU 0", text, re.M)
+    assert text.endswith("This machine can measure.\n")
+
+
+def test_doctor_says_how_to_mend(guest):
+    guest.rmmod("kpmc")
+    result = guest.run("kpmc doctor")
+    guest.insmod("kpmc")
+    assert result.status == 1 and "fix: run 'modprobe kpmc'" in result.stdout
+
+    guest.sh("umount /sys/kernel/debug")
+    result = guest.run("kpmc doctor")
+    elsewhere = guest.run("mkdir /d && mount -t debugfs none /d && kpmc doctor")
+    guest.sh("umount /d; mount -t debugfs none /sys/kernel/debug")
+    assert result.status == 1 and "fix: run 'mount -t debugfs" in result.stdout
+    assert elsewhere.status == 0 and "/d/kpmc" in elsewhere.stdout
+
+
+def test_the_walk_through(nic):
+    """Emulated time is scarce, so the intervals are short."""
+    record = f"kpmc record -I 5 -o %s -- {TRAFFIC} 30000"
+    nic.sh(record % "old.json")
+    nic.sh(record % "again.json")
+    nic.sh("echo gro >/sys/module/kpmc_vnic/parameters/plant")
+    nic.sh(record % "new.json")
+
+    assert recorded(nic, "old.json")[1][REGION]["ops"] >= 30000
+    text = nic.sh("kpmc diff old.json new.json")
+    assert re.findall(r"^(?:slower|faster): .*", text, re.M) == [f"slower: {REGION}.gro"]
+    for stage in ("ring", "build", "refill"):
+        assert line_of(text, f"{REGION}.{stage}")[-1] == "equivalent"
+    assert nic.run("kpmc diff --threshold 5 old.json new.json").status == 1
+    assert nic.run("kpmc diff --threshold 5 old.json again.json").status == 0
+
+
+def test_a_recording_agrees_with_the_kernels_own_totals(nic):
+    nic.sh(f"{TRAFFIC} 640")
+    before = nic.region(REGION)
+    nic.sh(f"kpmc record -I 2 -- {TRAFFIC} 3200")
+    after, row = nic.region(REGION), recorded(nic)[1][REGION]
+    assert after["epoch"] == before["epoch"]
+    assert row["calls"] == after["calls"] - before["calls"] > 0
+    assert row["events"]["cycles"]["sum"] == \
+        after["events"]["cycles"]["sum"] - before["events"]["cycles"]["sum"]
+    assert line_of(nic.sh(f"kpmc report {DEBUGFS}/snapshot.json"), REGION)[1] == str(after["calls"])
+
+
+def test_ctrl_c_restores_the_settings_and_leaves_a_whole_file(nic):
+    nic.control(f"disable {REGION}")
+    before = settings(nic)
+    nic.sh(f"kpmc record -I 5 -e instructions,time -s 2 '{REGION}*' -o cut.json & sleep 0.1; "
+           f"{TRAFFIC} 3200; kill -INT $!; wait $!")
+    data, rows = recorded(nic, "cut.json")
+    assert data["event_names"] == ["instructions", "time"] and rows[REGION]["sample"] == 2
+    assert rows[REGION]["events"]["time"]["sum"] > 0
+    assert settings(nic) == before
+
+
+def test_other_events_need_force_and_may_be_the_vendors(nic):
+    nic.sh(f"{TRAFFIC} 640")
+    before = nic.region(REGION)
+    assert "use --force" in nic.run("kpmc record -d 0.1 -e instructions").stderr
+    assert "nearest is 'cycles'" in nic.run("kpmc record -d 0.1 -e cycels --force").stderr
+    assert nic.region(REGION) == before
+
+    assert "INST_RETIRED" in nic.sh("kpmc list --names events").split()
+    nic.sh(f"kpmc record --force -e INST_RETIRED:k,instructions -- {TRAFFIC} 640")
+    events = recorded(nic)[1][REGION]["events"]
+    assert events["INST_RETIRED:k"]["per_op"] == \
+        pytest.approx(events["instructions"]["per_op"], rel=0.01)
+    assert nic.snapshot()["event_names"] == ["cycles", "instructions"]
+
+
+def test_without_a_pmu_and_then_under_lockdown():
+    with boot(machine("x86-nopmu")) as guest:
+        guest.sh("modprobe pktgen; insmod kpmc_vnic.ko")
+        assert re.search(r"^warn +PMU +.*only time.*\n +fix: ", guest.sh("kpmc doctor"), re.M)
+        assert "cycles" not in guest.sh("kpmc list --names events").split()
+
+        guest.control(f"disable {REGION}")
+        guest.sh("echo integrity >/sys/kernel/security/lockdown")
+        assert re.search(r"^warn +lockdown +.*parameters/control", guest.sh("kpmc doctor"), re.M)
+        before = settings(guest)
+        guest.sh(f"kpmc record {REGION} -- {TRAFFIC} 640")
+        assert recorded(guest)[1][REGION]["ops"] >= 640 and settings(guest) == before
+        text = guest.sh("kpmc report")
+        assert "ns/op" in text and "cycles/op" not in text
+        assert "'events cycles' was refused: " in guest.run("kpmc record --force -ecycles").stderr

@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: GPL-2.0
+"""doctor, list, top and bench against a mock of the debugfs folder; help, manual, completion."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from cli_command import BUILD, SOURCE, binary, environment, fails, kpmc, line_of, run, start
+from cli_data import benchmark, region, snapshot
+from cli_mock import mock_fixture
+
+kernel = mock_fixture()
+COMMANDS = ["doctor", "list", "top", "record", "report", "bench", "diff"]
+
+
+def test_doctor_without_the_files():
+    result = run("doctor")
+    assert result.returncode == 1
+    assert re.search(r"FAIL +debugfs .*missing\n +fix: ", result.stdout)
+
+
+def test_doctor_passes_on_what_the_kernel_knows(kernel):
+    kernel.state = lambda n: snapshot(warnings=["KASAN is on"], core_types=[{
+        "name": "cpu", "cpus": "0-3", "read": "perf", "state": "degraded", "self_check": "failed",
+        "cause": "others hold every counter",
+        "events": {"cycles": {"floor": 31, "cost": 150}, "instructions": None}}])
+    text = kpmc("doctor")
+    for finding in ["warn +core type .*others hold every counter", "warn +self-check +failed",
+                    "floor +cycles 31, instructions n/a", "cost +cycles 150", "warn +kernel +KAS"]:
+        assert re.search(finding, text)
+    assert kernel.commands == []
+
+
+def test_list(kernel):
+    kernel.state = lambda n: snapshot(region("a/x", [1]), region("b/y", enabled=False),
+                                      benchmarks=[benchmark("a/copy")])
+    text = kpmc("list")
+    assert line_of(text, "b/y")[1] == "disabled" and line_of(text, "a/copy")[1] == "idle"
+    assert line_of(text, "time")
+    assert kpmc("list", "--names", "a/*") == "a/x\na/copy\n"
+    assert "nothing matches 'c*'" in fails("list", "regions", "c*")
+
+
+def busy(n):
+    return snapshot(region("a/rare", [5000] * n), region("a/idle"),
+                    region("a/often", [9] * 30 + [100] * 10 * n, sample=4))
+
+
+def test_top_prints_rates_without_a_terminal(kernel):
+    kernel.state = busy
+    text = kpmc("top", "-n1", "-d.01", "-s", "calls/s")
+    assert [line.split()[:4] for line in text.splitlines()[2:]] == [
+        ["a/often", "400", "400", "100.0"], ["a/rare", "10", "10", "5000.0"],
+        ["a/idle", "0", "0", "n/a"]]
+    assert "no column 'speed'" in fails("top", "-s", "speed")
+    assert kernel.commands == []
+
+
+def test_top_in_a_terminal(kernel, tmp_path):
+    def tmux(*args):
+        return subprocess.run(["tmux", "-f/dev/null", "-S", "tmux", *args], env=environment(),
+                              stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    def expect(pattern):
+        deadline = time.monotonic() + 120
+        while not re.search(pattern, screen := tmux("capture-pane", "-p"), re.S):
+            assert time.monotonic() < deadline, screen
+            time.sleep(0.05)
+
+    kernel.state = busy
+    tmux("new", "-d", "-x100", "-y24", f"'{binary()}' top -d.1; echo status $?; read line")
+    try:
+        expect(r"a/rare +10 .*a/often.* a/rare: cycles per call .*4864 +5119 +1 +100.0% +#")
+        tmux("send-keys", "End", "e")
+        expect(r"a/often: instructions per call .*200 +207 +10 ")
+        tmux("send-keys", "Right", "Right")
+        expect(r"a/often +400.*a/rare +10.*a/idle.*a/often: instructions")
+        tmux("send-keys", "r")
+        expect(r"a/idle.*a/rare +10.*a/often +400")
+        tmux("resize-window", "-x20", "-y3")
+        tmux("send-keys", "t", "Down", "t")
+        tmux("resize-window", "-x100", "-y24")
+        tmux("send-keys", "q")
+        expect("status 0")
+    finally:
+        tmux("kill-server")
+
+
+def with_benchmarks(kernel, *more):
+    def state(n):
+        results = [benchmark("b/sum.plain", {"time": [10] * 9}),
+                   benchmark("b/sum.vector", {"time": [4] * 9}), *more]
+        if not kernel.commands:
+            results = [benchmark(result["name"]) for result in results]
+        return snapshot(region("a/x", [1]),
+                        benchmarks=[*results, benchmark("b/earlier", {"time": [1] * 9})])
+    kernel.state = state
+
+
+def test_bench_compares_and_saves_only_its_own_run(kernel):
+    with_benchmarks(kernel)
+    text = kpmc("bench", "b/*", "--compare", "-r9", "-C1", "--irqs-off", "-ecycles", "-oout")
+    assert kernel.commands == ["bench b/* rounds=9 cpu=1 irqs=off events=cycles"]
+    assert "-60.0%" in text and text.endswith("faster: b/sum.vector\n")
+    saved = json.loads(Path("out").read_text())
+    assert (saved["format"], saved["kind"], saved["regions"]) == (1, "benchmarks", [])
+    assert [result["name"] for result in saved["benchmarks"]] == ["b/sum.plain", "b/sum.vector"]
+    assert "2 equivalent" in kpmc("diff", "out", "out")
+
+
+def test_bench_reports_failures(kernel):
+    with_benchmarks(kernel, benchmark("b/bad", state="failed", error="no memory", run=1))
+    assert "no benchmark matches" in fails("bench", "c/*")
+    assert "nothing to compare" in fails("bench", "--compare", "b/bad")
+    result = run("bench", "b/*")
+    assert result.returncode == 1
+    assert "b/bad failed: no memory" in result.stdout and line_of(result.stdout, "b/sum.plain")
+    kernel.refuse("[    1.000000] error: CPU 9 is offline\n  command: bench b/* cpu=9\n")
+    assert "CPU 9 is offline" in fails("bench", "-C9", "b/*")
+
+
+def test_bench_shows_progress_on_a_terminal(kernel):
+    kernel.state = lambda n: snapshot(benchmarks=[
+        benchmark("b/x", state="running", run=1, rounds_done=5, rounds_total=10) if n == 1 else
+        benchmark("b/x", {"time": [1]} if n else None)])
+    master, terminal = pty.openpty()
+    assert start("bench", "b/x", stdout=subprocess.DEVNULL, stderr=terminal).wait(120) == 0
+    assert b"[############            ]  50% b/x" in os.read(master, 4096)
+    os.close(master)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_manuals_have_every_option(command):
+    text = kpmc(command, "--help")
+    assert f"usage: kpmc {command}" in text and command in kpmc("--help")
+    page = (SOURCE / "kpmc.1").read_text().replace("\\-", "-")
+    section = page.partition(f".SH {command.upper()}\n")[2].partition(".SH")[0]
+    assert section
+    for option in re.findall(r"^  (?:-., |    )(--[a-z-]+)", text, re.M):
+        assert option in section
+
+
+def test_usage_mistakes():
+    assert "'recrod' is not a command" in fails("recrod")
+    assert "unknown option --fast" in fails("report", "--fast")
+    assert "-o needs a value" in fails("report", "-o")
+
+
+@pytest.mark.parametrize("line, offers", [
+    ("kpmc re", "record report"), ("kpmc diff --t", "--threshold"), ("kpmc report -f c", "csv"),
+    ("kpmc report --format=h", "html"), ("kpmc record -e cycles,tim", "cycles,time"),
+    ("kpmc top a/x:", "0"), ("kpmc bench b", "b/copy"), ("kpmc record -d ", ""),
+])
+def test_completion(kernel, line, offers):
+    kernel.state = lambda n: snapshot(region("a/x:0"), benchmarks=[benchmark("b/copy")])
+    script = ('. "$0"; PATH=$1:$PATH COMP_LINE=$2 COMP_POINT=${#2}; shift 2; COMP_WORDS=("$@"); '
+              'COMP_CWORD=$(($# - 1)); _kpmc; echo "${COMPREPLY[*]}"')
+    words = re.findall(r"[:=]|[^ :=]+|(?<= )$", line)
+    assert subprocess.run(["bash", "-c", script, SOURCE / "kpmc.bash", Path(binary()).parent, line,
+                           *words], env=environment(), stdout=subprocess.PIPE,
+                          text=True).stdout == offers + "\n"
+
+
+def test_install(tmp_path):
+    binary()
+    make = ["make", "-s", "-C", SOURCE, f"O={BUILD}", f"DESTDIR={tmp_path}", "PREFIX=/usr"]
+    subprocess.run([*make, "install"], check=True)
+    assert (tmp_path / "usr/share/bash-completion/completions/kpmc").exists()
+    assert os.access(tmp_path / "usr/bin/kpmc", os.X_OK)
+    page = subprocess.run(["man", "--warnings", "-l", tmp_path / "usr/share/man/man1/kpmc.1"],
+                          capture_output=True, text=True, env=environment())
+    assert "EXIT STATUS" in page.stdout and not page.stderr
+    subprocess.run([*make, "uninstall"], check=True)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]

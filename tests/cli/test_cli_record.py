@@ -1,0 +1,190 @@
+# SPDX-License-Identifier: GPL-2.0
+"""kpmc record, against a mock of the debugfs folder."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from cli_command import fails, kpmc, run, start
+from cli_data import region, snapshot
+from cli_mock import mock_fixture
+
+kernel = mock_fixture()
+
+# The number of the read that a recording starts from, if it changes no events.
+FIRST = 2
+
+
+def record(kernel, reads, *args, stop=signal.SIGINT, status=0, interval=1):
+    """Record until the snapshot has been read so often."""
+    process = start("record", "-I", interval, *args, stderr=subprocess.PIPE)
+    kernel.wait_for_reads(reads)
+    process.send_signal(stop)
+    errors = process.communicate(timeout=120)[1]
+    assert process.returncode == status, errors
+    return json.loads(Path("kpmc.json").read_text())
+
+
+def test_only_what_happens_meanwhile_is_recorded(kernel):
+    kernel.state = lambda n: snapshot(
+        region("a/x", [9999] * 50 + [100, 100, 400] * n, ops=2, dropped={"switched": 7 + n}))
+    data = record(kernel, 10)
+    row, count = data["regions"][0], len(data["recording"]["intervals_ns"])
+    assert (data["format"], data["kind"], data["machine"]["cpu"]) == (1, "recording", "Model 1")
+    assert data["recording"]["intervals_ns"] == [100_000_000] * count and count >= 7
+    assert (row["calls"], row["ops"], row["dropped"]) == (3 * count, 6 * count, {"switched": count})
+    assert row["series"]["events"]["cycles"] == [600] * count
+    assert row["events"]["cycles"].items() >= {
+        "sum": 600 * count, "min": 100, "p50": 101, "p99": 407, "max": 415,
+        "buckets": [[100, 103, 2 * count], [400, 415, count]]}.items()
+    assert kernel.commands == []
+    assert "2 equivalent" in kpmc("diff", "kpmc.json", "kpmc.json")
+
+
+def test_restarts_and_regions_that_come_and_go(kernel):
+    def state(n):
+        n -= FIRST
+        return snapshot(
+            region("a/reset", [10] * 9) if n < 2 else region("a/reset", [10] * 20, epoch=2),
+            region("a/back", [10] * (9 if n < 2 else 4)),
+            *[region("a/early", [10] * max(n, 0))] * (n < 3),
+            *[region("a/late", [10] * 5)] * (n > 1))
+
+    kernel.state = state
+    rows = {row["name"]: row for row in record(kernel, 9)["regions"]}
+    assert {name: (row["series"]["calls"][:4], row["restarts"]) for name, row in rows.items()} == {
+        "a/reset": ([0, 20, 0, 0], 1), "a/back": ([0, 0, 0, 0], 1),
+        "a/early": ([1, 1, 0, 0], 0), "a/late": ([0, 5, 0, 0], 0)}
+    assert "a/reset restarted" in kpmc("report")
+
+
+def test_an_event_that_missed_calls_has_no_total(kernel):
+    def state(n):
+        row = region("a/x", [10] * n)
+        if n == 5:
+            row["events"]["cycles"] = None
+        return snapshot(row)
+
+    kernel.state = state
+    events = record(kernel, 10)["regions"][0]["events"]
+    assert events["cycles"] is None and events["instructions"]["per_op"] == 20
+
+
+@pytest.mark.parametrize("change, cause", [
+    ({"boot_id": "boot-2"}, "the boot ID changed"), ({"read": "perf"}, "the read method changed"),
+    ({"event_names": ["cycles"]}, "the event list changed"), ({"format": 2}, "newer"),
+])
+def test_what_cannot_be_subtracted_ends_the_recording(kernel, change, cause):
+    kernel.state = lambda n: snapshot(region("a/x", [10] * n), **(change if n > FIRST + 3 else {}))
+    assert cause in fails("record", "-I1")
+    assert json.loads(Path("kpmc.json").read_text())["regions"][0]["calls"] == 3
+    assert "ended early" in kpmc("report")
+
+
+def test_a_long_recording_joins_its_intervals(kernel):
+    kernel.state = lambda n: snapshot({"name": "a/x", "calls": n, "ops": n, "events": {}})
+    data = record(kernel, 1040)
+    lengths, row = data["recording"]["intervals_ns"], data["regions"][0]
+    assert lengths[:513] == [200_000_000] * 512 + [100_000_000]
+    assert sum(row["series"]["calls"]) == row["calls"] == sum(lengths) // 100_000_000
+
+
+def obedient(kernel):
+    def state(n):
+        attached = [region("probe/f", [5] * n)] * ("attach m:f" in kernel.commands)
+        return snapshot(region("a/x", enabled="enable a/x" in kernel.commands),
+                        region("a/x.stage", enabled="enable a/x" in kernel.commands),
+                        region("b/y"), *attached,
+                        event_list=kernel.setting("events", "cpu/event=1,name=cycles/"))
+    kernel.state = state
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_settings_are_restored_and_the_file_is_whole(kernel, stop):
+    obedient(kernel)
+    data = record(kernel, 9, "-e", "cycles, branches:k", "-s8", "-a", "m:f", "--tasks", "--vm=5",
+                  "a/*", stop=stop)
+    assert [row["name"] for row in data["regions"]] == ["a/x", "a/x.stage", "probe/f"]
+    assert kernel.commands == [
+        "attach m:f", "tasks on", "vm 5", "sample a/x 8", "enable a/x", "sample probe/f 8",
+        "events cycles,branches:k", "events cpu/event=1,name=cycles/",
+        "sample probe/f 1", "disable a/x", "sample a/x 1", "vm off", "tasks off", "detach m:f"]
+
+
+def test_settings_are_restored_when_the_command_cannot_run(kernel):
+    obedient(kernel)
+    assert "cannot run ./none" in fails("record", "a/x", "--", "./none", status=127)
+    assert kernel.commands == ["enable a/x", "disable a/x"] and not os.path.exists("kpmc.json")
+
+
+def test_others_data_needs_force(kernel):
+    assert "discard the data of a/x; use --force" in fails("record", "-d.01", "-ebranches")
+    assert "discard the data of a/x; use --force" in fails("record", "-d.01", "-s4")
+    kpmc("record", "-d.01", "-e", "cycles,instructions", "-s1")
+    assert kernel.commands == []
+    kpmc("record", "-d.01", "-ebranches", "--force")
+    assert kernel.commands == ["events branches", "events cycles,instructions"]
+    assert os.path.exists("kpmc.json.old")
+
+
+@pytest.mark.parametrize("args, message", [
+    (["-o", "no/folder", "-ebranches", "--force"], "cannot write no/folder"),
+    (["-a", "f\nreset *"], "holds a blank"), (["-e", "cycles\nreset *"], "holds a blank"),
+    (["-e", "cycles,,branches"], "an empty name"), (["-d", "0"], "-d takes a number"),
+    (["b/*"], "no region matches 'b/*'"), (["sleep", "1"], "put -- before a command"),
+])
+def test_a_mistake_changes_nothing(kernel, args, message):
+    assert message in fails("record", *args)
+    assert kernel.commands == [] and os.listdir() == ["debugfs"]
+
+
+def test_a_refusal_gives_the_kernels_cause(kernel):
+    kernel.refuse("[    1.000000] error: stale\n  command: attach f\n"
+                  "[    2.000000] error: f is inlined\n  command: attach f\n"
+                  "[    3.000000] error: another's\n  command: enable x\n")
+    assert "'attach f' was refused: f is inlined\n" in fails("record", "-af")
+
+
+def test_vendor_names_become_raw_events(kernel, monkeypatch):
+    monkeypatch.setenv("LIBPFM_FORCE_PMU", "skl")
+    if "LONGEST_LAT_CACHE:MISS" not in kpmc("list", "--names", "events"):
+        pytest.skip("this libpfm4 was built without Intel's tables")
+    kpmc("record", "-d.01", "--force", "-e", "longest_lat_cache.miss:k,LONGEST_LAT_CACHE:MISS:c=1",
+         "-e", "cycles:u,r412e,cpu/event=1,umask=2/,time")
+    assert kernel.commands[0] == (
+        "events cpu/config=0x412e,name=longest_lat_cache.miss:k/k,"
+        "cpu/config=0x100412e,name=LONGEST_LAT_CACHE:MISS:c=1/,"
+        "cycles:u,r412e,cpu/event=1,umask=2/,time")
+    assert "see 'kpmc list events'" in fails("record", "-e", "LONGEST_LAT_CACHE:NONE")
+
+
+def test_the_command_and_the_duration_end_each_other(kernel):
+    result = run("record", "-d", "1000", "--", "sh", "-c", 'echo "$0"; exit 7', "a b")
+    assert (result.returncode, result.stdout) == (7, "a b\n")
+    assert json.loads(Path("kpmc.json").read_text())["regions"][0]["calls"] >= 1
+    kpmc("record", "-d.05", "--", "sleep", "1000")
+
+
+def test_a_task_that_exits_is_counted_once(kernel):
+    def task(pid, name, cycles):
+        return {"pid": pid, "name": name, "switches": 1, "events": {"cycles": cycles}}
+
+    def state(n):
+        n -= FIRST
+        rows = [task(9, "sh" if n < 1 else "worker", 1000 + 10 * n), task(None, "(exited)", 50)] \
+            if n < 3 else [{**task(None, "(exited)", 50 + 1025), "switches": 2}]
+        return snapshot(tasks={"enabled": True, "epoch": 1, "rows": rows},
+                        vm={"pid": 5, "epoch": 1,
+                            "events": {"cycles": {"guest": 700 + min(n, 3), "host": None}}})
+
+    kernel.state = state
+    data = record(kernel, 9, "--tasks", "--vm", "5")
+    assert [(row["name"], row["events"]) for row in data["tasks"]["rows"]] == [
+        ("worker", {"cycles": 20, "instructions": None}),
+        ("(exited)", {"cycles": 5, "instructions": None})]
+    assert data["vm"]["events"]["cycles"] == {"guest": 3, "host": None}
+    assert kernel.commands == []
