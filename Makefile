@@ -5,6 +5,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PKG_CONFIG ?= pkg-config
 JOBS ?= $(shell nproc)
 
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 VM := tools/kpmc-vm
 PYTEST := /usr/bin/python3 -B -m pytest -n $(JOBS) --dist loadscope
 PACKAGES = $(shell sed 's/\#.*//' $(filter-out %/lint,$(wildcard .ci/packages/*)))
@@ -36,6 +37,14 @@ clean:
 	$(RM) -r build Module.symvers modules.order .*.cmd .*.o
 	$(MAKE) -C tools/kpmc clean
 
+# kpmc-vm installs everything else that is missing.
+demo test test-all bench lint: | /usr/bin/python3
+
+/usr/bin/python3:
+	@echo "missing Debian package: python3" >&2
+	$(SUDO) apt-get -q update
+	$(SUDO) apt-get -qy install python3
+
 demo:
 	@$(VM) --file tools/demo.sh -- 'sh demo.sh'
 
@@ -43,7 +52,7 @@ test test-all:
 	@$(VM) --install $(PACKAGES)
 	@$(VM) --target arm64-debug --kernel-only >/dev/null
 	@$(VM) --target x86-model --kernel-only >/dev/null
-	$(if $(filter test-all,$@),@$(VM) --target arm64-latest --kernel-only >/dev/null)
+	@$(if $(filter test-all,$@),$(VM) --target arm64-latest --kernel-only >/dev/null)
 	$(PYTEST) $(if $(filter test-all,$@),--all) $(TESTS)
 
 bench:

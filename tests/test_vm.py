@@ -2,6 +2,7 @@
 """tools/kpmc-vm, and the harness that shares its machinery."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -26,6 +27,7 @@ class TestCommandLine:
         result = kpmc_vm("--module", driver, "--file", tmp_path / "a note", "--cpus", "2",
                          "--program", CHECKOUT / "tests/programs/vm_bytes.c", "--append", "X=y",
                          "--", "./vm_bytes; nproc; ls /sys/class/net; echo $X; echo aside >&2; "
+                         "kpmc --help >/dev/null && "
                          "test -d /sys/module/kpmc && insmod vm_faults.ko && cat 'a note'; exit 7")
         assert result.stdout == bytes(range(256)) * 1024 + b"2\nlo\ny\nno newline\r", result.stderr
         assert result.stderr.endswith(b"aside\n")
@@ -70,7 +72,16 @@ class TestCommandLine:
         (tmp_path / "broken.c").write_text("#error on purpose\n")
         result = kpmc_vm("--module", tmp_path, "--", "true", text=True)
         assert result.returncode == 125
-        assert "broken.c:1:2: error: #error on purpose" in result.stderr
+        assert f"{tmp_path}/broken.c:1:2: error: #error on purpose" in result.stderr
+
+
+def test_the_demo_shows_real_counts():
+    result = subprocess.run(["make", "-s", "-C", CHECKOUT, "demo"], capture_output=True, text=True,
+                            check=False)
+    assert result.returncode == 0, result.stderr
+    row = re.search(r"(?m)^kpmc_vnic/rx_poll +\d+ +(\d+) +([\d.]+)", result.stdout)
+    assert int(row[1]) >= 10_000 and float(row[2]) > 100
+    assert "emulated" in result.stdout or "under KVM" in result.stdout
 
 
 def test_a_copy_follows_its_sources_and_spares_the_unchanged(tmp_path):
@@ -111,6 +122,16 @@ class TestHarness:
             guest.insmod("vm_faults", f"fault={fault}")
         guest.rmmod("vm_faults")
 
+    def test_control_and_snapshot(self, guest):
+        with guest.loaded("kpmc"), guest.loaded("kpmc_vnic"):
+            guest.control("sample kpmc_vnic/* 3")
+            assert guest.region("kpmc_vnic/rx_poll")["sample"] == 3
+            assert "nonsense" in guest.refused("nonsense")
+            with pytest.raises(AssertionError, match="nonsense"):
+                guest.control("nonsense")
+            with pytest.raises(AssertionError, match="accepted"):
+                guest.refused("reset *")
+
     def test_a_leak_fails_the_end(self, guest):
         guest.insmod("vm_faults", "fault=leak")
         with pytest.raises(KernelReport, match=r"unreferenced object .* \(size 256\)"):
@@ -124,7 +145,7 @@ class TestTargets:
         ("arm64-biglittle", "cat /sys/bus/event_source/devices/armv8_cortex_a5?/cpus", "0-1 2-3"),
         ("arm64-kvm", "ls /dev/kvm", "/dev/kvm"),
         ("x86-nopmu", "uname -m; find /sys/bus/event_source/devices -name cpu", "x86_64"),
-    ], ids=lambda value: value if value.startswith(("arm64-", "x86-")) else "")
+    ], ids=["6.1", "rt", "biglittle", "kvm", "nopmu"])
     def test_is_what_it_says(self, target, command, expected):
         with boot(machine(target)) as guest:
             guest.sh("modprobe pktgen; modprobe veth")

@@ -12,7 +12,7 @@ from typing import Callable, Iterable, Iterator, Mapping, Union
 
 from . import host
 
-BUILD_PRODUCT = re.compile(r"\..*|.*\.(o|ko|mod|mod\.c|a|d)|Module\.symvers|modules\.order")
+BUILD_PRODUCT = re.compile(r"\..*|.*\.(o|ko|mod|mod\.c)|Module\.symvers|modules\.order")
 
 
 def root() -> Path:

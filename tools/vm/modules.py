@@ -39,9 +39,11 @@ def stripped(module: Path) -> Path:
     return module.with_suffix(".stripped")
 
 
-def kbuild(kernel: Kernel, what: str, files: Mapping[str, bytes], copy: Path,
+def kbuild(kernel: Kernel, origin: Path, files: Mapping[str, bytes], copy: Path,
            variables: Sequence[str], inputs: str = "") -> str:
     """Bring the modules in @copy up to date with @files, and return a digest of their inputs."""
+    what = "kpmc" if origin == host.CHECKOUT else str(origin)
+
     def build() -> None:
         cache.mirror(files, copy)
         with cache.lock(kernel.home, shared=True):
@@ -59,7 +61,11 @@ def kbuild(kernel: Kernel, what: str, files: Mapping[str, bytes], copy: Path,
             partial.rename(stripped(module))
 
     state = cache.digest(kernel.state, inputs, *variables, *files, *files.values())
-    cache.update(copy, state, build)
+    try:
+        cache.update(copy, state, build)
+    except host.Error as error:
+        # Point at the files that the user can edit.
+        raise host.Error(str(error).replace(str(copy), str(origin))) from None
     return state
 
 
@@ -87,12 +93,12 @@ def build(kernel: Kernel, folders: Sequence[Path] = (), strict: bool = False) ->
     files["model/pmu_model.h"] = (MODEL / "pmu_model.h").read_bytes()
     flags = f"KCPPFLAGS=-DPMU_MODEL={int(kernel.pmu_model)} -I{done[0]}/model"
     # No -I for kpmc's own headers: its Kbuild must find them, as under a plain make.
-    state = kbuild(kernel, "kpmc", files, done[0], [*checks, flags])
+    state = kbuild(kernel, host.CHECKOUT, files, done[0], [*checks, flags])
     for folder in dict.fromkeys(path.resolve() for path in folders):
         symbols = " ".join(f"{copy}/Module.symvers" for copy in done)
         variables = [*checks, f"{flags} -I{done[0]}/include", f"KBUILD_EXTRA_SYMBOLS={symbols}"]
         done.append(copies / copy_name(folder))
-        state = kbuild(kernel, str(folder), cache.sources(folder), done[-1], variables, state)
+        state = kbuild(kernel, folder, cache.sources(folder), done[-1], variables, state)
 
     paths = []
     for copy in done:
