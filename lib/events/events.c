@@ -18,55 +18,66 @@ static int parse_modifiers(struct kpmc_event *event, const char *text, const cha
 	static const char letters[] = "ukhGH";
 
 	if (event->type == KPMC_TYPE_TIME)
-		return kpmc_fail(error, -EINVAL, "%s: time takes no modifier", spec);
+		return kpmc_fail(error, -EINVAL, "%.96s: time takes no modifier", spec);
 	if (!*text)
-		return kpmc_fail(error, -EINVAL, "%s: no modifier after the colon", spec);
+		return kpmc_fail(error, -EINVAL, "%.96s: no modifier after the colon", spec);
 
 	for (; *text; text++) {
 		const char *letter = strchr(letters, *text);
 
 		if (!letter)
 			return kpmc_fail(error, -EINVAL,
-					 "%s: unknown modifier '%c'; there are u, k, h, G and H",
+					 "%.96s: unknown modifier '%c'; there are u, k, h, G and H",
 					 spec, *text);
 		event->modifiers |= BIT(letter - letters);
 	}
 	return 0;
 }
 
-/* NAME[:MODIFIERS], rHEX[:MODIFIERS] or PMU/TERMS/[:][MODIFIERS] */
-static int parse_event(struct kpmc_event *event, const char *spec, enum kpmc_vendor vendor,
-		       struct kpmc_error *error)
+/* PMU/TERMS/[:][MODIFIERS] */
+static int parse_with_terms(struct kpmc_event *event, const char *spec, enum kpmc_vendor vendor,
+			    struct kpmc_error *error)
 {
-	char buffer[SPEC_SIZE], *rest = buffer, *head;
+	char buffer[SPEC_SIZE], *rest = buffer, *pmu, *terms;
 	int ret;
 
 	strscpy(buffer, spec, sizeof(buffer));
-	if (strchr(buffer, '/')) {
-		char *terms;
+	pmu = strsep(&rest, "/");
+	terms = strsep(&rest, "/");
+	if (!rest)
+		return kpmc_fail(error, -EINVAL, "%.96s: the closing / is missing", spec);
 
-		head = strsep(&rest, "/");
-		terms = strsep(&rest, "/");
-		if (!rest)
-			return kpmc_fail(error, -EINVAL, "%s: the closing / is missing", spec);
-		ret = kpmc_raw_parse_terms(event, head, terms, vendor, spec, error);
-		if (*rest == ':')
-			rest++;
-		else if (!*rest)
-			rest = NULL;
-	} else {
-		head = strsep(&rest, ":");
-		ret = kpmc_raw_parse_hex(event, head) ? 0 : kpmc_names_parse(event, head, error);
-	}
-	if (!ret && rest)
-		ret = parse_modifiers(event, rest, spec, error);
-	if (ret)
+	ret = kpmc_raw_parse_terms(event, pmu, terms, vendor, spec, error);
+	if (ret || !*rest)
 		return ret;
+	return parse_modifiers(event, rest + (*rest == ':'), spec, error);
+}
 
-	if (!event->name[0] && strscpy(event->name, spec, sizeof(event->name)) < 0)
-		return kpmc_fail(error, -EINVAL, "%s: over %d bytes; give it a name= term", spec,
+/* NAME[:MODIFIERS] or rHEX[:MODIFIERS]. Leaves @spec in the case that perf lists it in. */
+static int parse_plain(struct kpmc_event *event, char *spec, struct kpmc_error *error)
+{
+	char *colon = strchr(spec, ':');
+
+	if (colon)
+		*colon = '\0';
+	if (!kpmc_raw_parse_hex(event, spec) && !kpmc_names_parse(event, spec))
+		return kpmc_names_refuse(spec, error);
+	if (!colon)
+		return 0;
+	*colon = ':';
+	return parse_modifiers(event, colon + 1, spec, error);
+}
+
+static int parse_event(struct kpmc_event *event, char *spec, enum kpmc_vendor vendor,
+		       struct kpmc_error *error)
+{
+	int ret = strchr(spec, '/') ? parse_with_terms(event, spec, vendor, error) :
+				      parse_plain(event, spec, error);
+
+	if (!ret && !event->name[0] && strscpy(event->name, spec, sizeof(event->name)) < 0)
+		return kpmc_fail(error, -EINVAL, "%.96s: over %d bytes; give it a name= term", spec,
 				 KPMC_EVENT_NAME_SIZE - 1);
-	return 0;
+	return ret;
 }
 
 /* Commas between a pair of slashes separate terms, not events. */

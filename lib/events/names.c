@@ -38,9 +38,20 @@ static const char * const caches[] = {
 	"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node",
 };
 
-/* For each enum perf_hw_cache_op_id, its accesses and then its misses. */
-static const char * const accesses[] = {
-	"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
+#define ACCESS(op, result) \
+	(PERF_COUNT_HW_CACHE_OP_##op << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
+
+static const struct {
+	const char *name;
+	u32 config;
+} accesses[] = {
+	{ "loads", ACCESS(READ, ACCESS) },
+	{ "load-misses", ACCESS(READ, MISS) },
+	{ "misses", ACCESS(READ, MISS) },
+	{ "stores", ACCESS(WRITE, ACCESS) },
+	{ "store-misses", ACCESS(WRITE, MISS) },
+	{ "prefetches", ACCESS(PREFETCH, ACCESS) },
+	{ "prefetch-misses", ACCESS(PREFETCH, MISS) },
 };
 
 /* Fill in the @n-th known event. Returns false past the last. */
@@ -58,16 +69,35 @@ static bool known_event(unsigned int n, struct known_event *known)
 	if (cache >= ARRAY_SIZE(caches))
 		return false;
 
-	snprintf(known->name, sizeof(known->name), "%s-%s", caches[cache], accesses[access]);
+	snprintf(known->name, sizeof(known->name), "%s-%s", caches[cache], accesses[access].name);
 	known->type = PERF_TYPE_HW_CACHE;
-	known->config = cache | (access / 2) << 8 | (access % 2) << 16;
+	known->config = cache | accesses[access].config;
 	return true;
 }
 
-/* How many letters must be added, removed or changed to turn @name into @known's. */
-static unsigned int edit_distance(const char *name, const struct known_event *known)
+bool kpmc_names_parse(struct kpmc_event *event, char *name)
 {
-	unsigned int row[sizeof(known->name)], length = strlen(known->name), i;
+	struct known_event known;
+	unsigned int n;
+
+	for (n = 0; known_event(n, &known); n++) {
+		if (strcasecmp(name, known.name))
+			continue;
+		memcpy(name, known.name, strlen(name));
+		event->type = known.type;
+		event->config = known.config;
+		return true;
+	}
+	return false;
+}
+
+/*
+ * The letters to add, remove or change to turn @name into some beginning of
+ * @known's, because people abbreviate; then, to break ties, into all of it.
+ */
+static unsigned int distance(const char *name, const struct known_event *known)
+{
+	unsigned int row[sizeof(known->name)], length = strlen(known->name), least, i;
 
 	for (i = 0; i <= length; i++)
 		row[i] = i;
@@ -84,27 +114,26 @@ static unsigned int edit_distance(const char *name, const struct known_event *kn
 			row[i] = min3(change, row[i] + 1, row[i - 1] + 1);
 		}
 	}
-	return row[length];
+
+	least = row[0];
+	for (i = 1; i <= length; i++)
+		least = min(least, row[i]);
+	return least * sizeof(known->name) + row[length];
 }
 
-int kpmc_names_parse(struct kpmc_event *event, const char *name, struct kpmc_error *error)
+int kpmc_names_refuse(const char *name, struct kpmc_error *error)
 {
 	struct known_event known, nearest = {};
 	unsigned int n, least = UINT_MAX;
 
-	for (n = 0; least && known_event(n, &known); n++) {
-		unsigned int distance = edit_distance(name, &known);
+	for (n = 0; known_event(n, &known); n++) {
+		unsigned int far = distance(name, &known);
 
-		if (distance < least) {
-			least = distance;
+		if (far < least) {
+			least = far;
 			nearest = known;
 		}
 	}
-	if (least)
-		return kpmc_fail(error, -EINVAL, "unknown event '%.64s'; the nearest is '%s'", name,
-				 nearest.name);
-
-	event->type = nearest.type;
-	event->config = nearest.config;
-	return 0;
+	return kpmc_fail(error, -EINVAL, "unknown event '%.64s'; the nearest is '%s'", name,
+			 nearest.name);
 }

@@ -4,7 +4,10 @@
 
 #include "events/events.h"
 
-/* Set @event's type and config from a generic name, in any case. */
-int kpmc_names_parse(struct kpmc_event *event, const char *name, struct kpmc_error *error);
+/* If @name is a generic event in any case, set @event's type and config, and mend the case. */
+bool kpmc_names_parse(struct kpmc_event *event, char *name);
+
+/* Fail, and suggest a name that exists. */
+int kpmc_names_refuse(const char *name, struct kpmc_error *error);
 
 #endif

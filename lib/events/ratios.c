@@ -9,6 +9,12 @@
 #define CACHE_MISS ((u64)PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
 
 /* A ratio means something only between events that count the same code. */
+static bool count_together(const struct kpmc_event *a, const struct kpmc_event *b)
+{
+	return a->modifiers == b->modifiers &&
+	       (!a->pmu[0] || !b->pmu[0] || !strcmp(a->pmu, b->pmu));
+}
+
 static int find_partner(const struct kpmc_events *events, const struct kpmc_event *event,
 			u32 type, u64 config)
 {
@@ -17,8 +23,7 @@ static int find_partner(const struct kpmc_events *events, const struct kpmc_even
 	for (i = 0; i < events->nr; i++) {
 		const struct kpmc_event *other = &events->event[i];
 
-		if (other->type == type && other->config == config &&
-		    other->modifiers == event->modifiers)
+		if (other->type == type && other->config == config && count_together(event, other))
 			return i;
 	}
 	return -ENOENT;

@@ -7,6 +7,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
+#include "events/names.h"
 #include "events/raw.h"
 
 #define INTEL	BIT(KPMC_VENDOR_INTEL)
@@ -63,40 +64,51 @@ static bool copy_name(char *to, size_t size, const char *name)
 	return strscpy(to, name, size) > 0;
 }
 
-/* KEY=VALUE, or KEY for KEY=1 */
-static int parse_term(struct kpmc_event *event, char *value, enum kpmc_vendor vendor,
-		      const char *spec, struct kpmc_error *error)
+static const struct field *find_field(const char *name, enum kpmc_vendor vendor)
 {
-	const char *key = strsep(&value, "=");
 	const struct field *field;
+
+	for (field = fields; field < fields + ARRAY_SIZE(fields); field++)
+		if (!strcmp(name, field->name) && (field->vendors & BIT(vendor)))
+			return field;
+	return NULL;
+}
+
+/* Without a @value, the field is a flag to set. */
+static int parse_field(struct kpmc_event *event, const struct field *field, const char *value,
+		       const char *spec, struct kpmc_error *error)
+{
 	u64 number = 1;
 
-	if (!strcmp(key, "name")) {
-		if (value && copy_name(event->name, sizeof(event->name), value))
-			return 0;
-		return kpmc_fail(error, -EINVAL, "%.96s: a name is 1 to %d letters, digits or _.:=-",
-				 spec, KPMC_EVENT_NAME_SIZE - 1);
-	}
+	/* As in perf, a leading 0 does not mean octal. */
+	if (value && kstrtou64(value, strncasecmp(value, "0x", 2) ? 10 : 16, &number))
+		return kpmc_fail(error, -EINVAL, "%.96s: '%.32s' is not a number", spec, value);
+	if (!deposit(field->in_config1 ? &event->config1 : &event->config, field->bits, number))
+		return kpmc_fail(error, -ERANGE, "%.96s: %#llx does not fit in '%s'", spec, number,
+				 field->name);
+	return 0;
+}
 
-	for (field = fields; field < fields + ARRAY_SIZE(fields); field++) {
-		if (strcmp(key, field->name) || !(field->vendors & BIT(vendor)))
-			continue;
-		/* As in perf, a leading 0 does not mean octal. */
-		if (value && kstrtou64(value, strncasecmp(value, "0x", 2) ? 10 : 16, &number))
-			return kpmc_fail(error, -EINVAL, "%.96s: '%.32s' is not a number", spec,
-					 value);
-		if (!deposit(field->in_config1 ? &event->config1 : &event->config, field->bits,
-			     number))
-			return kpmc_fail(error, -ERANGE, "%.96s: %#llx does not fit in '%s'", spec,
-					 number, key);
+static int parse_name(struct kpmc_event *event, const char *value, const char *spec,
+		      struct kpmc_error *error)
+{
+	if (value && copy_name(event->name, sizeof(event->name), value))
 		return 0;
-	}
-	return kpmc_fail(error, -EINVAL, "%.96s: this processor has no term '%.32s'", spec, key);
+	return kpmc_fail(error, -EINVAL, "%.96s: a name is 1 to %d letters, digits or _.:=-", spec,
+			 KPMC_EVENT_NAME_SIZE - 1);
+}
+
+/* "cycles" or "r412e" as a term. Time belongs to no PMU. */
+static bool parse_whole(struct kpmc_event *event, char *term)
+{
+	return kpmc_raw_parse_hex(event, term) ||
+	       (kpmc_names_parse(event, term) && event->type != KPMC_TYPE_TIME);
 }
 
 int kpmc_raw_parse_terms(struct kpmc_event *event, const char *pmu, char *terms,
 			 enum kpmc_vendor vendor, const char *spec, struct kpmc_error *error)
 {
+	unsigned int nr_fields = 0, nr_wholes = 0;
 	int ret = 0;
 
 	if (strcmp(pmu, "cpu") && !copy_name(event->pmu, sizeof(event->pmu), pmu))
@@ -104,7 +116,26 @@ int kpmc_raw_parse_terms(struct kpmc_event *event, const char *pmu, char *terms,
 				 pmu);
 
 	event->type = PERF_TYPE_RAW;
-	while (terms && !ret)
-		ret = parse_term(event, strsep(&terms, ","), vendor, spec, error);
+	while (terms && !ret) {
+		char *value = strsep(&terms, ",");
+		char *key = strsep(&value, "=");
+		const struct field *field = find_field(key, vendor);
+
+		if (field) {
+			ret = parse_field(event, field, value, spec, error);
+			nr_fields++;
+		} else if (!strcmp(key, "name")) {
+			ret = parse_name(event, value, spec, error);
+		} else if (!value && parse_whole(event, key)) {
+			nr_wholes++;
+		} else {
+			ret = kpmc_fail(error, -EINVAL, "%.96s: this processor has no term '%.32s'",
+					spec, key);
+		}
+	}
+
+	if (!ret && nr_wholes + !!nr_fields != 1)
+		return kpmc_fail(error, -EINVAL, "%.96s: give either one event's name or its numbers",
+				 spec);
 	return ret;
 }
