@@ -147,32 +147,44 @@ void kpmc_counters_put(void)
 		stop_cpus(cpu_online_mask);
 }
 
-/* Try @list beside the one that is counting, so that most refusals disturb nothing. */
+static int check_pmu_name(const struct kpmc_event *event, struct kpmc_error *error)
+{
+	const struct kpmc_core_type *type;
+
+	if (!event->pmu[0])
+		return 0;
+	kpmc_for_each_core_type(type)
+		if (kpmc_cores_have_event(type, event))
+			return 0;
+	return kpmc_fail(error, -ENOENT, "%s: no CPU has a PMU called '%s'", event->name,
+			 event->pmu);
+}
+
+/*
+ * Try @list beside the one that is counting, so that most refusals disturb
+ * nothing. One event at a time: two whole lists could fill the PMU, and perf
+ * would then take their counters from tasks' pinned events for good.
+ */
 static int rehearse(const struct kpmc_events *list, enum kpmc_method how, struct kpmc_error *error)
 {
+	static struct kpmc_events one = { .nr = 1 };
 	struct kpmc_cpu trial;
 	unsigned int cpu, i;
+	int ret = 0;
 
-	for_each_online_cpu(cpu) {
-		if (!open_cpu(&trial, cpu, list, how)) {
-			kpmc_set_close(&trial.set);
-		} else if (trial.failure != -EBUSY) {
-			*error = trial.cause;
-			return trial.failure;
+	for (i = 0; !ret && i < list->nr; i++) {
+		one.event[0] = list->event[i];
+		for_each_online_cpu(cpu) {
+			if (!open_cpu(&trial, cpu, &one, how)) {
+				kpmc_set_close(&trial.set);
+			} else if (trial.failure != -EBUSY) {
+				*error = trial.cause;
+				return trial.failure;
+			}
 		}
+		ret = check_pmu_name(&list->event[i], error);
 	}
-
-	for (i = 0; i < list->nr; i++) {
-		const struct kpmc_core_type *type;
-
-		kpmc_for_each_core_type(type)
-			if (kpmc_cores_have_event(type, &list->event[i]))
-				break;
-		if (!type && list->event[i].pmu[0])
-			return kpmc_fail(error, -ENOENT, "%s: no CPU has a PMU called '%s'",
-					 list->event[i].name, list->event[i].pmu);
-	}
-	return 0;
+	return ret;
 }
 
 /* Open @list on every CPU or on none, and tell nobody. */
@@ -195,6 +207,11 @@ static int open_all(const struct kpmc_events *list, enum kpmc_method how, struct
 
 static void install(const struct kpmc_events *list, enum kpmc_method how)
 {
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(cpus, cpu)->checked = cpu_online(cpu);
+
 	if (list != &events) {
 		events = *list;
 		fallback.text[0] = '\0';
@@ -209,8 +226,6 @@ static void install(const struct kpmc_events *list, enum kpmc_method how)
 	/* Also without users: it is how the floors get calibrated. */
 	cpumask_copy(&changed, cpu_online_mask);
 	raw_notifier_call_chain(&clients, KPMC_COUNTERS_UP, &changed);
-	if (!should_count())
-		stop_cpus(cpu_online_mask);
 }
 
 static int change(const struct kpmc_events *list, enum kpmc_method how, struct kpmc_error *error)
@@ -235,8 +250,11 @@ static int change(const struct kpmc_events *list, enum kpmc_method how, struct k
 	else
 		install(list, how);
 
-	if (should_count())
+	/* After a failure this brings back the old list, if any, and with it each CPU's status. */
+	if (events.nr)
 		start_cpus(cpu_online_mask);
+	if (!should_count())
+		stop_cpus(cpu_online_mask);
 	return ret;
 }
 
@@ -270,10 +288,11 @@ int kpmc_counters_set_method(enum kpmc_method how, struct kpmc_error *error)
 
 int kpmc_counters_choose(const char *text, struct kpmc_error *error)
 {
-	int ret = kpmc_counters_set_events(text ?: DEFAULT_EVENTS, error);
+	bool chosen = text && *text;
+	int ret = kpmc_counters_set_events(chosen ? text : DEFAULT_EVENTS, error);
 	struct kpmc_error cause = *error;
 
-	if (!ret || text || ret == -ENOMEM)
+	if (!ret || chosen || ret == -ENOMEM)
 		return ret;
 
 	/* A PMU that is full now may not be later. Nothing is using the list yet. */

@@ -76,7 +76,7 @@ bool kpmc_counters_in_use(void);
 /* Why the list is "time" though nobody asked for that, or NULL. */
 const char *kpmc_counters_fallback(void);
 
-/* Choose the first list: @text, or the default if that is NULL. */
+/* Choose the first list: @text, or the default if that is NULL or empty. */
 int kpmc_counters_choose(const char *text, struct kpmc_error *error);
 
 int kpmc_counters_init(void);
