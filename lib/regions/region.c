@@ -16,7 +16,16 @@
 LIST_HEAD(kpmc_regions);
 static DEFINE_HASHTABLE(rows_by_name, 10);
 
-static DEFINE_PER_CPU(struct __kpmc_slot, no_slot) = { .record = &kpmc_no_record };
+static DEFINE_PER_CPU(struct __kpmc_slot, no_slot);
+
+/* Not an initialiser: the module loader may leave pointers in per-CPU data unrelocated. */
+void kpmc_region_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(no_slot, cpu).record = &kpmc_no_record;
+}
 
 void kpmc_descriptor_detach(struct __kpmc_region *descriptor)
 {

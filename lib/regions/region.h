@@ -51,6 +51,8 @@ static inline bool kpmc_row_is_region(const struct kpmc_row *row)
 	return list_is_first(&row->node, &row->region->rows);
 }
 
+void kpmc_region_init(void);
+
 /* Make @descriptor safe to use, and measure nothing. Every descriptor starts so. */
 void kpmc_descriptor_detach(struct __kpmc_region *descriptor);
 

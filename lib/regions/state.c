@@ -42,13 +42,19 @@ static void start(struct kpmc_region *region, const struct cpumask *cpus)
 static void stop_selected(struct kpmc_region *region)
 {
 	struct kpmc_row *row;
+	bool all = false;
 	unsigned int cpu;
 
 	if (!region->has_records)
 		return;
 	kpmc_options_collect(&region->options);
+
+	/* A lap writes to a stage for as long as its span's own record is started. */
+	kpmc_for_each_row(row, region)
+		all |= row->selected && row->stage;
+
 	kpmc_for_each_record(row, cpu, region)
-		if (row->selected)
+		if (all || row->selected)
 			kpmc_record_disown_spans(kpmc_row_record(row, cpu));
 }
 
@@ -223,6 +229,29 @@ static bool same_meaning(const struct kpmc_options *a, const struct kpmc_options
 	return a->sample == b->sample && a->clean == b->clean && a->source == b->source;
 }
 
+/* Returns whether any CPU was about to skip more calls than the sample period allows. */
+static bool cut_skips(struct list_head *batch)
+{
+	struct kpmc_region *region;
+	struct kpmc_row *row;
+	unsigned int cpu;
+	bool cut = false;
+
+	for_each_in_batch(region, batch) {
+		if (!region->has_records)
+			continue;
+		kpmc_for_each_record(row, cpu, region) {
+			struct __kpmc_slot *slot = per_cpu_ptr(row->slot, cpu);
+
+			if (READ_ONCE(slot->skip) > 2 * (region->options.sample - 1)) {
+				WRITE_ONCE(slot->skip, 0);
+				cut = true;
+			}
+		}
+	}
+	return cut;
+}
+
 static int configure(struct list_head *batch, kpmc_edit_fn *edit, const void *argument,
 		     struct kpmc_error *error)
 {
@@ -258,6 +287,11 @@ static int configure(struct list_head *batch, kpmc_edit_fn *edit, const void *ar
 				kpmc_row_record(row, cpu)->options = region->options;
 	}
 	restart(batch);
+
+	/* A begin that was counting down a longer period may have written its count back. */
+	do {
+		synchronize_rcu();
+	} while (cut_skips(batch));
 	return 0;
 }
 
@@ -348,6 +382,7 @@ static struct notifier_block counters_notifier = { .notifier_call = follow_count
 
 int kpmc_state_init(void)
 {
+	kpmc_region_init();
 	kpmc_counters_register(&counters_notifier);
 	return 0;
 }
