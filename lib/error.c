@@ -16,6 +16,6 @@ int kpmc_fail(struct kpmc_error *error, int code, const char *format, ...)
 	/* Messages quote what the user wrote, and end up on terminals and in JSON. */
 	for (c = error->text; *c; c++)
 		if (*c < ' ' || *c > '~')
-			*c = '?';
+			*c = *c == '\t' ? ' ' : '?';
 	return code;
 }

@@ -5,7 +5,7 @@
 
 #include "ui/command.h"
 
-#define BLANKS		" \t\r"
+#define BLANKS		" \t"
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
 static char *next_word(char **text)
@@ -27,7 +27,7 @@ int kpmc_command_split(char *line, size_t length, char **word, char **rest,
 		return kpmc_fail(error, -E2BIG, "the line is too long: over %d bytes", KPMC_MAX_LINE);
 	if (memchr(line, '\0', length))
 		return kpmc_fail(error, -EINVAL, "the line has a NUL byte; is it UTF-16?");
-	if (memchr(line, '\n', length))
+	if (memchr(line, '\n', length) || memchr(line, '\r', length))
 		return kpmc_fail(error, -EINVAL, "only one command can be written here at a time");
 	line[length] = '\0';
 

@@ -24,6 +24,12 @@ struct kpmc_command {
 	int (*run)(char **argv, struct kpmc_error *error);
 };
 
+/* CRLF is a line and then an empty one. */
+static inline bool kpmc_ends_line(char c)
+{
+	return c == '\n' || c == '\r';
+}
+
 /*
  * Cut the @length bytes of @line, which has room for one more, into its first
  * word and the rest, without a comment. @word is NULL if nothing is left.

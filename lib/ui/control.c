@@ -90,7 +90,7 @@ static int run_string(const char *text, bool may_be_slow)
 
 	if (!line)
 		return -ENOMEM;
-	if (length && text[length - 1] == '\n')
+	while (length && kpmc_ends_line(text[length - 1]))
 		length--;
 	line->length = min_t(size_t, length, KPMC_MAX_LINE + 1);
 	memcpy(line->text, text, line->length);
@@ -117,10 +117,11 @@ static int write_lines(struct line *line, const char __user *buffer, size_t coun
 			line->length = 0;
 			return -EFAULT;
 		}
-		if (c != '\n')
+		if (!kpmc_ends_line(c)) {
 			line->text[line->length++] = c;
-		if (c != '\n' && line->length <= KPMC_MAX_LINE)
-			continue;
+			if (line->length <= KPMC_MAX_LINE)
+				continue;
+		}
 
 		ret = run(line, true);
 		if (ret)
@@ -165,7 +166,9 @@ static int control_open(struct inode *inode, struct file *file)
 /* debugfs passes no ->flush() on, so a refusal here shows in the error log alone. */
 static int control_release(struct inode *inode, struct file *file)
 {
-	run(file->private_data, false);
+	/* A writer that was killed may have left half a line. */
+	if (!(current->flags & PF_SIGNALED))
+		run(file->private_data, false);
 	kfree(file->private_data);
 	return 0;
 }

@@ -29,6 +29,13 @@ static int kpmc_row_show(struct seq_file *m, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(kpmc_row);
 
+static void remove_if_empty(struct dentry *folder)
+{
+	if (simple_empty(folder))
+		debugfs_remove(folder);
+}
+
+/* A row that gets no file is still in the table and the snapshot. */
 static void add_row_file(struct kpmc_row *row)
 {
 	const char *slash = strchr(row->name, '/');
@@ -37,9 +44,15 @@ static void add_row_file(struct kpmc_row *row)
 
 	snprintf(module, sizeof(module), "%.*s", (int)(slash - row->name), row->name);
 	folder = debugfs_lookup(module, histograms);
-	row->file = debugfs_create_file(slash + 1, 0444,
-					folder ?: debugfs_create_dir(module, histograms), row,
-					&kpmc_row_fops);
+	if (!folder) {
+		debugfs_create_dir(module, histograms);
+		folder = debugfs_lookup(module, histograms);
+	}
+	if (IS_ERR_OR_NULL(folder))
+		return;
+
+	row->file = debugfs_create_file(slash + 1, 0444, folder, row, &kpmc_row_fops);
+	remove_if_empty(folder);
 	dput(folder);
 }
 
@@ -52,8 +65,7 @@ static void remove_row_file(struct kpmc_row *row)
 
 	folder = dget_parent(row->file);
 	debugfs_remove(row->file);
-	if (simple_empty(folder))
-		debugfs_remove(folder);
+	remove_if_empty(folder);
 	dput(folder);
 }
 

@@ -7,7 +7,7 @@
 /* A direct read takes tens of nanoseconds, and one that traps about a microsecond. */
 #define TRAP_NS 500
 
-/* Past this many regions, the rest are only counted. */
+/* Past this many CPUs or regions, the rest are only counted. */
 #define MAX_NAMED 16
 
 struct sink {
@@ -42,16 +42,18 @@ static void warn_of_events(struct sink *sink)
 
 static void warn_of_cpus(struct sink *sink)
 {
-	unsigned int cpu, read_ns = UINT_MAX;
+	unsigned int cpu, failed = 0, read_ns = UINT_MAX;
 
 	for_each_online_cpu(cpu) {
 		const struct kpmc_cpu *c = kpmc_counters_cpu(cpu);
 
-		if (c->failure)
+		if (c->failure && failed++ < MAX_NAMED)
 			warn(sink, "spans are being dropped: %s", c->cause.text);
-		else if (c->checked && c->read_ns)
+		if (c->checked && c->read_ns)
 			read_ns = min(read_ns, c->read_ns);
 	}
+	if (failed > MAX_NAMED)
+		warn(sink, "spans are being dropped on %u more CPUs", failed - MAX_NAMED);
 
 	if (read_ns == UINT_MAX)
 		return;
