@@ -1,0 +1,4 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "many.h"
+
+DEFINE_HUNDRED(r0)
