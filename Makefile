@@ -33,7 +33,7 @@ command:
 clean:
 	if [ -e "$(KDIR)/Makefile" ]; then $(MAKE) -C "$(KDIR)" M="$(CURDIR)" clean; fi
 	find lib samples kunit \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
-		-o -name '.*.cmd' -o -name modules.order \) -delete
+		-o -name '.*.cmd' -o -name '.*.d' -o -name modules.order \) -delete
 	$(RM) -r build Module.symvers modules.order .*.cmd .*.o
 	$(MAKE) -C tools/kpmc clean
 

@@ -52,6 +52,9 @@ def run(*words: Word, doing: str = "", cwd: Optional[Path] = None,
             except subprocess.TimeoutExpired:
                 if doing:
                     say(f"{doing} ({time.monotonic() - start:.0f} s so far)")
+            except BaseException:
+                child.terminate()
+                raise
     if child.returncode:
         raise Error(f"{doing or shlex.join(argv)} failed:\n{output.rstrip()}")
     return output
