@@ -27,6 +27,29 @@ int kpmc_set_open(struct kpmc_set *set, const struct kpmc_events *events, unsign
 		  bool direct, struct kpmc_error *error);
 void kpmc_set_close(struct kpmc_set *set);
 
+/* What else than a whole CPU a set can count, and how. */
+struct kpmc_target {
+	unsigned int cpu;
+	struct task_struct *task;	/* only while this task runs there */
+	bool roams;			/* the task, on any CPU; @cpu gives the core type */
+	bool later_threads;		/* and threads that it starts; these are not pinned */
+	bool perf_clock;		/* "time" is one of perf's clock events */
+	bool direct;			/* only for a whole CPU, without a period */
+	u64 period;			/* call @overflow after this many events */
+	perf_overflow_handler_t overflow;
+	void *context;
+};
+
+/*
+ * With a task, perf may take the hotplug lock: so it must not be held, and the
+ * CPU must have been identified.
+ */
+int kpmc_set_open_for(struct kpmc_set *set, const struct kpmc_events *events,
+		      const struct kpmc_target *target, struct kpmc_error *error);
+
+/* An event that runs whenever a set of @target's should, since it needs no counter. */
+struct perf_event *kpmc_clock_open(const struct kpmc_target *target);
+
 /* The position of an event that perf has taken off its counter for good, or -1. */
 int kpmc_set_find_lost(const struct kpmc_set *set);
 

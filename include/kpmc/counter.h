@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Plain counters: an event list of your own, on CPUs or on a task.
+ */
+#ifndef _KPMC_COUNTER_H
+#define _KPMC_COUNTER_H
+
+#include <linux/err.h>
+#include <linux/errno.h>
+#include <linux/types.h>
+
+#include <kpmc/impl.h>
+
+struct kpmc_counter;
+struct task_struct;
+
+/**
+ * DOC: Plain counters
+ *
+ * Event lists are spelled as in the ``events`` command, and are independent of
+ * the list that regions use. When opening fails, the kernel's log has the cause
+ * in words. With kpmc compiled out, opening gives NULL, reading gives
+ * ``-ENODATA``, and closing does nothing.
+ */
+
+/* In place of a CPU's number. */
+#define KPMC_ALL_CPUS (-1)
+
+/**
+ * struct kpmc_reading - one event, since its counter was opened
+ * @count: the events that were counted; never scaled
+ * @enabled_ns: for how long they should have been: while the CPU was online, or
+ *	while the task ran
+ * @running_ns: for how long they were. Less than @enabled_ns means that @count
+ *	is incomplete, and 0 that nothing was measured.
+ */
+struct kpmc_reading {
+	u64 count;
+	u64 enabled_ns;
+	u64 running_ns;
+};
+
+#ifdef __KPMC_ENABLED
+
+/**
+ * kpmc_counter_open() - start counting on one CPU or on all
+ * @events: the event list
+ * @cpu: an online CPU, or ``KPMC_ALL_CPUS``, which includes those that come later
+ *
+ * Counts carry on through CPU hotplug and suspend.
+ *
+ * Context: May sleep. Takes the CPU hotplug lock.
+ * Return: the counter, or an ERR_PTR(): ``-EINVAL`` for a bad list,
+ * ``-EOPNOTSUPP`` for an event that the CPU lacks, ``-ENODEV`` for an offline
+ * CPU, ``-EBUSY`` without a free hardware counter, or another error of perf's.
+ */
+struct kpmc_counter *kpmc_counter_open(const char *events, int cpu);
+
+/**
+ * kpmc_counter_open_task() - start counting one thread, wherever it runs
+ * @events: the event list
+ * @task: the thread; the caller's reference need last only for this call
+ *
+ * The counter can still be read after the task has exited.
+ *
+ * Context: May sleep. Takes the CPU hotplug lock.
+ * Return: as kpmc_counter_open(); ``-ESRCH`` if @task is NULL or has exited.
+ */
+struct kpmc_counter *kpmc_counter_open_task(const char *events, struct task_struct *task);
+
+/**
+ * kpmc_counter_read_sleeping() - read counts and times, from any CPU or task
+ * @counter: the counter
+ * @cpu: one of its CPUs, or ``KPMC_ALL_CPUS`` for their sum or for a task
+ * @readings: set on success, in the list's order
+ * @nr: how many events to read, from the first
+ *
+ * Context: May sleep.
+ * Return: 0; ``-ENODEV`` if @cpu is offline; ``-EINVAL`` if the counter does not
+ * have @cpu or @nr events; or the error that kept a CPU that came online from
+ * counting.
+ */
+int kpmc_counter_read_sleeping(struct kpmc_counter *counter, int cpu,
+			       struct kpmc_reading *readings, unsigned int nr);
+
+/**
+ * kpmc_counter_read_atomic() - read this CPU's counts, or the current task's
+ * @counter: the counter
+ * @counts: set on success, in the list's order
+ * @nr: how many events to read, from the first
+ *
+ * To subtract two readings of a CPU, stay on it between them.
+ *
+ * Context: Any, NMI included.
+ * Return: 0; ``-EXDEV`` if the counter is another CPU's or task's; ``-EBUSY`` if
+ * an event is not on a hardware counter; ``-EINVAL`` if there are not @nr events.
+ */
+int kpmc_counter_read_atomic(struct kpmc_counter *counter, u64 *counts, unsigned int nr);
+
+/**
+ * kpmc_counter_close() - stop counting, and free the counter
+ * @counter: the counter, which nobody may still be reading; or NULL or an ERR_PTR()
+ *
+ * Context: May sleep. Takes the CPU hotplug lock.
+ */
+void kpmc_counter_close(struct kpmc_counter *counter);
+
+#else
+
+static inline struct kpmc_counter *kpmc_counter_open(const char *events, int cpu)
+{
+	return NULL;
+}
+
+static inline struct kpmc_counter *kpmc_counter_open_task(const char *events,
+							  struct task_struct *task)
+{
+	return NULL;
+}
+
+static inline int kpmc_counter_read_sleeping(struct kpmc_counter *counter, int cpu,
+					     struct kpmc_reading *readings, unsigned int nr)
+{
+	return -ENODATA;
+}
+
+static inline int kpmc_counter_read_atomic(struct kpmc_counter *counter, u64 *counts,
+					   unsigned int nr)
+{
+	return -ENODATA;
+}
+
+static inline void kpmc_counter_close(struct kpmc_counter *counter)
+{
+}
+
+#endif
+
+#endif /* _KPMC_COUNTER_H */

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Overflow callbacks: a plain counter that calls a function every N events.
+ */
+#ifndef _KPMC_OVERFLOW_H
+#define _KPMC_OVERFLOW_H
+
+#include <kpmc/counter.h>
+
+struct pt_regs;
+
+/**
+ * struct kpmc_overflow - what a callback is told
+ * @count: the event's total on this CPU, or in the task
+ * @regs: the registers of the code that was interrupted
+ * @throttled: calls have come faster than ``kernel.perf_event_max_sample_rate``,
+ *	so perf has stopped the event until the next timer tick. What happens
+ *	until then is missing from the count.
+ */
+struct kpmc_overflow {
+	u64 count;
+	struct pt_regs *regs;
+	bool throttled;
+};
+
+/**
+ * typedef kpmc_overflow_fn - an overflow callback
+ * @overflow: valid during the call
+ * @data: as given when the counter was opened
+ *
+ * Context: The PMU's interrupt, on the CPU that counted: an NMI on x86, and on
+ * arm64 with pseudo-NMIs. It must not sleep or take a lock; use per-CPU data,
+ * atomics and irq_work. Several CPUs may call it at once, and the first call
+ * may come before the function that opens the counter returns.
+ */
+typedef void (*kpmc_overflow_fn)(const struct kpmc_overflow *overflow, void *data);
+
+#ifdef __KPMC_ENABLED
+
+/**
+ * kpmc_overflow_open() - call a function every @period events on a CPU
+ * @event: one event
+ * @cpu: an online CPU, or ``KPMC_ALL_CPUS`` for each of them
+ * @period: at least 1
+ * @fn: the callback
+ * @data: its argument
+ *
+ * The result is read and closed like any plain counter. Once
+ * kpmc_counter_close() has returned, no call is running and none will come.
+ *
+ * Context: May sleep. Takes the CPU hotplug lock.
+ * Return: as kpmc_counter_open().
+ */
+struct kpmc_counter *kpmc_overflow_open(const char *event, int cpu, u64 period,
+					kpmc_overflow_fn fn, void *data);
+
+/**
+ * kpmc_overflow_open_task() - call a function every @period events of one thread
+ * @event: one event
+ * @task: the thread
+ * @period: at least 1
+ * @fn: the callback
+ * @data: its argument
+ *
+ * Context: May sleep. Takes the CPU hotplug lock.
+ * Return: as kpmc_counter_open_task().
+ */
+struct kpmc_counter *kpmc_overflow_open_task(const char *event, struct task_struct *task,
+					     u64 period, kpmc_overflow_fn fn, void *data);
+
+/**
+ * kpmc_overflow_throttles() - how often perf has throttled a counter
+ * @counter: the counter
+ *
+ * Context: Any.
+ * Return: the number of calls so far that had ``throttled`` set.
+ */
+unsigned long kpmc_overflow_throttles(const struct kpmc_counter *counter);
+
+#else
+
+static inline struct kpmc_counter *kpmc_overflow_open(const char *event, int cpu, u64 period,
+						      kpmc_overflow_fn fn, void *data)
+{
+	return NULL;
+}
+
+static inline struct kpmc_counter *kpmc_overflow_open_task(const char *event,
+							   struct task_struct *task, u64 period,
+							   kpmc_overflow_fn fn, void *data)
+{
+	return NULL;
+}
+
+static inline unsigned long kpmc_overflow_throttles(const struct kpmc_counter *counter)
+{
+	return 0;
+}
+
+#endif
+
+#endif /* _KPMC_OVERFLOW_H */
