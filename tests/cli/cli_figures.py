@@ -3,11 +3,11 @@
 """Print the figures of Documentation/command.md for the kpmc binary that is named."""
 
 import json
+import os
 import random
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -45,13 +45,13 @@ def print_rates(command: str, folder: Path, trials: int) -> None:
 
 def print_times(command: str, folder: Path) -> None:
     def seconds(*args: Any) -> float:
-        start = time.monotonic()
+        start = sum(os.times()[2:4])
         subprocess.run([command, *args], stdout=subprocess.DEVNULL, check=True)
-        return time.monotonic() - start
+        return sum(os.times()[2:4]) - start
 
     for count in (1000, 10000):
         path = write(folder / "many", many_regions(count))
-        print(f"{count} regions:", ", ".join(
+        print(f"{count} regions, CPU time:", ", ".join(
             f"{form} {min(seconds('report', '-f', form, path) for _ in range(3)):.2f} s"
             for form in ("table", "csv", "json", "prometheus", "html")))
 

@@ -9,7 +9,7 @@ import signal
 
 import pytest
 
-from cli_command import fails, kpmc, run, write
+from cli_command import SOURCE, fails, kpmc, run, write
 from cli_data import benchmark, many_regions, recording, region, snapshot
 
 GOOD = snapshot(region("nic/poll", [100, 200, 300]))
@@ -126,3 +126,9 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["in", "out"]
     assert "No space left" in fails("report", "-o", "/dev/full", source)
     assert "its own input" in fails("report", "-o", source, source)
+
+
+def test_the_manuals_example_is_a_recording(tmp_path):
+    manual = (SOURCE.parents[1] / "Documentation/command.md").read_text()
+    (tmp_path / "example").write_text(manual.partition("```json")[2].partition("```")[0])
+    assert "200.0  200.0" in kpmc("diff", tmp_path / "example", tmp_path / "example")

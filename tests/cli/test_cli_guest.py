@@ -111,6 +111,17 @@ def test_other_events_need_force_and_may_be_the_vendors(nic):
     assert nic.snapshot()["event_names"] == ["cycles", "instructions"]
 
 
+def test_a_function_is_attached_only_while_it_is_recorded(guest):
+    guest.sh("kpmc record -a __arm64_sys_newuname -- sh -c 'for i in 1 2 3; do /bin/uname; done'")
+    row = recorded(guest)[1]["probe/__arm64_sys_newuname"]
+    assert row["calls"] >= 3 and row["events"]["instructions"]["min"] > 0
+    assert guest.snapshot()["regions"] == []
+
+    result = guest.run("kpmc record -d 0.1 -a __arm64_sys_newuname -a no_such_function")
+    assert result.status == 1 and "'attach no_such_function' was refused: " in result.stderr
+    assert guest.snapshot()["regions"] == []
+
+
 def test_without_a_pmu_and_then_under_lockdown():
     with boot(machine("x86-nopmu")) as guest:
         guest.sh("modprobe pktgen; insmod kpmc_vnic.ko")

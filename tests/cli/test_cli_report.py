@@ -51,7 +51,7 @@ def test_table(data):
     assert line_of(text, "guest")[1:] == "5 80 40 0.50".split()
     assert line_of(text, "b/copy")[1:] == "5.00 1.00 2M 128M".split()
     assert "b/broken failed: out of memory" in text
-    assert "nic/poll dropped spans: 2 switched, 1 novel" in text
+    assert "nic/poll dropped: 2 switched, 1 novel" in text
     assert re.search(r"nic/poll: cycles per call.*\n.*\n +100 +103 +1 +33.3% +#{40}\n", text)
 
 
@@ -93,9 +93,12 @@ def test_core_types_are_never_pooled(data):
     types = [region("big", [100] * 3), region("little", [400])]
     types[1]["events"]["instructions"] = measure([200])
     data["regions"] = [region("a/x", [100] * 3, core_type="big", core_types=types)]
+    task = {**data["tasks"]["rows"][0], "name": "t"}
+    data["tasks"]["rows"] = [{**task, "core_type": name} for name in ("big", "little")]
     text = report(data)
     assert re.search(r"a/x \[big\] +3 +3 +100.0 +200.0 +2.00", text)
     assert re.search(r"a/x \[little\] +1 +1 +400.0 +200.0 +0.50", text)
+    assert re.search(r"t \[little\] +7 +3 +10 +5 +0.50", text)
     assert line_of(text, "guest")[-1] == "n/a"
 
 

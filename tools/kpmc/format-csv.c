@@ -53,7 +53,7 @@ static void put_row(FILE *out, const struct row *r, const char *event, size_t e)
 	put_count(out, region ? r->sample : NONE);
 	put_count(out, r->kind == ROW_VM ? NONE : r->calls);
 	put_count(out, region ? r->ops : NONE);
-	put_count(out, region ? row_dropped(r) : NONE);
+	put_count(out, r->kind == ROW_VM ? NONE : row_dropped(r));
 	put_count(out, row_sum(r, e));
 	put_real(out, row_per(r, e, r->ops));
 	put_real(out, NAN);

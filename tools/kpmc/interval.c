@@ -49,16 +49,20 @@ static void add_measure(struct measure *total, const struct measure *more)
 	set_percentiles(total);
 }
 
+/* Whether there was something to count, and the event did not count it. */
+static bool missed(const struct row *r, size_t event)
+{
+	return !r->measures[event].measured && (r->calls || r->kind == ROW_VM);
+}
+
 /* An event that missed some of the calls has no total. */
 void interval_add_row(struct row *total, const struct row *more, size_t nr_events)
 {
 	for (size_t e = 0; e < nr_events; e++) {
 		struct measure *m = &total->measures[e];
 
-		if (!total->calls && !m->sum)
-			m->measured = more->measures[e].measured;
-		else if (!more->measures[e].measured && (more->calls || more->kind == ROW_VM))
-			m->measured = false;
+		m->lost |= missed(more, e);
+		m->measured = (m->measured || more->measures[e].measured) && !m->lost;
 		if (more->measures[e].measured)
 			add_measure(m, &more->measures[e]);
 	}
@@ -105,7 +109,7 @@ static bool subtract_row(struct row *r, const struct row *old, size_t nr_events)
 	for (size_t e = 0; e < nr_events; e++) {
 		struct measure *m = &r->measures[e];
 
-		if (!old->measures[e].measured && (old->calls || old->kind == ROW_VM))
+		if (missed(old, e))
 			m->measured = false;
 		if (m->measured && !subtract_measure(m, &old->measures[e]))
 			return false;
@@ -132,10 +136,16 @@ static void clear_row(struct row *r, size_t nr_events)
 	}
 }
 
-/*
- * A row that is new, or has a new epoch, started from zero within the interval.
- * One that went back in the same epoch has no known start, and counts nothing.
- */
+/* A row that went back in the same epoch has no known start, and counts nothing. */
+static void subtract_or_clear(struct row *r, const struct row *old, size_t nr_events)
+{
+	if (subtract_row(r, old, nr_events))
+		return;
+	clear_row(r, nr_events);
+	r->restarts = 1;
+}
+
+/* A row that is new, or has a new epoch, started from zero within the interval. */
 static void add_difference(struct profile *p, const struct row *old, const struct row *new)
 {
 	struct row *r = profile_add(p, new);
@@ -143,30 +153,26 @@ static void add_difference(struct profile *p, const struct row *old, const struc
 	interval_add_row(r, new, p->nr_events);
 	if (!old)
 		return;
-	if (old->epoch != new->epoch || old->pid != new->pid) {
+	if (old->epoch != new->epoch || old->pid != new->pid)
 		r->restarts = 1;
-	} else if (!subtract_row(r, old, p->nr_events)) {
-		clear_row(r, p->nr_events);
-		r->restarts = 1;
-	}
+	else
+		subtract_or_clear(r, old, p->nr_events);
 }
 
 /* The kernel moves a dead task's whole history to "(exited)"; only its end is news. */
 static void discount_exited(struct profile *p, const struct profile *old)
 {
 	struct row like = { .kind = ROW_TASK, .name = (char *)"(exited)", .pid = NONE };
-	struct row *exited = profile_find(p, &like);
 
-	if (!exited)
-		return;
 	for (struct row *r = old->rows; r != rows_end(old); r++) {
-		if (r->kind != ROW_TASK || r->epoch != exited->epoch || profile_find(p, r))
+		struct row *exited;
+
+		if (r->kind != ROW_TASK || profile_find(p, r))
 			continue;
-		if (!subtract_row(exited, r, p->nr_events)) {
-			clear_row(exited, p->nr_events);
-			exited->restarts = 1;
-			return;
-		}
+		like.core_type = r->core_type;
+		exited = profile_find(p, &like);
+		if (exited && r->epoch == exited->epoch)
+			subtract_or_clear(exited, r, p->nr_events);
 	}
 }
 

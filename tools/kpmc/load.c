@@ -181,8 +181,10 @@ static void load_tasks(struct reader *rd, struct profile *p, json_t *tasks)
 
 		model.name = (char *)field_name(rd, task);
 		model.pid = field_count(rd, task, "pid", NONE);
+		model.core_type = (char *)field_text(rd, task, "core_type");
 		r = profile_find(p, &model) ?: profile_add(p, &model);
 		r->calls = add_counts(r->calls, field_count(rd, task, "switches", 0));
+		row_add_drop(r, "switches", field_count(rd, task, "dropped", 0));
 		for (size_t e = 0; e < p->nr_events; e++)
 			load_total(rd, events, p->events[e], &r->measures[e]);
 	}

@@ -74,7 +74,7 @@ void profile_free(struct profile *p)
 static char *identity(const struct row *r)
 {
 	if (r->kind == ROW_TASK && r->pid != NONE)
-		return xasprintf("pid %lld", r->pid);
+		return xasprintf("pid %lld %s", r->pid, r->core_type ?: "");
 	return xasprintf("%d %zu %s%s", r->kind, strlen(r->name), r->name, r->core_type ?: "");
 }
 

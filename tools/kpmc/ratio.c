@@ -60,8 +60,8 @@ double ratio_of(const struct ratio *ratio, double numerator, double denominator)
 
 double ratio_of_row(const struct ratio *ratio, const struct profile *p, const struct row *r)
 {
-	/* The totals of a task or a VM span all core types, and their ratio describes none. */
-	if (r->kind != ROW_REGION && p->nr_core_types > 1)
+	/* A VM's totals span all core types, and their ratio describes none of them. */
+	if (r->kind != ROW_REGION && !r->core_type && p->nr_core_types > 1)
 		return NAN;
 	return ratio_of(ratio, row_sum(r, ratio->numerator), row_sum(r, ratio->denominator));
 }

@@ -137,9 +137,9 @@ static json_t *task(const struct profile *p, const struct ratios *ratios, const 
 
 	for (size_t e = 0; e < p->nr_events; e++)
 		save_set(events, p->events[e], count(row_sum(r, e)));
-	return json_pack("{so,ss,sI,so,so}", "pid", count(r->pid), "name", r->name,
-			 "switches", r->calls, "ratios", row_ratios(p, ratios, r),
-			 "events", events);
+	return json_pack("{so,ss,ss*,sI,sI,so,so}", "pid", count(r->pid), "name", r->name,
+			 "core_type", r->core_type, "switches", r->calls, "dropped", row_dropped(r),
+			 "ratios", row_ratios(p, ratios, r), "events", events);
 }
 
 static void add_task(json_t *root, const struct row *r, json_t *row)

@@ -130,13 +130,20 @@ static s64 counted_vm(const struct profile *p)
 	return json_integer_value(json_object_get(json_object_get(p->json, "vm"), "pid"));
 }
 
+static bool holds_data(const struct profile *p, const struct row *r)
+{
+	if (r->kind == ROW_REGION)
+		return r->calls;
+	return r->kind == ROW_VM || tasks_are_on(p);
+}
+
 /* Refuse, before anything changes, what would wipe data that others may be reading. */
 static void check_harmless(const struct settings *s, const struct profile *p)
 {
 	bool new_events = s->events && !counts(p, s->events);
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		if (new_events && (r->calls || r->kind == ROW_VM))
+		if (new_events && holds_data(p, r))
 			die("events other than %s would discard the data of %s; use --force",
 			    event_list(p), r->kind == ROW_REGION ? r->name :
 			    r->kind == ROW_TASK ? "the tasks" : "a VM");

@@ -120,7 +120,7 @@ static void view_totals(struct table *t, const struct view *v, enum row_kind kin
 		if (r->kind != kind)
 			continue;
 		table_line(t, r);
-		table_text(t, r->name);
+		table_take(t, row_label(r));
 		if (r->pid == NONE)
 			table_text(t, "-");
 		else
@@ -317,7 +317,7 @@ static void note_losses(json_t *notes, const struct row *r)
 			append(&drops, "%s%lld %s", drops ? ", " : "",
 			       r->drops[i].count, r->drops[i].reason);
 	if (drops)
-		add_note(notes, xasprintf("%s dropped spans: %s", label, drops));
+		add_note(notes, xasprintf("%s dropped: %s", label, drops));
 	if (r->restarts)
 		add_note(notes, xasprintf("%s restarted in %lld intervals, which lack some calls",
 					  label, r->restarts));
@@ -345,8 +345,7 @@ json_t *view_notes(const struct profile *p)
 	if (cut)
 		add_note(notes, xasprintf("the recording ended early: %s", cut));
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (r->kind == ROW_REGION)
-			note_losses(notes, r);
+		note_losses(notes, r);
 	for (struct bench *b = p->benches; b != benches_end(p); b++)
 		if (same(b->state, "failed"))
 			add_note(notes, xasprintf("%s failed: %s", b->name,
