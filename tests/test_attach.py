@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: GPL-2.0
+"""attach and detach."""
+
+import pytest
+
+from harness import boot, guest_fixture, machine
+
+PARAMETER = "/sys/module/kpmc/parameters/control"
+
+
+def probing(target, **options):
+    return machine(target, modules=["probed"], **options)
+
+
+@pytest.fixture
+def probed(guest):
+    """Unloading the module detaches from it."""
+    with guest.loaded("probed"):
+        yield guest
+
+
+def call(guest, name, count):
+    guest.sh(f"echo {name} {count} >/sys/module/probed/parameters/call")
+    return guest.region(f"probe/probed_{name}")
+
+
+def attached(guest):
+    return [row["name"] for row in guest.snapshot()["regions"] if row["name"].startswith("probe/")]
+
+
+def drops(row):
+    return {reason: count for reason, count in row["dropped"].items() if count}
+
+
+class TestLength:
+    """Each function runs 100 instructions. Without a PMU, each takes a nanosecond."""
+    guest = guest_fixture(probing("arm64"), probing("arm64-6.1"), probing("x86-model"),
+                          probing("x86-nopmu"), scope="class")
+
+    @pytest.fixture
+    def probed(self, guest):
+        with guest.loaded("probed", f"steady={int(guest.machine.target == 'x86-model')}"):
+            yield guest
+
+    @staticmethod
+    def length(guest, name):
+        row = call(guest, name, 50)
+        assert row["calls"] + sum(drops(row).values()) == 50
+        return (row["events"].get("instructions") or row["events"]["time"])["p50"]
+
+    def test_each_kind_of_probe_reads_within_ten_instructions(self, probed):
+        """All at once, and again whenever the floors have been forgotten."""
+        names = ["compiled", "nop", "jump", "branch", "address"]
+        probed.control(*(f"attach probed_{name}" for name in names))
+        for method in "serialized", "relaxed", "serialized":
+            probed.control(f"read {method}")
+            lengths = {name: self.length(probed, name) for name in names}
+            assert all(abs(length - 100) <= 10 for length in lengths.values()), lengths
+
+        if probed.machine.target == "x86-nopmu":
+            kinds = probed.read("../kprobes/list")
+            assert "[FTRACE]" in kinds and "[OPTIMIZED]" in kinds
+
+    def test_a_probe_that_changes_its_kind_records_nothing(self, probed):
+        if probed.machine.target != "x86-nopmu":
+            pytest.skip("needs optimized probes, on a kernel without debug checks")
+        probed.control("attach probed_nop")
+        probed.sh("echo 0 >/proc/sys/debug/kprobes-optimization")
+        row = call(probed, "nop", 10)
+        assert (row["calls"], drops(row)) == (0, {"missed": 10})
+
+        probed.control("detach probed_nop", "attach probed_nop")
+        assert abs(self.length(probed, "nop") - 100) <= 10
+        probed.sh("echo 1 >/proc/sys/debug/kprobes-optimization")
+
+
+class TestAccounting:
+    guest = guest_fixture(probing("arm64-debug"), scope="class")
+
+    def test_each_level_of_a_recursion_is_a_call(self, probed):
+        probed.control("attach probed:probed_recursive")
+        row = call(probed, "recursive", 5)
+        instructions = row["events"]["instructions"]
+        assert row["calls"] + row["dropped"]["switched"] == 5
+        assert instructions["max"] - instructions["min"] > 4 * instructions["floor"]
+
+    def test_calls_beyond_the_limit_are_missed_until_reset(self, probed):
+        probed.control("attach probed_recursive")
+        row = call(probed, "recursive", 150)
+        assert row["dropped"]["missed"] == 150 - 132
+        assert row["calls"] + sum(drops(row).values()) == 150
+
+        probed.sh("echo recursive 150 >/sys/module/probed/parameters/call")
+        probed.control("reset probe/*")
+        assert drops(probed.region("probe/probed_recursive")) == {}
+
+    def test_a_call_that_sleeps_is_dropped(self, probed):
+        probed.control("attach probed_sleeping")
+        row = call(probed, "sleeping", 3)
+        assert (row["calls"], drops(row)) == (0, {"switched": 3})
+
+    def test_options_work_as_on_any_region(self, probed):
+        probed.control("attach probed_compiled", "disable probe/*")
+        assert call(probed, "compiled", 10)["calls"] == 0
+        probed.control("enable probe/*", "sample probe/* 10")
+        assert 60 < call(probed, "compiled", 1000)["calls"] < 140
+        probed.control("sample probe/* 1", "clean probe/* on")
+        row = call(probed, "compiled", 5000)
+        instructions = row["events"]["instructions"]
+        assert row["dropped"]["interrupted"] and instructions["max"] - instructions["min"] < 100
+
+    def test_a_kernel_function_through_the_parameter(self, guest):
+        guest.sh(f"echo attach vmlinux:vfs_read >{PARAMETER}; cat /proc/version")
+        assert guest.region("probe/vfs_read")["calls"]
+        assert "instructions" in guest.read("histograms/probe/vfs_read")
+        assert "attached already" in guest.refused("attach vfs_read")
+        assert "not attached" in guest.refused("detach probed:vfs_read")
+        guest.control("detach vfs_read")
+        assert not attached(guest) and not guest.read("../kprobes/list")
+
+    @pytest.mark.parametrize("spec, cause", [
+        ("probed_unknown", "no such function"),
+        ("probed_inlined", "inlined"),
+        ("vmlinux:probed_nop", "no such function in vmlinux"),
+        ("probed_cloned", "probed_cloned.isra.0"),
+        ("probed_twice", "ambiguous"),
+        ("probed_forbidden", "forbids"),
+        ("start_kernel", "forbids"),
+        ("__kpmc_begin", "kpmc's own"),
+        ("kpmc:kpmc_set_open", "kpmc's own"),
+        ("jiffies", "not a function"),
+        ("probed_nop.cold", "part of a function"),
+        ("probed:", "[MODULE:]FUNCTION"),
+        (":probed_nop", "[MODULE:]FUNCTION"),
+        ("a:b:c", "[MODULE:]FUNCTION"),
+        pytest.param("f" * 256, "at most 255 bytes", id="long"),
+    ])
+    def test_refusals_name_the_function(self, probed, spec, cause):
+        message = probed.refused(f"attach {spec}")
+        assert cause in message and spec.split(":")[-1][:32] in message
+        assert not attached(probed) and not probed.read("../kprobes/list")
+
+    def test_a_module_tells_namesakes_apart(self, probed):
+        with probed.loaded("probed_other"):
+            assert "ambiguous" in probed.refused("attach probed_shared")
+            probed.control("attach probed-other:probed_shared")
+            assert call(probed, "shared", 3)["calls"] == 0
+            probed.control("detach probed_other:probed_shared", "attach probed:probed_shared")
+        assert call(probed, "shared", 3)["calls"] == 3
+
+    def test_a_hidden_kallsyms_is_an_error(self, guest):
+        guest.sh("mount --bind /dev/null /proc/kallsyms")
+        cause = guest.refused("attach vfs_read")
+        guest.sh("umount /proc/kallsyms")
+        assert "/proc/kallsyms" in cause
+
+
+class TestUnloading:
+    guest = guest_fixture(probing("arm64-debug", cpus=2), probing("x86-model", cpus=2),
+                          scope="class")
+
+    def test_the_probed_module_may_go_while_it_is_called(self, guest):
+        for _ in range(2):
+            with guest.loaded("probed", "spin=1"):
+                guest.control("attach probed_compiled")
+                guest.sh("sleep 0.1")
+                assert guest.region("probe/probed_compiled")["calls"]
+            assert not attached(guest) and not guest.read("../kprobes/list")
+
+    def test_kpmc_may_go_while_a_call_sleeps(self, probed):
+        probed.control("attach probed_sleeping")
+        probed.sh("echo sleeping 50 >/sys/module/probed/parameters/call & "
+                  "sleep 0.1; rmmod kpmc; wait $!; insmod kpmc.ko")
+        assert not probed.read("../kprobes/list")
+
+
+def test_lockdown_refuses():
+    with boot(machine("arm64")) as guest:
+        guest.sh("echo confidentiality >/sys/kernel/security/lockdown")
+        assert guest.run(f"echo attach vfs_read >{PARAMETER}").status
+        assert "vfs_read: the kernel is locked down" in guest.read("error_log")
