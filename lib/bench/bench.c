@@ -1,11 +1,224 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "bench/bench.h"
+#include <linux/glob.h>
+#include <linux/list_sort.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/wait.h>
 
-int kpmc_bench_init(void)
+#include "bench/bench.h"
+#include "bench/result.h"
+
+DEFINE_MUTEX(kpmc_benchmarks_mutex);	/* see bench.h */
+LIST_HEAD(kpmc_benchmarks);
+
+/* How many times a list has been released. */
+static unsigned int releases;
+static DECLARE_WAIT_QUEUE_HEAD(released);
+
+static int refuse_value(const char *value, const struct kernel_param *param)
 {
+	return -EPERM;
+}
+
+/* A parameter with these operations is a definition; see __KPMC_REGISTER_BENCH(). */
+const struct kernel_param_ops __kpmc_bench_ops = { .set = refuse_value };
+EXPORT_SYMBOL_GPL(__kpmc_bench_ops);
+
+static void destroy(struct kpmc_benchmark *b)
+{
+	kpmc_results_free(&b->results);
+	kfree(b->name);
+	kfree(b->group);
+	kfree(b->family);
+	kfree(b);
+}
+
+static struct kpmc_benchmark *create(const struct __kpmc_benchmark *definition, unsigned int index,
+				     struct module *module)
+{
+	struct kpmc_benchmark *b = kzalloc(sizeof(*b), GFP_KERNEL);
+	const char *variant = definition->variant;
+	char arg[24] = "";
+
+	if (!b)
+		return NULL;
+	INIT_LIST_HEAD(&b->held);
+	INIT_LIST_HEAD(&b->results);
+	b->definition = definition;
+	b->module = module;
+	if (definition->nr_args) {
+		b->arg = definition->args[index];
+		snprintf(arg, sizeof(arg), ":%lu", b->arg);
+	}
+
+	b->family = kasprintf(GFP_KERNEL, "%s/%s",
+			      module ? module_name(module) : definition->module, definition->name);
+	if (b->family) {
+		b->group = kasprintf(GFP_KERNEL, "%s%s", b->family, arg);
+		b->name = kasprintf(GFP_KERNEL, "%s%s%s%s", b->family, variant ? "." : "",
+				    variant ?: "", arg);
+	}
+	if (b->group && b->name)
+		return b;
+	destroy(b);
+	return NULL;
+}
+
+static bool exists(const char *name)
+{
+	struct kpmc_benchmark *b;
+
+	kpmc_for_each_benchmark(b)
+		if (!strcmp(b->name, name))
+			return true;
+	return false;
+}
+
+/* The module loads regardless. */
+static void add_definition(const struct __kpmc_benchmark *definition, struct module *module)
+{
+	unsigned int i;
+
+	for (i = 0; i < max(definition->nr_args, 1U); i++) {
+		struct kpmc_benchmark *b = create(definition, i, module);
+
+		if (!b) {
+			pr_notice("no memory for the benchmark %s\n", definition->name);
+		} else if (exists(b->name)) {
+			pr_notice("a second benchmark %s is left out\n", b->name);
+			destroy(b);
+		} else {
+			list_add_tail(&b->node, &kpmc_benchmarks);
+		}
+	}
+}
+
+static int compare(void *unused, const struct list_head *first, const struct list_head *second)
+{
+	const struct kpmc_benchmark *a = list_entry(first, struct kpmc_benchmark, node);
+	const struct kpmc_benchmark *b = list_entry(second, struct kpmc_benchmark, node);
+
+	/* The compiler emits definitions in an order of its own. */
+	return strcmp(a->family, b->family) ?: (a->arg > b->arg) - (a->arg < b->arg) ?:
+	       strcmp(a->group, b->group) ?: a->definition->line > b->definition->line;
+}
+
+static void add_module(struct module *module, const struct kernel_param *param,
+		       const struct kernel_param *end)
+{
+	mutex_lock(&kpmc_benchmarks_mutex);
+	for (; param < end; param++)
+		if (param->ops == &__kpmc_bench_ops)
+			add_definition(param->arg, module);
+	list_sort(NULL, &kpmc_benchmarks, compare);
+	mutex_unlock(&kpmc_benchmarks_mutex);
+}
+
+static bool is_held(const struct module *module)
+{
+	struct kpmc_benchmark *b;
+
+	kpmc_for_each_benchmark(b)
+		if (b->module == module && !list_empty(&b->held))
+			return true;
+	return false;
+}
+
+static void remove_module(const struct module *module)
+{
+	struct kpmc_benchmark *b, *next;
+
+	mutex_lock(&kpmc_benchmarks_mutex);
+	/* A module whose init has failed goes whatever its references. */
+	if (is_held(module)) {
+		unsigned int before = releases;
+
+		mutex_unlock(&kpmc_benchmarks_mutex);
+		wait_event(released, READ_ONCE(releases) != before);
+		mutex_lock(&kpmc_benchmarks_mutex);
+	}
+
+	list_for_each_entry_safe(b, next, &kpmc_benchmarks, node) {
+		if (b->module == module) {
+			list_del(&b->node);
+			destroy(b);
+		}
+	}
+	mutex_unlock(&kpmc_benchmarks_mutex);
+}
+
+/* Before its init has finished, a module's benchmarks run only if code names them. */
+static bool matches(const struct kpmc_benchmark *b, const char *glob, bool exact)
+{
+	if (exact)
+		return !strcmp(glob, b->name);
+#ifdef CONFIG_MODULES
+	if (b->module && b->module->state != MODULE_STATE_LIVE)
+		return false;
+#endif
+	return glob_match(glob, b->name) || glob_match(glob, b->group) ||
+	       glob_match(glob, b->family);
+}
+
+int kpmc_benchmarks_hold(const char *glob, bool exact, struct list_head *list,
+			 struct kpmc_error *error)
+{
+	struct kpmc_benchmark *b;
+
+	mutex_lock(&kpmc_benchmarks_mutex);
+	kpmc_for_each_benchmark(b)
+		if (matches(b, glob, exact) && try_module_get(b->module))
+			list_add_tail(&b->held, list);
+	mutex_unlock(&kpmc_benchmarks_mutex);
+
+	if (list_empty(list))
+		return kpmc_fail(error, -ENOENT, "no benchmark matches '%.128s'", glob);
 	return 0;
 }
 
+void kpmc_benchmarks_release(struct list_head *list)
+{
+	struct kpmc_benchmark *b, *next;
+
+	mutex_lock(&kpmc_benchmarks_mutex);
+	list_for_each_entry_safe(b, next, list, held) {
+		list_del_init(&b->held);
+		module_put(b->module);
+	}
+	WRITE_ONCE(releases, releases + 1);
+	mutex_unlock(&kpmc_benchmarks_mutex);
+	wake_up_all(&released);
+}
+
+#ifdef CONFIG_MODULES
+static int module_changed(struct notifier_block *notifier, unsigned long state, void *data)
+{
+	struct module *module = data;
+
+	if (state == MODULE_STATE_COMING)
+		add_module(module, module->kp, module->kp + module->num_kp);
+	else if (state == MODULE_STATE_GOING)
+		remove_module(module);
+	return NOTIFY_OK;
+}
+#else
+#define module_changed NULL
+#endif
+
+/* Before KUnit's, which runs a module's suites from the same notification on 6.1. */
+static struct notifier_block module_notifier = { .notifier_call = module_changed, .priority = 1 };
+
+int kpmc_bench_init(void)
+{
+#ifndef MODULE
+	add_module(NULL, __start___param, __stop___param);
+#endif
+	return register_module_notifier(&module_notifier);
+}
+
+/* A module with benchmarks holds a reference to kpmc, so only the kernel's can be left. */
 void kpmc_bench_exit(void)
 {
+	unregister_module_notifier(&module_notifier);
+	remove_module(NULL);
 }

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A kernel thread on each CPU of a run, and the rounds that they run together.
+ * The first thread leads: it runs one round after another, so its CPU never idles.
+ */
+#ifndef _KPMC_BENCH_CREW_H
+#define _KPMC_BENCH_CREW_H
+
+#include <kpmc/bench.h>
+#include <linux/kthread.h>
+
+#include "counters/set.h"
+
+/* One call of a body on each of the first @nr_threads threads. */
+struct kpmc_round {
+	int (*body)(struct kpmc_bench *bench);
+	struct kpmc_bench *bench;	/* each gets a copy; the leader's is copied back */
+	unsigned long iterations;
+	unsigned int nr_threads;
+	bool irqs_off;
+	bool preempt_off;
+
+	/* What it measured: */
+	u64 counts[KPMC_MAX_EVENTS];	/* the threads' mean, like @ns */
+	u64 ns;
+	u64 longest_ns;
+	u64 wall_ns;			/* from the first start to the last stop */
+	bool switched;			/* a thread lost its CPU for a while */
+	bool slept;			/* and gave it up itself */
+	bool late;			/* a thread missed the start */
+	bool lost;			/* a counter was not counting */
+};
+
+struct kpmc_thread {
+	struct kpmc_crew *crew;
+	unsigned int cpu;
+	struct task_struct *task;
+	struct kthread_worker worker;
+	struct kthread_work work;
+	struct kpmc_set set;		/* what rounds count; may be empty */
+
+	/* In the last round: */
+	struct kpmc_bench bench;
+	int status;
+	unsigned int loops;
+	unsigned long left;
+	unsigned long flags;
+	unsigned long switches;
+	unsigned long sleeps;
+	bool started;
+	bool late;
+	bool counting;
+	u64 start_ns, stop_ns;
+	u64 start[KPMC_MAX_EVENTS];
+	u64 stop[KPMC_MAX_EVENTS];
+} ____cacheline_aligned;
+
+struct kpmc_crew {
+	bool interrupted;
+	const struct kpmc_round *round;
+	atomic_t awake;			/* threads that are about to call the body */
+	atomic_t ready;			/* threads that have reached its loop, or never will */
+	unsigned int nr;
+	struct kpmc_thread thread[];
+};
+
+/* The threads are on @nr of @cpus, from @first on. Those must stay online. */
+struct kpmc_crew *kpmc_crew_create(const struct cpumask *cpus, unsigned int first, unsigned int nr,
+				   struct kpmc_error *error);
+void kpmc_crew_destroy(struct kpmc_crew *crew);
+
+/* Have the leader call @fn, and wait. A signal makes every later round fail with -EINTR. */
+void kpmc_crew_lead(struct kpmc_crew *crew, void (*fn)(void *data), void *data);
+
+/* For the leader. Fails if a body does, or does not run its loop once and to the end. */
+int kpmc_crew_run(struct kpmc_crew *crew, struct kpmc_round *round, struct kpmc_error *error);
+
+#endif

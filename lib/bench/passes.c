@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cpu.h>
+
+#include "bench/passes.h"
+#include "counters/check.h"
+
+static int open_thread(const struct kpmc_passes *passes, struct kpmc_thread *thread, bool own,
+		       struct kpmc_error *error)
+{
+	const struct kpmc_target target = { .cpu = thread->cpu, .task = thread->task };
+	unsigned int read_ns;
+	int ret;
+
+	if (own)
+		return kpmc_set_open_for(&thread->set, &passes->part, &target, error);
+
+	cpus_read_lock();
+	ret = kpmc_set_open(&thread->set, &passes->part, thread->cpu, passes->direct, error) ?:
+	      kpmc_check_set(&thread->set, &passes->part, thread->cpu, &read_ns, error);
+	cpus_read_unlock();
+	return ret;
+}
+
+int kpmc_passes_open(struct kpmc_passes *passes, unsigned int pass, struct kpmc_crew *crew,
+		     unsigned int nr_threads, bool own, struct kpmc_error *error)
+{
+	unsigned int i, first = passes->first[pass];
+	int ret = 0;
+
+	passes->part.nr = passes->first[pass + 1] - first;
+	for (i = 0; i < passes->part.nr; i++)
+		passes->part.event[i] = passes->events.event[first + i];
+
+	for (i = 0; !ret && i < nr_threads; i++)
+		ret = open_thread(passes, &crew->thread[i], own, error);
+	if (ret)
+		kpmc_passes_close(crew);
+	return ret;
+}
+
+void kpmc_passes_close(struct kpmc_crew *crew)
+{
+	unsigned int i;
+
+	cpus_read_lock();
+	for (i = 0; i < crew->nr; i++) {
+		kpmc_set_close(&crew->thread[i].set);
+		crew->thread[i].set = (struct kpmc_set) {};
+	}
+	cpus_read_unlock();
+}
+
+static void remove_time(struct kpmc_events *events)
+{
+	unsigned int i, nr = 0;
+
+	for (i = 0; i < events->nr; i++)
+		if (events->event[i].type != KPMC_TYPE_TIME)
+			events->event[nr++] = events->event[i];
+	events->nr = nr;
+}
+
+/* Only trying tells what fits: some events can use only some counters, and others hold some. */
+int kpmc_passes_plan(struct kpmc_passes *passes, struct kpmc_crew *crew, struct kpmc_error *error)
+{
+	unsigned int *first = passes->first;
+	int ret;
+
+	remove_time(&passes->events);
+	passes->nr = 0;
+	first[0] = 0;
+	do {
+		first[1] = passes->events.nr;
+		while ((ret = kpmc_passes_open(passes, passes->nr, crew, crew->nr, false, error))) {
+			if (ret != -EBUSY || --first[1] == first[0])
+				return ret;
+		}
+		kpmc_passes_close(crew);
+		passes->nr++;
+	} while (*++first < passes->events.nr);
+	return 0;
+}

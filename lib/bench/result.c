@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/slab.h>
+#include <linux/sort.h>
+#include <linux/time64.h>
+
+#include "bench/result.h"
+#include "compat.h"
+#include "events/ratios.h"
+
+struct kpmc_result *kpmc_result_add(struct list_head *list, const struct kpmc_events *events,
+				    unsigned int nr_cpus, unsigned int nr_rounds)
+{
+	/* A row to sort in, the wall times, the series, and after those the shares. */
+	unsigned int i, nr_series = events->nr + 1, nr_values = (2 + nr_series) * nr_rounds;
+	struct kpmc_result *result;
+
+	result = kvzalloc(size_add(struct_size(result, values, nr_values),
+				   array_size(nr_cpus, sizeof(*result->shares))), GFP_KERNEL);
+	if (!result)
+		return NULL;
+
+	result->nr_cpus = nr_cpus;
+	result->nr_rounds = nr_rounds;
+	result->nr_series = nr_series;
+	result->wall_ns = result->values + nr_rounds;
+	result->shares = (void *)(result->values + nr_values);
+	for (i = 0; i < nr_series; i++) {
+		struct kpmc_series *series = &result->series[i];
+
+		strscpy(series->name, i < events->nr ? events->event[i].name : "time",
+			sizeof(series->name));
+		series->rounds = result->values + (2 + i) * nr_rounds;
+	}
+	if (!kpmc_ratios_find_ipc(events, &result->instructions, &result->cycles))
+		result->instructions = -1;
+
+	list_add_tail(&result->node, list);
+	return result;
+}
+KPMC_EXPORT_FOR_KUNIT(kpmc_result_add);
+
+void kpmc_results_free(struct list_head *list)
+{
+	struct kpmc_result *result, *next;
+
+	list_for_each_entry_safe(result, next, list, node)
+		kvfree(result);
+	INIT_LIST_HEAD(list);
+}
+KPMC_EXPORT_FOR_KUNIT(kpmc_results_free);
+
+static int compare(const void *a, const void *b)
+{
+	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
+}
+
+u64 kpmc_twice_median(u64 *values, unsigned int nr)
+{
+	sort(values, nr, sizeof(*values), compare, NULL);
+	return values[(nr - 1) / 2] + values[nr / 2];
+}
+
+static void finish_series(struct kpmc_series *series, struct kpmc_result *result)
+{
+	u64 twice, ops = result->iterations, *sorted = result->values;
+	unsigned int i, nr = result->nr_rounds;
+
+	memcpy(sorted, series->rounds, nr * sizeof(*sorted));
+	twice = kpmc_twice_median(sorted, nr);
+	series->median = __kpmc_ratio(twice - min(twice, 2 * series->overhead), 2 * ops,
+				      KPMC_BENCH_SCALE);
+
+	for (i = 0; i < nr; i++)
+		sorted[i] = abs((s64)(2 * sorted[i] - twice));
+	series->spread = __kpmc_ratio(kpmc_twice_median(sorted, nr), 4 * ops, KPMC_BENCH_SCALE);
+}
+
+void kpmc_result_finish(struct kpmc_result *result)
+{
+	unsigned int i;
+	u64 speed = 0;
+
+	for (i = 0; i < result->nr_series; i++)
+		finish_series(&result->series[i], result);
+
+	result->ops_per_sec = __kpmc_ratio(2ULL * result->nr_cpus * result->iterations,
+					   kpmc_twice_median(result->wall_ns, result->nr_rounds),
+					   NSEC_PER_SEC);
+
+	for (i = 0; i < result->nr_cpus; i++)
+		speed += result->shares[i].speed;
+	for (i = 0; i < result->nr_cpus; i++)
+		result->shares[i].share = __kpmc_ratio(result->shares[i].speed, speed,
+						       KPMC_BENCH_SCALE);
+}
+KPMC_EXPORT_FOR_KUNIT(kpmc_result_finish);

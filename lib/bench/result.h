@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a benchmark measured on some number of CPUs, and the arithmetic on it.
+ */
+#ifndef _KPMC_BENCH_RESULT_H
+#define _KPMC_BENCH_RESULT_H
+
+#include <kpmc/bench.h>
+#include <linux/list.h>
+
+#include "events/events.h"
+
+/* One event. With several CPUs, a round's total is their mean. */
+struct kpmc_series {
+	char name[KPMC_EVENT_NAME_SIZE];
+	bool absent;		/* it is for another core type */
+	u64 overhead;		/* of a round of the empty loop */
+	u64 *rounds;
+	/* For one operation, net, and times KPMC_BENCH_SCALE: */
+	u64 median;
+	u64 spread;		/* the median absolute deviation */
+};
+
+struct kpmc_share {
+	unsigned int cpu;
+	u64 speed;		/* summed over the rounds, in any unit */
+	u64 share;		/* of all the CPUs' speed, times KPMC_BENCH_SCALE */
+};
+
+struct kpmc_result {
+	struct list_head node;
+	unsigned int nr_cpus;
+	unsigned int nr_rounds;
+	unsigned long iterations;	/* in a round, on each CPU */
+	u64 ops_per_sec;
+	u64 *wall_ns;			/* of each round, from the first start to the last stop */
+	struct kpmc_share *shares;
+	int instructions, cycles;	/* the series that give an IPC, or -1 */
+	unsigned int nr_series;		/* the events', and then time's */
+	struct kpmc_series series[KPMC_MAX_EVENTS + 1];
+	u64 values[];
+};
+
+/* @events has no time. Adds the result to @list; returns NULL without memory. */
+struct kpmc_result *kpmc_result_add(struct list_head *list, const struct kpmc_events *events,
+				    unsigned int nr_cpus, unsigned int nr_rounds);
+void kpmc_results_free(struct list_head *list);
+
+static inline struct kpmc_series *kpmc_result_time(struct kpmc_result *result)
+{
+	return &result->series[result->nr_series - 1];
+}
+
+/* Work out the medians, spreads, throughput and shares from the rounds. */
+void kpmc_result_finish(struct kpmc_result *result);
+
+/* Twice the median, which is whole. Sorts @values. */
+u64 kpmc_twice_median(u64 *values, unsigned int nr);
+
+#endif
