@@ -37,3 +37,13 @@ show cat $kpmc/histograms/kpmc_vnic/rx_poll
 
 say "The state of the counters, and what measuring itself costs:"
 show cat $kpmc/status
+
+say "Any function can be measured without a rebuild. Attach to one that the poll calls:"
+show "echo attach eth_type_trans >$kpmc/control"
+show sh vnic-traffic.sh 1000
+show "sed -n '1,2p; /^probe/p' $kpmc/regions"
+
+say "Microbenchmarks: a copy by size, and three ways to get a page and give it back."
+show insmod kpmc_netbench.ko
+show kpmc bench kpmc_netbench/memcpy
+show kpmc bench --compare kpmc_netbench/page
