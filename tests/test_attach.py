@@ -32,7 +32,24 @@ def drops(row):
     return {reason: count for reason, count in row["dropped"].items() if count}
 
 
-class TestLength:
+class Unloading:
+    def test_the_probed_module_may_go_while_it_is_called(self, guest):
+        for _ in range(2):
+            with guest.loaded("probed", "spin=1"):
+                guest.control("attach probed_compiled")
+                guest.sh("sleep 0.1")
+                assert guest.region("probe/probed_compiled")["calls"]
+            assert not attached(guest) and not guest.read("../kprobes/list")
+
+    def test_kpmc_may_go_while_a_call_sleeps(self, guest):
+        with guest.loaded("probed"):
+            guest.control("attach probed_sleeping")
+            guest.sh("echo sleeping 50 >/sys/module/probed/parameters/call & "
+                     "sleep 0.1; rmmod kpmc; wait $!; insmod kpmc.ko")
+            assert not guest.read("../kprobes/list")
+
+
+class TestLength(Unloading):
     """Each function runs 100 instructions. Without a PMU, each takes a nanosecond."""
     guest = guest_fixture(probing("arm64"), probing("arm64-6.1"), probing("x86-model"),
                           probing("x86-nopmu"), scope="class")
@@ -74,7 +91,7 @@ class TestLength:
         probed.sh("echo 1 >/proc/sys/debug/kprobes-optimization")
 
 
-class TestAccounting:
+class TestAccounting(Unloading):
     guest = guest_fixture(probing("arm64-debug"), scope="class")
 
     def test_each_level_of_a_recursion_is_a_call(self, probed):
@@ -153,25 +170,6 @@ class TestAccounting:
         cause = guest.refused("attach vfs_read")
         guest.sh("umount /proc/kallsyms")
         assert "/proc/kallsyms" in cause
-
-
-class TestUnloading:
-    guest = guest_fixture(probing("arm64-debug", cpus=2), probing("x86-model", cpus=2),
-                          scope="class")
-
-    def test_the_probed_module_may_go_while_it_is_called(self, guest):
-        for _ in range(2):
-            with guest.loaded("probed", "spin=1"):
-                guest.control("attach probed_compiled")
-                guest.sh("sleep 0.1")
-                assert guest.region("probe/probed_compiled")["calls"]
-            assert not attached(guest) and not guest.read("../kprobes/list")
-
-    def test_kpmc_may_go_while_a_call_sleeps(self, probed):
-        probed.control("attach probed_sleeping")
-        probed.sh("echo sleeping 50 >/sys/module/probed/parameters/call & "
-                  "sleep 0.1; rmmod kpmc; wait $!; insmod kpmc.ko")
-        assert not probed.read("../kprobes/list")
 
 
 def test_lockdown_refuses():

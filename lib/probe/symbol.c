@@ -45,10 +45,12 @@ int kpmc_symbol_parse(struct kpmc_symbol *symbol, const char *spec, struct kpmc_
 	if (colon == spec || !*function || strpbrk(function, ":/"))
 		return kpmc_fail(error, -EINVAL, "'%.128s' is not [MODULE:]FUNCTION", spec);
 	if (length >= sizeof(symbol->module))
-		return kpmc_fail(error, -ENAMETOOLONG, "%.32s...: a module's name is at most %zu bytes",
+		return kpmc_fail(error, -ENAMETOOLONG,
+				 "%.32s...: a module's name is at most %zu bytes",
 				 spec, sizeof(symbol->module) - 1);
 	if (strscpy(symbol->function, function, sizeof(symbol->function)) < 0)
-		return kpmc_fail(error, -ENAMETOOLONG, "%.32s...: a function's name is at most %d bytes",
+		return kpmc_fail(error, -ENAMETOOLONG,
+				 "%.32s...: a function's name is at most %d bytes",
 				 function, KPMC_FUNCTION_SIZE - 1);
 
 	strscpy(symbol->module, spec, length + 1);
@@ -149,19 +151,23 @@ static int judge(const struct search *s, struct kpmc_error *error)
 	if (s->nr_found == 1)
 		return 0;
 	if (s->nr_found && !strcmp(s->found_in[0], s->found_in[1]))
-		return kpmc_fail(error, -ENOTUNIQ, "%.128s is ambiguous: %s has several functions of that name",
+		return kpmc_fail(error, -ENOTUNIQ,
+				 "%.128s is ambiguous: %s has several functions of that name",
 				 name, s->found_in[0]);
 	if (s->nr_found)
-		return kpmc_fail(error, -ENOTUNIQ, "%.96s is ambiguous: it is in %s and in %s; write MODULE:FUNCTION",
+		return kpmc_fail(error, -ENOTUNIQ,
+				 "%.96s is ambiguous: it is in %s and in %s; write MODULE:FUNCTION",
 				 name, s->found_in[0], s->found_in[1]);
 	if (s->own)
 		return kpmc_fail(error, -EINVAL, "%.128s is one of kpmc's own functions", name);
 	if (s->clone[0])
-		return kpmc_fail(error, -ENOENT, "%.80s: no such function, but the compiler made %.96s of it",
+		return kpmc_fail(error, -ENOENT,
+				 "%.80s: no such function, but the compiler made %.96s of it",
 				 name, s->clone);
 	if (s->data)
 		return kpmc_fail(error, -EINVAL, "%.128s is not a function", name);
-	return kpmc_fail(error, -ENOENT, "%.96s: no such function in %s; it is unknown, inlined or not loaded",
+	return kpmc_fail(error, -ENOENT,
+			 "%.96s: no such function in %s; it is unknown, inlined or not loaded",
 			 name, module[0] ? module : "the kernel or a module");
 }
 
@@ -171,7 +177,8 @@ int kpmc_symbol_resolve(struct kpmc_symbol *symbol, struct kpmc_error *error)
 	int ret;
 
 	if (is_fragment(symbol->function))
-		return kpmc_fail(error, -EINVAL, "%.128s is a part of a function, and is never called",
+		return kpmc_fail(error, -EINVAL,
+				 "%.128s is a part of a function, and is never called",
 				 symbol->function);
 
 	s = kzalloc(sizeof(*s), GFP_KERNEL);

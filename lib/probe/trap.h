@@ -16,8 +16,8 @@ struct kpmc_trap {
 };
 
 /*
- * @trap is zeroed but for its kprobe's address or symbol. It can follow @calls
- * calls at once. Both sleep, and take the hotplug lock.
+ * @trap is zeroed but for its kprobe's address or symbol. @calls can be in
+ * progress at once. Both sleep, and take the hotplug lock.
  */
 int kpmc_trap_set(struct kpmc_trap *trap, unsigned int calls);
 void kpmc_trap_remove(struct kpmc_trap *trap);

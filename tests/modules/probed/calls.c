@@ -10,8 +10,6 @@
 
 #include "probed.h"
 
-#define target static noinline __used __attribute__((__noipa__))
-
 static bool spin;
 module_param(spin, bool, 0444);
 MODULE_PARM_DESC(spin, "Keep calling probed_compiled() until unloaded");
@@ -21,39 +19,41 @@ static bool steady;
 module_param(steady, bool, 0444);
 MODULE_PARM_DESC(steady, "Turn lockdep off for good, and make calls with interrupts off");
 
-target void probed_compiled(void)
+static noinline __used void probed_compiled(void)
 {
 	asm volatile(".rept 100\n\tnop\n\t.endr");
 }
 
-target void probed_sleeping(void)
+static noinline __used void probed_sleeping(void)
 {
 	msleep(20);
 }
 
-target void probed_recursive(unsigned int depth)
+static noinline __used void probed_recursive(unsigned int depth)
 {
 	if (depth > 1)
 		probed_recursive(depth - 1);
 	barrier();	/* no tail call */
 }
 
-target void probed_shared(void)
+static noinline __used void probed_shared(void)
+{
+	barrier();
+}
+
+static noinline __used void probed_twice(void)
 {
 }
 
-target void probed_twice(void)
-{
-}
-
-target void probed_forbidden(void)
+static noinline __used void probed_forbidden(void)
 {
 }
 NOKPROBE_SYMBOL(probed_forbidden);
 
 /* Named as the compiler names a specialised copy. */
-static void probed_cloned(void) __asm__("probed_cloned.isra.0");
-target void probed_cloned(void)
+static void probed_cloned(int unused) asm("probed_cloned.isra.0");
+
+static noinline __used void probed_cloned(int unused)
 {
 }
 

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <kpmc/bench.h>
+#include <linux/delay.h>
+#include <linux/module.h>
+
+#define NOPS(n) ({ asm volatile(".rept " #n "\n\tnop\n\t.endr"); })
+
+#define DEFINE_NOPS(n)						\
+	static int nops_##n(struct kpmc_bench *bench)		\
+	{							\
+		kpmc_bench_loop(bench)				\
+			NOPS(n);				\
+		return 0;					\
+	}							\
+	DEFINE_KPMC_BENCH(nops##n, nops_##n)
+
+DEFINE_NOPS(0);
+DEFINE_NOPS(1);
+DEFINE_NOPS(10);
+DEFINE_NOPS(1000);
+
+static unsigned int setups, teardowns;
+module_param(setups, uint, 0444);
+module_param(teardowns, uint, 0444);
+
+static int count_setup(struct kpmc_bench *bench)
+{
+	mdelay(1);
+	setups++;
+	bench->bytes = bench->arg;
+	bench->items = 2;
+	return bench->arg == 13 ? -ENODEV : 0;
+}
+
+static void count_teardown(struct kpmc_bench *bench)
+{
+	teardowns++;
+}
+
+#define COUNTED .setup = count_setup, .teardown = count_teardown
+
+static int with_prologue(struct kpmc_bench *bench)
+{
+	udelay(5);
+	kpmc_bench_loop(bench)
+		NOPS(10);
+	udelay(5);
+	return 0;
+}
+
+DEFINE_KPMC_BENCH(sized, with_prologue, KPMC_BENCH_ARGS(1500, 13, 64, 64), COUNTED);
+
+/* Without the barriers, the compiler would leave nothing of this. */
+static int multiply(struct kpmc_bench *bench)
+{
+	unsigned long factor = 3;
+
+	kpmc_bench_loop(bench) {
+		kpmc_bench_hide(factor);
+		kpmc_bench_keep(factor * factor);
+	}
+	return 0;
+}
+
+DEFINE_KPMC_BENCH(barriers, multiply);
+
+static noinline void benches_callee(void)
+{
+	NOPS(10);
+}
+
+static int call(struct kpmc_bench *bench)
+{
+	kpmc_bench_loop(bench)
+		benches_callee();
+	return 0;
+}
+
+DEFINE_KPMC_BENCH(call, call);
+
+/* What the loop saw: the CPUs, and the bits below. */
+static unsigned long cpus, context;
+module_param(cpus, ulong, 0644);
+module_param(context, ulong, 0644);
+
+enum { IRQS_OFF, ATOMIC, UNBOUND, ALONE };
+
+static int observe(struct kpmc_bench *bench)
+{
+	kpmc_bench_loop(bench) {
+		if (irqs_disabled())
+			set_bit(IRQS_OFF, &context);
+		if (preempt_count())
+			set_bit(ATOMIC, &context);
+		if (current->nr_cpus_allowed != 1)
+			set_bit(UNBOUND, &context);
+		set_bit(raw_smp_processor_id(), &cpus);
+	}
+	return 0;
+}
+
+DEFINE_KPMC_BENCH(observe, observe);
+DEFINE_KPMC_BENCH(needs_irqs, nops_1, .needs_irqs = true);
+
+/* The second thread comes late, and the first notes if it has started alone. */
+static int straggle(struct kpmc_bench *bench)
+{
+	static bool absent;
+
+	if (bench->thread) {
+		WRITE_ONCE(absent, true);
+		usleep_range(300, 400);
+		WRITE_ONCE(absent, false);
+	}
+	kpmc_bench_loop(bench)
+		if (READ_ONCE(absent))
+			set_bit(ALONE, &context);
+	return 0;
+}
+
+DEFINE_KPMC_BENCH(straggle, straggle);
+
+static int nap(struct kpmc_bench *bench)
+{
+	kpmc_bench_loop(bench)
+		usleep_range(2000, 2000);
+	return 0;
+}
+
+DEFINE_KPMC_BENCH(sleeps, nap, .sleeps = true, COUNTED);
+DEFINE_KPMC_BENCH(undeclared_sleep, nap);
+
+static int returns_error(struct kpmc_bench *bench)
+{
+	static unsigned int calls;
+
+	/* Late enough to be in a timed round. */
+	kpmc_bench_loop(bench)
+		if (irqs_disabled() || !(++calls % 1000000))
+			return -EIO;
+	return 0;
+}
+
+static int breaks(struct kpmc_bench *bench)
+{
+	kpmc_bench_loop(bench)
+		break;
+	return 0;
+}
+
+static int no_loop(struct kpmc_bench *bench)
+{
+	return 0;
+}
+
+static int two_loops(struct kpmc_bench *bench)
+{
+	return nops_1(bench) ?: nops_1(bench);
+}
+
+static int slow(struct kpmc_bench *bench)
+{
+	kpmc_bench_loop(bench) {
+		if (irqs_disabled())
+			return -EDEADLK;
+		mdelay(25);
+	}
+	return 0;
+}
+
+static int second_cpu_fails(struct kpmc_bench *bench)
+{
+	return bench->thread ? -EPIPE : nops_1(bench);
+}
+
+DEFINE_KPMC_BENCH(bad_error, returns_error, COUNTED);
+DEFINE_KPMC_BENCH(bad_break, breaks);
+DEFINE_KPMC_BENCH(bad_none, no_loop);
+DEFINE_KPMC_BENCH(bad_twice, two_loops);
+DEFINE_KPMC_BENCH(slow, slow);
+DEFINE_KPMC_BENCH(second_fails, second_cpu_fails);
+
+/* The variants' last turns, the latest in the lowest bit. */
+static unsigned long turns;
+module_param(turns, ulong, 0444);
+
+static int short_variant(struct kpmc_bench *bench)
+{
+	turns = turns << 1;
+	bench->value = 42;
+	return nops_10(bench);
+}
+
+static int long_variant(struct kpmc_bench *bench)
+{
+	turns = turns << 1 | 1;
+	bench->value = 42;
+	return nops_1000(bench);
+}
+
+DEFINE_KPMC_VARIANT(pair, slow, long_variant);
+DEFINE_KPMC_VARIANT(pair, fast, short_variant);
+
+DEFINE_KPMC_VARIANT(trio, good, nops_1);
+DEFINE_KPMC_VARIANT(trio, broken, no_loop);
+DEFINE_KPMC_VARIANT(trio, fine, nops_10);
+
+static int count_right(struct kpmc_bench *bench)
+{
+	u64 count = 0;
+
+	kpmc_bench_loop(bench)
+		count++;
+	bench->value = count;
+	return 0;
+}
+
+static int count_wrong(struct kpmc_bench *bench)
+{
+	int ret = count_right(bench);
+
+	bench->value %= 256;
+	return ret;
+}
+
+DEFINE_KPMC_VARIANT(differ, right, count_right);
+DEFINE_KPMC_VARIANT(differ, wrong, count_wrong);
+
+MODULE_DESCRIPTION("kpmc test: benchmarks, good and bad");
+MODULE_LICENSE("GPL");
