@@ -111,10 +111,15 @@ class TestAccounting(Unloading):
         probed.control("reset probe/*")
         assert drops(probed.region("probe/probed_recursive")) == {}
 
-    def test_a_call_that_sleeps_is_dropped(self, probed):
+    def test_a_call_that_sleeps_is_dropped_unless_followed(self, probed):
         probed.control("attach probed_sleeping")
         row = call(probed, "sleeping", 3)
         assert (row["calls"], drops(row)) == (0, {"switched": 3})
+
+        probed.control("follow probe/* on")
+        row = call(probed, "sleeping", 3)
+        assert (row["calls"], drops(row)) == (3, {})
+        assert 1000 < row["events"]["cycles"]["max"] < 2000000, "20 ms are 20,000,000 cycles"
 
     def test_options_work_as_on_any_region(self, probed):
         probed.control("attach probed_compiled", "disable probe/*")

@@ -10,7 +10,7 @@
 #include "regions/record.h"
 
 /* Preemption is off. A result other than 0 saves the call its second trap. */
-static int entered(struct kretprobe_instance *instance, struct pt_regs *regs)
+static int __kprobes entered(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct kretprobe *kretprobe = get_kretprobe(instance);
 	struct kpmc_span *span = (void *)instance->data;
@@ -36,14 +36,12 @@ static int entered(struct kretprobe_instance *instance, struct pt_regs *regs)
 	__kpmc_begin(slot, span);
 	return !span->records;
 }
-NOKPROBE_SYMBOL(entered);
 
-static int returned(struct kretprobe_instance *instance, struct pt_regs *regs)
+static int __kprobes returned(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	kpmc_end((struct kpmc_span *)instance->data);
 	return 0;
 }
-NOKPROBE_SYMBOL(returned);
 
 int kpmc_trap_set(struct kpmc_trap *trap, unsigned int calls)
 {

@@ -45,10 +45,9 @@ static noinline __used void probed_twice(void)
 {
 }
 
-static noinline __used void probed_forbidden(void)
+static __used void __kprobes probed_forbidden(void)
 {
 }
-NOKPROBE_SYMBOL(probed_forbidden);
 
 /* Named as the compiler names a specialised copy. */
 static void probed_cloned(int unused) asm("probed_cloned.isra.0");
