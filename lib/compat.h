@@ -22,10 +22,22 @@
 
 /* <kunit/visibility.h> is new in 6.2, and the spelling of its namespace changes in 6.13. */
 #if IS_ENABLED(CONFIG_KUNIT)
-#define KPMC_EXPORT_FOR_KUNIT(symbol) EXPORT_SYMBOL_GPL(symbol)
+#define EXPORT_SYMBOL_FOR_KUNIT(symbol) EXPORT_SYMBOL_GPL(symbol)
 #else
-#define KPMC_EXPORT_FOR_KUNIT(symbol)
+#define EXPORT_SYMBOL_FOR_KUNIT(symbol)
 #endif
+#define KPMC_EXPORT_FOR_KUNIT EXPORT_SYMBOL_FOR_KUNIT
+
+/*
+ * With a constant @nr, this leaves straight code and every array in registers.
+ * <linux/unroll.h> has the pragma since 6.15.
+ */
+#ifdef __CHECKER__
+#define kpmc_unrolled
+#else
+#define kpmc_unrolled _Pragma("GCC unroll 4")
+#endif
+#define kpmc_for_each(i, nr) kpmc_unrolled for ((i) = 0; (i) < (nr); (i)++)
 
 #endif /* __ASSEMBLY__ */
 

@@ -38,6 +38,13 @@ static inline u64 __kpmc_ratio(u64 num, u64 den, u32 scale)
 	return den ? div64_u64(num * scale + den / 2, den) : S64_MAX;
 }
 
+/* Tell sparse that a region may be global without a declaration. */
+#ifdef __CHECKER__
+#define __kpmc_visible __visible
+#else
+#define __kpmc_visible
+#endif
+
 #ifdef __KPMC_ENABLED
 
 /* Lists of up to this many counters have a path that works on raw readings. */
@@ -93,16 +100,9 @@ extern const struct kernel_param_ops __kpmc_region_ops;
 void __kpmc_begin(struct __kpmc_slot __percpu *slot, struct kpmc_span *span);
 
 /* @records is @span->records, which the caller has just loaded. */
-void __kpmc_end(struct kpmc_span *span, unsigned long ops, struct kpmc_record * __percpu *records);
+void __kpmc_end(struct kpmc_span *span, unsigned long ops, struct kpmc_record *__percpu *records);
 void __kpmc_lap(struct kpmc_span *span, unsigned long ops, struct __kpmc_slot __percpu *stage,
-		struct kpmc_record * __percpu *records);
-
-/* Tell sparse that a region may be global without a declaration. */
-#ifdef __CHECKER__
-#define __kpmc_visible __attribute__((__externally_visible__))
-#else
-#define __kpmc_visible
-#endif
+		struct kpmc_record *__percpu *records);
 
 #if __has_attribute(__uninitialized__)
 #define __kpmc_uninitialized __attribute__((__uninitialized__))
@@ -141,6 +141,20 @@ static __always_inline int __kpmc_clear(struct kpmc_span *span)
 	return 0;
 }
 
+static __always_inline struct __kpmc_slot __percpu *__kpmc_slots(struct __kpmc_region *region)
+{
+#if defined(CONFIG_ARM64) && defined(CONFIG_CC_IS_GCC)
+	/* GCC would go through a section anchor, in one instruction more or fewer by chance. */
+	struct __kpmc_slot __percpu *slots;
+
+	asm volatile("adrp %0, %c1\n\tldr %0, [%0, :lo12:%c1]"
+		     : "=r" (slots) : "i" (&region->slots));
+	return slots;
+#else
+	return READ_ONCE(region->slots);
+#endif
+}
+
 /*
  * Regions are enabled by default, so the calls are laid out in line: a jump
  * back from an out-of-line call would be inside every measurement.
@@ -149,7 +163,7 @@ static __always_inline int __kpmc_open(struct __kpmc_region *region, struct kpmc
 {
 	__kpmc_clear(span);
 	if (static_branch_likely(&region->key))
-		__kpmc_begin(region->slots, span);
+		__kpmc_begin(__kpmc_slots(region), span);
 	return 0;
 }
 
@@ -158,20 +172,30 @@ static __always_inline void __kpmc_open_at(struct __kpmc_region *region, unsigne
 {
 	__kpmc_clear(span);
 	if (static_branch_likely(&region->key))
-		__kpmc_begin(region->slots + (index < region->instances ? index + 1 : 0), span);
+		__kpmc_begin(__kpmc_slots(region) + (index < region->instances ? index + 1 : 0),
+			     span);
+}
+
+/* This is inside the measurement, where a branch costs less than a conditional move. */
+static __always_inline unsigned long __kpmc_ops(long ops)
+{
+	if (likely(ops >= 0))
+		return ops;
+	barrier();
+	return 0;
 }
 
 static __always_inline void __kpmc_close(struct kpmc_span *span, long ops)
 {
 	if (likely(span->records))
-		__kpmc_end(span, ops < 0 ? 0 : ops, span->records);
+		__kpmc_end(span, __kpmc_ops(ops), span->records);
 }
 
 static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_region *stage,
 					 long ops)
 {
 	if (likely(span->records))
-		__kpmc_lap(span, ops < 0 ? 0 : ops, stage->slots, span->records);
+		__kpmc_lap(span, __kpmc_ops(ops), __kpmc_slots(stage), span->records);
 }
 
 #else /* compiled out */
@@ -182,8 +206,9 @@ struct kpmc_span {};
 #define __kpmc_uninitialized
 
 /* The first line is there for a "static" to apply to. */
-#define __KPMC_DEFINE_REGION(name, count)			\
-	void __kpmc_unused_##name(void) __always_unused;	\
+#define __KPMC_DEFINE_REGION(name, count)					\
+	const struct __kpmc_region __kpmc_unused_##name __always_unused		\
+		__kpmc_visible __section(".discard.kpmc");			\
 	extern struct __kpmc_region __kpmc_region_##name
 
 #define __KPMC_DEFINE_STAGE(name, stage) extern struct __kpmc_region __kpmc_stage_##stage

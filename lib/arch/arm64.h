@@ -61,7 +61,8 @@ static __always_inline unsigned long kpmc_arch_selector(unsigned int index, bool
 
 	/* Within a module, one ADR reaches what the compiler spends three instructions on. */
 	if (__is_defined(MODULE) && __builtin_constant_p(second))
-		asm("adr %0, kpmc_arm64_stubs + %c1" : "=r" (stubs) : "i" (second * KPMC_STUB_SIZE));
+		asm("adr %0, kpmc_arm64_stubs + %c1"
+		    : "=r" (stubs) : "i" (second * KPMC_STUB_SIZE));
 	return stubs + index * sizeof(kpmc_arm64_stubs[0]);
 }
 

@@ -29,12 +29,15 @@ static __always_inline void read_others(const struct kpmc_set *set, u64 *totals)
 {
 	unsigned long others = set->clocks | set->absent;
 
-	for (; others; others &= others - 1)
-		totals[__ffs(others)] = set->clocks & others & -others ? ktime_get_mono_fast_ns() : 0;
+	for (; others; others &= others - 1) {
+		unsigned int i = __ffs(others);
+
+		totals[i] = set->clocks & BIT(i) ? ktime_get_mono_fast_ns() : 0;
+	}
 }
 
 /* What perf_event_read_local() does, which is not exported. */
-bool kpmc_set_read_driver(const struct kpmc_set *set, u64 *totals)
+bool __kprobes kpmc_set_read_driver(const struct kpmc_set *set, u64 *totals)
 {
 	unsigned long flags;
 	unsigned int i;
@@ -54,21 +57,18 @@ bool kpmc_set_read_driver(const struct kpmc_set *set, u64 *totals)
 	read_others(set, totals);
 	return i == set->nr_counters;
 }
-NOKPROBE_SYMBOL(kpmc_set_read_driver);
 
-static noinline bool read_two(const struct kpmc_set *set, u64 *totals)
+static noinline bool __kprobes read_two(const struct kpmc_set *set, u64 *totals)
 {
 	return read_direct(set, totals, 2);
 }
-NOKPROBE_SYMBOL(read_two);
 
-static noinline bool read_many(const struct kpmc_set *set, u64 *totals)
+static noinline bool __kprobes read_many(const struct kpmc_set *set, u64 *totals)
 {
 	return read_direct(set, totals, min_t(unsigned int, set->nr_counters, KPMC_MAX_EVENTS));
 }
-NOKPROBE_SYMBOL(read_many);
 
-bool kpmc_set_read(const struct kpmc_set *set, u64 *totals)
+bool __kprobes kpmc_set_read(const struct kpmc_set *set, u64 *totals)
 {
 	bool counting = true;
 
@@ -82,5 +82,4 @@ bool kpmc_set_read(const struct kpmc_set *set, u64 *totals)
 	read_others(set, totals);
 	return counting;
 }
-NOKPROBE_SYMBOL(kpmc_set_read);
-KPMC_EXPORT_FOR_KUNIT(kpmc_set_read);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_set_read);

@@ -24,17 +24,10 @@
 #include <linux/jump_label.h>
 
 #include "arch/arch.h"
-
-/* With a constant @nr, this leaves straight code and every array in registers. */
-#ifdef __CHECKER__
-#define kpmc_unrolled
-#else
-#define kpmc_unrolled _Pragma("GCC unroll 4")
-#endif
-#define kpmc_for_each(i, nr) kpmc_unrolled for ((i) = 0; (i) < (nr); (i)++)
+#include "compat.h"
 
 /* Each retry needs an interrupt of perf's within a few instructions. */
-#define KPMC_READ_TRIES 4
+#define KPMC_READ_TRIES 16
 
 DECLARE_STATIC_KEY_FALSE(kpmc_read_relaxed);
 
@@ -87,7 +80,8 @@ static __always_inline bool kpmc_marks_in_place(const struct __kpmc_marks *marks
 	if (KPMC_ARCH_STALE_INDEX)
 		kpmc_for_each(i, nr)
 			stopped |= event[i]->hw.state;
-	return likely(!stopped) && !kpmc_marks_differ(marks, index, kpmc_arch_index(event[i]), i, nr);
+	return likely(!stopped) &&
+	       !kpmc_marks_differ(marks, index, kpmc_arch_index(event[i]), i, nr);
 }
 
 /*
@@ -181,9 +175,11 @@ static __always_inline u64 kpmc_raw_delta(const struct perf_event *event, u64 fr
 
 /* The total of the @i-th marked event at the reading @raw. */
 static __always_inline u64 kpmc_marks_total(const struct __kpmc_marks *marks,
-					    struct perf_event * const *event, unsigned int i, u64 raw)
+					    struct perf_event * const *event, unsigned int i,
+					    u64 raw)
 {
-	return kpmc_mark(marks, count, i) + kpmc_raw_delta(event[i], kpmc_mark(marks, prev, i), raw);
+	return kpmc_mark(marks, count, i) +
+	       kpmc_raw_delta(event[i], kpmc_mark(marks, prev, i), raw);
 }
 
 #endif

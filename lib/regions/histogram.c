@@ -17,13 +17,13 @@ u64 kpmc_histogram_low(unsigned int bucket)
 
 	return (u64)(bucket - shift * KPMC_HISTOGRAM_STEPS) << shift;
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_histogram_low);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_histogram_low);
 
 u64 kpmc_histogram_high(unsigned int bucket)
 {
 	return kpmc_histogram_low(bucket) + BIT_ULL(width_shift(bucket)) - 1;
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_histogram_high);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_histogram_high);
 
 u64 kpmc_distribution_percentile(const struct kpmc_distribution *d, unsigned int percent)
 {
@@ -40,7 +40,7 @@ u64 kpmc_distribution_percentile(const struct kpmc_distribution *d, unsigned int
 	}
 	return 0;
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_distribution_percentile);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_distribution_percentile);
 
 void kpmc_distribution_clear(struct kpmc_distribution *d)
 {
@@ -68,4 +68,4 @@ bool kpmc_distribution_merge(struct kpmc_distribution *to, const struct kpmc_dis
 	to->calls += from->calls;
 	return !check_add_overflow(to->sum, from->sum, &to->sum);
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_distribution_merge);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_distribution_merge);

@@ -12,7 +12,7 @@
 #include <linux/types.h>
 
 #define KPMC_HISTOGRAM_BITS	4
-#define KPMC_HISTOGRAM_STEPS	(1U << KPMC_HISTOGRAM_BITS)
+#define KPMC_HISTOGRAM_STEPS	((unsigned int)BIT(KPMC_HISTOGRAM_BITS))
 
 /* Enough for S64_MAX, which saves the hot path a clamp. */
 #define KPMC_HISTOGRAM_BUCKETS	((64 - KPMC_HISTOGRAM_BITS) * KPMC_HISTOGRAM_STEPS)
@@ -26,7 +26,7 @@ static __always_inline unsigned long kpmc_histogram_bucket(u64 value)
 {
 	const unsigned long below = 63 - KPMC_HISTOGRAM_BITS;
 	/* Not fls64(): this is never 0, and the test for that would stay in. */
-	unsigned long zeroes = __builtin_clzll(value | KPMC_HISTOGRAM_STEPS);
+	unsigned long zeroes = (unsigned int)__builtin_clzll(value | KPMC_HISTOGRAM_STEPS);
 	unsigned long offset = (value << zeroes >> below) - zeroes * KPMC_HISTOGRAM_STEPS;
 
 	/* Kept apart from the constant, which then goes into the addressing for free. */

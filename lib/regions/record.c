@@ -84,8 +84,11 @@ static enum kpmc_path choose_path(const struct kpmc_set *set, const struct kpmc_
 		KPMC_PATH_RAW1, KPMC_PATH_RAW2, KPMC_PATH_RAW3, KPMC_PATH_RAW4,
 	};
 
-	if (!set->direct || set->nr_counters != set->nr || set->nr > ARRAY_SIZE(raw) ||
-	    kpmc_options_need_totals(options))
+	if (kpmc_options_need_totals(options))
+		return KPMC_PATH_TOTALS;
+	if (set->nr == 1 && set->clocks)
+		return KPMC_PATH_CLOCK;
+	if (!set->direct || set->nr_counters != set->nr || set->nr > ARRAY_SIZE(raw))
 		return KPMC_PATH_TOTALS;
 	return raw[set->nr - 1];
 }

@@ -24,7 +24,8 @@ enum kpmc_path {
 	KPMC_PATH_RAW1,
 	KPMC_PATH_RAW3,
 	KPMC_PATH_RAW4,
-	KPMC_PATH_TOTALS,	/* 64-bit totals: anything else */
+	KPMC_PATH_TOTALS,	/* 64-bit totals: any list, method or option */
+	KPMC_PATH_CLOCK,	/* time alone: the default without a PMU */
 	KPMC_PATH_STOPPED,	/* every span is dropped */
 };
 
@@ -150,7 +151,7 @@ static __always_inline u64 kpmc_stat_bound(struct kpmc_stat *stat, s64 net, bool
 {
 	u64 value = net, min = stat->min, max = stat->max;
 
-	if (steady || unlikely((value < min) | (value > max))) {
+	if (steady || unlikely(value < min || value > max)) {
 		value = max_t(s64, net, 0);
 		stat->min = min(min, value);
 		stat->max = max(max, value);

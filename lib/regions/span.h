@@ -4,7 +4,7 @@
  * raw readings; totals.c has the one that works on 64-bit totals, which also
  * takes over every span that something has disturbed.
  *
- * All of it runs with preemption off, which keeps the CPU and, as an RCU read
+ * Each step turns preemption off, which keeps the CPU and, as an RCU read
  * section, the record and its counters.
  */
 #ifndef _KPMC_REGIONS_SPAN_H
@@ -34,13 +34,26 @@ static __always_inline void kpmc_span_set_recorded(struct kpmc_span *span, u64 s
 	span->recorded = stamp;
 }
 
-/* Take the first readings, on whichever path @stamp says. */
-void kpmc_span_open(struct kpmc_span *span, struct kpmc_record *record, u64 stamp);
+/* What to take off the last stretch's reading to have the span's value. */
+static __always_inline s64 kpmc_span_floor(const struct kpmc_span *span,
+					   const struct kpmc_record *record, unsigned int event,
+					   bool lapped)
+{
+	if (lapped)
+		return record->lap_floor[KPMC_LAP_TO_END][event] - span->net[event];
+	return record->stat[event].floor;
+}
 
-/* Returns false if there was nothing to read. */
+/* With preemption off: take the first readings, on whichever path @stamp says. */
+void kpmc_span_open(struct kpmc_record * __percpu *records, struct kpmc_span *span,
+		    struct kpmc_record *record, u64 stamp);
+
+/* Its part for totals. Returns false if there was nothing to read. */
 bool kpmc_totals_open(struct kpmc_span *span, struct kpmc_record *record);
-void kpmc_totals_end(struct kpmc_span *span, struct kpmc_record *record, unsigned long ops);
-void kpmc_totals_lap(struct kpmc_span *span, struct kpmc_record *record, unsigned long ops,
-		     struct kpmc_record *stage, enum kpmc_segment segment);
+
+/* These two take a span of any path, in any state. */
+void kpmc_totals_end(struct kpmc_span *span, unsigned long ops);
+void kpmc_totals_lap(struct kpmc_span *span, unsigned long ops, struct __kpmc_slot __percpu *slot,
+		     enum kpmc_segment segment);
 
 #endif

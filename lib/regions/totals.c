@@ -4,6 +4,7 @@
  * counter. This is also where a span is dropped, and gets its reason.
  */
 #include <linux/kprobes.h>
+#include <linux/sizes.h>
 
 #include "regions/span.h"
 
@@ -13,9 +14,9 @@
 EXPORT_TRACEPOINT_SYMBOL_GPL(kpmc_tail);
 
 /* How far reopen() may move a raw reading back, even to before its mark. */
-#define MAX_BACKDATE (1L << 20)
+#define MAX_BACKDATE SZ_1M
 
-bool kpmc_totals_open(struct kpmc_span *span, struct kpmc_record *record)
+bool __kprobes kpmc_totals_open(struct kpmc_span *span, struct kpmc_record *record)
 {
 	/* Such a span does not mind a switch, so its token takes that place. */
 	if (record->options.source)
@@ -25,7 +26,6 @@ bool kpmc_totals_open(struct kpmc_span *span, struct kpmc_record *record)
 		span->interrupts = kpmc_arch_interrupts();
 	return kpmc_set_read(record->set, span->start);
 }
-NOKPROBE_SYMBOL(kpmc_totals_open);
 
 static __always_inline enum kpmc_drop read_task(const struct kpmc_span *span,
 						const struct kpmc_record *record, u64 stamp,
@@ -59,7 +59,7 @@ static __always_inline enum kpmc_drop read_cpu(const struct kpmc_span *span,
 /* Read the totals into @now, and what was counted since the last boundary into @delta. */
 static __always_inline enum kpmc_drop measure(const struct kpmc_span *span,
 					      const struct kpmc_record *record, u64 stamp,
-					      u64 *now, s64 *delta)
+					      u64 *now, s64 *delta, unsigned int nr)
 {
 	enum kpmc_drop reason;
 	unsigned int i;
@@ -72,11 +72,11 @@ static __always_inline enum kpmc_drop measure(const struct kpmc_span *span,
 	if (reason)
 		return reason;
 
-	for (i = 0; i < record->nr_events; i++) {
+	kpmc_for_each(i, nr) {
 		u64 start = span->start[i];
 
 		/* A raw span whose counter perf has reloaded, read or moved since. */
-		if (kpmc_stamp_path(stamp) != KPMC_PATH_TOTALS)
+		if (unlikely(kpmc_stamp_path(stamp) < KPMC_PATH_TOTALS))
 			start = kpmc_marks_total(span->marks, record->counter, i,
 						 start + MAX_BACKDATE) - MAX_BACKDATE;
 		delta[i] = now[i] - start;
@@ -85,7 +85,7 @@ static __always_inline enum kpmc_drop measure(const struct kpmc_span *span,
 }
 
 static __always_inline enum kpmc_drop end(struct kpmc_span *span, struct kpmc_record *record,
-					  unsigned long ops, u64 stamp)
+					  unsigned long ops, u64 stamp, unsigned int nr)
 {
 	bool lapped = span->stamp & KPMC_STAMP_LAPPED;
 	s64 net[KPMC_MAX_EVENTS] __kpmc_uninitialized;
@@ -93,69 +93,74 @@ static __always_inline enum kpmc_drop end(struct kpmc_span *span, struct kpmc_re
 	enum kpmc_drop reason;
 	unsigned int i;
 
-	reason = lapped && span->spoiled ? span->spoiled : measure(span, record, stamp, now, net);
+	if (lapped && span->spoiled)
+		return span->spoiled;
+	reason = measure(span, record, stamp, now, net, nr);
 	if (reason)
 		return reason;
 
-	for (i = 0; i < record->nr_events; i++) {
-		if (lapped)
-			net[i] += span->net[i] - record->lap_floor[KPMC_LAP_TO_END][i];
-		else
-			net[i] -= record->stat[i].floor;
-	}
+	kpmc_for_each(i, nr)
+		net[i] -= kpmc_span_floor(span, record, i, lapped);
 	if (!kpmc_record_enter(record))
 		return KPMC_DROP_NESTED;
-	kpmc_record_add(record, net, record->nr_events, ops, false);
+	kpmc_record_add(record, net, nr, ops, false);
 
-	for (i = 0; i < record->nr_events; i++)
+	kpmc_for_each(i, nr)
 		span->net[i] = record->set->absent & BIT(i) ? KPMC_ABSENT : net[i];
 	if (record->options.tail && net[0] > record->options.tail)
-		trace_kpmc_tail(record->name, ops, (u64 *)net, record->nr_events);
+		trace_kpmc_tail(record->name, ops, (u64 *)net, nr);
 	return KPMC_DROP_NONE;
 }
 
-void kpmc_totals_end(struct kpmc_span *span, struct kpmc_record *record, unsigned long ops)
+void __kprobes kpmc_totals_end(struct kpmc_span *span, unsigned long ops)
 {
-	u64 stamp = kpmc_record_stamp(record);
+	struct kpmc_record *record;
 	enum kpmc_drop reason;
+	u64 stamp;
 
 	if (!span->stamp)
 		return;
 
-	reason = end(span, record, ops, stamp);
+	preempt_disable_notrace();
+	record = kpmc_record_here(span->records);
+	stamp = kpmc_record_stamp(record);
+	/* The usual length gets a copy without loops. */
+	reason = record->nr_events == 2 ? end(span, record, ops, stamp, 2) :
+					  end(span, record, ops, stamp, record->nr_events);
 	if (reason) {
 		kpmc_record_drop(record, reason);
 		span->records = NULL;
 	} else {
 		kpmc_span_set_recorded(span, stamp);
 	}
+	preempt_enable_notrace();
 }
-NOKPROBE_SYMBOL(kpmc_totals_end);
 
 /*
  * Start the next stage with fresh readings, like a begin. The floor of a stretch
  * from a lap will be taken off it, so backdate them by the difference.
  */
-static noinline void reopen(struct kpmc_span *span, struct kpmc_record *record, u64 stamp)
+static noinline void __kprobes reopen(struct kpmc_span *span, struct kpmc_record *record, u64 stamp)
 {
 	unsigned int i;
 
-	kpmc_span_open(span, record, stamp);
+	kpmc_span_open(span->records, span, record, stamp);
 	span->stamp |= KPMC_STAMP_LAPPED;
 
 	for (i = 0; i < record->nr_events; i++)
 		span->start[i] -= clamp_t(s64, record->lap_floor[KPMC_LAP_TO_LAP][i] -
-					  record->lap_floor[KPMC_REOPEN_TO_LAP][i], 0, MAX_BACKDATE);
+					  record->lap_floor[KPMC_REOPEN_TO_LAP][i],
+					  0, MAX_BACKDATE);
 }
-NOKPROBE_SYMBOL(reopen);
 
-void kpmc_totals_lap(struct kpmc_span *span, struct kpmc_record *record, unsigned long ops,
-		     struct kpmc_record *stage, enum kpmc_segment segment)
+static __always_inline void lap(struct kpmc_span *span, struct kpmc_record *record,
+				unsigned long ops, struct kpmc_record *stage,
+				enum kpmc_segment segment)
 {
 	u64 stamp = kpmc_record_stamp(record);
 	s64 net[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 	u64 now[KPMC_MAX_EVENTS] __kpmc_uninitialized;
-	enum kpmc_drop reason = measure(span, record, stamp, now, net);
+	enum kpmc_drop reason = measure(span, record, stamp, now, net, record->nr_events);
 	unsigned int i;
 
 	if (reason) {
@@ -177,4 +182,11 @@ void kpmc_totals_lap(struct kpmc_span *span, struct kpmc_record *record, unsigne
 	}
 	reopen(span, record, stamp);
 }
-NOKPROBE_SYMBOL(kpmc_totals_lap);
+
+void __kprobes kpmc_totals_lap(struct kpmc_span *span, unsigned long ops,
+			       struct __kpmc_slot __percpu *slot, enum kpmc_segment segment)
+{
+	preempt_disable_notrace();
+	lap(span, kpmc_record_here(span->records), ops, kpmc_record_here(&slot->record), segment);
+	preempt_enable_notrace();
+}

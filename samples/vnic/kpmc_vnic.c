@@ -131,10 +131,10 @@ static bool fill_ring(struct vnic *vnic)
 
 static int vnic_poll(struct napi_struct *napi, int budget)
 {
+	KPMC_SPAN(span);
 	struct vnic *vnic = container_of(napi, struct vnic, napi);
 	struct sk_buff_head skbs;
 	unsigned int done;
-	KPMC_SPAN(span);
 	bool full;
 
 	if (!budget)

@@ -17,18 +17,19 @@ TRACE_EVENT(kpmc_tail,
 	    TP_ARGS(region, ops, values, nr),
 	    TP_STRUCT__entry(__dynamic_array(char, region, strlen(region) + 1)
 			     __field(unsigned long, ops)
+			     __field(unsigned int, nr)
 			     __dynamic_array(u64, values, nr)),
 	    TP_fast_assign(memcpy(__get_dynamic_array(region), region, strlen(region) + 1);
 			   memcpy(__get_dynamic_array(values), values, nr * sizeof(*values));
-			   __entry->ops = ops;),
+			   __entry->ops = ops;
+			   __entry->nr = nr;),
 	    TP_printk("region=%s ops=%lu values=%s", __get_str(region), __entry->ops,
-		      __print_array(__get_dynamic_array(values),
-				    __get_dynamic_array_len(values) / sizeof(u64), sizeof(u64))));
+		      __print_array(__get_dynamic_array(values), __entry->nr, 8)));
 
 #endif
 
 #undef TRACE_INCLUDE_PATH
 #undef TRACE_INCLUDE_FILE
-#define TRACE_INCLUDE_PATH kpmc/trace
+#define TRACE_INCLUDE_PATH .
 #define TRACE_INCLUDE_FILE tail
 #include <trace/define_trace.h>
