@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Disturb a span after each of its instructions in turn, kpmc's own included.
+ * That takes the modelled PMU of the x86-model target, whose counters stand
+ * still during the disturbance.
+ */
+#include <linux/module.h>
+
+#include "common.h"
+
+#if defined(PMU_MODEL) && PMU_MODEL
+
+#include <pmu_model.h>
+
+#define WORK 20
+
+/* A disturbed span takes the slow way, and part of that is counted. */
+#define SLOW_WAY 400
+
+DEFINE_KPMC_REGION(work);
+DEFINE_KPMC_STAGE(work, first);
+DEFINE_KPMC_STAGE(work, second);
+
+static noinline void one_span(void *unused)
+{
+	KPMC_SPAN(span);
+
+	kpmc_begin(work, &span);
+	NOPS(WORK);
+	kpmc_end(&span);
+}
+
+static noinline void two_stages(void *unused)
+{
+	KPMC_SPAN(span);
+
+	kpmc_begin(work, &span);
+	NOPS(WORK);
+	kpmc_lap(&span, first);
+	NOPS(WORK);
+	kpmc_lap(&span, second);
+	kpmc_end(&span);
+}
+
+static void overflow(struct pt_regs *regs, void *data)
+{
+	pmu_model_overflow(PMU_MODEL_ALL_COUNTERS, 0);
+	++*(unsigned int *)data;
+}
+
+/* perf moves counters from an IPI, which waits while interrupts are off. */
+static void move(struct pt_regs *regs, void *data)
+{
+	if (!(regs->flags & X86_EFLAGS_IF))
+		return;
+	*(unsigned int *)data += pmu_model_move();
+}
+
+static void span_in_nmi(struct pt_regs *regs, void *data)
+{
+	one_span(NULL);
+	*(unsigned int *)data += in_nmi() && (!in_softirq() || in_hardirq());
+}
+
+static void nmi(struct pt_regs *regs, void *data)
+{
+	pmu_model_nmi(span_in_nmi, data);
+}
+
+struct sweep {
+	void (*code)(void *unused);
+	pmu_model_hook_t hook;
+	unsigned int runs;
+	unsigned int disturbed;
+};
+
+static bool step_once(struct sweep *sweep)
+{
+	sweep->runs++;
+	return pmu_model_step(sweep->code, sweep->runs, sweep->hook, &sweep->disturbed) >
+	       sweep->runs;
+}
+
+static struct sweep sweep_over(struct kunit *test, void (*code)(void *), pmu_model_hook_t hook)
+{
+	struct sweep sweep = { code, hook };
+	bool more;
+
+	do {
+		preempt_disable();
+		more = step_once(&sweep);
+		preempt_enable();
+	} while (more);
+
+	KUNIT_EXPECT_GT(test, sweep.disturbed, 2 * WORK);
+	return sweep;
+}
+
+static void expect_right(struct kunit *test, const char *row, unsigned int calls, u64 work)
+{
+	struct kpmc_summary summary = summary_of(test, row);
+
+	KUNIT_EXPECT_EQ_MSG(test, summary.calls, calls, "%s", row);
+	KUNIT_EXPECT_GE_MSG(test, summary.min, work - 4, "%s", row);
+	KUNIT_EXPECT_LE_MSG(test, summary.max, work + SLOW_WAY, "%s", row);
+}
+
+static void an_overflow_anywhere_changes_nothing(struct kunit *test)
+{
+	expect_right(test, ROW("work"), sweep_over(test, one_span, overflow).runs, WORK);
+}
+
+static void a_move_anywhere_changes_nothing(struct kunit *test)
+{
+	expect_right(test, ROW("work"), sweep_over(test, one_span, move).runs, WORK);
+}
+
+static void laps_survive_both(struct kunit *test)
+{
+	unsigned int runs = sweep_over(test, two_stages, overflow).runs +
+			    sweep_over(test, two_stages, move).runs;
+
+	expect_right(test, ROW("work.first"), runs, WORK);
+	expect_right(test, ROW("work.second"), runs, WORK);
+	expect_right(test, ROW("work"), runs, 2 * WORK);
+}
+
+static void expect_all_accounted_for(struct kunit *test, unsigned int calls)
+{
+	struct kpmc_summary summary = summary_of(test, ROW("work"));
+
+	KUNIT_EXPECT_EQ(test, summary.calls + summary.dropped, calls);
+	KUNIT_EXPECT_EQ(test, summary.ops, summary.calls);
+	/* Only a span that ends while another is being added is lost. */
+	KUNIT_EXPECT_GT(test, summary.dropped, 0);
+	KUNIT_EXPECT_LT(test, summary.dropped, calls / 4);
+}
+
+static void a_span_in_an_nmi_anywhere_is_accounted_for(struct kunit *test)
+{
+	struct sweep sweep = sweep_over(test, one_span, nmi);
+
+	expect_all_accounted_for(test, sweep.runs + sweep.disturbed);
+	KUNIT_EXPECT_LE(test, summary_of(test, ROW("work")).max, WORK + SLOW_WAY);
+}
+
+struct nest {
+	struct irq_work work;
+	struct sweep sweep;
+	bool more;
+};
+
+static void in_hardirq_in_softirq(struct irq_work *work)
+{
+	struct nest *nest = container_of(work, struct nest, work);
+
+	nest->more = step_once(&nest->sweep) && in_hardirq() && in_serving_softirq();
+}
+
+static void in_a_softirq(void *data)
+{
+	KPMC_SCOPE(work);
+	struct nest *nest = data;
+
+	irq_work_queue(&nest->work);
+	while (irq_work_is_busy(&nest->work))
+		cpu_relax();
+}
+
+static void three_contexts_deep_on_one_region(struct kunit *test)
+{
+	struct nest nest = { IRQ_WORK_INIT_HARD(in_hardirq_in_softirq), { one_span, nmi } };
+
+	do {
+		run_in(0, IN_SOFTIRQ, in_a_softirq, &nest);
+	} while (nest.more);
+
+	KUNIT_EXPECT_GT(test, nest.sweep.disturbed, 2 * WORK);
+	expect_all_accounted_for(test, 2 * nest.sweep.runs + nest.sweep.disturbed);
+}
+
+/*
+ * Raw readings, and totals. Not the perf method: that is the driver's own read,
+ * which misses a forced reload that happens to restore prev_count.
+ */
+static const void *some_setups(const void *previous, char *name)
+{
+	const struct setup *setup = previous;
+
+	do {
+		setup = each_setup(setup, name);
+	} while (setup && strcmp(name, "serialized") && strcmp(name, "with time"));
+	return setup;
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(an_overflow_anywhere_changes_nothing, some_setups),
+	KUNIT_CASE_PARAM(a_move_anywhere_changes_nothing, some_setups),
+	KUNIT_CASE(laps_survive_both),
+	KUNIT_CASE(a_span_in_an_nmi_anywhere_is_accounted_for),
+	KUNIT_CASE(three_contexts_deep_on_one_region),
+	{}
+};
+
+#else
+
+DEFINE_KPMC_REGION(work);
+
+static void disturbances(struct kunit *test)
+{
+	kunit_skip(test, "needs the modelled PMU");
+}
+
+static struct kunit_case cases[] = { KUNIT_CASE(disturbances), {} };
+
+#endif
+
+static struct kunit_suite suite = {
+	.name = "kpmc_nmi",
+	.init = apply_setup,
+	.suite_exit = restore_setup,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);
+
+MODULE_DESCRIPTION("KUnit tests of kpmc under overflows, counter moves and NMIs");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,493 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The region macros. Exact figures are minima: an interrupt, or under emulation
+ * another CPU's turn, only ever adds to a span.
+ */
+#include <linux/delay.h>
+#include <linux/module.h>
+
+#include "common.h"
+
+#define CALLS 20
+
+DEFINE_KPMC_REGION(work);
+DEFINE_KPMC_STAGE(work, first);
+DEFINE_KPMC_STAGE(work, second);
+DEFINE_KPMC_STAGE(work, third);
+static DEFINE_KPMC_REGION(inner);
+DEFINE_KPMC_REGION_ARRAY(queue, 3);
+
+#define DEFINE_NOP_SPANS(n)				\
+static noinline void spans_of_##n(void *unused)		\
+{							\
+	unsigned int i;					\
+							\
+	for (i = 0; i < CALLS; i++) {			\
+		KPMC_SPAN(span);			\
+							\
+		kpmc_begin(work, &span);		\
+		NOPS(n);				\
+		kpmc_end(&span);			\
+	}						\
+}
+
+DEFINE_NOP_SPANS(0)
+DEFINE_NOP_SPANS(1)
+DEFINE_NOP_SPANS(100)
+DEFINE_NOP_SPANS(1000)
+
+/*
+ * The perf method turns interrupts off and on again, which on x86 is a branch
+ * that calibration, with interrupts off, does not take.
+ */
+static int slack(struct kunit *test)
+{
+	const struct setup *setup = test->param_value;
+
+	return IS_ENABLED(CONFIG_X86) && !strcmp(setup->name, "perf") ? 2 : 0;
+}
+
+static u64 least_of(struct kunit *test, void (*run)(void *))
+{
+	control(test, "reset", "work");
+	run_in(0, IN_TASK, run, NULL);
+	return summary_of(test, ROW("work")).min;
+}
+
+static void nops_read_as_many_instructions(struct kunit *test)
+{
+	EXPECT_NEAR(test, least_of(test, spans_of_0), 0, slack(test));
+	EXPECT_NEAR(test, least_of(test, spans_of_1), 1, slack(test));
+	EXPECT_NEAR(test, least_of(test, spans_of_100), 100, slack(test));
+	EXPECT_NEAR(test, least_of(test, spans_of_1000), 1000, slack(test));
+}
+
+static void an_undisturbed_span_is_never_dropped(struct kunit *test)
+{
+	unsigned int cpu, context, calls = 0;
+	struct kpmc_summary summary;
+
+	for_each_online_cpu(cpu) {
+		for (context = 0; context < NR_CONTEXTS; context++) {
+			run_in(cpu, context, spans_of_100, NULL);
+			calls += CALLS;
+		}
+	}
+	summary = summary_of(test, ROW("work"));
+	KUNIT_EXPECT_EQ(test, summary.calls, calls);
+	KUNIT_EXPECT_EQ(test, summary.dropped, 0);
+	KUNIT_EXPECT_EQ(test, summary.min, 100);
+	EXPECT_NEAR(test, summary.p50, 100, 3);
+}
+
+static noinline void scope_site(void *unused)
+{
+	KPMC_SCOPE(work);
+
+	NOPS(100);
+}
+
+static noinline void plain_span_site(void *data)
+{
+	struct kpmc_span span;
+
+	kpmc_begin(work, &span);
+	NOPS(100);
+	kpmc_end_n(&span, (long)data);
+}
+
+static noinline void sampled_site(void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < 10; i++)
+		spans_of_100(NULL);
+}
+
+static void any_call_site_reads_within_two(struct kunit *test)
+{
+	EXPECT_NEAR(test, least_of(test, scope_site), 100, 2);
+	EXPECT_NEAR(test, least_of(test, plain_span_site), 100, 2 + slack(test));
+
+	control(test, "sample", "work 4");
+	EXPECT_NEAR(test, least_of(test, sampled_site), 100, 2);
+	control(test, "sample", "work 1");
+}
+
+static noinline void three_laps(void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < CALLS; i++) {
+		KPMC_SPAN(span);
+
+		kpmc_begin(work, &span);
+		NOPS(10);
+		kpmc_lap(&span, first);
+		NOPS(100);
+		kpmc_lap(&span, second);
+		NOPS(1000);
+		kpmc_lap_n(&span, third, 7);
+		NOPS(5);
+		kpmc_end(&span);
+	}
+}
+
+static void laps_read_their_own_work(struct kunit *test)
+{
+	run_in(0, IN_TASK, three_laps, NULL);
+
+	EXPECT_NEAR(test, summary_of(test, ROW("work.first")).min, 10, 2);
+	EXPECT_NEAR(test, summary_of(test, ROW("work.second")).min, 100, 2);
+	EXPECT_NEAR(test, summary_of(test, ROW("work.third")).min, 1000, 2);
+	EXPECT_NEAR(test, summary_of(test, ROW("work")).min, 1115, 4 + 4 * slack(test));
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work.second")).calls, CALLS);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work.third")).ops, 7 * CALLS);
+}
+
+static noinline void long_span(void *unused)
+{
+	KPMC_SCOPE(work);
+
+	NOPS(4000);
+}
+
+/* What perf itself makes of the same work. */
+static void count_with_the_driver(void *data)
+{
+	const struct kpmc_set *set = &kpmc_counters_cpu(smp_processor_id())->set;
+	u64 *counts = data;
+	unsigned int i;
+
+	for (i = 0; i < 2; i++) {
+		struct perf_event *event = set->counter[i];
+
+		event->pmu->read(event);
+		counts[i] = -local64_read(&event->count);
+		NOPS(4000);
+		event->pmu->read(event);
+		counts[i] += local64_read(&event->count);
+	}
+}
+
+static void twice_the_cycles_is_an_ipc_of_a_half(struct kunit *test)
+{
+	u64 counts[2];
+
+	smp_call_function_single(0, count_with_the_driver, counts, true);
+	if (abs((s64)(counts[0] - 2 * counts[1])) > 20)
+		kunit_skip(test, "an instruction does not take two cycles here");
+
+	smp_call_function_single(0, long_span, NULL, true);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).ipc, 500);
+}
+
+static void ipc_is_rounded_and_never_overflows(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, kpmc_ipc(1, 2), 500);
+	KUNIT_EXPECT_EQ(test, kpmc_ipc(2, 3), 667);
+	KUNIT_EXPECT_EQ(test, kpmc_ipc(5, 0), 0);
+	KUNIT_EXPECT_EQ(test, kpmc_ipc(U64_MAX, U64_MAX / 2), 2000);
+	KUNIT_EXPECT_EQ(test, kpmc_ipc(U64_MAX, 1), S64_MAX);
+}
+
+static void a_span_that_sleeps_is_dropped(struct kunit *test)
+{
+	KPMC_SPAN(span);
+	struct kpmc_summary summary;
+	u64 value;
+
+	kpmc_begin(work, &span);
+	msleep(20);
+	kpmc_end(&span);
+
+	summary = summary_of(test, ROW("work"));
+	KUNIT_EXPECT_EQ(test, summary.calls, 0);
+	KUNIT_EXPECT_EQ(test, summary.dropped, 1);
+	KUNIT_EXPECT_EQ(test, kpmc_span_value(&span, "instructions", &value), -ENODATA);
+}
+
+static void a_span_that_migrates_is_dropped(struct kunit *test)
+{
+	KPMC_SPAN(span);
+
+	if (!cpu_online(1))
+		kunit_skip(test, "needs two CPUs");
+
+	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(0)), 0);
+	kpmc_begin(work, &span);
+	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(1)), 0);
+	kpmc_end(&span);
+
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 0);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).dropped, 1);
+}
+
+static noinline void sleep_in_the_second_stage(void)
+{
+	KPMC_SPAN(span);
+
+	kpmc_begin(work, &span);
+	NOPS(10);
+	kpmc_lap(&span, first);
+	usleep_range(100, 200);
+	kpmc_lap(&span, second);
+	NOPS(1000);
+	kpmc_lap(&span, third);
+	kpmc_end(&span);
+}
+
+static void a_sleep_costs_only_its_own_stage_and_the_total(struct kunit *test)
+{
+	unsigned int i;
+
+	for (i = 0; i < CALLS; i++)
+		sleep_in_the_second_stage();
+
+	EXPECT_NEAR(test, summary_of(test, ROW("work.first")).min, 10, 2);
+	EXPECT_NEAR(test, summary_of(test, ROW("work.third")).min, 1000, 2);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work.second")).dropped, CALLS);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).dropped, CALLS);
+}
+
+static noinline void span_over_a_wrap(void *unused)
+{
+	KPMC_SPAN(span);
+
+	wrap_after(2000);
+	kpmc_begin(work, &span);
+	NOPS(4000);
+	kpmc_end(&span);
+}
+
+/* On x86 the overflow's NMI comes at once, and is in the span. */
+static void a_wrap_in_a_span_is_not_seen(struct kunit *test)
+{
+	unsigned int i;
+
+	for (i = 0; i < 3; i++)
+		smp_call_function_single(0, span_over_a_wrap, NULL, true);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 3);
+	if (IS_ENABLED(CONFIG_X86))
+		KUNIT_EXPECT_GE(test, summary_of(test, ROW("work")).min, 4000);
+	else
+		KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).min, 4000);
+	KUNIT_EXPECT_LT(test, summary_of(test, ROW("work")).max, BIT_ULL(30));
+}
+
+static noinline void reload_in_the_second_stage(void *unused)
+{
+	KPMC_SPAN(span);
+
+	kpmc_begin(work, &span);
+	kpmc_lap(&span, first);
+	NOPS(100);
+	wrap_after(1 << 30);
+	kpmc_lap(&span, second);
+	NOPS(1000);
+	kpmc_lap(&span, third);
+	wrap_after(1 << 29);
+	kpmc_end(&span);
+}
+
+static void a_reload_in_a_span_loses_nothing(struct kunit *test)
+{
+	struct kpmc_summary total, second;
+	unsigned int i;
+
+	for (i = 0; i < 3; i++)
+		smp_call_function_single(0, reload_in_the_second_stage, NULL, true);
+	total = summary_of(test, ROW("work"));
+	second = summary_of(test, ROW("work.second"));
+
+	KUNIT_EXPECT_EQ(test, total.calls, 3);
+	KUNIT_EXPECT_EQ(test, second.calls, 3);
+	KUNIT_EXPECT_GT(test, second.min, 100);
+	KUNIT_EXPECT_GT(test, total.min, second.min + 1000);
+	KUNIT_EXPECT_LT(test, total.min, 100000);
+	EXPECT_NEAR(test, summary_of(test, ROW("work.third")).min, 1000, 2);
+}
+
+static noinline void recurse(void *data)
+{
+	KPMC_SCOPE(work);
+	unsigned long depth = (unsigned long)data;
+
+	if (depth) {
+		recurse((void *)(depth - 1));
+	} else {
+		KPMC_SCOPE(inner);
+
+		NOPS(100);
+	}
+}
+
+static void spans_nest_and_recurse(struct kunit *test)
+{
+	struct kpmc_summary outer;
+
+	run_in(0, IN_HARDIRQ, recurse, (void *)2);
+	run_in(0, IN_HARDIRQ, recurse, (void *)2);
+	outer = summary_of(test, ROW("work"));
+
+	EXPECT_NEAR(test, summary_of(test, ROW("inner")).min, 100, 2);
+	KUNIT_EXPECT_EQ(test, outer.calls, 6);
+	KUNIT_EXPECT_GT(test, outer.min, 100);
+	KUNIT_EXPECT_GT(test, outer.max, outer.p50);
+	KUNIT_EXPECT_GT(test, outer.p50, outer.min);
+}
+
+static void closed_spans_are_left_alone(struct kunit *test)
+{
+	KPMC_SPAN(span);
+	struct kpmc_summary summary;
+
+	preempt_disable();
+	kpmc_end(&span);
+	kpmc_lap(&span, first);
+
+	kpmc_begin(work, &span);
+	kpmc_cancel(&span);
+	kpmc_end(&span);
+
+	kpmc_begin(work, &span);
+	kpmc_begin(work, &span);
+	kpmc_end_n(&span, 5);
+	kpmc_end_n(&span, 50);
+	kpmc_lap(&span, first);
+	kpmc_end_n(&span, 500);
+	preempt_enable();
+
+	summary = summary_of(test, ROW("work"));
+	KUNIT_EXPECT_EQ(test, summary.calls, 1);
+	KUNIT_EXPECT_EQ(test, summary.ops, 5);
+	KUNIT_EXPECT_EQ(test, summary.dropped, 0);
+	summary = summary_of(test, ROW("work.first"));
+	KUNIT_EXPECT_EQ(test, summary.calls + summary.dropped, 0);
+}
+
+static void operations_may_be_none_or_an_error_code(struct kunit *test)
+{
+	run_in(0, IN_TASK, plain_span_site, (void *)0);
+	run_in(0, IN_TASK, plain_span_site, ERR_PTR(-EIO));
+	run_in(0, IN_TASK, plain_span_site, (void *)3);
+
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 3);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).ops, 3);
+}
+
+static void instances_have_rows_of_their_own(struct kunit *test)
+{
+	KPMC_SPAN(span);
+	int index;
+
+	preempt_disable();
+	for (index = -1; index <= 3; index++) {
+		kpmc_begin_at(queue, index, &span);
+		kpmc_end_n(&span, 10 + index);
+	}
+	preempt_enable();
+
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("queue:0")).ops, 10);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("queue:2")).ops, 12);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("queue")).ops, 9 + 13);
+}
+
+static void arguments_are_evaluated_once(struct kunit *test)
+{
+	KPMC_SPAN(span);
+	unsigned int round, spans = 0, numbers = 0;
+
+	for (round = 0; round < 2; round++) {
+		kpmc_begin(work, (spans++, &span));
+		kpmc_lap_n((spans++, &span), first, numbers++);
+		kpmc_end_n((spans++, &span), numbers++);
+		kpmc_begin_at(queue, numbers++, (spans++, &span));
+		kpmc_cancel((spans++, &span));
+		control(test, "disable", "*");
+	}
+	control(test, "enable", "*");
+	KUNIT_EXPECT_EQ(test, spans, 10);
+	KUNIT_EXPECT_EQ(test, numbers, 6);
+}
+
+static void a_disabled_region_closes_the_span(struct kunit *test)
+{
+	struct kpmc_span span;
+
+	control(test, "disable", "work");
+	memset(&span, 0x5a, sizeof(span));
+	kpmc_begin(work, &span);
+	control(test, "enable", "work");
+	kpmc_end(&span);
+
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 0);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).dropped, 0);
+}
+
+static void a_span_gives_its_own_values(struct kunit *test)
+{
+	KPMC_SPAN(span);
+	u64 value = 0, other;
+	int open, ended;
+
+	KUNIT_EXPECT_EQ(test, kpmc_span_value(&span, "instructions", &value), -ENODATA);
+	preempt_disable();
+	kpmc_begin(work, &span);
+	open = kpmc_span_value(&span, "instructions", &value);
+	kpmc_end(&span);
+	ended = kpmc_span_value(&span, "instructions", &value);
+	preempt_enable();
+
+	KUNIT_EXPECT_EQ(test, open, -ENODATA);
+	KUNIT_EXPECT_EQ(test, ended, 0);
+	KUNIT_EXPECT_GT(test, value, 0);
+	KUNIT_EXPECT_EQ(test, value, summary_of(test, ROW("work")).sum);
+	KUNIT_EXPECT_EQ(test, kpmc_span_value(&span, "branches", &other), -ENOENT);
+
+	control(test, "reset", "work");
+	KUNIT_EXPECT_EQ(test, kpmc_span_value(&span, "instructions", &other), -ENODATA);
+}
+
+static void an_unknown_row_or_event_has_no_summary(struct kunit *test)
+{
+	struct kpmc_summary summary;
+
+	KUNIT_EXPECT_EQ(test, kpmc_summarize(ROW("nothing"), "cycles", &summary), -ENOENT);
+	KUNIT_EXPECT_EQ(test, kpmc_summarize(ROW("work"), "branches", &summary), -ENOENT);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(nops_read_as_many_instructions, each_setup),
+	KUNIT_CASE_PARAM(an_undisturbed_span_is_never_dropped, each_setup),
+	KUNIT_CASE_PARAM(any_call_site_reads_within_two, each_setup),
+	KUNIT_CASE_PARAM(laps_read_their_own_work, each_setup),
+	KUNIT_CASE(twice_the_cycles_is_an_ipc_of_a_half),
+	KUNIT_CASE(ipc_is_rounded_and_never_overflows),
+	KUNIT_CASE_PARAM(a_span_that_sleeps_is_dropped, each_setup),
+	KUNIT_CASE_PARAM(a_span_that_migrates_is_dropped, each_setup),
+	KUNIT_CASE_PARAM(a_sleep_costs_only_its_own_stage_and_the_total, each_setup),
+	KUNIT_CASE_PARAM(a_wrap_in_a_span_is_not_seen, each_setup),
+	KUNIT_CASE_PARAM(a_reload_in_a_span_loses_nothing, each_setup),
+	KUNIT_CASE(spans_nest_and_recurse),
+	KUNIT_CASE_PARAM(closed_spans_are_left_alone, each_setup),
+	KUNIT_CASE(operations_may_be_none_or_an_error_code),
+	KUNIT_CASE(instances_have_rows_of_their_own),
+	KUNIT_CASE(arguments_are_evaluated_once),
+	KUNIT_CASE(a_disabled_region_closes_the_span),
+	KUNIT_CASE_PARAM(a_span_gives_its_own_values, each_setup),
+	KUNIT_CASE(an_unknown_row_or_event_has_no_summary),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "kpmc_regions",
+	.init = apply_setup,
+	.suite_exit = restore_setup,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);
+
+MODULE_DESCRIPTION("KUnit tests of kpmc's regions");
+MODULE_LICENSE("GPL");
