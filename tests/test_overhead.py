@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The hot path's exact costs, and its structure in the object code. These may only go down."""
+
+import functools
+import re
+import subprocess
+
+import pytest
+
+from harness import CHECKOUT, build_modules, guest_fixture, machine
+
+OVERHEAD = CHECKOUT / "tools/overhead"
+SUBJECTS = "/sys/kernel/debug/kpmc_overhead"
+
+
+def bench(target, **options):
+    return machine(target, modules=[OVERHEAD / "module", "overhead"],
+                   files=[OVERHEAD / "measure.sh"], **options)
+
+
+def measure(guest, *parts):
+    if not guest.emulated:
+        pytest.skip("exact counts need the emulator")
+    lines = (line.split("\t") for line in guest.sh(f"sh measure.sh {' '.join(parts)}").splitlines())
+    return {name: (float(cost), None if error == "-" else int(error))
+            for name, cost, error in lines}
+
+
+class TestStock:
+    guest = guest_fixture(bench("arm64", cpus=4), scope="class")
+
+    def test_costs_and_errors(self, guest):
+        results = measure(guest, "pair", "kpmc")
+        # What these cost is mostly the kernel's own code, which changes with its release.
+        for name in [name for name in results if re.search("perf|time", name)]:
+            assert results.pop(name)[1] in (0, 1)
+        assert results == {
+            "kpmc, 2 events, serialized": (148, 0),
+            "kpmc, floor": (24, None),
+            "kpmc, 1 event, serialized": (138, 0),
+            "kpmc, 4 events, serialized": (303, 0),
+            "kpmc, 1 event, relaxed": (136, 0),
+            "kpmc, 2 events, relaxed": (146, 0),
+            "kpmc, 4 events, relaxed": (301, 0),
+            "kpmc, 2 events, clean": (379, 0),
+            "kpmc, pair with the canary it causes": (158, None),
+            "kpmc, first lap": (152, 0),
+            "kpmc, each further lap": (117, 0),
+            "kpmc, sampled out": (14, None),
+            "kpmc, disabled": (4, None),
+        }
+
+    def test_four_cpus_on_one_region_cost_what_one_does(self, guest):
+        with guest.loaded("kpmc_overhead"):
+            alone = guest.sh(f"taskset 1 cat {SUBJECTS}/pair")
+            together = guest.sh(f"for cpu in 1 2 4 8; do taskset $cpu sh -c 'for i in 1 2 3; "
+                                f"do cat {SUBJECTS}/pair; done | sort -n | head -n 1' & done; wait")
+            rows = guest.read("histograms/kpmc_overhead/pair")
+        assert together == alone * 4
+        assert len(re.findall(r"(?m)^[0-3] +[1-9]\d\d ", rows)) == 4
+
+    def test_the_floor_is_the_same_on_every_counter(self, guest):
+        # The cycle counter goes to whoever asks first; the others are handed out in order.
+        floors = set()
+        for taken in range(4):
+            guest.control("events time")
+            with guest.loaded("kpmc_minimal"), guest.loaded("overhead_hog", f"counters={taken}"):
+                guest.control("events cycles,instructions")
+                floors |= {event["floor"]
+                           for event in guest.snapshot()["core_types"][0]["events"].values()}
+        assert floors == {24}
+
+
+class TestPreemptible:
+    guest = guest_fixture(bench("arm64-rt"), scope="class")
+
+    def test_costs_and_errors(self, guest):
+        assert measure(guest, "pair") == {
+            "kpmc, 2 events, serialized": (189, 0),
+            "kpmc, floor": (44, None),
+        }
+
+
+@functools.cache
+def built(target):
+    return build_modules(target, OVERHEAD / "module", "overhead")
+
+
+def disassemble(target, module, function):
+    """The instructions of a function as (address, text), each with its relocations."""
+    objdump = "aarch64-linux-gnu-objdump" if target == "arm64" else "x86_64-linux-gnu-objdump"
+    path = built(target)[module]
+    text = subprocess.run([objdump, "-drw", "-j", ".text", "-j", ".kprobes.text",
+                           "--no-show-raw-insn", path], check=True,
+                          capture_output=True, text=True).stdout
+    body = re.search(rf"(?ms)^\w+ <{function}>:\n(.*?)(?:\n\n|\Z)", text)[1]
+    return [(int(address, 16), " ".join(rest.split()))
+            for address, rest in re.findall(r"(?m)^ *(\w+):\t(.*)", body)]
+
+
+def straight_way(code):
+    """From the entry to the first return, as the default settings run it."""
+    texts = [text for _, text in code]
+    end = next(i for i, text in enumerate(texts) if re.match(r"ret|.*__x86_return_thunk", text))
+    return texts[:end + 1]
+
+
+def mnemonics(texts):
+    return [text.split()[0] for text in texts]
+
+
+@pytest.mark.parametrize("function", ["__kpmc_begin", "__kpmc_lap", "__kpmc_end"])
+class TestStructure:
+    def test_x86_has_one_fenced_read_of_each_event(self, function):
+        names = mnemonics(straight_way(disassemble("x86-nopmu", "kpmc", function)))
+        assert [name for name in names if name == "rdpmc" or name.endswith("fence")] == [
+            "lfence", "rdpmc", "rdpmc", "lfence"]
+
+    def test_x86_has_no_lock_call_or_division(self, function):
+        code = disassemble("x86-nopmu", "kpmc", function)
+        assert "call" not in mnemonics(straight_way(code))
+        for _, text in code:
+            assert not re.search(r"^(lock|xchg .*\(|i?div|cli|sti|popf|cpuid)", text)
+            assert not re.search(r"^(call|jmp) \*|indirect_thunk|pv_ops", text)
+
+    def test_arm64_has_two_fences_and_no_frame(self, function):
+        names = mnemonics(straight_way(disassemble("arm64", "kpmc", function)))
+        assert [name for name in names if name in ("isb", "dmb", "dsb", "br")] == [
+            "isb", "br", "isb"]
+        assert not {"bl", "blr", "paciasp", "udiv", "ldxr", "stadd"} & set(names)
+
+
+def function_size(target, module, function):
+    path = built(target)[module]
+    symbols = subprocess.run(["readelf", "-sW", path], check=True, capture_output=True,
+                             text=True).stdout
+    return int(re.search(rf"(?m) (\d+) FUNC .* {function}$", symbols)[1])
+
+
+@pytest.mark.parametrize("target, added", [("arm64", 44), ("x86-nopmu", 74)])
+def test_bytes_added_at_a_call_site(target, added):
+    assert (function_size(target, "kpmc_overhead", "subject_pair") -
+            function_size(target, "kpmc_overhead", "subject_bare")) == added <= 128
+
+
+@pytest.mark.parametrize("target", ["arm64", "x86-nopmu"])
+def test_compiled_out_is_the_same_code_as_without(target):
+    def code(function):
+        # Addresses differ; all else must not.
+        return [re.sub(r"\w+ <[^>]*>|\w+: (?=R_)", "", text)
+                for _, text in disassemble(target, "overhead_out", function)
+                if not re.match(r"nop|cs nop|data16|int3|xchg %ax", text)]
+
+    assert code("with_macros") == code("without_macros")
+    assert sum("msleep" in text for text in code("with_macros")) == 2
+    path = built(target)["overhead_out"]
+    assert b"kpmc_" not in subprocess.run(["readelf", "-sW", path], check=True,
+                                          capture_output=True).stdout

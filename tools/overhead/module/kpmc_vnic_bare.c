@@ -1,0 +1,1 @@
+../../../samples/vnic/kpmc_vnic.c
