@@ -122,6 +122,29 @@ def test_a_function_is_attached_only_while_it_is_recorded(guest):
     assert guest.snapshot()["regions"] == []
 
 
+def test_tasks_are_counted_only_while_they_are_recorded(guest):
+    guest.sh("kpmc record --tasks -I 5 -e cycles:u,cycles:k -d 0.05 -- yes >/dev/null")
+    rows = recorded(guest)[0]["tasks"]["rows"]
+    busiest = max(rows, key=lambda row: row["events"]["cycles:u"])
+    assert busiest["name"] == "yes" and busiest["switches"] >= 5
+    assert int(line_of(guest.sh("kpmc report"), "yes")[1]) == busiest["pid"]
+    after = guest.snapshot()
+    assert not after["tasks"]["enabled"] and after["event_names"] == ["cycles", "instructions"]
+
+
+def test_bench(guest):
+    with guest.loaded("kpmc_netbench"):
+        text = guest.sh("kpmc bench --compare -r 9 -o old.json kpmc_netbench/checksum:1500")
+        assert text.endswith("faster: kpmc_netbench/checksum.csum_partial:1500\n")
+        guest.sh("kpmc bench -r 9 -o new.json kpmc_netbench/checksum:1500")
+        assert "gate: pass" in guest.sh("kpmc diff --threshold 2 old.json new.json")
+        assert "nearest is 'cycles'" in guest.run("kpmc bench -e cycels '*/memcpy'").stderr
+
+        result = guest.run("kpmc bench -r 10000 '*' & sleep 0.1; kill -INT $!; wait $!")
+        assert result.status == 130 and "kpmc: interrupted" in result.stderr
+        assert "running" not in guest.sh("kpmc list benchmarks")
+
+
 def test_without_a_pmu_and_then_under_lockdown():
     with boot(machine("x86-nopmu")) as guest:
         guest.sh("modprobe pktgen; insmod kpmc_vnic.ko")
