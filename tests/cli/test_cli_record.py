@@ -110,9 +110,9 @@ def test_settings_are_restored_and_the_file_is_whole(kernel, stop):
                   "a/*", stop=stop)
     assert [row["name"] for row in data["regions"]] == ["a/x", "a/x.stage", "probe/f"]
     assert kernel.commands == [
-        "attach m:f", "tasks on", "vm 5", "sample a/x 8", "enable a/x", "sample probe/f 8",
-        "events cycles,branches:k", "events cpu/event=1,name=cycles/",
-        "sample probe/f 1", "disable a/x", "sample a/x 1", "vm off", "tasks off", "detach m:f"]
+        "attach m:f", "tasks on", "sample a/x 8", "enable a/x", "sample probe/f 8",
+        "events cycles,branches:k", "vm 5", "events cpu/event=1,name=cycles/", "vm off",
+        "sample probe/f 1", "disable a/x", "sample a/x 1", "tasks off", "detach m:f"]
 
 
 def test_settings_are_restored_when_the_command_cannot_run(kernel):

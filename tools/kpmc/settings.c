@@ -132,9 +132,7 @@ static s64 counted_vm(const struct profile *p)
 
 static bool holds_data(const struct profile *p, const struct row *r)
 {
-	if (r->kind == ROW_REGION)
-		return r->calls;
-	return r->kind == ROW_VM || tasks_are_on(p);
+	return r->calls && (r->kind == ROW_REGION || tasks_are_on(p));
 }
 
 /* Refuse, before anything changes, what would wipe data that others may be reading. */
@@ -145,15 +143,14 @@ static void check_harmless(const struct settings *s, const struct profile *p)
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (new_events && holds_data(p, r))
 			die("events other than %s would discard the data of %s; use --force",
-			    event_list(p), r->kind == ROW_REGION ? r->name :
-			    r->kind == ROW_TASK ? "the tasks" : "a VM");
+			    event_list(p), r->kind == ROW_REGION ? r->name : "the tasks");
 		if (s->sample && r->kind == ROW_REGION && r->calls && r->sample != s->sample &&
 		    settings_cover(r, s))
 			die("changing the sampling would discard the data of %s; use --force",
 			    r->name);
 	}
-	if (s->vm && counted_vm(p) && counted_vm(p) != s->vm)
-		die("the VM with pid %lld is being counted, and only one can be; use --force",
+	if (s->vm && counted_vm(p) && (counted_vm(p) != s->vm || new_events))
+		die("that would discard the data of the VM with pid %lld; use --force",
 		    counted_vm(p));
 }
 
@@ -168,6 +165,19 @@ static void set_events(const struct settings *s, const struct profile *before)
 	u->events = event_list(after);
 	profile_free(after);
 	free(old);
+}
+
+/* A VM keeps the events that it starts with, so it follows them both ways. */
+static void set_vm(s64 pid, s64 before, bool after_events)
+{
+	struct undo *u = change(xasprintf("vm %lld", pid),
+				before ? xasprintf("vm %lld", before) : xstrdup("vm off"), NULL);
+	struct undo vm = *u;
+
+	if (after_events) {
+		u[0] = u[-1];
+		u[-1] = vm;
+	}
 }
 
 static void set_probe(const struct profile *p, const char *function)
@@ -202,25 +212,24 @@ static void set_regions(const struct settings *s, const struct profile *p)
 void settings_apply(const struct settings *s)
 {
 	struct profile *p = kernel_snapshot();
-	s64 vm = counted_vm(p);
+	bool new_events = s->events && !counts(p, s->events);
 
 	if (!s->force)
 		check_harmless(s, p);
 	atexit(restore_at_exit);
-	/* The event list goes last: a refusal before it has then cost no one any data. */
+	/* The event list goes late: a refusal before it has then cost no one any data. */
 	for (size_t i = 0; i < s->nr_functions; i++)
 		set_probe(p, s->functions[i]);
 	if (s->tasks && !tasks_are_on(p))
 		change(xstrdup("tasks on"), xstrdup("tasks off"), NULL);
-	if (s->vm && s->vm != vm)
-		change(xasprintf("vm %lld", s->vm),
-		       vm ? xasprintf("vm %lld", vm) : xstrdup("vm off"), NULL);
 	if (s->nr_functions) {
 		profile_free(p);
 		p = kernel_snapshot();
 	}
 	set_regions(s, p);
-	if (s->events && !counts(p, s->events))
+	if (new_events)
 		set_events(s, p);
+	if (s->vm && (s->vm != counted_vm(p) || new_events))
+		set_vm(s->vm, counted_vm(p), new_events);
 	profile_free(p);
 }
