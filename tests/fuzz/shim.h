@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * As much of the kernel as the parsers use.
+ */
+#ifndef _KPMC_FUZZ_SHIM_H
+#define _KPMC_FUZZ_SHIM_H
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define u8	__u8
+#define u16	__u16
+#define u32	__u32
+#define u64	__u64
+
+#define U32_MAX	UINT_MAX
+#define U64_MAX	ULLONG_MAX
+
+#define BIT(n)			(1UL << (n))
+#define BIT_ULL(n)		(1ULL << (n))
+#define GENMASK_ULL(high, low)	((~0ULL >> (63 - (high))) & (~0ULL << (low)))
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define min3(a, b, c)		min(min(a, b), c)
+
+/* The host's compiler is not asked to check formats: the kernel's build does. */
+#define __printf(format, first)
+#define KPMC_EXPORT_FOR_KUNIT(symbol)
+
+static inline unsigned int min(unsigned int a, unsigned int b)
+{
+	return a < b ? a : b;
+}
+
+char *skip_spaces(const char *text);
+ssize_t strscpy(char *to, const char *from, size_t size);
+int kstrtou64(const char *text, unsigned int base, u64 *number);
+
+#endif
