@@ -3,8 +3,8 @@
  * The self-check. A counter can look healthy to perf and count next to nothing,
  * above all in a guest.
  */
+#include <linux/ktime.h>
 #include <linux/smp.h>
-#include <linux/timekeeping.h>
 
 #include "counters/check.h"
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/glob.h>
 #include <linux/hashtable.h>
+#include <linux/ktime.h>
 #include <linux/list_sort.h>
 #include <linux/slab.h>
 #include <linux/stringhash.h>
-#include <linux/timekeeping.h>
 
 #include "counters/counters.h"
 #include "regions/record.h"

@@ -2,8 +2,8 @@
 /*
  * write() can only return a number, so the words are kept here.
  */
+#include <linux/ktime.h>
 #include <linux/mutex.h>
-#include <linux/timekeeping.h>
 
 #include "ui/error_log.h"
 #include "ui/feature.h"

@@ -4,7 +4,7 @@
  * within a format; none may go or change its meaning.
  */
 #include <linux/fs.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 #include <linux/utsname.h>
 #include <linux/uuid.h>
 
