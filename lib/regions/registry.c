@@ -12,7 +12,7 @@ MODULE_PARM_DESC(enable, "Glob of the regions to enable when they load; empty fo
 /* Taken before kpmc_lock(). It alone keeps regions from being freed. */
 static DEFINE_MUTEX(registry_mutex);
 static const struct kpmc_row_observer *observer;
-static unsigned int nr_lost;
+static atomic_t nr_lost;
 
 static int refuse_value(const char *value, const struct kernel_param *param)
 {
@@ -30,7 +30,7 @@ void kpmc_registry_observe(const struct kpmc_row_observer *new)
 
 unsigned int kpmc_registry_lost(void)
 {
-	return nr_lost;
+	return atomic_read(&nr_lost);
 }
 
 /* The list is only changed with both mutexes held, so either is enough to walk it. */
@@ -96,7 +96,7 @@ static void add_module(const struct module *module, const char *name,
 	for_each_descriptor(descriptor, param, first, end) {
 		if (!descriptor->parent &&
 		    !kpmc_region_create(descriptor, name ?: descriptor->module, module))
-			nr_lost++;
+			atomic_inc(&nr_lost);
 	}
 	for_each_descriptor(descriptor, param, first, end) {
 		struct kpmc_region *region = descriptor->parent ? descriptor->parent->region : NULL;
@@ -191,11 +191,18 @@ void kpmc_registry_remove(struct __kpmc_region *descriptor)
 static int module_changed(struct notifier_block *notifier, unsigned long state, void *data)
 {
 	const struct module *module = data;
+	const struct kernel_param *param, *end = module->kp + module->num_kp;
+	const struct __kpmc_region *descriptor;
 
-	if (state == MODULE_STATE_COMING)
-		add_module(module, module->name, module->kp, module->kp + module->num_kp);
-	else if (state == MODULE_STATE_GOING)
+	if (state == MODULE_STATE_COMING) {
+		add_module(module, module->name, module->kp, end);
+	} else if (state == MODULE_STATE_GOING) {
+		/* Without slots, it has not been through add_module(). */
+		for_each_descriptor(descriptor, param, module->kp, end)
+			if (descriptor->slots && !descriptor->parent && !descriptor->region)
+				atomic_dec(&nr_lost);
 		remove_owner(module);
+	}
 	return NOTIFY_OK;
 }
 #else

@@ -27,7 +27,7 @@ int kpmc_registry_add(struct __kpmc_region *descriptor, const struct kpmc_site *
 /* No span of it may open or end from here on. */
 void kpmc_registry_remove(struct __kpmc_region *descriptor);
 
-/* How many regions are missing because there was no memory to note them. Under kpmc_mutex. */
+/* How many regions are missing because there was no memory to note them. Needs no lock. */
 unsigned int kpmc_registry_lost(void);
 
 int kpmc_registry_init(void);

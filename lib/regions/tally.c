@@ -13,7 +13,7 @@
 
 struct kpmc_tally *kpmc_tally_alloc(void)
 {
-	return kvzalloc(sizeof(struct kpmc_tally), GFP_KERNEL);
+	return kvzalloc(sizeof(struct kpmc_tally), GFP_KERNEL | __GFP_NOWARN);
 }
 
 static void copy_event(struct kpmc_distribution *d, const struct kpmc_stat *stat,
