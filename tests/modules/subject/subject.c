@@ -5,6 +5,7 @@
  */
 #include <kpmc/kpmc.h>
 #include <linux/delay.h>
+#include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/module.h>
 #include <linux/smpboot.h>
@@ -92,8 +93,8 @@ static noinline void do_busy(void)
 /* Every fourth call waits for the tick. */
 static noinline void do_exposed(unsigned int n)
 {
-	unsigned long start;
 	KPMC_SPAN(span);
+	unsigned long start;
 
 	preempt_disable();
 	local_irq_disable();
@@ -207,13 +208,22 @@ static int load_should_run(unsigned int cpu)
 	return true;
 }
 
+/* On PREEMPT_RT a CPU that is going down has parked the thread that runs soft timers. */
+static void nap(unsigned int us)
+{
+	ktime_t length = (u64)us * NSEC_PER_USEC;
+
+	set_current_state(TASK_INTERRUPTIBLE);
+	schedule_hrtimeout(&length, HRTIMER_MODE_REL_HARD);
+}
+
 static void load_once(unsigned int cpu)
 {
 	KPMC_SPAN(span);
 	unsigned int n;
 
 	if (!READ_ONCE(load)) {
-		msleep(100);
+		nap(100 * USEC_PER_MSEC);
 		return;
 	}
 
@@ -226,7 +236,7 @@ static void load_once(unsigned int cpu)
 
 	/* Whatever changes in the meantime finds a span open. */
 	kpmc_begin(staged, &span);
-	usleep_range(pause_us, 2 * pause_us);
+	nap(pause_us);
 	kpmc_lap(&span, small);
 	kpmc_end(&span);
 	irq_work_sync(per_cpu_ptr(&load_work, cpu));

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Fault injection in the parts of a module's load that are kpmc's: its notifier,
+ * if this is loaded before it, and the module's init. The loader itself warns
+ * when its allocations fail, and has hundreds.
+ */
+#include <linux/kprobes.h>
+#include <linux/module.h>
+#include <linux/sched.h>
+
+static unsigned int fail_nth;
+module_param(fail_nth, uint, 0644);
+MODULE_PARM_DESC(fail_nth, "Like /proc/PID/fail-nth");
+
+static int arm(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	current->fail_nth = fail_nth;
+	current->make_it_fail = !!fail_nth;
+	return 0;
+}
+
+static int disarm(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	fail_nth = current->fail_nth;
+	current->fail_nth = 0;
+	current->make_it_fail = 0;
+	return 0;
+}
+
+static struct kretprobe init_probe = {
+	.kp.symbol_name = "do_one_initcall",
+	.entry_handler = arm,
+	.handler = disarm,
+};
+
+static int module_changed(struct notifier_block *notifier, unsigned long state, void *module)
+{
+	if (state == MODULE_STATE_COMING)
+		notifier->priority < 0 ? disarm(NULL, NULL) : arm(NULL, NULL);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block before = { .notifier_call = module_changed };
+static struct notifier_block after = { .notifier_call = module_changed, .priority = -1 };
+
+static int __init saboteur_init(void)
+{
+	int ret = register_kretprobe(&init_probe);
+
+	if (ret)
+		return ret;
+	register_module_notifier(&before);
+	register_module_notifier(&after);
+	return 0;
+}
+module_init(saboteur_init);
+
+static void __exit saboteur_exit(void)
+{
+	unregister_module_notifier(&after);
+	unregister_module_notifier(&before);
+	unregister_kretprobe(&init_probe);
+}
+module_exit(saboteur_exit);
+
+MODULE_DESCRIPTION("Fails allocations for kpmc's tests");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Other kernels and other processors."""
+
+import re
+
+import pytest
+
+from harness import boot, guest_fixture, machine
+from subject import PARAMETERS, assert_counts, assert_reads, drops, run, subject, warnings
+
+__all__ = ["subject"]
+
+LITTLE, BIG = "armv8_cortex_a53", "armv8_cortex_a57"
+
+
+class TestBigLittle:
+    guest = guest_fixture(machine("arm64-biglittle", cpus=2, modules=["subject", "hog"]),
+                          scope="class")
+
+    def test_each_core_type_has_its_own_floors(self, guest, subject):
+        cores = guest.snapshot()["core_types"]
+        assert [(core["name"], core["cpus"]) for core in cores] == [(LITTLE, "0"), (BIG, "1")]
+        for core in cores:
+            assert (core["state"], core["self_check"]) == ("counting", "passed")
+            assert core["events"]["instructions"]["floor"] > 0
+
+    def test_core_types_are_never_pooled(self, guest, subject):
+        run(guest, "work", 3, cpu=0)
+        row = run(guest, "work", 5, cpu=1)
+        little, big = row["core_types"]
+        assert [(part["name"], part["calls"]) for part in (little, big)] == [(LITTLE, 3), (BIG, 5)]
+        assert (row["core_type"], row["calls"], row["events"]) == (BIG, 5, big["events"])
+        assert [part["events"]["instructions"]["min"] for part in (little, big)] == \
+            pytest.approx([100, 100], abs=2)
+        assert re.findall(r"subject/work +(\d+) .* on (\S+)", guest.read("regions")) == \
+            [("3", LITTLE), ("5", BIG)]
+
+    def test_an_event_may_belong_to_one_core_type(self, guest, subject):
+        guest.control(f"events r8,{LITTLE}/event=8,name=little/,{BIG}/instructions,name=big/")
+        run(guest, "work", 3, cpu=0)
+        counted = [{name: figures["min"] for name, figures in part["events"].items() if figures}
+                   for part in run(guest, "work", 3, cpu=1)["core_types"]]
+        hundred = pytest.approx(100, abs=2)
+        assert counted == [{"r8": hundred, "little": hundred}, {"r8": hundred, "big": hundred}]
+
+    def test_one_full_pmu_leaves_the_other_counting(self, guest):
+        with guest.loaded("hog", "cpu=1"), guest.loaded("subject"):
+            assert [core["state"] for core in guest.snapshot()["core_types"]] == \
+                ["counting", "degraded"]
+            assert "r8 on CPU 1: no free counter" in guest.refused("events r8\n")
+            assert_counts(guest, 0)
+
+
+class TestOtherKernels:
+    guest = guest_fixture(machine("arm64-6.1", cpus=2, modules=["subject"]),
+                          machine("arm64-rt", cpus=2, modules=["subject"]), scope="class")
+
+    @pytest.mark.parametrize("method", ["serialized", "relaxed", "perf"])
+    def test_known_work_reads_right_on_every_counter(self, guest, subject, method):
+        events = ["cycles", "instructions", "r8", "r11", "r8:k", "r11:k", "instructions:k"]
+        for names in events[:2], events:
+            guest.control(f"read {method}", f"events {','.join(names)}")
+            assert guest.snapshot()["core_types"][0]["read"] == method
+            run(guest, "staged", 5)
+            figures = guest.region("subject/staged.large")["events"]
+            assert [figures[name]["min"] for name in names] == \
+                pytest.approx([1000] * len(names), abs=2)
+
+    def test_load_and_hotplug(self, guest, subject):
+        online = "/sys/devices/system/cpu/cpu1/online"
+        made = int(guest.sh(f"""echo 1 >{PARAMETERS}/load; sleep 0.2
+            for n in 1 2 3; do echo 0 >{online}; echo 1 >{online}; sleep 0.1; done
+            echo 0 >{PARAMETERS}/load; sleep 0.1; cat {PARAMETERS}/made"""))
+        row = guest.region("subject/busy")
+        assert row["calls"] + sum(drops(row).values()) == made and row["calls"] > 0.9 * made
+        assert drops(guest.region("subject/staged"))["switched"] > 0
+        assert_counts(guest, 1)
+
+    def test_the_sample_nic(self, guest):
+        with guest.loaded("kpmc_vnic"):
+            guest.sh("modprobe pktgen; sh vnic-traffic.sh 3200")
+            row = guest.region("kpmc_vnic/rx_poll.build")
+        assert row["ops"] > 3000 and row["events"]["instructions"]["p50"] > 32 * 50
+
+
+def test_slow_reads_are_blamed_on_a_hypervisor():
+    """At 64 ns an instruction, a read takes as long as one that traps."""
+    with boot(machine("arm64", shift=6, modules=["subject"])) as guest, guest.loaded("subject"):
+        assert re.fullmatch(r"a counter read takes \d+ ns: a hypervisor probably traps it",
+                            warnings(guest))
+        assert_reads(run(guest, "work", 3), 100)
