@@ -318,7 +318,7 @@ const struct kpmc_cpu *kpmc_counters_cpu(unsigned int cpu)
 {
 	return per_cpu_ptr(cpus, cpu);
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_counters_cpu);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_counters_cpu);
 
 bool kpmc_counters_in_use(void)
 {

@@ -151,7 +151,7 @@ int kpmc_events_parse(struct kpmc_events *events, const char *text, enum kpmc_ve
 	} while (*text++);
 	return 0;
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_events_parse);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_events_parse);
 
 int kpmc_events_find(const struct kpmc_events *events, const char *name)
 {
@@ -186,7 +186,7 @@ void kpmc_event_attr(const struct kpmc_event *event, struct perf_event_attr *att
 		.exclude_host = !(modifiers & KPMC_MOD_HOST),
 	};
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_event_attr);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_event_attr);
 
 const char *kpmc_event_caveat(const struct kpmc_event *event, enum kpmc_vendor vendor)
 {
@@ -199,4 +199,4 @@ const char *kpmc_event_caveat(const struct kpmc_event *event, enum kpmc_vendor v
 		return "on Arm this counts the L1 data cache, not the last level";
 	return NULL;
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_event_caveat);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_event_caveat);

@@ -83,7 +83,7 @@ void kpmc_ratios_find(struct kpmc_ratios *ratios, const struct kpmc_events *even
 		    1000);
 	}
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_ratios_find);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_ratios_find);
 
 bool kpmc_ratios_find_ipc(const struct kpmc_events *events, int *instructions, int *cycles)
 {

@@ -104,7 +104,7 @@ int kpmc_control(const char *line)
 {
 	return run_string(line, true);
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_control);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_control);
 
 static int write_lines(struct line *line, const char __user *buffer, size_t count)
 {

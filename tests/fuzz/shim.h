@@ -31,7 +31,7 @@
 
 /* The host's compiler is not asked to check formats: the kernel's build does. */
 #define __printf(format, first)
-#define KPMC_EXPORT_FOR_KUNIT(symbol)
+#define EXPORT_SYMBOL_FOR_KUNIT(symbol)
 
 static inline unsigned int min(unsigned int a, unsigned int b)
 {
