@@ -1,5 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 
+# "make clean" reads this file without the kernel's configuration.
+ifdef CONFIG_MODULES
+ifdef CONFIG_KPMC_IN_TREE
+$(error this kernel's source carries kpmc: build it there, with CONFIG_KPMC)
+endif
+$(foreach option,CONFIG_PERF_EVENTS CONFIG_DEBUG_FS CONFIG_GLOB, \
+	$(if $($(option)),,$(error kpmc needs a kernel with $(option))))
+endif
+
 subdir-ccflags-y += -I$(src)/include
 
 obj-m += lib/ samples/

@@ -11,30 +11,43 @@ PYTEST := /usr/bin/python3 -B -m pytest -n $(JOBS) --dist loadscope
 PACKAGES = $(shell sed 's/\#.*//' $(filter-out %/lint,$(wildcard .ci/packages/*)))
 COMMAND_PACKAGES := libjansson-dev libncurses-dev libpfm4-dev pkgconf
 
-.PHONY: all modules command clean demo test test-all bench lint help
+RELEASE = $(shell cut -sd'"' -f2 "$(KDIR)/include/generated/utsrelease.h" 2>/dev/null)
+
+# Make the target $(1) if the command's libraries are there: the module is useful without it.
+if-command = if printf '$(HASH)include <%s>\n' jansson.h curses.h perfmon/pfmlib.h | \
+	$(CC) -E - >/dev/null 2>&1 && command -v $(PKG_CONFIG) >/dev/null; then $(MAKE) $(1); \
+	else echo "The kpmc command was not built: it needs $(COMMAND_PACKAGES)." >&2; fi
+HASH := \#
+
+clean-modules = find lib samples kunit \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
+	-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.d' -o -name modules.order \
+	-o -name Module.symvers \) -delete && $(RM) Module.symvers modules.order .*.cmd .*.o
+
+.PHONY: all modules command clean demo test test-all bench lint api help
 
 all: modules
-	@if printf '#include <%s>\n' jansson.h curses.h perfmon/pfmlib.h | \
-	    $(CC) -E - >/dev/null 2>&1 && command -v $(PKG_CONFIG) >/dev/null; then \
-		$(MAKE) command; \
-	else \
-		echo "The kpmc command was not built: it needs $(COMMAND_PACKAGES)." >&2; \
-	fi
+	+@$(call if-command,command)
 
+# kbuild would reuse objects that were built for another flavour of the same kernel, so a change of
+# kernel starts afresh. build/RELEASE keeps what kpmc.mk and insmod need of each.
 modules:
-	@test -e "$(KDIR)/Makefile" || { \
+	@test -n "$(RELEASE)" || { \
 		echo "No kernel headers in $(KDIR): install linux-headers-$$(uname -r)," \
 		     "or set KDIR. \"make demo\" needs neither." >&2; exit 1; }
+	@mkdir -p build && echo "$(RELEASE) $(realpath $(KDIR))" >build/next-kernel
+	@cmp -s build/next-kernel build/kernel || { $(clean-modules); }
+	@mv build/next-kernel build/kernel
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
+	@rm -rf "build/$(RELEASE)" && mkdir -p "build/$(RELEASE)"
+	@cp -pR Module.symvers lib/kpmc.ko include "build/$(RELEASE)/"
 
 command:
 	$(MAKE) -C tools/kpmc
 
 clean:
 	if [ -e "$(KDIR)/Makefile" ]; then $(MAKE) -C "$(KDIR)" M="$(CURDIR)" clean; fi
-	find lib samples kunit \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
-		-o -name '.*.cmd' -o -name '.*.d' -o -name modules.order \) -delete
-	$(RM) -r build Module.symvers modules.order .*.cmd .*.o
+	$(clean-modules)
+	$(RM) -r build
 	$(MAKE) -C tools/kpmc clean
 
 # kpmc-vm installs everything else that is missing.
@@ -61,6 +74,9 @@ bench:
 lint:
 	@.ci/lint
 
+api:
+	tools/api-doc Documentation/api.md
+
 help:
 	@echo 'make           the modules for the running kernel or KDIR, and the kpmc command'
 	@echo 'make demo      measure a sample NIC in a virtual machine'
@@ -68,8 +84,10 @@ help:
 	@echo 'make test-all  also the newest kernel and a third architecture'
 	@echo 'make bench     measure the overhead'
 	@echo 'make lint      run the static checks'
-	@echo 'make install   install on this machine'
-	@echo 'make deb       build Debian packages'
+	@echo 'make api       write Documentation/api.md from the headers'
+	@echo 'make install   install for the running kernel or KDIR; takes PREFIX and DESTDIR'
+	@echo 'make uninstall remove that, for every kernel'
+	@echo 'make deb       build Debian packages in build/deb'
 	@echo 'make clean     remove what was built in the checkout'
 
--include packaging/packaging.mk
+include packaging/packaging.mk

@@ -31,6 +31,7 @@ def parser() -> argparse.ArgumentParser:
     add = result.add_argument
     add("command", nargs="*", help=argparse.SUPPRESS)
     add("--target", metavar="NAME", default=Machine.target, help="what to boot (%(default)s)")
+    add("--image", metavar="FILE", type=Path, help="boot your own build of the target's kernel")
     add("--cpus", metavar="N", type=int, help="number of CPUs (1; 4 on arm64-biglittle)")
     add("--append", metavar="ARGS", action="append", default=[],
         help="add to the kernel's command line")

@@ -20,6 +20,7 @@ class Machine:
     """The fields are kpmc-vm's options."""
 
     target: str = "arm64"
+    image: Optional[Path] = None
     cpus: Optional[int] = None
     append: str = ""
     modules: Sequence[Path] = ()
@@ -54,7 +55,7 @@ class Machine:
             raise host.Error("parameters for kpmc.ko make no sense when it is not loaded")
         for folder in self.modules:
             modules.check_folder(folder)
-        for file in (*self.files, *self.programs):
+        for file in (*self.files, *self.programs, *filter(None, [self.image])):
             if not file.is_file():
                 raise host.Error(f"{file}: {'not a file' if file.exists() else 'no such file'}")
         for package in self.packages:

@@ -9,7 +9,7 @@ from typing import Mapping, Sequence
 from . import cache, host
 from .kernel import MODEL, Kernel
 
-KPMC_SOURCES = ("Kbuild", "include", "lib", "samples", "kunit")
+KPMC_SOURCES = ("Kbuild", "kpmc.mk", "include", "lib", "samples", "kunit")
 
 
 def workspace() -> Path:
@@ -46,6 +46,8 @@ def kbuild(kernel: Kernel, origin: Path, files: Mapping[str, bytes], copy: Path,
 
     def build() -> None:
         cache.mirror(files, copy)
+        # kbuild would not notice that the versions of other folders' symbols have changed.
+        (copy / "Module.symvers").unlink(missing_ok=True)
         with cache.lock(kernel.home, shared=True):
             output = host.run(*kernel.make, f"M={copy}", *variables, "modules",
                               doing=f"building {what} for {kernel.release} on {kernel.arch.debian}")
@@ -97,6 +99,8 @@ def build(kernel: Kernel, folders: Sequence[Path] = (), strict: bool = False) ->
     for folder in dict.fromkeys(path.resolve() for path in folders):
         symbols = " ".join(f"{copy}/Module.symvers" for copy in done)
         variables = [*checks, f"{flags} -I{done[0]}/include", f"KBUILD_EXTRA_SYMBOLS={symbols}"]
+        # For a Kbuild that includes kpmc.mk, this one or any other.
+        variables += [f"--include-dir={done[0]}", f"KPMC_BUILD={done[0]}"]
         done.append(copies / copy_name(folder))
         state = kbuild(kernel, folder, cache.sources(folder), done[-1], variables, state)
 

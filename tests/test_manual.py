@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The manual's examples run, its links lead somewhere, and its API page is current."""
+
+import re
+import subprocess
+
+import pytest
+
+import vm.modules
+from harness import CHECKOUT, boot, machine
+from manual import FENCED, PAGES, TUTORIAL, blocks, write_driver
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text())
+
+
+def links(page):
+    found = re.findall(r"\]\(([^)\s]+)\)", prose(page))
+    return [link for link in found if "://" not in link]
+
+
+def anchors(page):
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+            for title in re.findall(r"(?m)^#+ (.*)", prose(page))]
+
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_links_lead_somewhere():
+    every = [(page, link) for page in PAGES for link in links(page)]
+    assert every
+    assert [f"{page.name}: {link}" for page, link in every if not leads_somewhere(page, link)] == []
+
+
+def test_the_api_page_is_current(tmp_path):
+    subprocess.run([CHECKOUT / "tools/api-doc", tmp_path / "api.md"], check=True)
+    assert (CHECKOUT / "Documentation/api.md").read_text() == (tmp_path / "api.md").read_text(), \
+        "run: make api"
+
+
+def test_the_api_page_has_every_public_export():
+    exports = {name for source in CHECKOUT.glob("lib/**/*.c")
+               for name in re.findall(r"EXPORT_SYMBOL_GPL\((kpmc_\w+)\)", source.read_text())}
+    assert exports and exports <= set(anchors(CHECKOUT / "Documentation/api.md"))
+
+
+def words(text):
+    return [word for word in text.split() if word.strip("-")]
+
+
+def assert_alike(shown, actual):
+    """The words must be the same. Figures vary with the kernel's build, and with sampling."""
+    assert len(words(shown)) == len(words(actual)), actual
+    for expected, word in zip(words(shown), words(actual)):
+        if re.fullmatch(r"[\d.]+", expected):
+            assert re.fullmatch(r"[\d.]+", word), actual
+        else:
+            assert word == expected, actual
+
+
+def test_the_tutorial():
+    """tests/cli runs its last section, the walk-through."""
+    steps = [step.partition("\n") for session in blocks(TUTORIAL, "console")
+             for step in re.split(r"(?m)^# ", session)[1:]]
+    folder = write_driver(vm.modules.workspace() / "tutorial")
+    with boot(machine("arm64", modules=[folder])) as guest:
+        for command, _, shown in steps:
+            assert_alike(shown, guest.sh(command))
+        assert guest.region("mydrv/alloc")["calls"] == pytest.approx(1000, abs=10)
+        sampled = guest.region("queues/poll:1")
+        assert sampled["calls"] == pytest.approx(100, abs=50) and not sampled["enabled"]
+        assert sampled["ops"] == 64 * sampled["calls"]
