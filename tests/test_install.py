@@ -115,11 +115,11 @@ def test_compiled_out_a_driver_has_no_code_and_no_dependency(tmp_path):
     def contents():
         module = build_driver(kernel, folder, tmp_path, "KPMC=n")
         assert modinfo(module, "depends") == ""
-        bare = tmp_path / "bare.o"
-        run(f"{kernel.arch.prefix}strip", "--strip-debug", "-o", bare, folder / "mydrv.o")
+        bare = tmp_path / "bare.ko"
+        run(f"{kernel.arch.prefix}strip", "--strip-debug", "-o", bare, module)
         # The numbers in generated names count the macros of every header.
         return re.sub(r"(__UNIQUE_ID_\w+?)\d+\b", r"\1",
-                      run(f"{kernel.arch.prefix}objdump", "-drst", bare))
+                      run(f"{kernel.arch.prefix}objdump", "-dhrt", bare))
 
     compiled_out, source = contents(), folder / "mydrv.c"
     source.write_text(re.sub(r"(?i).*kpmc.*", "", source.read_text()))
