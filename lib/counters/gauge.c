@@ -102,7 +102,7 @@ void kpmc_gauge_close(struct kpmc_gauge *gauge)
 	gauge->clock = NULL;
 }
 
-bool kpmc_gauge_add_atomic(const struct kpmc_gauge *gauge, bool here, u64 *sum)
+bool __kprobes kpmc_gauge_add_atomic(const struct kpmc_gauge *gauge, bool here, u64 *sum)
 {
 	u64 totals[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 	const struct kpmc_set *set = &gauge->set;
@@ -119,7 +119,6 @@ bool kpmc_gauge_add_atomic(const struct kpmc_gauge *gauge, bool here, u64 *sum)
 	}
 	return true;
 }
-NOKPROBE_SYMBOL(kpmc_gauge_add_atomic);
 
 u64 kpmc_gauge_last_count(const struct kpmc_gauge *gauge)
 {

@@ -105,7 +105,7 @@ int kpmc_counter_read_sleeping(struct kpmc_counter *counter, int cpu,
 }
 EXPORT_SYMBOL_GPL(kpmc_counter_read_sleeping);
 
-int kpmc_counter_read_atomic(struct kpmc_counter *counter, u64 *counts, unsigned int nr)
+int __kprobes kpmc_counter_read_atomic(struct kpmc_counter *counter, u64 *counts, unsigned int nr)
 {
 	u64 sum[KPMC_MAX_EVENTS] = {};
 	unsigned int i;
@@ -130,7 +130,6 @@ int kpmc_counter_read_atomic(struct kpmc_counter *counter, u64 *counts, unsigned
 	return ret;
 }
 EXPORT_SYMBOL_GPL(kpmc_counter_read_atomic);
-NOKPROBE_SYMBOL(kpmc_counter_read_atomic);
 
 void kpmc_counter_close(struct kpmc_counter *counter)
 {

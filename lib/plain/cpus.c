@@ -182,7 +182,7 @@ static __always_inline const struct kpmc_gauge *live_gauge(const struct kpmc_cpu
 	return smp_load_acquire(&post->live) ? &post->gauge : NULL;
 }
 
-int kpmc_cpus_add_atomic(const struct kpmc_cpus *cpus, u64 *sum)
+int __kprobes kpmc_cpus_add_atomic(const struct kpmc_cpus *cpus, u64 *sum)
 {
 	const struct kpmc_gauge *gauge;
 
@@ -191,7 +191,6 @@ int kpmc_cpus_add_atomic(const struct kpmc_cpus *cpus, u64 *sum)
 	gauge = live_gauge(cpus);
 	return gauge && kpmc_gauge_add_atomic(gauge, true, sum) ? 0 : -EBUSY;
 }
-NOKPROBE_SYMBOL(kpmc_cpus_add_atomic);
 
 bool kpmc_cpus_last_count(const struct kpmc_cpus *cpus, u64 *count)
 {

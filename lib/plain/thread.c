@@ -62,7 +62,7 @@ void kpmc_thread_add(const struct kpmc_thread *thread, struct kpmc_reading *sum,
 		kpmc_gauge_add(&thread->gauge[i], sum, nr);
 }
 
-bool kpmc_thread_add_atomic(const struct kpmc_thread *thread, u64 *sum)
+bool __kprobes kpmc_thread_add_atomic(const struct kpmc_thread *thread, u64 *sum)
 {
 	unsigned int i, here = thread->nr == 1 ? 0 : smp_processor_id();
 
@@ -73,7 +73,6 @@ bool kpmc_thread_add_atomic(const struct kpmc_thread *thread, u64 *sum)
 			return false;
 	return true;
 }
-NOKPROBE_SYMBOL(kpmc_thread_add_atomic);
 
 u64 kpmc_thread_last_count(const struct kpmc_thread *thread)
 {

@@ -144,8 +144,8 @@ static noinline void switch_slowly(struct stint *s, struct kpmc_task_table *tabl
 	show(s, next);
 }
 
-static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
-		      unsigned int prev_state)
+static void __kprobes on_switch(void *data, bool preempt, struct task_struct *prev,
+				struct task_struct *next, unsigned int prev_state)
 {
 	struct kpmc_task_table *table = rcu_dereference_sched(attached);
 	struct stint *s = this_cpu_ptr(&stints);
@@ -163,9 +163,8 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	begin(s, table, next);
 	show(s, next);
 }
-NOKPROBE_SYMBOL(on_switch);
 
-static bool read_task(u64 *totals, u64 *token)
+static bool __kprobes read_task(u64 *totals, u64 *token)
 {
 	const struct stint *s = this_cpu_ptr(&stints);
 	unsigned long flags;
@@ -183,7 +182,6 @@ static bool read_task(u64 *totals, u64 *token)
 	raw_local_irq_restore(flags);
 	return known;
 }
-NOKPROBE_SYMBOL(read_task);
 
 const struct kpmc_source kpmc_task_source = { .read = read_task };
 
