@@ -210,7 +210,8 @@ class TestOneCpu:
                           f"sh -c 'echo 2048 >{PARAMETERS}/spin; sleep 1'; "
                           "perf script -i /tmp/data -F trace; rm /tmp/data")
         assert re.search(r"prev_comm=\w+ prev_pid=\d+ next_pid=\d+ values=\W*\d", script), script
-        assert "region=counting/spin" in script
+        assert re.search(r"region=counting/spin ops=2048 values=\W*\d", script), script
+        assert "FAILED TO PARSE" not in script
 
     def test_the_tail_is_the_spans_above_the_threshold(self, guest):
         spins = f"for n in 10 5000 400 9000; do echo $n >{PARAMETERS}/spin; done"

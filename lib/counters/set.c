@@ -164,11 +164,11 @@ int kpmc_set_open(struct kpmc_set *set, const struct kpmc_events *events, unsign
 
 	return kpmc_set_open_for(set, events, &target, error);
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_set_open);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_set_open);
 
 void kpmc_set_close(struct kpmc_set *set)
 {
 	while (set->nr_counters)
 		perf_event_release_kernel(set->counter[--set->nr_counters]);
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_set_close);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_set_close);

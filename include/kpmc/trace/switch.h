@@ -31,6 +31,6 @@ TRACE_EVENT(kpmc_switch,
 
 #undef TRACE_INCLUDE_PATH
 #undef TRACE_INCLUDE_FILE
-#define TRACE_INCLUDE_PATH kpmc/trace
+#define TRACE_INCLUDE_PATH .
 #define TRACE_INCLUDE_FILE switch
 #include <trace/define_trace.h>
