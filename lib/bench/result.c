@@ -37,7 +37,7 @@ struct kpmc_result *kpmc_result_add(struct list_head *list, const struct kpmc_ev
 	list_add_tail(&result->node, list);
 	return result;
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_result_add);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_result_add);
 
 void kpmc_results_free(struct list_head *list)
 {
@@ -47,7 +47,7 @@ void kpmc_results_free(struct list_head *list)
 		kvfree(result);
 	INIT_LIST_HEAD(list);
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_results_free);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_results_free);
 
 static int compare(const void *a, const void *b)
 {
@@ -93,4 +93,4 @@ void kpmc_result_finish(struct kpmc_result *result)
 		result->shares[i].share = __kpmc_ratio(result->shares[i].speed, speed,
 						       KPMC_BENCH_SCALE);
 }
-KPMC_EXPORT_FOR_KUNIT(kpmc_result_finish);
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_result_finish);

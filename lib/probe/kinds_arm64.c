@@ -23,7 +23,7 @@ const struct kpmc_kind *kpmc_kind_of(const struct kprobe *kprobe, u8 arming)
 		return &nop_kind;
 	if (aarch64_insn_is_adr_adrp(insn))
 		return &adrp_kind;
-	if (aarch64_insn_uses_literal(insn))
+	if (aarch64_insn_is_ldr_lit(insn) || aarch64_insn_is_ldrsw_lit(insn))
 		return &ldr_kind;
 	if (aarch64_insn_is_cbz(insn) || aarch64_insn_is_cbnz(insn))
 		return &cbz_kind;
