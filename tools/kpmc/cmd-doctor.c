@@ -35,6 +35,7 @@ static __printf(3, 4) void finding(enum grade grade, const char *topic, const ch
 	printf("%-5s %-14s ", grades[grade], topic);
 	text_put(stdout, text);
 	putchar('\n');
+	fflush(stdout);
 	if (grade > worst)
 		worst = grade;
 }

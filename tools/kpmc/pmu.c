@@ -2,6 +2,7 @@
 /* Ask perf about the PMU, without the module's help. */
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,9 +25,12 @@ static int open_event(struct perf_event_attr *attr, int pid, int cpu)
 int pmu_probe(unsigned int type, unsigned long long config)
 {
 	struct perf_event_attr attr = { .type = type, .config = config, .disabled = 1 };
-	int fd = open_event(&attr, 0, -1);
+	int fd = open_event(&attr, -1, sched_getcpu());
 
-	/* Users may be allowed to count only their own code. */
+	/*
+	 * Users may be allowed to count only their own code. That is the second
+	 * choice, since an event on a task makes perf patch the scheduler.
+	 */
 	if (fd == -EACCES) {
 		attr.exclude_kernel = 1;
 		fd = open_event(&attr, 0, -1);
