@@ -116,8 +116,9 @@ class TestAccounting(Unloading):
         row = call(probed, "sleeping", 3)
         assert (row["calls"], drops(row)) == (0, {"switched": 3})
 
-        probed.control("follow probe/* on")
+        probed.control("tasks on", "follow probe/* on")
         row = call(probed, "sleeping", 3)
+        probed.control("follow probe/* off", "tasks off")
         assert (row["calls"], drops(row)) == (3, {})
         assert 1000 < row["events"]["cycles"]["max"] < 2000000, "20 ms are 20,000,000 cycles"
 
