@@ -91,7 +91,9 @@ static void modifiers(struct kunit *test)
 
 static void names(struct kunit *test)
 {
-	static const char * const expected[] = { "LLC-loads:u", "cpu/event=1,inv/k", "mine", "r1A" };
+	static const char * const expected[] = {
+		"LLC-loads:u", "cpu/event=1,inv/k", "mine", "r1A",
+	};
 	const struct kpmc_events *events;
 	unsigned int i;
 

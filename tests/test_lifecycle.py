@@ -36,7 +36,7 @@ def assert_every_span_is_accounted_for(guest):
 
 
 class TestWithKasan:
-    guest = guest_fixture(machine("arm64-debug", cpus=3, shift=3, memory=256, modules=["subject"]),
+    guest = guest_fixture(machine("arm64-debug", cpus=3, shift=3, modules=["subject"]),
                           scope="class")
 
     def test_the_debugging_tools_are_warned_of(self, guest):
@@ -92,7 +92,8 @@ class TestWithKasan:
                 echo {state} >/sys/power/state
                 echo close 1 >{PARAMETERS}/run""", timeout=SLOW)
         found = rows(guest)
-        assert (found["subject/held"]["calls"], sum(drops(found["subject/held"]).values())) == (0, 2)
+        held = found["subject/held"]
+        assert (held["calls"], sum(drops(held).values())) == (0, 2)
         assert found["subject/work"] == before
         assert_every_span_is_accounted_for(guest)
         assert_all_count(guest)

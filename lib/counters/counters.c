@@ -21,7 +21,7 @@ const char * const kpmc_method_names[KPMC_NR_METHODS] = {
 	[KPMC_METHOD_PERF] = "perf",
 };
 
-DEFINE_MUTEX(kpmc_mutex);
+DEFINE_MUTEX(kpmc_mutex);	/* see counters.h */
 static RAW_NOTIFIER_HEAD(clients);
 
 static struct kpmc_events events;

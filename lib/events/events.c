@@ -103,8 +103,8 @@ static int copy_text(char *to, const char *text, struct kpmc_error *error)
 			if (!*text)
 				break;
 			if (*text != ',' && to[n - 1] != ',')
-				return kpmc_fail(error, -EINVAL, "a comma is missing before '%.32s'",
-						 text);
+				return kpmc_fail(error, -EINVAL,
+						 "a comma is missing before '%.32s'", text);
 		}
 		if (n == KPMC_EVENTS_TEXT_SIZE - 1)
 			return kpmc_fail(error, -E2BIG, "the event list is over %zu bytes", n);

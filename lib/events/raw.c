@@ -135,7 +135,7 @@ int kpmc_raw_parse_terms(struct kpmc_event *event, const char *pmu, char *terms,
 	}
 
 	if (!ret && nr_wholes + !!nr_fields != 1)
-		return kpmc_fail(error, -EINVAL, "%.96s: give either one event's name or its numbers",
-				 spec);
+		return kpmc_fail(error, -EINVAL,
+				 "%.96s: give either one event's name or its numbers", spec);
 	return ret;
 }

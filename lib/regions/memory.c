@@ -69,10 +69,12 @@ static int add_slots(struct kpmc_region *region)
 			per_cpu_ptr(row->slot, cpu)->record = &kpmc_no_record;
 	}
 
-	/* A lap of some other region's span may look at a stage at any time. */
-	kpmc_for_each_row(row, region)
-		if (row->stage)
-			smp_store_release(&row->stage->slots, row->slot);
+	kpmc_for_each_row(row, region) {
+		if (!row->stage)
+			continue;
+		/* A lap of some other region's span may look at a stage at any time. */
+		smp_store_release(&row->stage->slots, row->slot);
+	}
 	region->descriptor->slots = region->slots;
 	return 0;
 }

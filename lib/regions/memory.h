@@ -15,8 +15,11 @@ static inline struct kpmc_record *kpmc_row_record(const struct kpmc_row *row, un
 }
 
 /* Of a region that has records. */
-#define kpmc_for_each_record(row, cpu, region) \
-	kpmc_for_each_row(row, region) for_each_possible_cpu(cpu)
+#define kpmc_for_each_record(row, cpu, region)					\
+	for ((row) = list_first_entry(&(region)->rows, struct kpmc_row, node);	\
+	     !list_entry_is_head(row, &(region)->rows, node);			\
+	     (row) = list_next_entry(row, node))				\
+		for_each_possible_cpu(cpu)
 
 u64 kpmc_memory_used(void);
 u64 kpmc_memory_limit(void);

@@ -75,21 +75,30 @@ static void enable_by_default(const struct module *module)
 	}
 }
 
-#define for_each_descriptor(descriptor, param, first, end)		\
-	for ((param) = (first); (param) < (end); (param)++)		\
-		if ((param)->ops == &__kpmc_region_ops && ((descriptor) = (param)->arg))
+/* Advance @param to the next one that is a descriptor, if any. */
+static struct __kpmc_region *find_descriptor(const struct kernel_param **param,
+					     const struct kernel_param *end)
+{
+	for (; *param < end; ++*param)
+		if ((*param)->ops == &__kpmc_region_ops)
+			return (*param)->arg;
+	return NULL;
+}
+
+#define for_each_descriptor(descriptor, param, first, end) \
+	for ((param) = (first); ((descriptor) = find_descriptor(&(param), end)); (param)++)
 
 /* @module is NULL for the kernel itself. */
 static void add_module(const struct module *module, const char *name,
 		       const struct kernel_param *first, const struct kernel_param *end)
 {
-	struct __kpmc_region *descriptor = NULL;
+	struct __kpmc_region *descriptor;
 	const struct kernel_param *param;
 
+	if (!find_descriptor(&first, end))
+		return;
 	for_each_descriptor(descriptor, param, first, end)
 		kpmc_descriptor_detach(descriptor);
-	if (!descriptor)
-		return;
 
 	mutex_lock(&registry_mutex);
 	kpmc_lock();

@@ -266,7 +266,8 @@ static int configure(struct list_head *batch, kpmc_edit_fn *edit, const void *ar
 		if (options.clean && options.source)
 			return kpmc_fail(error, -EINVAL, "%.128s: cannot both follow and be clean",
 					 region->name);
-		if (same_meaning(&options, &region->options) && options.tail == region->options.tail)
+		if (same_meaning(&options, &region->options) &&
+		    options.tail == region->options.tail)
 			list_del(&region->batch);
 		kpmc_region_select(region, NULL);
 	}

@@ -24,7 +24,8 @@ int kpmc_command_split(char *line, size_t length, char **word, char **rest,
 		       struct kpmc_error *error)
 {
 	if (length > KPMC_MAX_LINE)
-		return kpmc_fail(error, -E2BIG, "the line is too long: over %d bytes", KPMC_MAX_LINE);
+		return kpmc_fail(error, -E2BIG, "the line is too long: over %d bytes",
+				 KPMC_MAX_LINE);
 	if (memchr(line, '\0', length))
 		return kpmc_fail(error, -EINVAL, "the line has a NUL byte; is it UTF-16?");
 	if (memchr(line, '\n', length) || memchr(line, '\r', length))
@@ -73,7 +74,8 @@ int kpmc_parse_number(const char *text, const char *what, u64 min, u64 max, u64 
 		      struct kpmc_error *error)
 {
 	if (kstrtou64(text, 10, number) || *number < min || *number > max)
-		return kpmc_fail(error, -EINVAL, "%s must be a number from %llu to %llu, not '%.32s'",
-				 what, min, max, text);
+		return kpmc_fail(error, -EINVAL,
+				 "%s must be a number from %llu to %llu, not '%.32s'", what, min,
+				 max, text);
 	return 0;
 }

@@ -137,8 +137,8 @@ static void show_figures(const struct table *t)
 
 		kpmc_text_ratio(m, ratio_width(t, i),
 				kpmc_tally_has(tally, r->num) && kpmc_tally_has(tally, r->den),
-				kpmc_distribution_sum(&d[r->num]), kpmc_distribution_sum(&d[r->den]),
-				r->scale, 2);
+				kpmc_distribution_sum(&d[r->num]),
+				kpmc_distribution_sum(&d[r->den]), r->scale, 2);
 	}
 
 	kpmc_text_count(m, CALL_WIDTH, known, kpmc_distribution_percentile(d, 50));

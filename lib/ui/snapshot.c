@@ -21,7 +21,7 @@ static void read_boot_id(char *id)
 	loff_t position = 0;
 	uuid_t random;
 
-	/* The kernel's own is not exported. Where it cannot be read, one per load serves as well. */
+	/* The kernel's own is not exported. Where it cannot be read, one for each load serves. */
 	if (!IS_ERR(file)) {
 		length = kernel_read(file, id, UUID_STRING_LEN, &position);
 		filp_close(file, NULL);

@@ -16,8 +16,8 @@ struct sink {
 	struct kpmc_error line;
 };
 
-#define warn(sink, ...) do {						\
-	struct sink *__sink = (sink);					\
+#define warn(to, ...) do {						\
+	struct sink *__sink = (to);					\
 									\
 	kpmc_fail(&__sink->line, 0, __VA_ARGS__);			\
 	__sink->emit(__sink->context, __sink->line.text);		\
@@ -95,7 +95,8 @@ static void warn_of_regions(struct sink *sink)
 			warn(sink, "%s is not enabled: %s", region->name, region->refusal);
 	}
 	if (refused > MAX_NAMED)
-		warn(sink, "%u more regions are not enabled for want of memory", refused - MAX_NAMED);
+		warn(sink, "%u more regions are not enabled for want of memory",
+		     refused - MAX_NAMED);
 	if (kpmc_registry_lost())
 		warn(sink, "%u regions were not registered: out of memory", kpmc_registry_lost());
 }

@@ -2,7 +2,7 @@
 #ifndef _KPMC_UI_WARNINGS_H
 #define _KPMC_UI_WARNINGS_H
 
-/* Call @emit for each thing that spoils numbers or keeps them from being taken. Under kpmc_mutex. */
+/* Call @emit for each thing that spoils numbers or prevents them. Under kpmc_mutex. */
 void kpmc_warnings_list(void (*emit)(void *context, const char *text), void *context);
 
 #endif

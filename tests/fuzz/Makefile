@@ -14,7 +14,7 @@ SOURCES := $(wildcard $(TOP)/lib/events/*.c) $(TOP)/lib/error.c $(TOP)/lib/ui/co
 HEADERS := $(wildcard *.h $(TOP)/lib/*.h $(TOP)/lib/events/*.h) $(TOP)/lib/ui/command.h
 FLAGS := -O1 -g -Wall -Werror -Wno-format-truncation -Wno-unknown-warning-option -funsigned-char \
 	 -fsanitize=address,undefined -fno-sanitize-recover=all \
-	 -D_GNU_SOURCE -include shim.h -I$(O)/include -I$(TOP)/lib
+	 -D_GNU_SOURCE -D'EXPORT_SYMBOL_FOR_KUNIT(symbol)=' -include shim.h -I$(O)/include -I$(TOP)/lib
 
 # shim.h stands in for these.
 EMPTY := $(addprefix $(O)/include/,compat.h uapi/linux/perf_event.h \

@@ -90,7 +90,7 @@ static void check_command(char *line, size_t size, const char *text)
 	}
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int check_input(const u8 *data, size_t size)
 {
 	char *text = calloc(size + 1, 1), *line = malloc(size + 1);
 

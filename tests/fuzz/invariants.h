@@ -8,6 +8,6 @@
 void violated(const char *condition, const char *file, int line, const char *input);
 
 /* Give any bytes to both parsers, and abort unless what must hold for all input does. */
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+int check_input(const u8 *data, size_t size) asm("LLVMFuzzerTestOneInput");
 
 #endif

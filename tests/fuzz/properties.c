@@ -119,7 +119,7 @@ static void try_list(void)
 
 static void try_command(void)
 {
-	static const char * const words[] = { "sample", "*", "a/b.c:1", "[!x]?", "10", "%s", "\xff" };
+	static const char * const words[] = { "sample", "*", "a/b.c:1", "[!x]?", "10", "%s\xff" };
 	static const struct kpmc_command command = { "any", "WORDS", 0, KPMC_MAX_ARGUMENTS };
 	char line[sizeof(text)], *rest, *found[KPMC_MAX_ARGUMENTS + 2];
 	unsigned int i, nr = 1 + below(KPMC_MAX_ARGUMENTS + 1);
@@ -150,7 +150,7 @@ static void damage(void)
 	unsigned int n;
 
 	for (n = 0; n < 4; n++) {
-		LLVMFuzzerTestOneInput((u8 *)text, size);
+		check_input((u8 *)text, size);
 		at = below(size);
 		/* Some runs of one byte are long enough to pass each limit. */
 		run = below(4) ? 0 : below(1 << below(14)) % (sizeof(text) - size);

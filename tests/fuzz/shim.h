@@ -31,7 +31,6 @@
 
 /* The host's compiler is not asked to check formats: the kernel's build does. */
 #define __printf(format, first)
-#define EXPORT_SYMBOL_FOR_KUNIT(symbol)
 
 static inline unsigned int min(unsigned int a, unsigned int b)
 {

@@ -10,7 +10,7 @@
 #include <linux/module.h>
 #include <linux/smpboot.h>
 
-#define NOPS(n) asm volatile(".rept " #n "\n\tnop\n\t.endr" : : : "memory")
+#define NOPS(n) asm(".rept " #n "\n\tnop\n\t.endr" : : : "memory")
 
 DEFINE_KPMC_REGION(empty);
 DEFINE_KPMC_REGION(work);
