@@ -70,7 +70,7 @@ def test_built_in_code_and_a_driver_are_measured(tree, tmp_path):
     assert run(*tree.make, tree.image.name, "modules") == ""
     driver = build_driver(tree, tmp_path / "driver", CHECKOUT)
     assert modinfo(driver, "depends") == ""
-    with boot(machine(TARGET, image=tree.image, load=False,
+    with boot(machine(TARGET, image=tree.image, build=False,
                       append="kpmc.events=instructions")) as guest:
         guest.sh("ip link set lo up; ping -c 5 -i 0.01 127.0.0.1")
         row = guest.region("dev/xmit")

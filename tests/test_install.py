@@ -73,7 +73,7 @@ class TestFromGit:
         module = installed / f"lib/modules/{kernel.release}/updates/kpmc.ko"
         assert module.read_bytes() == (checkout / f"build/{kernel.release}/kpmc.ko").read_bytes()
         assert modinfo(driver, "depends") == modinfo(direct, "depends") == "kpmc"
-        with boot(machine(self.TARGET, load=False)) as guest:
+        with boot(machine(self.TARGET, build=False)) as guest:
             load(guest, module, driver)
             assert_driver_measured(guest, "instructions")
 
@@ -177,7 +177,7 @@ class TestPackages:
         kernel = kernel_of(target)
         driver = build_driver(kernel, tmp_path / "driver", built / "usr/include")
         [module] = (built / "lib/modules" / kernel.release).rglob("kpmc.ko")
-        with boot(machine(target, load=False)) as guest:
+        with boot(machine(target, build=False)) as guest:
             load(guest, module, driver)
             assert_driver_measured(guest, self.EVENTS[target])
 

@@ -44,6 +44,8 @@ def parser() -> argparse.ArgumentParser:
             ("param", "NAME=VALUE", str, "pass a parameter to kpmc.ko")):
         add(f"--{option}", dest=f"{option.replace('-', '_')}s", metavar=metavar, type=kind,
             action="append", default=[], help=text)
+    add("--no-build", dest="build", action="store_false",
+        help="build no module: bring your own with --file or --image")
     add("--no-load", dest="load", action="store_false", help="do not load kpmc.ko")
     add("--shift", metavar="N", type=int, help="emulate 2^N ns and cycles an instruction (0)")
     add("--cpu-model", metavar="MODEL", default="", help="emulate this QEMU -cpu")

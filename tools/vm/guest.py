@@ -75,7 +75,7 @@ class Guest:
         self._exchange(b"", "booting", BOOT_SECONDS, {})
 
     def _load(self) -> None:
-        if not self.machine.load:
+        if not (self.machine.build and self.machine.load):
             return
         # The kernel splits parameters at spaces, unless they are in double quotes.
         params = [re.sub(r'=([^"]*\s[^"]*)$', r'="\1"', param) for param in self.machine.params]

@@ -29,6 +29,7 @@ class Machine:
     packages: Sequence[str] = ()
     kernel_modules: Sequence[str] = ()
     params: Sequence[str] = ()
+    build: bool = True
     load: bool = True
     shift: Optional[int] = None
     cpu_model: str = ""
@@ -51,7 +52,9 @@ class Machine:
             raise host.Error(f"{self.target} counts nanoseconds as instructions: it takes no shift")
         if self.memory < 256:
             raise host.Error(f"the guest needs at least 256 MiB of memory, not {self.memory}")
-        if self.params and not self.load:
+        if self.modules and not self.build:
+            raise host.Error("modules cannot be built without building kpmc")
+        if self.params and not (self.build and self.load):
             raise host.Error("parameters for kpmc.ko make no sense when it is not loaded")
         for folder in self.modules:
             modules.check_folder(folder)
@@ -88,7 +91,7 @@ def root_file_system(machine: Machine, kernel: Kernel) -> Cpio:
         root.add(f"work/{name}", data, mode)
 
     used = []
-    for module in modules.build(kernel, machine.modules):
+    for module in modules.build(kernel, machine.modules) if machine.build else []:
         data = modules.stripped(module).read_bytes()
         add_work(module.name, data, 0o644)
         used += dependencies(data)
