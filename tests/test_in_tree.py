@@ -15,18 +15,28 @@ from vm import cache
 from vm.host import Error, run
 
 TARGET = "x86-model"
-EDITED = ("lib", "net/core")
+# What gets edited, and what finds the tree's top from its own real path.
+COPIED = ("lib", "net/core", "Makefile", "tools")
+
+
+def shadow(original, folder):
+    folder.mkdir()
+    for entry in original.iterdir():
+        (folder / entry.name).symlink_to(entry)
 
 
 def copy_kernel(cached, source, build):
-    """Copy a built kernel so that make finds it up to date. Unedited sources are hard links."""
+    """Copy a built kernel so that make finds it up to date. Most of the source is only linked."""
     original = (cached.home / "source").resolve()
+    shadow(original, source)
+    for name in ("include", "net"):
+        (source / name).unlink()
+        shadow(original / name, source / name)
     with cache.lock(cached.home, shared=True):
-        run("cp", "-al", original, source)
         run("cp", "-a", cached.home, build)
-    for name in EDITED:
-        shutil.rmtree(source / name)
-        run("cp", "-a", original / name, source / name)
+        for name in COPIED:
+            (source / name).unlink()
+            run("cp", "-a", original / name, source / name)
     for record in build.rglob(".*.cmd"):
         record.write_bytes(record.read_bytes().replace(bytes(original), bytes(source))
                            .replace(bytes(cached.home), bytes(build)))
@@ -44,8 +54,7 @@ def add_region(file):
 @pytest.fixture(scope="module")
 def tree():
     cached = kernel_of(TARGET)
-    # Hard links cannot leave the cache's file system.
-    with tempfile.TemporaryDirectory(prefix="in-tree-", dir=cache.root()) as name:
+    with tempfile.TemporaryDirectory(prefix="kpmc-in-tree-") as name:
         folder = Path(name)
         source, build = folder / "linux", folder / "build"
         copy_kernel(cached, source, build)
@@ -85,7 +94,7 @@ def test_built_in_code_and_a_driver_are_measured(tree, tmp_path):
 def test_regions_that_cannot_link_compile_out(tree, tmp_path, value, in_modules):
     configure(tree, value)
     run(*tree.make, "net/core/dev.o")
-    assert "kpmc" not in run(f"{tree.arch.prefix}nm", tree.headers / "net/core/dev.o")
+    assert "kpmc" not in run(f"{tree.arch.prefix}nm", "-u", tree.headers / "net/core/dev.o")
     (tmp_path / "Kbuild").write_text("obj-m += kpmc_minimal.o\n")
     shutil.copy(CHECKOUT / "samples/minimal/kpmc_minimal.c", tmp_path)
     run(*tree.make, f"M={tmp_path}", "kpmc_minimal.o")
