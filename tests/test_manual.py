@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import vm.cache
 import vm.modules
 from harness import CHECKOUT, boot, machine
 from manual import FENCED, PAGES, TUTORIAL, blocks, write_driver
@@ -63,15 +64,42 @@ def assert_alike(shown, actual):
             assert word == expected, actual
 
 
-def test_the_tutorial():
+def write_excerpts(folder):
+    files = {"Kbuild": "obj-m += excerpts.o\nccflags-y += -Werror\n",
+             "excerpts.c": (CHECKOUT / "tests/excerpts.c").read_text()}
+    for page in PAGES:
+        for n, text in enumerate(blocks(page, "c") if page.name != "api.md" else []):
+            files[f"{page.stem}-{n}.h"] = text
+            for m, paragraph in enumerate(text.split("\n\n")):
+                files[f"{page.stem}-{n}-{m}.h"] = f"{paragraph}\n"
+    vm.cache.mirror({name: text.encode() for name, text in files.items()}, folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def guest():
+    # With the same paths each time, the builds are cached.
+    folder = vm.modules.workspace() / "manual"
+    modules = [write_driver(folder / "mydrv"), write_excerpts(folder / "excerpts")]
+    with boot(machine("arm64", modules=modules)) as guest:
+        yield guest
+
+
+def test_the_tutorial(guest):
     """tests/cli runs its last section, the walk-through."""
-    steps = [step.partition("\n") for session in blocks(TUTORIAL, "console")
-             for step in re.split(r"(?m)^# ", session)[1:]]
-    folder = write_driver(vm.modules.workspace() / "tutorial")
-    with boot(machine("arm64", modules=[folder])) as guest:
-        for command, _, shown in steps:
+    for session in blocks(TUTORIAL, "console"):
+        for step in re.split(r"(?m)^# ", session)[1:]:
+            command, _, shown = step.partition("\n")
             assert_alike(shown, guest.sh(command))
-        assert guest.region("mydrv/alloc")["calls"] == pytest.approx(1000, abs=10)
-        sampled = guest.region("queues/poll:1")
-        assert sampled["calls"] == pytest.approx(100, abs=50) and not sampled["enabled"]
-        assert sampled["ops"] == 64 * sampled["calls"]
+    assert guest.region("mydrv/alloc")["calls"] == pytest.approx(1000, abs=10)
+    sampled = guest.region("queues/poll:1")
+    assert sampled["calls"] == pytest.approx(100, abs=50) and not sampled["enabled"]
+    assert sampled["ops"] == 64 * sampled["calls"]
+
+
+def test_the_other_pages_excerpts(guest):
+    guest.insmod("excerpts")
+    assert guest.region("excerpts/rx_poll")["ops"] == 32
+    guest.control("bench excerpts/kmalloc:64 rounds=5")
+    states = {bench["name"]: bench["state"] for bench in guest.snapshot()["benchmarks"]}
+    assert states == {"excerpts/kmalloc:64": "done", "excerpts/kmalloc:2048": "idle"}
