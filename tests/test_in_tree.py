@@ -38,7 +38,10 @@ def copy_kernel(cached, source, build):
             (source / name).unlink()
             run("cp", "-a", original / name, source / name)
     for record in build.rglob(".*.cmd"):
-        record.write_bytes(record.read_bytes().replace(bytes(original), bytes(source))
+        text = record.read_bytes()
+        # ext4 writes a truncated file out at once, which is slow for this many.
+        record.unlink()
+        record.write_bytes(text.replace(bytes(original), bytes(source))
                            .replace(bytes(cached.home), bytes(build)))
     (build / "Makefile").write_text(f"include {source}/Makefile\n")
 

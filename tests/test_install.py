@@ -97,6 +97,14 @@ class TestFromGit:
                 build_driver(other, driver, folder)
         run(*other.make, f"-I{checkout}", f"M={driver}", "clean")
 
+    def test_a_change_of_kernel_starts_afresh(self, kernel, checkout, tmp_path):
+        copy = shutil.copytree(checkout, tmp_path / "kpmc")
+        # Stop short of the compiling.
+        with pytest.raises(Error):
+            run("make", "-C", copy, "modules", f"KDIR={kernel_of('arm64').headers}", "MAKE=false")
+        assert list(checkout.glob("lib/**/*.o")) and not list(copy.glob("lib/**/*.o"))
+        assert modinfo(build_driver(kernel, tmp_path / "driver", copy), "depends") == "kpmc"
+
     def test_uninstall_leaves_only_what_is_not_ours(self, kernel, checkout, installed, tmp_path):
         root = shutil.copytree(installed, tmp_path / "with space", symlinks=True)
         others = {f"lib/modules/{kernel.release}/updates/other.ko", "opt/k/include/other.h"}
@@ -184,7 +192,8 @@ class TestPackages:
     def test_removing_one_kernels_build_leaves_the_other(self, built, tmp_path):
         gone, kept = map(kernel_of, self.EVENTS)
         self.dkms(built, "remove", gone)
-        with pytest.raises(Error, match=re.escape(f"dkms install kpmc/{VERSION} -k {gone.release}")):
+        remedy = f"dkms install kpmc/{VERSION} -k {gone.release}"
+        with pytest.raises(Error, match=re.escape(remedy)):
             build_driver(gone, tmp_path / "gone", built / "usr/include")
         driver = build_driver(kept, tmp_path / "kept", built / "usr/include")
         assert modinfo(driver, "depends") == "kpmc"
