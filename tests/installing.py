@@ -8,7 +8,7 @@ from typing import Optional
 import vm.kernel
 import vm.targets
 from harness import CHECKOUT, Guest
-from manual import write_driver
+from manual import TUTORIAL, blocks, write_driver
 from vm.host import run
 from vm.kernel import Kernel
 
@@ -37,9 +37,10 @@ def clone(folder: Path) -> Path:
 def build_driver(kernel: Kernel, folder: Path, mk_folder: Optional[Path], *variables: str) -> Path:
     """Build the tutorial's first module. @mk_folder stands in for make's own /usr/include."""
     if not folder.exists():
-        write_driver(folder)
+        kbuild = write_driver(folder) / "Kbuild"
+        kbuild.write_text(blocks(TUTORIAL, "make")[0])
     search = [f"-I{mk_folder}"] if mk_folder else []
-    run(*kernel.make, *search, f"M={folder}", *variables, "mydrv.ko")
+    run(*kernel.make, *search, f"M={folder}", *variables, "modules")
     return folder / "mydrv.ko"
 
 
