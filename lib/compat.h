@@ -26,7 +26,6 @@
 #else
 #define EXPORT_SYMBOL_FOR_KUNIT(symbol)
 #endif
-#define KPMC_EXPORT_FOR_KUNIT EXPORT_SYMBOL_FOR_KUNIT
 
 /*
  * With a constant @nr, this leaves straight code and every array in registers.

@@ -28,6 +28,19 @@ bool kpmc_cores_have_event(const struct kpmc_core_type *type, const struct kpmc_
 	return !event->pmu[0] || !strcmp(event->pmu, type->pmu_name);
 }
 
+int kpmc_cores_check_event(const struct kpmc_event *event, struct kpmc_error *error)
+{
+	const struct kpmc_core_type *type;
+
+	if (!event->pmu[0])
+		return 0;
+	kpmc_for_each_core_type(type)
+		if (kpmc_cores_have_event(type, event))
+			return 0;
+	return kpmc_fail(error, -ENOENT, "%s: no CPU has a PMU called '%s'", event->name,
+			 event->pmu);
+}
+
 /*
  * Either can tell types apart when the other does not: firmware may describe
  * different cores with one PMU, and with no PMU there is only the ID.

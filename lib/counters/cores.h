@@ -41,4 +41,7 @@ static inline bool kpmc_cores_are_mixed(void)
 /* False for an event that names the PMU of another core type. */
 bool kpmc_cores_have_event(const struct kpmc_core_type *type, const struct kpmc_event *event);
 
+/* Fails if @event names a PMU that no core type seen so far has. */
+int kpmc_cores_check_event(const struct kpmc_event *event, struct kpmc_error *error);
+
 #endif

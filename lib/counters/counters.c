@@ -8,6 +8,7 @@
 #include "counters/check.h"
 #include "counters/cores.h"
 #include "counters/counters.h"
+#include "counters/perf.h"
 #include "counters/read.h"
 
 #define DEFAULT_EVENTS	"cycles,instructions"
@@ -147,19 +148,6 @@ void kpmc_counters_put(void)
 		stop_cpus(cpu_online_mask);
 }
 
-static int check_pmu_name(const struct kpmc_event *event, struct kpmc_error *error)
-{
-	const struct kpmc_core_type *type;
-
-	if (!event->pmu[0])
-		return 0;
-	kpmc_for_each_core_type(type)
-		if (kpmc_cores_have_event(type, event))
-			return 0;
-	return kpmc_fail(error, -ENOENT, "%s: no CPU has a PMU called '%s'", event->name,
-			 event->pmu);
-}
-
 /*
  * Try @list beside the one that is counting, so that most refusals disturb
  * nothing. One event at a time: two whole lists could fill the PMU, and perf
@@ -182,7 +170,7 @@ static int rehearse(const struct kpmc_events *list, enum kpmc_method how, struct
 				return trial.failure;
 			}
 		}
-		ret = check_pmu_name(&list->event[i], error);
+		ret = kpmc_cores_check_event(&list->event[i], error);
 	}
 	return ret;
 }
@@ -362,12 +350,10 @@ static int cpu_going(unsigned int cpu)
 	return 0;
 }
 
-/* The boot CPU sleeps without hotplug, and can wake with its events active but unprogrammed. */
 static int power_changed(struct notifier_block *notifier, unsigned long action, void *data)
 {
 	kpmc_lock();
-	suspended = action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE ||
-		    action == PM_RESTORE_PREPARE;
+	suspended = kpmc_perf_must_sleep(action);
 	if (should_count())
 		start_cpus(cpu_online_mask);
 	else

@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 #include <linux/suspend.h>
 
+#include "counters/perf.h"
 #include "plain/cpus.h"
 
 struct post {
@@ -217,12 +218,10 @@ static int cpu_going(unsigned int cpu)
 	return 0;
 }
 
-/* As for the shared counters: the boot CPU's events do not survive a sleep. */
 static int power_changed(struct notifier_block *notifier, unsigned long action, void *data)
 {
 	lock();
-	suspended = action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE ||
-		    action == PM_RESTORE_PREPARE;
+	suspended = kpmc_perf_must_sleep(action);
 	if (suspended)
 		stop_all(cpu_online_mask);
 	else

@@ -22,17 +22,6 @@ static int identify_cpus(struct kpmc_error *error)
 	return ret;
 }
 
-static int find_pmu(const struct kpmc_event *event, struct kpmc_error *error)
-{
-	const struct kpmc_core_type *type;
-
-	kpmc_for_each_core_type(type)
-		if (kpmc_cores_have_event(type, event))
-			return 0;
-	return kpmc_fail(error, -ENOENT, "%s: no CPU has a PMU called '%s'", event->name,
-			 event->pmu);
-}
-
 int kpmc_plain_parse(struct kpmc_events *events, const char *text, struct kpmc_error *error)
 {
 	unsigned int i;
@@ -45,7 +34,7 @@ int kpmc_plain_parse(struct kpmc_events *events, const char *text, struct kpmc_e
 	ret = kpmc_events_parse(events, text ?: "", kpmc_arch_vendor(), error) ?:
 	      identify_cpus(error);
 	for (i = 0; !ret && i < events->nr; i++)
-		ret = find_pmu(&events->event[i], error);
+		ret = kpmc_cores_check_event(&events->event[i], error);
 	return ret;
 }
 
