@@ -17,7 +17,7 @@
  * kpmc_arch_interrupts()	changes whenever this CPU takes an interrupt
  * kpmc_arch_core_id()		differs between core types; for this CPU
  * kpmc_arch_vendor()		how raw events are encoded
- * kpmc_arch_model()		the processor's name, for people
+ * kpmc_arch_model()		the name of the processor with that core
  * kpmc_arch_is_guest()		whether a hypervisor is known to be present
  */
 #ifndef _KPMC_ARCH_H

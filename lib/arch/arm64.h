@@ -103,9 +103,10 @@ static inline u32 kpmc_arch_core_id(void)
 	return read_cpuid_id() & MIDR_CPU_MODEL_MASK;
 }
 
-static inline void kpmc_arch_model(char *text, size_t size)
+static inline void kpmc_arch_model(u32 core_id, char *text, size_t size)
 {
-	snprintf(text, size, "Arm implementer 0x%02x", read_cpuid_implementor());
+	snprintf(text, size, "Arm implementer 0x%02x part 0x%03x",
+		 (u32)MIDR_IMPLEMENTOR(core_id), (u32)MIDR_PARTNUM(core_id));
 }
 
 /* Nothing tells a guest so; the time that a read takes does. */

@@ -38,7 +38,7 @@ static inline enum kpmc_vendor kpmc_arch_vendor(void)
 	return IS_ENABLED(CONFIG_ARM) ? KPMC_VENDOR_ARM : KPMC_VENDOR_OTHER;
 }
 
-static inline void kpmc_arch_model(char *text, size_t size)
+static inline void kpmc_arch_model(u32 core_id, char *text, size_t size)
 {
 	strscpy(text, init_utsname()->machine, size);
 }

@@ -104,7 +104,7 @@ static inline u32 kpmc_arch_core_id(void)
 	return cpu_feature_enabled(X86_FEATURE_HYBRID_CPU) ? cpuid_eax(0x1a) : 0;
 }
 
-static inline void kpmc_arch_model(char *text, size_t size)
+static inline void kpmc_arch_model(u32 core_id, char *text, size_t size)
 {
 	strscpy(text, boot_cpu_data.x86_model_id, size);
 }

@@ -9,6 +9,7 @@
 #include <linux/uuid.h>
 
 #include "arch/arch.h"
+#include "counters/cores.h"
 #include "counters/counters.h"
 #include "ui/feature.h"
 
@@ -46,9 +47,10 @@ static const char *boot_id(void)
 
 static void add_machine(struct kpmc_json *json)
 {
+	const struct kpmc_core_type *first = kpmc_cores_type(0);
 	char model[64];
 
-	kpmc_arch_model(model, sizeof(model));
+	kpmc_arch_model(first ? first->id : 0, model, sizeof(model));
 	kpmc_json_open(json, "machine", '{');
 	kpmc_json_string(json, "kernel", init_utsname()->release);
 	kpmc_json_string(json, "arch", init_utsname()->machine);
