@@ -13,6 +13,7 @@ from harness import DEBUGFS, guest_fixture, machine
 from subject import CONTROL, PARAMETERS, assert_counts, drops, rows, run, warnings
 
 ONLINE = "/sys/devices/system/cpu/cpu{}/online"
+PERCPU_FAILURES = "/sys/module/saboteur/parameters/percpu_failures"
 SLOW = 1200
 
 
@@ -181,6 +182,7 @@ class TestManyTimes:
             attempts = fail_each(guest, "load kpmc.ko", f"""
                 if [ $error = 0 ]; then rmmod kpmc; fi
                 [ ! -e {DEBUGFS} ]""", lasting=False)
+            assert int(guest.read(PERCPU_FAILURES))
         guest.insmod("kpmc")
         assert {error for error, _ in attempts} == {0, errno.ENOMEM}
         assert "kpmc: instructions on CPU 1: cannot create its counter" in guest.log
@@ -189,6 +191,7 @@ class TestManyTimes:
         guest.sh("rmmod kpmc; insmod saboteur.ko; insmod kpmc.ko")
         attempts = fail_each(guest, "load twins.ko",
                              f"grep warning {DEBUGFS}/status; rmmod twins", lasting=True)
+        assert int(guest.read(PERCPU_FAILURES))
         guest.rmmod("saboteur")
         assert {error for error, _ in attempts} == {0}
         for trouble in ("not registered: out of memory", "no memory for one of its stages",

@@ -14,7 +14,7 @@ SUBJECTS = "/sys/kernel/debug/kpmc_overhead"
 
 
 def bench(target, **options):
-    return machine(target, modules=[OVERHEAD / "module", "overhead"],
+    return machine(target, modules=[OVERHEAD / "module", "hog"],
                    files=[OVERHEAD / "measure.sh"], **options)
 
 
@@ -60,11 +60,11 @@ class TestStock:
         assert len(re.findall(r"(?m)^[0-3] +[1-9]\d\d ", rows)) == 4
 
     def test_the_floor_is_the_same_on_every_counter(self, guest):
-        # The cycle counter goes to whoever asks first; the others are handed out in order.
+        # The others hold the first of the seven counters, so kpmc gets the two after them.
         floors = set()
-        for taken in range(4):
+        for left in range(2, 8):
             guest.control("events time")
-            with guest.loaded("kpmc_minimal"), guest.loaded("overhead_hog", f"counters={taken}"):
+            with guest.loaded("hog", f"leave={left}"):
                 guest.control("events cycles,instructions")
                 floors |= {event["floor"]
                            for event in guest.snapshot()["core_types"][0]["events"].values()}

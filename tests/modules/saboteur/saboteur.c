@@ -33,6 +33,27 @@ static struct kretprobe init_probe = {
 	.handler = disarm,
 };
 
+static unsigned int percpu_failures;
+module_param(percpu_failures, uint, 0444);
+
+/* The per-CPU allocator has no injector of its own, so make it count like the others. */
+static int fail_percpu(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	if (current->fail_nth && !--current->fail_nth) {
+		free_percpu((void __percpu *)regs_return_value(regs));
+		regs_set_return_value(regs, 0);
+		percpu_failures++;
+	}
+	return 0;
+}
+
+static struct kretprobe percpu_probe = {
+	.kp.symbol_name = "pcpu_alloc_noprof",
+	.handler = fail_percpu,
+};
+
+static struct kretprobe *probes[] = { &init_probe, &percpu_probe };
+
 static int module_changed(struct notifier_block *notifier, unsigned long state, void *module)
 {
 	if (state == MODULE_STATE_COMING)
@@ -45,7 +66,7 @@ static struct notifier_block after = { .notifier_call = module_changed, .priorit
 
 static int __init saboteur_init(void)
 {
-	int ret = register_kretprobe(&init_probe);
+	int ret = register_kretprobes(probes, ARRAY_SIZE(probes));
 
 	if (ret)
 		return ret;
@@ -59,7 +80,7 @@ static void __exit saboteur_exit(void)
 {
 	unregister_module_notifier(&after);
 	unregister_module_notifier(&before);
-	unregister_kretprobe(&init_probe);
+	unregister_kretprobes(probes, ARRAY_SIZE(probes));
 }
 module_exit(saboteur_exit);
 
