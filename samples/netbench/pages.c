@@ -4,10 +4,10 @@
  */
 #include <linux/bottom_half.h>
 #include <linux/gfp.h>
-#if __has_include("net/page_pool/helpers.h")
-#include <net/page_pool/helpers.h>
-#else
+#ifdef ONE_PAGE_POOL_HEADER
 #include <net/page_pool.h>
+#else
+#include <net/page_pool/helpers.h>
 #endif
 
 #include "netbench.h"
