@@ -49,14 +49,9 @@ static const struct setup setups[] = {
 	{ "with time", "read serialized", "events time,instructions,cycles" },
 };
 
-static inline const void *each_setup(const void *previous, char *name)
+static inline void name_setup(const struct setup *setup, char *name)
 {
-	const struct setup *setup = previous ? (const struct setup *)previous + 1 : setups;
-
-	if (setup == setups + ARRAY_SIZE(setups))
-		return NULL;
 	strscpy(name, setup->name, KUNIT_PARAM_DESC_SIZE);
-	return setup;
 }
 
 /* Use the case's setup, or the default one, with empty records. */

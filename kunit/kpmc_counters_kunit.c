@@ -136,11 +136,13 @@ static void a_stopped_event_is_not_read(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, restarted.counting);
 }
 
+KUNIT_ARRAY_PARAM(setup, setups, name_setup);
+
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(totals_grow_across_known_work, each_setup),
-	KUNIT_CASE_PARAM(totals_grow_across_a_wrap, each_setup),
-	KUNIT_CASE_PARAM(totals_agree_with_perf, each_setup),
-	KUNIT_CASE_PARAM(a_stopped_event_is_not_read, each_setup),
+	KUNIT_CASE_PARAM(totals_grow_across_known_work, setup_gen_params),
+	KUNIT_CASE_PARAM(totals_grow_across_a_wrap, setup_gen_params),
+	KUNIT_CASE_PARAM(totals_agree_with_perf, setup_gen_params),
+	KUNIT_CASE_PARAM(a_stopped_event_is_not_read, setup_gen_params),
 	{}
 };
 

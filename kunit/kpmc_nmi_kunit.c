@@ -183,19 +183,16 @@ static void three_contexts_deep_on_one_region(struct kunit *test)
  * Raw readings, and totals. Not the perf method: that is the driver's own read,
  * which misses a forced reload that happens to restore prev_count.
  */
-static const void *some_setups(const void *previous, char *name)
-{
-	const struct setup *setup = previous;
+static const struct setup paths[] = {
+	{ "raw readings", "read serialized", "events cycles,instructions" },
+	{ "totals", "read serialized", "events time,instructions,cycles" },
+};
 
-	do {
-		setup = each_setup(setup, name);
-	} while (setup && strcmp(name, "serialized") && strcmp(name, "with time"));
-	return setup;
-}
+KUNIT_ARRAY_PARAM(path, paths, name_setup);
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(an_overflow_anywhere_changes_nothing, some_setups),
-	KUNIT_CASE_PARAM(a_move_anywhere_changes_nothing, some_setups),
+	KUNIT_CASE_PARAM(an_overflow_anywhere_changes_nothing, path_gen_params),
+	KUNIT_CASE_PARAM(a_move_anywhere_changes_nothing, path_gen_params),
 	KUNIT_CASE(laps_survive_both),
 	KUNIT_CASE(a_span_in_an_nmi_anywhere_is_accounted_for),
 	KUNIT_CASE(three_contexts_deep_on_one_region),

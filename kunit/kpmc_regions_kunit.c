@@ -457,25 +457,27 @@ static void an_unknown_row_or_event_has_no_summary(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, kpmc_summarize(ROW("work"), "branches", &summary), -ENOENT);
 }
 
+KUNIT_ARRAY_PARAM(setup, setups, name_setup);
+
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(nops_read_as_many_instructions, each_setup),
-	KUNIT_CASE_PARAM(an_undisturbed_span_is_never_dropped, each_setup),
-	KUNIT_CASE_PARAM(any_call_site_reads_within_two, each_setup),
-	KUNIT_CASE_PARAM(laps_read_their_own_work, each_setup),
+	KUNIT_CASE_PARAM(nops_read_as_many_instructions, setup_gen_params),
+	KUNIT_CASE_PARAM(an_undisturbed_span_is_never_dropped, setup_gen_params),
+	KUNIT_CASE_PARAM(any_call_site_reads_within_two, setup_gen_params),
+	KUNIT_CASE_PARAM(laps_read_their_own_work, setup_gen_params),
 	KUNIT_CASE(twice_the_cycles_is_an_ipc_of_a_half),
 	KUNIT_CASE(ipc_is_rounded_and_never_overflows),
-	KUNIT_CASE_PARAM(a_span_that_sleeps_is_dropped, each_setup),
-	KUNIT_CASE_PARAM(a_span_that_migrates_is_dropped, each_setup),
-	KUNIT_CASE_PARAM(a_sleep_costs_only_its_own_stage_and_the_total, each_setup),
-	KUNIT_CASE_PARAM(a_wrap_in_a_span_is_not_seen, each_setup),
-	KUNIT_CASE_PARAM(a_reload_in_a_span_loses_nothing, each_setup),
+	KUNIT_CASE_PARAM(a_span_that_sleeps_is_dropped, setup_gen_params),
+	KUNIT_CASE_PARAM(a_span_that_migrates_is_dropped, setup_gen_params),
+	KUNIT_CASE_PARAM(a_sleep_costs_only_its_own_stage_and_the_total, setup_gen_params),
+	KUNIT_CASE_PARAM(a_wrap_in_a_span_is_not_seen, setup_gen_params),
+	KUNIT_CASE_PARAM(a_reload_in_a_span_loses_nothing, setup_gen_params),
 	KUNIT_CASE(spans_nest_and_recurse),
-	KUNIT_CASE_PARAM(closed_spans_are_left_alone, each_setup),
+	KUNIT_CASE_PARAM(closed_spans_are_left_alone, setup_gen_params),
 	KUNIT_CASE(operations_may_be_none_or_an_error_code),
 	KUNIT_CASE(instances_have_rows_of_their_own),
 	KUNIT_CASE(arguments_are_evaluated_once),
 	KUNIT_CASE(a_disabled_region_closes_the_span),
-	KUNIT_CASE_PARAM(a_span_gives_its_own_values, each_setup),
+	KUNIT_CASE_PARAM(a_span_gives_its_own_values, setup_gen_params),
 	KUNIT_CASE(an_unknown_row_or_event_has_no_summary),
 	{}
 };
