@@ -178,9 +178,10 @@ class TestRunner(Sample):
         assert [(row["group"], row["variant"]) for row in found.values()] == \
             [("benches/pair", "slow"), ("benches/pair", "fast")]
         assert [round(per_op(row)) for row in found.values()] == [1000, 10]
-        turns = re.findall("..", f"{parameter(benches, 'turns'):064b}")
-        assert min(turns.count("01"), turns.count("10")) >= 3
-        assert turns.count("01") + turns.count("10") >= 24, "a disturbed round is repeated"
+        # A round has both variants. One that was disturbed is repeated, which lengthens a run.
+        runs = [len(run) for run in re.findall("0+|1+", f"{parameter(benches, 'turns'):064b}")]
+        assert len(runs) >= 24
+        assert min(runs.count(1), runs.count(2)) >= 3
 
     def test_differing_values_fail_the_comparison(self, benches):
         for row in bench(benches, "differ").values():

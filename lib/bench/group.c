@@ -186,10 +186,13 @@ static bool compare_values(struct group *g, unsigned long iterations)
 static void check_values(struct group *g)
 {
 	unsigned long iterations = 1;
+	unsigned int streak = 0;
 
 	g->nr_threads = 1;
-	while (g->nr > 1 && !compare_values(g, iterations) && iterations < MAX_ITERATIONS)
+	while (g->nr > 1 && streak < STREAK && iterations <= MAX_ITERATIONS) {
+		streak = compare_values(g, iterations) ? streak + 1 : 0;
 		iterations *= 2;
+	}
 }
 
 /* Returns the iterations that make a round long enough once caches and clocks are warm. */

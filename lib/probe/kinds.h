@@ -9,6 +9,10 @@
 
 #include <linux/kprobes.h>
 
+/* The kernel's optimizer of probes waits for a grace period of RCU Tasks first. */
+#define KPMC_OPTIMIZER_TIMEOUT	(3 * HZ)
+#define KPMC_OPTIMIZER_POLL_MS	10
+
 /* A function that does nothing, and gets a kprobe of this kind. */
 struct kpmc_kind {
 	void (*empty)(void);

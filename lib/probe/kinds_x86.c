@@ -5,10 +5,6 @@
 
 #include "probe/kinds.h"
 
-/* The optimizer waits for a grace period of RCU Tasks first. */
-#define SETTLE_TIMEOUT	(3 * HZ)
-#define SETTLE_POLL_MS	10
-
 KPMC_DEFINE_C_KIND(ftrace);
 KPMC_DEFINE_ASM_KIND(optimized);
 KPMC_DEFINE_ASM_KIND(stepped);
@@ -25,7 +21,7 @@ const struct kpmc_kind *kpmc_kind_of(const struct kprobe *kprobe, u8 arming)
 
 u8 kpmc_kind_settle(const struct kprobe *kprobe)
 {
-	unsigned long deadline = jiffies + SETTLE_TIMEOUT;
+	unsigned long deadline = jiffies + KPMC_OPTIMIZER_TIMEOUT;
 	u8 arming = 0;
 
 	if (kprobe->flags & KPROBE_FLAG_FTRACE)
@@ -35,6 +31,6 @@ u8 kpmc_kind_settle(const struct kprobe *kprobe)
 	while (!get_kernel_nofault(arming, (const u8 *)kprobe->addr) &&
 	       arming == INT3_INSN_OPCODE && !list_empty(&kprobe->list) &&
 	       time_before(jiffies, deadline))
-		msleep(SETTLE_POLL_MS);
+		msleep(KPMC_OPTIMIZER_POLL_MS);
 	return arming;
 }

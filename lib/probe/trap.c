@@ -4,6 +4,8 @@
  * lives there. So recursion and sleeping need nothing more than with the macros.
  */
 #include <kpmc/kpmc.h>
+#include <linux/delay.h>
+#include <linux/uaccess.h>
 
 #include "probe/kinds.h"
 #include "probe/trap.h"
@@ -59,10 +61,29 @@ int kpmc_trap_set(struct kpmc_trap *trap, unsigned int calls)
 	return ret;
 }
 
-/* No handler runs after this, not even for a call that has yet to return. */
+/*
+ * No handler runs after this, not even for a call that has yet to return.
+ *
+ * A probe that was made a jump is taken out later, by the kernel's optimizer.
+ * If its module goes before that, the kernel keeps a dead entry and warns at
+ * the next probe on that address. So wait until the code has been restored.
+ */
 void kpmc_trap_remove(struct kpmc_trap *trap)
 {
+	struct kprobe *kprobe = &trap->kretprobe.kp;
+	unsigned long deadline = jiffies + KPMC_OPTIMIZER_TIMEOUT;
+	const u32 *code = (const u32 *)kprobe->addr;
+	bool may_be_jump;
+	u32 armed, now;
+
+	may_be_jump = IS_ENABLED(CONFIG_OPTPROBES) && !kprobe_gone(kprobe) &&
+		      !kprobe_ftrace(kprobe) && !list_empty(&kprobe->list) &&
+		      !get_kernel_nofault(armed, code);
 	unregister_kretprobe(&trap->kretprobe);
+
+	while (may_be_jump && !get_kernel_nofault(now, code) && now == armed &&
+	       time_before(jiffies, deadline))
+		msleep(KPMC_OPTIMIZER_POLL_MS);
 }
 
 void kpmc_trap_collect(struct kpmc_trap *trap)
