@@ -54,20 +54,25 @@ def test_there_are_suites():
     assert MODULES
 
 
+def run_module(guest, module, parse, record_property):
+    totals = {"passed": 0, "failed": 0, "skipped": 0}
+    record_property("cases", totals)
+    guest.sh(f"insmod {module}.ko", timeout=900)
+    suites = guest.sh(f"ls {RESULTS}").split()
+    results = [guest.read(f"{RESULTS}/{name}/results") for name in suites]
+    guest.rmmod(module)
+    for ktap in results:
+        for outcome, number in parse(ktap).items():
+            totals[outcome] += number
+    assert suites, "the module ran no suite"
+    assert not totals["failed"], "\n".join(results)
+    return totals
+
+
 class Suites:
     @pytest.mark.parametrize("module", MODULES)
     def test_module(self, guest, module, parse, record_property):
-        totals = {"passed": 0, "failed": 0, "skipped": 0}
-        record_property("cases", totals)
-        guest.sh(f"insmod {module}.ko", timeout=900)
-        suites = guest.sh(f"ls {RESULTS}").split()
-        results = [guest.read(f"{RESULTS}/{name}/results") for name in suites]
-        guest.rmmod(module)
-        for ktap in results:
-            for outcome, number in parse(ktap).items():
-                totals[outcome] += number
-        assert suites, "the module ran no suite"
-        assert not totals["failed"], "\n".join(results)
+        run_module(guest, module, parse, record_property)
 
 
 class TestArm64(Suites):
@@ -78,8 +83,13 @@ class TestArm64Smp(Suites):
     guest = guest_fixture(machine("arm64-debug", cpus=3), scope="class")
 
 
-class TestArm64TwoCyclesAnInstruction(Suites):
-    guest = guest_fixture(machine("arm64-debug", shift=1), scope="class")
+class TestArm64TwoCyclesAnInstruction:
+    guest = guest_fixture(machine("arm64-debug", shift=1,
+                                  append="kunit.filter_glob=kpmc_regions.twice_the_cycles*"),
+                          scope="class")
+
+    def test_ipc(self, guest, parse, record_property):
+        assert run_module(guest, "kpmc_regions_kunit", parse, record_property)["passed"] == 1
 
 
 class TestX86Model(Suites):

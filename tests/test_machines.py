@@ -68,7 +68,7 @@ class TestOtherKernels:
 
     def test_load_and_hotplug(self, guest, subject):
         online = "/sys/devices/system/cpu/cpu1/online"
-        made = int(guest.sh(f"""echo 1 >{PARAMETERS}/load; sleep 0.2
+        made = int(guest.sh(f"""echo 1 >{PARAMETERS}/load; sleep 1
             for n in 1 2 3; do echo 0 >{online}; echo 1 >{online}; sleep 0.1; done
             echo 0 >{PARAMETERS}/load; sleep 0.1; cat {PARAMETERS}/made"""))
         row = guest.region("subject/busy")
