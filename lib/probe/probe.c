@@ -47,7 +47,7 @@ static struct probe *find(const struct kpmc_symbol *symbol)
 	return NULL;
 }
 
-static int set_trap(struct probe *probe, struct kpmc_error *error)
+static int arm_trap(struct probe *probe, struct kpmc_error *error)
 {
 	struct kprobe *kprobe = &probe->trap.kretprobe.kp;
 	int ret = -ENOMEM;
@@ -95,7 +95,7 @@ static int attach(struct probe *probe, struct kpmc_error *error)
 		return kpmc_fail(error, -EEXIST, "%s:%.128s is attached already",
 				 other->symbol.module, other->symbol.function);
 
-	ret = set_trap(probe, error);
+	ret = arm_trap(probe, error);
 	if (ret)
 		return ret;
 
