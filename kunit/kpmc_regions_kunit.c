@@ -152,22 +152,28 @@ static noinline void long_span(void *unused)
 	NOPS(4000);
 }
 
-/* What perf itself makes of the same work. */
+static noinline u64 count_nops(struct perf_event *event, bool twice)
+{
+	u64 start;
+
+	event->pmu->read(event);
+	start = local64_read(&event->count);
+	NOPS(4000);
+	if (twice)
+		NOPS(4000);
+	event->pmu->read(event);
+	return local64_read(&event->count) - start;
+}
+
+/* What perf itself makes of the same work, less its reads, whose length depends on the counter. */
 static void count_with_the_driver(void *data)
 {
 	const struct kpmc_set *set = &kpmc_counters_cpu(smp_processor_id())->set;
 	u64 *counts = data;
 	unsigned int i;
 
-	for (i = 0; i < 2; i++) {
-		struct perf_event *event = set->counter[i];
-
-		event->pmu->read(event);
-		counts[i] = -local64_read(&event->count);
-		NOPS(4000);
-		event->pmu->read(event);
-		counts[i] += local64_read(&event->count);
-	}
+	for (i = 0; i < 2; i++)
+		counts[i] = count_nops(set->counter[i], true) - count_nops(set->counter[i], false);
 }
 
 static void twice_the_cycles_is_an_ipc_of_a_half(struct kunit *test)
