@@ -207,7 +207,10 @@ static void a_lost_counter_shows(struct kunit *test)
 	} while (!IS_ERR(rival) && ++n < MAX_OPEN);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(rival), -EBUSY);
 
+	/* A task's times stand still while another has the CPU. */
+	preempt_disable();
 	mdelay(5);
+	preempt_enable();
 	reading = reading_of(test, counter, KPMC_ALL_CPUS);
 	KUNIT_EXPECT_GT(test, reading.enabled_ns, reading.running_ns + 4 * NSEC_PER_MSEC);
 	KUNIT_EXPECT_EQ(test, read_on(counter, 0), -EBUSY);
