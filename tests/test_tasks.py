@@ -84,10 +84,13 @@ class TestOneCpu:
         assert 0 < ours <= 200 < perfs
 
     def test_off_leaves_no_hook(self, guest):
-        before = int(guest.sh("./pingpong"))
+        def cost():
+            return min(int(guest.sh("./pingpong")) for _ in range(4))
+
+        before = cost()
         guest.control("tasks on", "tasks off")
-        # The call to an empty hook takes over 30.
-        assert int(guest.sh("./pingpong")) == pytest.approx(before, abs=10)
+        # Runs differ by up to 15, and the call to an empty hook takes over 30.
+        assert cost() == pytest.approx(before, abs=20)
         assert guest.snapshot()["core_types"][0]["state"] == "idle"
 
     def test_off_keeps_the_counts_and_on_restarts_them(self, guest):
