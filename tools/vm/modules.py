@@ -10,6 +10,7 @@ from . import cache, host
 from .kernel import MODEL, Kernel
 
 KPMC_SOURCES = ("Kbuild", "kpmc.mk", "include", "lib", "samples", "kunit")
+CHECKS = ("W=1", "C=2", "KCFLAGS=-Werror")
 
 
 def workspace() -> Path:
@@ -39,6 +40,11 @@ def stripped(module: Path) -> Path:
     return module.with_suffix(".stripped")
 
 
+def state_of(kernel: Kernel, files: Mapping[str, bytes], variables: Sequence[str],
+             inputs: str = "") -> str:
+    return cache.digest(kernel.state, inputs, *variables, *files, *files.values())
+
+
 def kbuild(kernel: Kernel, origin: Path, files: Mapping[str, bytes], copy: Path,
            variables: Sequence[str], inputs: str = "") -> str:
     """Bring the modules in @copy up to date with @files, and return a digest of their inputs."""
@@ -62,7 +68,7 @@ def kbuild(kernel: Kernel, origin: Path, files: Mapping[str, bytes], copy: Path,
             host.run(f"{kernel.arch.prefix}strip", "--strip-debug", "-o", partial, module)
             partial.rename(stripped(module))
 
-    state = cache.digest(kernel.state, inputs, *variables, *files, *files.values())
+    state = state_of(kernel, files, variables, inputs)
     try:
         cache.update(copy, state, build)
     except host.Error as error:
@@ -80,28 +86,44 @@ def fail_on_sparse(output: str, what: str, copies: Path) -> None:
         raise host.Error("\n".join([f"sparse finds fault with {what}:", *dict.fromkeys(ours)]))
 
 
+def folder_for(kernel: Kernel, strict: bool) -> Path:
+    return workspace() / (kernel.home.name + ("-strict" if strict else ""))
+
+
+def model_flags(kernel: Kernel, kpmc: Path) -> str:
+    return f"KCPPFLAGS=-DPMU_MODEL={int(kernel.pmu_model)} -I{kpmc}/model"
+
+
+def build_kpmc(kernel: Kernel, strict: bool) -> tuple[Path, str]:
+    """Return the built copy and its state. The checks change no code, so a checked one will do."""
+    files = cache.sources(host.CHECKOUT, *KPMC_SOURCES)
+    files["model/pmu_model.h"] = (MODEL / "pmu_model.h").read_bytes()
+    copy = folder_for(kernel, True) / "kpmc"
+    # No -I for kpmc's own headers: its Kbuild must find them, as under a plain make.
+    variables = [*CHECKS, model_flags(kernel, copy)]
+    if not strict and not cache.is_current(copy, state_of(kernel, files, variables)):
+        copy = folder_for(kernel, False) / "kpmc"
+        variables = [model_flags(kernel, copy)]
+    return copy, kbuild(kernel, host.CHECKOUT, files, copy, variables)
+
+
 def build(kernel: Kernel, folders: Sequence[Path] = (), strict: bool = False) -> list[Path]:
     """Build kpmc, its samples and suites, then @folders, and return every module's path.
 
     A folder may use the exports of those before it. @strict adds sparse and W=1, and makes
     warnings errors.
     """
-    copies = workspace() / (kernel.home.name + ("-strict" if strict else ""))
-    checks = ["W=1", "C=2", "KCFLAGS=-Werror"] if strict else []
     if strict:
         cache.require(["sparse"])
-    done = [copies / "kpmc"]
-    files = cache.sources(host.CHECKOUT, *KPMC_SOURCES)
-    files["model/pmu_model.h"] = (MODEL / "pmu_model.h").read_bytes()
-    flags = f"KCPPFLAGS=-DPMU_MODEL={int(kernel.pmu_model)} -I{done[0]}/model"
-    # No -I for kpmc's own headers: its Kbuild must find them, as under a plain make.
-    state = kbuild(kernel, host.CHECKOUT, files, done[0], [*checks, flags])
+    kpmc, state = build_kpmc(kernel, strict)
+    done = [kpmc]
     for folder in dict.fromkeys(path.resolve() for path in folders):
         symbols = " ".join(f"{copy}/Module.symvers" for copy in done)
-        variables = [*checks, f"{flags} -I{done[0]}/include", f"KBUILD_EXTRA_SYMBOLS={symbols}"]
+        variables = [*(CHECKS if strict else ()), f"{model_flags(kernel, kpmc)} -I{kpmc}/include",
+                     f"KBUILD_EXTRA_SYMBOLS={symbols}"]
         # For a Kbuild that includes kpmc.mk, this one or any other.
-        variables += [f"--include-dir={done[0]}", f"KPMC_BUILD={done[0]}"]
-        done.append(copies / copy_name(folder))
+        variables += [f"--include-dir={kpmc}", f"KPMC_BUILD={kpmc}"]
+        done.append(folder_for(kernel, strict) / copy_name(folder))
         state = kbuild(kernel, folder, cache.sources(folder), done[-1], variables, state)
 
     paths = []
