@@ -46,7 +46,7 @@ def command(machine: Machine, kernel: Kernel, folder: Path, root_bytes: int,
     arguments = [f"console={'ttyAMA0' if arm64 else 'ttyS0'}", KERNEL_ARGUMENTS,
                  f"KPMC_VM_TARGET={machine.target}", f"KPMC_VM_EMULATED={int(not kvm)}"]
     if target.debug:
-        arguments.append("kunit.enable=1")
+        arguments += ["kunit.enable=1", "kunit.autorun=1"]
     if target.pmu_model:
         arguments.append("pmu_model")
     # The archive and its unpacked files are in memory together, and tmpfs takes half at most.
