@@ -81,7 +81,7 @@ help:
 	@echo 'make           the modules for the running kernel or KDIR, and the kpmc command'
 	@echo 'make demo      measure a sample NIC in a virtual machine'
 	@echo 'make test      run the tests in virtual machines; TESTS= passes arguments to pytest'
-	@echo 'make test-all  also the newest kernel and a third architecture'
+	@echo 'make test-all  also the slowest tests, the newest kernel and a third architecture'
 	@echo 'make bench     measure the overhead'
 	@echo 'make lint      run the static checks'
 	@echo 'make api       write Documentation/api.md from the headers'

@@ -180,6 +180,7 @@ class TestPackages:
             assert f"DKMS_NAME=kpmc\nDKMS_VERSION={VERSION}\n" in \
                 re.sub("DKMS_PACKAGE.*\n", "", (root / "kpmc-dkms" / script).read_text())
 
+    @pytest.mark.extended
     @pytest.mark.parametrize("target", EVENTS)
     def test_a_driver_is_measured_on_each_of_two_kernels(self, built, target, tmp_path):
         kernel = kernel_of(target)
@@ -189,6 +190,7 @@ class TestPackages:
             load(guest, module, driver)
             assert_driver_measured(guest, self.EVENTS[target])
 
+    @pytest.mark.extended
     def test_removing_one_kernels_build_leaves_the_other(self, built, tmp_path):
         gone, kept = map(kernel_of, self.EVENTS)
         self.dkms(built, "remove", gone)

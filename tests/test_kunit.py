@@ -79,10 +79,12 @@ class TestArm64(Suites):
     guest = guest_fixture(machine("arm64-debug"), scope="class")
 
 
+@pytest.mark.extended
 class TestArm64Smp(Suites):
     guest = guest_fixture(machine("arm64-debug", cpus=3), scope="class")
 
 
+@pytest.mark.extended
 class TestArm64TwoCyclesAnInstruction:
     guest = guest_fixture(machine("arm64-debug", shift=1,
                                   append="kunit.filter_glob=kpmc_regions.twice_the_cycles*"),

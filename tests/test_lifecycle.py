@@ -36,6 +36,21 @@ def assert_every_span_is_accounted_for(guest):
     assert row["events"]["instructions"]["max"] < 1 << 30
 
 
+def assert_survives_sleep(guest, level, state):
+    before = run(guest, "work", 7)
+    guest.sh(f"""echo 0 >/sys/module/suspend/parameters/pm_test_delay
+        echo {1 << 30} >/sys/power/image_size; echo {level} >/sys/power/pm_test
+        echo open 1 >{PARAMETERS}/run
+        echo {state} >/sys/power/state
+        echo close 1 >{PARAMETERS}/run""", timeout=SLOW)
+    found = rows(guest)
+    held = found["subject/held"]
+    assert (held["calls"], sum(drops(held).values())) == (0, 1)
+    assert found["subject/work"] == before
+    assert_every_span_is_accounted_for(guest)
+    assert_all_count(guest)
+
+
 class TestWithKasan:
     guest = guest_fixture(machine("arm64-debug", cpus=3, shift=3, modules=["subject"]),
                           scope="class")
@@ -84,20 +99,19 @@ class TestWithKasan:
             assert abs(figures["min"] - nops) <= 2 and figures["max"] < 1 << 30, row
         assert_all_count(guest)
 
-    def test_suspend_and_hibernation(self, guest, load):
-        before = run(guest, "work", 7)
-        for level, state in ("devices", "freeze"), ("core", "disk"):
-            guest.sh(f"""echo 0 >/sys/module/suspend/parameters/pm_test_delay
-                echo {1 << 30} >/sys/power/image_size; echo {level} >/sys/power/pm_test
-                echo open 1 >{PARAMETERS}/run
-                echo {state} >/sys/power/state
-                echo close 1 >{PARAMETERS}/run""", timeout=SLOW)
-        found = rows(guest)
-        held = found["subject/held"]
-        assert (held["calls"], sum(drops(held).values())) == (0, 2)
-        assert found["subject/work"] == before
-        assert_every_span_is_accounted_for(guest)
-        assert_all_count(guest)
+    @pytest.mark.parametrize("level, state", [
+        ("devices", "freeze"), pytest.param("core", "disk", marks=pytest.mark.extended)])
+    def test_suspend_and_hibernation(self, guest, load, level, state):
+        assert_survives_sleep(guest, level, state)
+
+
+class TestStock:
+    """Hibernation takes minutes with KASAN, so every run has it here."""
+
+    guest = guest_fixture(machine("arm64", cpus=2, shift=3, modules=["subject"]), scope="class")
+
+    def test_hibernation(self, guest, load):
+        assert_survives_sleep(guest, "core", "disk")
 
 
 def fail_each(guest, call, then, lasting):
