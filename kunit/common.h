@@ -46,6 +46,7 @@ static const struct setup setups[] = {
 	{ "one event", "read serialized", "events instructions" },
 	{ "three events", "read serialized", "events cycles,cycles:k,instructions" },
 	{ "four events", "read serialized", "events cycles,cycles:k,instructions,instructions:k" },
+	{ "an idle event", "read serialized", "events instructions,cycles:u" },
 	{ "with time", "read serialized", "events time,instructions,cycles" },
 };
 

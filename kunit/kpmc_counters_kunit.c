@@ -20,6 +20,11 @@ struct walk {
 	bool wrapped;
 };
 
+static bool is_always_counting(const struct kpmc_set *set, unsigned int position)
+{
+	return (set->steady | set->clocks) & BIT(position);
+}
+
 static void walk_totals(void *data)
 {
 	const struct kpmc_set *set = &kpmc_counters_cpu(smp_processor_id())->set;
@@ -38,7 +43,7 @@ static void walk_totals(void *data)
 		NOPS(WORK);
 		walk->failed += !kpmc_set_read(set, after);
 		for (i = 0; i < set->nr; i++) {
-			walk->stalled += after[i] <= before[i];
+			walk->stalled += after[i] <= before[i] && is_always_counting(set, i);
 			walk->longest = max(walk->longest, after[i] - before[i]);
 			before[i] = after[i];
 		}
@@ -104,6 +109,8 @@ static void totals_agree_with_perf(struct kunit *test)
 			u64 before, after, enabled, running;
 			struct reading reading;
 
+			if (!is_always_counting(set, set->position[i]))
+				continue;
 			smp_call_function_single(cpu, wrap_soon, NULL, true);
 			before = perf_event_read_value(set->counter[i], &enabled, &running);
 			smp_call_function_single(cpu, read_here, &reading, true);

@@ -14,8 +14,12 @@
 
 #define WORK 20
 
-/* A disturbed span takes the slow way, and part of that is counted. */
-#define SLOW_WAY 400
+/* A disturbed span takes the slow way, and part of that is counted. So is the clock's read. */
+#define SLOW_WAY	400
+#define CLOCK_READ	50
+
+/* More than a pair costs, since the model does not count that in a hook. */
+#define NMI_WORK	2000
 
 DEFINE_KPMC_REGION(work);
 DEFINE_KPMC_STAGE(work, first);
@@ -58,7 +62,11 @@ static void move(struct pt_regs *regs, void *data)
 
 static void span_in_nmi(struct pt_regs *regs, void *data)
 {
-	one_span(NULL);
+	KPMC_SPAN(span);
+
+	kpmc_begin(work, &span);
+	pmu_model_advance(NMI_WORK);
+	kpmc_end(&span);
 	*(unsigned int *)data += in_nmi() && (!in_softirq() || in_hardirq());
 }
 
@@ -98,11 +106,12 @@ static struct sweep sweep_over(struct kunit *test, void (*code)(void *), pmu_mod
 
 static void expect_right(struct kunit *test, const char *row, unsigned int calls, u64 work)
 {
-	struct kpmc_summary summary = summary_of(test, row);
+	struct kpmc_summary summary = summary_of(test, row), time;
+	u64 most = work + SLOW_WAY + (kpmc_summarize(row, "time", &time) ? 0 : CLOCK_READ);
 
 	KUNIT_EXPECT_EQ_MSG(test, summary.calls, calls, "%s", row);
 	KUNIT_EXPECT_GE_MSG(test, summary.min, work - 4, "%s", row);
-	KUNIT_EXPECT_LE_MSG(test, summary.max, work + SLOW_WAY, "%s", row);
+	KUNIT_EXPECT_LE_MSG(test, summary.max, most, "%s", row);
 }
 
 static void an_overflow_anywhere_changes_nothing(struct kunit *test)
@@ -141,7 +150,9 @@ static void a_span_in_an_nmi_anywhere_is_accounted_for(struct kunit *test)
 	struct sweep sweep = sweep_over(test, one_span, nmi);
 
 	expect_all_accounted_for(test, sweep.runs + sweep.disturbed);
-	KUNIT_EXPECT_LE(test, summary_of(test, ROW("work")).max, WORK + SLOW_WAY);
+	KUNIT_EXPECT_LE(test, summary_of(test, ROW("work")).max, WORK + NMI_WORK + SLOW_WAY);
+	/* The inner span's cost comes off only if it was within the outer one's readings. */
+	KUNIT_EXPECT_GE(test, summary_of(test, ROW("work")).min, WORK - 4);
 }
 
 struct nest {
@@ -180,12 +191,13 @@ static void three_contexts_deep_on_one_region(struct kunit *test)
 }
 
 /*
- * Raw readings, and totals. Not the perf method: that is the driver's own read,
+ * The fast paths and the slow one. Not the perf method: that is the driver's own read,
  * which misses a forced reload that happens to restore prev_count.
  */
 static const struct setup paths[] = {
-	{ "raw readings", "read serialized", "events cycles,instructions" },
-	{ "totals", "read serialized", "events time,instructions,cycles" },
+	{ "default", "read serialized", "events cycles,instructions" },
+	{ "an idle event", "read serialized", "events instructions,cycles:u" },
+	{ "slow", "read serialized", "events time,instructions,cycles" },
 };
 
 KUNIT_ARRAY_PARAM(path, paths, name_setup);

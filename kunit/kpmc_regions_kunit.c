@@ -352,6 +352,152 @@ static void spans_nest_and_recurse(struct kunit *test)
 	KUNIT_EXPECT_GT(test, outer.p50, outer.min);
 }
 
+DEFINE_KPMC_STAGE(inner, step);
+
+static noinline void inner_pair(void)
+{
+	KPMC_SCOPE(inner);
+
+	NOPS(10);
+}
+
+static noinline void inner_laps(void)
+{
+	KPMC_SPAN(span);
+
+	kpmc_begin(inner, &span);
+	NOPS(10);
+	kpmc_lap(&span, step);
+	NOPS(10);
+	kpmc_lap(&span, step);
+	NOPS(10);
+	kpmc_end(&span);
+}
+
+static noinline void inner_cancelled(void)
+{
+	KPMC_SPAN(span);
+
+	kpmc_begin(inner, &span);
+	NOPS(10);
+	kpmc_cancel(&span);
+}
+
+#define INNER_CALLS 10
+
+static noinline void around(void *data)
+{
+	void (*inner)(void) = data;
+	unsigned int call, i;
+
+	for (call = 0; call < CALLS; call++) {
+		KPMC_SPAN(span);
+
+		kpmc_begin(work, &span);
+		for (i = 0; i < INNER_CALLS; i++)
+			inner();
+		kpmc_lap(&span, first);
+		kpmc_end(&span);
+	}
+}
+
+static u64 least_around(struct kunit *test, void (*inner)(void))
+{
+	control(test, "reset", "work");
+	smp_call_function_single(0, around, inner, true);
+	EXPECT_NEAR(test, summary_of(test, ROW("work.first")).min,
+		    summary_of(test, ROW("work")).min, 2);
+	return summary_of(test, ROW("work")).min;
+}
+
+/* Like any call site, that of an inner span may differ from the calibrated one by two. */
+static void inner_spans_cost_their_outer_one_nothing(struct kunit *test)
+{
+	static void (* const inners[])(void) = { inner_pair, inner_laps, inner_cancelled };
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(inners); i++) {
+		u64 disabled;
+
+		control(test, "disable", "inner");
+		disabled = least_around(test, inners[i]);
+		control(test, "enable", "inner");
+		EXPECT_NEAR(test, least_around(test, inners[i]), disabled, 2 * INNER_CALLS);
+	}
+}
+
+static noinline void overlapping(void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < CALLS; i++) {
+		KPMC_SPAN(earlier);
+		KPMC_SPAN(later);
+
+		kpmc_begin(work, &earlier);
+		NOPS(100);
+		kpmc_begin(inner, &later);
+		NOPS(200);
+		kpmc_end(&earlier);
+		NOPS(400);
+		kpmc_end(&later);
+	}
+}
+
+/* Each also has the few instructions that the other's step takes when it is disabled. */
+static void overlapping_spans_leave_each_other_out(struct kunit *test)
+{
+	smp_call_function_single(0, overlapping, NULL, true);
+	EXPECT_NEAR(test, summary_of(test, ROW("work")).min, 305, 10);
+	EXPECT_NEAR(test, summary_of(test, ROW("inner")).min, 605, 10);
+}
+
+static void some_spans(void *unused)
+{
+	spans_of_0(NULL);
+	three_laps(NULL);
+}
+
+/* As the driver does for its overflow handler: perf still calls the events active. */
+static void some_spans_with_the_pmu_paused(void *unused)
+{
+	struct pmu *pmu = kpmc_counters_cpu(smp_processor_id())->set.counter[0]->pmu;
+
+	pmu->pmu_disable(pmu);
+	some_spans(NULL);
+	pmu->pmu_enable(pmu);
+}
+
+static void expect_paused_spans_dropped(struct kunit *test, const char *event)
+{
+	struct kpmc_summary summary;
+
+	/* First with running counters, so that the records know what is usual. */
+	run_in(0, IN_HARDIRQ, some_spans, NULL);
+	run_in(0, IN_HARDIRQ, some_spans_with_the_pmu_paused, NULL);
+
+	KUNIT_ASSERT_EQ(test, kpmc_summarize(ROW("work"), event, &summary), 0);
+	KUNIT_EXPECT_EQ(test, summary.calls, 2 * CALLS);
+	KUNIT_EXPECT_EQ(test, summary.dropped, 2 * CALLS);
+	KUNIT_ASSERT_EQ(test, kpmc_summarize(ROW("work.second"), event, &summary), 0);
+	KUNIT_EXPECT_EQ(test, summary.calls, CALLS);
+	KUNIT_EXPECT_EQ(test, summary.dropped, CALLS);
+}
+
+static void spans_on_paused_counters_are_dropped(struct kunit *test)
+{
+	expect_paused_spans_dropped(test, "instructions");
+}
+
+/* This event rightly reads 0 in the kernel, so only the PMU can tell that it is paused. */
+static void so_are_those_of_an_event_that_is_often_0(struct kunit *test)
+{
+	if (!IS_ENABLED(CONFIG_ARM64))
+		kunit_skip(test, "this PMU counts on during its overflow handler");
+	KUNIT_ASSERT_EQ(test, kpmc_control("events instructions:u"), 0);
+	expect_paused_spans_dropped(test, "instructions:u");
+}
+
 static void closed_spans_are_left_alone(struct kunit *test)
 {
 	KPMC_SPAN(span);
@@ -487,6 +633,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_wrap_in_a_span_is_not_seen, setup_gen_params),
 	KUNIT_CASE_PARAM(a_reload_in_a_span_loses_nothing, setup_gen_params),
 	KUNIT_CASE(spans_nest_and_recurse),
+	KUNIT_CASE_PARAM(inner_spans_cost_their_outer_one_nothing, setup_gen_params),
+	KUNIT_CASE_PARAM(overlapping_spans_leave_each_other_out, setup_gen_params),
+	KUNIT_CASE_PARAM(spans_on_paused_counters_are_dropped, setup_gen_params),
+	KUNIT_CASE(so_are_those_of_an_event_that_is_often_0),
 	KUNIT_CASE_PARAM(closed_spans_are_left_alone, setup_gen_params),
 	KUNIT_CASE(operations_may_be_none_or_an_error_code),
 	KUNIT_CASE(instances_have_rows_of_their_own),

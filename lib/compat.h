@@ -27,16 +27,34 @@
 #define EXPORT_SYMBOL_FOR_KUNIT(symbol)
 #endif
 
-/*
- * With a constant @nr, this leaves straight code and every array in registers.
- * <linux/unroll.h> has the pragma since 6.15.
- */
-#ifdef __CHECKER__
-#define kpmc_unrolled
+/* Newer kernels take a snapshot of one clock. The Kbuild looks for that function. */
+#ifdef KPMC_HAVE_SNAPSHOT_ID
+#define kpmc_time_snapshot(snapshot) ktime_get_snapshot_id(CLOCK_MONOTONIC_RAW, snapshot)
 #else
-#define kpmc_unrolled _Pragma("GCC unroll 4")
+#define kpmc_time_snapshot(snapshot) ktime_get_snapshot(snapshot)
 #endif
-#define kpmc_for_each(i, nr) kpmc_unrolled for ((i) = 0; (i) < (nr); (i)++)
+
+/*
+ * With a constant @nr, this leaves straight code and every array in registers. A
+ * file whose lengths are variable defines KPMC_NO_UNROLL. <linux/unroll.h> has
+ * the pragma since 6.15.
+ */
+#if defined(__CHECKER__) || defined(KPMC_NO_UNROLL)
+#define kpmc_unrolled
+#elif defined(__clang__)
+#define kpmc_unrolled _Pragma("clang loop unroll(full)")
+#else
+#define kpmc_unrolled _Pragma("GCC unroll 8")
+#endif
+#define kpmc_for_range(i, from, to, step) \
+	kpmc_unrolled for ((i) = (from); (i) < (to); (i) += (step))
+#define kpmc_for_each(i, nr) kpmc_for_range(i, 0, nr, 1)
+#define kpmc_for_each_pair(first, nr) kpmc_for_range(first, 0, nr, 2)
+
+/* With a constant number of turns, clang unrolls this early enough to keep arrays in registers. */
+#define kpmc_for_each_in_pair(i, first, nr)		\
+	kpmc_for_range(i, first, (first) + 2, 1)	\
+		if ((i) < (nr))
 
 #endif /* __ASSEMBLY__ */
 

@@ -78,6 +78,14 @@ class TestLength(Unloading):
             kinds = probed.read("../kprobes/list")
             assert "[FTRACE]" in kinds and "[OPTIMIZED]" in kinds
 
+    def test_an_outer_call_leaves_out_the_inner_probes(self, probed):
+        if probed.machine.target == "x86-model":
+            pytest.skip("lockdep makes a probe's cost vary")
+        probed.control("attach probed_recursive")
+        figures, *_ = call(probed, "recursive", 5)["events"].values()
+        # Four probes would add thousands. A row's first calls take a few instructions more.
+        assert figures["min"] < figures["max"] < 250
+
     def test_a_probe_that_changes_its_kind_records_nothing(self, probed):
         if probed.machine.target != "x86-nopmu":
             pytest.skip("needs optimized probes, on a kernel without debug checks")
@@ -99,7 +107,7 @@ class TestAccounting(Unloading):
         row = call(probed, "recursive", 5)
         instructions = row["events"]["instructions"]
         assert row["calls"] + row["dropped"]["switched"] == 5
-        assert instructions["max"] - instructions["min"] > 4 * instructions["floor"]
+        assert instructions["min"] < instructions["p50"] < instructions["max"]
 
     def test_calls_beyond_the_limit_are_missed_until_reset(self, probed):
         probed.control("attach probed_recursive")

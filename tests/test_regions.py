@@ -87,11 +87,12 @@ def test_an_empty_region_reads_nothing_and_the_floor_is_shown(guest, subject):
     assert 0 < int(shown[1]) == row["events"]["instructions"]["floor"] < int(shown[2])
 
 
-def test_an_outer_span_includes_the_inner_one_and_its_cost(guest, subject):
-    outer = run(guest, "outer", 10)["events"]["instructions"]["max"]
+def test_an_outer_span_has_the_inner_one_but_not_its_cost(guest, subject):
+    enabled = run(guest, "outer", 10)["events"]["instructions"]["min"]
     assert_reads(guest.region("subject/work"), 100)
-    cost = guest.snapshot()["core_types"][0]["events"]["instructions"]["cost"]
-    assert 0 <= outer - 100 - cost <= 50
+    guest.control("disable subject/work", "reset subject/outer")
+    disabled = run(guest, "outer", 10)["events"]["instructions"]["min"]
+    assert 100 < disabled < 150 and enabled == pytest.approx(disabled, abs=1)
 
 
 def test_stages_and_instances_follow_their_region(guest, subject):

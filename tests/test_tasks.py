@@ -173,6 +173,20 @@ class TestOneCpu:
         # The neighbour ran 50 million in each.
         assert region["events"]["instructions"]["max"] < 500_000
 
+    def test_following_leaves_out_the_cost_of_its_own_inner_spans_only(self, guest):
+        def nest():
+            guest.control("reset counting/nap")
+            guest.sh(f"(while :; do echo 10 >{PARAMETERS}/spin; done) & "
+                     f"for i in 1 2 3 4 5; do echo 500 >{PARAMETERS}/nest; done; kill $!")
+            return guest.region("counting/nap")["events"]["instructions"]["min"]
+
+        follow(guest)
+        guest.control("follow counting/spin off")
+        enabled = nest()
+        guest.control("disable counting/spin")
+        # A thousand pairs would add over 150,000.
+        assert enabled == pytest.approx(nest(), abs=3000)
+
     def test_following_is_exact_without_a_switch(self, guest):
         def spin(loops):
             guest.control("reset counting/spin")

@@ -47,9 +47,6 @@ static inline u64 __kpmc_ratio(u64 num, u64 den, u32 scale)
 
 #ifdef __KPMC_ENABLED
 
-/* Lists of up to this many counters have a path that works on raw readings. */
-#define __KPMC_MAX_MARKS	4
-
 struct kpmc_record;
 struct kpmc_region;
 struct task_struct;
@@ -72,37 +69,65 @@ struct __kpmc_region {
 	struct kpmc_region *region;
 };
 
-/* How perf mapped two hardware counters to their events' totals at some moment. */
-struct __kpmc_marks {
-	unsigned long selector[2];
-	unsigned int index[2];
-	u64 count[2];
+/* What a span keeps of two events. */
+struct __kpmc_pair {
+	s64 net[2];			/* counted up to the last lap, or the end */
+	u64 start[2];			/* readings at the last boundary */
+	u64 count[2];			/* these two are copies of perf's fields */
 	u64 prev[2];
+	unsigned long selector[2];	/* which counter to read */
+};
+
+/* The first two events come last, where they share cache lines with the rest of a span. */
+struct __kpmc_marks {
+	struct __kpmc_pair pair[KPMC_MAX_EVENTS / 2];
+};
+
+/* For telling how long interrupts may have been off. */
+struct __kpmc_stopwatch {
+	u64 ticks;
+	u64 cputime;
 };
 
 struct kpmc_span {
-	struct __kpmc_marks marks[__KPMC_MAX_MARKS / 2];
+	struct __kpmc_marks marks;
 	struct kpmc_record * __percpu *records;	/* in its slots; NULL: nothing to end */
 	u64 stamp;				/* of its record; 0 once recorded */
 	union {
-		u64 switches;			/* of @task, while open */
+		unsigned long cpu;		/* while open */
 		u64 recorded;			/* the stamp it had, once recorded */
 	};
 	struct task_struct *task;
-	u64 start[KPMC_MAX_EVENTS];		/* readings at the last boundary */
-	s64 net[KPMC_MAX_EVENTS];		/* counted up to the last boundary */
+	u64 switches;				/* of @task */
+	u64 *cpu_overhead;			/* all that kpmc has cost on that CPU */
+	u64 overhead[KPMC_MAX_EVENTS / 2];	/* the same at the last boundary */
+	struct __kpmc_stopwatch stopwatch;
 	unsigned int interrupts;
 	unsigned int spoiled;			/* why a lap was dropped */
 };
 
 extern const struct kernel_param_ops __kpmc_region_ops;
+DECLARE_STATIC_KEY_FALSE(__kpmc_read_relaxed);
 
-void __kpmc_begin(struct __kpmc_slot __percpu *slot, struct kpmc_span *span);
+void __kpmc_begin(struct kpmc_span *span, struct __kpmc_slot __percpu *slot);
 
 /* @records is @span->records, which the caller has just loaded. */
 void __kpmc_end(struct kpmc_span *span, unsigned long ops, struct kpmc_record *__percpu *records);
-void __kpmc_lap(struct kpmc_span *span, unsigned long ops, struct __kpmc_slot __percpu *stage,
-		struct kpmc_record *__percpu *records);
+void __kpmc_lap(struct kpmc_span *span, unsigned long ops, struct kpmc_record *__percpu *records,
+		const struct __kpmc_region *stage);
+
+/*
+ * A fence on either side of the measured code keeps it from overlapping with
+ * kpmc's. On x86, calls and returns go through memory and would overlap too, so
+ * there the two fences are in the caller.
+ */
+#define __KPMC_CALLER_FENCES IS_ENABLED(CONFIG_X86_64)
+
+static __always_inline void __kpmc_caller_fence(void)
+{
+	if (__KPMC_CALLER_FENCES && !static_branch_unlikely(&__kpmc_read_relaxed))
+		asm volatile("lfence" : : : "memory");
+}
 
 #if __has_attribute(__uninitialized__)
 #define __kpmc_uninitialized __attribute__((__uninitialized__))
@@ -143,7 +168,7 @@ static __always_inline int __kpmc_clear(struct kpmc_span *span)
 
 static __always_inline struct __kpmc_slot __percpu *__kpmc_slots(struct __kpmc_region *region)
 {
-#if defined(CONFIG_ARM64) && defined(CONFIG_CC_IS_GCC)
+#if defined(CONFIG_ARM64) && !defined(__clang__)
 	/* GCC would go through a section anchor, in one instruction more or fewer by chance. */
 	struct __kpmc_slot __percpu *slots;
 
@@ -155,6 +180,33 @@ static __always_inline struct __kpmc_slot __percpu *__kpmc_slots(struct __kpmc_r
 #endif
 }
 
+/* This is inside the measurement, so it must not be shared between laps by chance either. */
+static __always_inline const struct __kpmc_region *__kpmc_address(struct __kpmc_region *stage)
+{
+#if defined(CONFIG_ARM64) && !defined(__clang__)
+	const struct __kpmc_region *address;
+
+	asm volatile("adrp %0, %c1\n\tadd %0, %0, :lo12:%c1" : "=r" (address) : "i" (stage));
+	return address;
+#else
+	return stage;
+#endif
+}
+
+/* What follows a begin and a lap. It is the same for both, so that their floors are. */
+static __always_inline void __kpmc_started(struct kpmc_span *span)
+{
+	if (likely(span->records))
+		__kpmc_caller_fence();
+}
+
+static __always_inline void __kpmc_open_slot(struct __kpmc_slot __percpu *slot,
+					     struct kpmc_span *span)
+{
+	__kpmc_begin(span, slot);
+	__kpmc_started(span);
+}
+
 /*
  * Regions are enabled by default, so the calls are laid out in line: a jump
  * back from an out-of-line call would be inside every measurement.
@@ -163,7 +215,7 @@ static __always_inline int __kpmc_open(struct __kpmc_region *region, struct kpmc
 {
 	__kpmc_clear(span);
 	if (static_branch_likely(&region->key))
-		__kpmc_begin(__kpmc_slots(region), span);
+		__kpmc_open_slot(__kpmc_slots(region), span);
 	return 0;
 }
 
@@ -172,8 +224,8 @@ static __always_inline void __kpmc_open_at(struct __kpmc_region *region, unsigne
 {
 	__kpmc_clear(span);
 	if (static_branch_likely(&region->key))
-		__kpmc_begin(__kpmc_slots(region) + (index < region->instances ? index + 1 : 0),
-			     span);
+		__kpmc_open_slot(__kpmc_slots(region) + (index < region->instances ? index + 1 : 0),
+				 span);
 }
 
 /* This is inside the measurement, where a branch costs less than a conditional move. */
@@ -187,15 +239,24 @@ static __always_inline unsigned long __kpmc_ops(long ops)
 
 static __always_inline void __kpmc_close(struct kpmc_span *span, long ops)
 {
-	if (likely(span->records))
-		__kpmc_end(span, __kpmc_ops(ops), span->records);
+	struct kpmc_record * __percpu *records = span->records;
+
+	if (likely(records)) {
+		__kpmc_caller_fence();
+		__kpmc_end(span, __kpmc_ops(ops), records);
+	}
 }
 
 static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_region *stage,
 					 long ops)
 {
-	if (likely(span->records))
-		__kpmc_lap(span, __kpmc_ops(ops), __kpmc_slots(stage), span->records);
+	struct kpmc_record * __percpu *records = span->records;
+
+	if (likely(records)) {
+		__kpmc_caller_fence();
+		__kpmc_lap(span, __kpmc_ops(ops), records, __kpmc_address(stage));
+		__kpmc_started(span);
+	}
 }
 
 #else /* compiled out */

@@ -3,11 +3,15 @@
 #define _KPMC_ARCH_ARM64_H
 
 #include <linux/perf/arm_pmu.h>
+#include <asm/arch_timer.h>
 #include <asm/cputype.h>
 
 #include "arch/arm64_stubs.h"
 
 #define KPMC_ARCH_STALE_INDEX false
+#define KPMC_ARCH_LOCAL_INDEX true
+#define KPMC_ARCH_NARROW true
+#define KPMC_ARCH_CHAINS_TESTS true
 
 /*
  * PSTATE.I also masks pseudo-NMIs, which local_irq_save() lets through. It is
@@ -28,11 +32,21 @@ static __always_inline void kpmc_arch_thaw(unsigned long flags)
 	asm volatile("msr daif, %0" : : "r" (flags) : "memory");
 }
 
-/* raw_cpu_ptr() hides its argument from the compiler, at the price of a copy for each use. */
-#define kpmc_cpu_var(var) \
-	(*(typeof(var) __kernel __force *)((unsigned long __force)&(var) + __my_cpu_offset))
-#define kpmc_cpu_read(var)		READ_ONCE(kpmc_cpu_var(var))
-#define kpmc_cpu_write(var, value)	WRITE_ONCE(kpmc_cpu_var(var), value)
+static __always_inline unsigned long kpmc_arch_cpu(void)
+{
+	return __my_cpu_offset;
+}
+
+/* The kernel's own accessors would fetch the offset again after each barrier. */
+#define kpmc_cpu_var(cpu, var) \
+	(*(typeof(var) __kernel __force *)((unsigned long __force)&(var) + (cpu)))
+#define kpmc_cpu_read(cpu, var)		READ_ONCE(kpmc_cpu_var(cpu, var))
+#define kpmc_cpu_write(cpu, var, value)	WRITE_ONCE(kpmc_cpu_var(cpu, var), value)
+
+/* GCC pairs such loads by itself. */
+#ifdef __clang__
+#define kpmc_load_pair(first, second) asm("" : "+r" (first), "+r" (second))
+#endif
 
 static inline enum kpmc_vendor kpmc_arch_vendor(void)
 {
@@ -50,19 +64,22 @@ static __always_inline u64 kpmc_arch_mask(const struct perf_event *event)
 	return U32_MAX;
 }
 
-static __always_inline unsigned int kpmc_arch_index(const struct perf_event *event)
+static __always_inline u64 kpmc_arch_short_delta(u64 from, u64 to)
 {
-	return event->hw.idx;
+	return (u32)(to - from);
 }
 
-static __always_inline unsigned long kpmc_arch_selector(unsigned int index, bool second)
+static __always_inline unsigned long kpmc_arch_selector(const struct perf_event *event,
+							unsigned int place)
 {
-	unsigned long stubs = (unsigned long)kpmc_arm64_stubs[0][second];
+	unsigned long stubs = (unsigned long)kpmc_arm64_stubs[0][place];
+	unsigned long index = (unsigned int)event->hw.idx;
 
 	/* Within a module, one ADR reaches what the compiler spends three instructions on. */
-	if (__is_defined(MODULE) && __builtin_constant_p(second))
-		asm("adr %0, kpmc_arm64_stubs + %c1"
-		    : "=r" (stubs) : "i" (second * KPMC_STUB_SIZE));
+	if (__is_defined(MODULE) && __builtin_constant_p(place))
+		asm("adr %0, kpmc_arm64_stubs + %c1" : "=r" (stubs) : "i" (place * KPMC_STUB_SIZE));
+	/* Or the compiler widens it with a multiplication. */
+	OPTIMIZER_HIDE_VAR(index);
 	return stubs + index * sizeof(kpmc_arm64_stubs[0]);
 }
 
@@ -71,26 +88,56 @@ static __always_inline void kpmc_arch_fence(void)
 	isb();
 }
 
-static __always_inline u64 kpmc_arch_read(unsigned long selector)
-{
-	register u64 value asm("x14");
+/* Run a chain of stubs. The register after the last counter's has the way back. */
+#define kpmc_arm64_chain(back, registers...) ({						\
+	asm volatile("adr " back ", 1f\n\tbr x13\n1:\t" __stringify(KPMC_STUB_LANDING)	\
+		     : registers : : back, "memory");					\
+})
 
-	asm volatile("adr x15, 1f\n\tbr %1\n1:\t" __stringify(KPMC_STUB_LANDING)
-		     : "=r" (value) : "r" (selector) : "x15", "memory");
-	return value;
+static __always_inline struct kpmc_reads kpmc_arch_read(struct kpmc_reads in, unsigned int nr)
+{
+	register u64 a asm("x13") = in.a, b asm("x14") = in.b;
+	register u64 c asm("x15") = in.c, d asm("x16") = in.d;
+
+	if (nr == 1)
+		kpmc_arm64_chain("x14", "+r" (a));
+	else if (nr == 2)
+		kpmc_arm64_chain("x15", "+r" (a), "+r" (b));
+	else if (nr == 3)
+		kpmc_arm64_chain("x16", "+r" (a), "+r" (b), "+r" (c));
+	else
+		kpmc_arm64_chain("x17", "+r" (a), "+r" (b), "+r" (c), "+r" (d));
+	return (struct kpmc_reads) { a, b, c, d };
 }
 
-static __always_inline void kpmc_arch_read_pair(unsigned long first, unsigned long second,
-						u64 *raw)
+static __always_inline bool kpmc_arch_overflow_pending(void)
 {
-	register unsigned long next asm("x15") = second;
-	register u64 value0 asm("x14");
-	register u64 value1 asm("x16");
+	return read_sysreg(pmovsset_el0);
+}
 
-	asm volatile("adr x17, 1f\n\tbr %2\n1:\t" __stringify(KPMC_STUB_LANDING)
-		     : "=r" (value0), "=r" (value1) : "r" (first), "r" (next) : "x17", "memory");
-	raw[0] = value0;
-	raw[1] = value1;
+/* Bit 0 enables all counters. */
+static __always_inline bool kpmc_arch_pmu_paused(void)
+{
+	return !(read_sysreg(pmcr_el0) & BIT(0));
+}
+
+static __always_inline u64 kpmc_arch_ticks(void)
+{
+	return read_sysreg(cntvct_el0);
+}
+
+static inline u64 kpmc_arch_tick_rate(void)
+{
+	return arch_timer_get_cntfrq();
+}
+
+static inline bool kpmc_arch_ticks_have_erratum(unsigned int cpu)
+{
+#ifdef CONFIG_ARM_ARCH_TIMER_OOL_WORKAROUND
+	return per_cpu(timer_unstable_counter_workaround, cpu);
+#else
+	return false;
+#endif
 }
 
 static __always_inline unsigned int kpmc_arch_interrupts(void)

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * MRS has the counter's number in the instruction, and selecting one through
- * PMSELR_EL0 would be a write to shared PMU state. So there are two stubs for
- * each value of hw.idx, and a read costs the same on whichever counter:
+ * PMSELR_EL0 would be a write to shared PMU state. So there are stubs for each
+ * value of hw.idx, and a read costs the same on whichever counter.
  *
- *	the first reads into x14 and goes on to x15;
- *	the second reads into x16 and goes on to x17.
- *
- * A pair of counters is read by chaining a first stub to a second.
+ * Up to four stubs are chained. The first reads into x13 and goes on to the
+ * address in x14, the second reads into x14 and goes on to x15, and so on.
  */
 #include <linux/linkage.h>
 #include <asm/assembler.h>
@@ -15,15 +13,18 @@
 #include "arch/arm64_stubs.h"
 #include "compat.h"
 
+	.macro	stub, counter, value, next
+	.balign	KPMC_STUB_SIZE
+	KPMC_STUB_LANDING
+	mrs	\value, \counter
+	br	\next
+	.endm
+
 	.macro	stubs, counter
-	.balign	KPMC_STUB_SIZE
-	KPMC_STUB_LANDING
-	mrs	x14, \counter
-	br	x15
-	.balign	KPMC_STUB_SIZE
-	KPMC_STUB_LANDING
-	mrs	x16, \counter
-	br	x17
+	stub	\counter, x13, x14
+	stub	\counter, x14, x15
+	stub	\counter, x15, x16
+	stub	\counter, x16, x17
 	.endm
 
 	.text

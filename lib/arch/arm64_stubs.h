@@ -11,7 +11,7 @@
 #endif
 
 #ifndef __ASSEMBLY__
-extern const char kpmc_arm64_stubs[][2][KPMC_STUB_SIZE];
+extern const char kpmc_arm64_stubs[][KPMC_ARCH_MAX_READS][KPMC_STUB_SIZE];
 #endif
 
 #endif

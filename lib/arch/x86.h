@@ -5,10 +5,17 @@
 #include <linux/hardirq.h>
 #include <linux/processor.h>
 #include <asm/asm.h>
+#include <asm/msr.h>
+#include <asm/tsc.h>
 
 #define KPMC_ARCH_STALE_INDEX true
+#define KPMC_ARCH_CHAINS_TESTS false
+
+/* RDPMC has an entry in the exception table. */
+#define KPMC_ARCH_LOCAL_INDEX false
 
 /* Overflows arrive as NMIs, which nothing holds off. */
+#define KPMC_ARCH_NARROW false
 #define KPMC_ARCH_CAN_FREEZE false
 
 static __always_inline unsigned long kpmc_arch_freeze(void)
@@ -40,21 +47,26 @@ static inline bool kpmc_arch_can_read(const struct perf_event *event)
 	return kpmc_arch_vendor() != KPMC_VENDOR_OTHER && !cpu_feature_enabled(X86_FEATURE_XENPV);
 }
 
-/* perf gives a counting event half of its counter's usable range as the period. */
+/*
+ * perf gives a counting event half of its counter's range as the period. On some
+ * Intel processors it can write only 32 bits, but all have at least 40 to read.
+ */
 static __always_inline u64 kpmc_arch_mask(const struct perf_event *event)
 {
-	return 2 * event->hw.sample_period + 1;
+	return (2 * event->hw.sample_period + 1) | GENMASK_ULL(39, 0);
+}
+
+/* A counter that has passed zero gives a difference far above 2^32. */
+static __always_inline u64 kpmc_arch_short_delta(u64 from, u64 to)
+{
+	return to - from;
 }
 
 /* Not hw.idx: Intel's fixed counters are selected by bit 30. */
-static __always_inline unsigned int kpmc_arch_index(const struct perf_event *event)
+static __always_inline unsigned long kpmc_arch_selector(const struct perf_event *event,
+							unsigned int place)
 {
-	return event->hw.event_base_rdpmc;
-}
-
-static __always_inline unsigned long kpmc_arch_selector(unsigned int index, bool second)
-{
-	return index;
+	return (unsigned int)event->hw.event_base_rdpmc;
 }
 
 /* The kernel makes LFENCE dispatch-serializing on AMD too. */
@@ -67,7 +79,7 @@ static __always_inline void kpmc_arch_fence(void)
  * The kernel's own helper is a paravirt call, and has a tracepoint. Should a
  * hypervisor refuse the instruction, the fixup leaves the self-check to fail.
  */
-static __always_inline u64 kpmc_arch_read(unsigned long selector)
+static __always_inline u64 kpmc_rdpmc(unsigned long selector)
 {
 	unsigned long low, high;
 
@@ -76,11 +88,50 @@ static __always_inline u64 kpmc_arch_read(unsigned long selector)
 	return low | high << 32;
 }
 
-static __always_inline void kpmc_arch_read_pair(unsigned long first, unsigned long second,
-						u64 *raw)
+static __always_inline struct kpmc_reads kpmc_arch_read(struct kpmc_reads reads, unsigned int nr)
 {
-	raw[0] = kpmc_arch_read(first);
-	raw[1] = kpmc_arch_read(second);
+	reads.a = kpmc_rdpmc(reads.a);
+	reads.b = nr > 1 ? kpmc_rdpmc(reads.b) : 0;
+	reads.c = nr > 2 ? kpmc_rdpmc(reads.c) : 0;
+	reads.d = nr > 3 ? kpmc_rdpmc(reads.d) : 0;
+	return reads;
+}
+
+static __always_inline bool kpmc_arch_overflow_pending(void)
+{
+	return false;
+}
+
+/* AMD's processors before Zen 4 have no such register, and count on. */
+static __always_inline bool kpmc_arch_pmu_paused(void)
+{
+	bool intel = kpmc_arch_vendor() == KPMC_VENDOR_INTEL;
+	u32 low, high;
+
+	if (!in_nmi() || (!intel && !cpu_feature_enabled(X86_FEATURE_PERFMON_V2)))
+		return false;
+	return !rdmsr_safe(intel ? MSR_CORE_PERF_GLOBAL_CTRL : MSR_AMD64_PERF_CNTR_GLOBAL_CTL,
+			   &low, &high) && !low && !high;
+}
+
+static __always_inline u64 kpmc_arch_ticks(void)
+{
+	return rdtsc();
+}
+
+static inline u64 kpmc_arch_tick_rate(void)
+{
+	return tsc_khz * 1000ULL;
+}
+
+static inline bool kpmc_arch_ticks_have_erratum(unsigned int cpu)
+{
+	return false;
+}
+
+static __always_inline unsigned long kpmc_arch_cpu(void)
+{
+	return 0;
 }
 
 /* The timer, IPIs and NMIs have no irq_desc, so kstat misses them. */

@@ -49,12 +49,27 @@ unsigned long __kpmc_bench_start(struct kpmc_bench *bench)
 	preempt_disable();
 	thread->switches = kpmc_switches();
 	thread->sleeps = current->nvcsw;
+	kpmc_stopwatch_start(&thread->stopwatch, current->stime);
 	thread->start_ns = ktime_get_mono_fast_ns();
 	thread->counting = kpmc_set_read(&thread->set, thread->start);
 	preempt_enable();
 	return round->iterations;
 }
 EXPORT_SYMBOL_GPL(__kpmc_bench_start);
+
+/* A counter may also stand still or wrap without perf's knowledge. */
+static bool kept_counting(const struct kpmc_thread *thread)
+{
+	s64 delta[KPMC_MAX_EVENTS];
+	unsigned int i;
+
+	for (i = 0; i < thread->set.nr; i++)
+		delta[i] = thread->stop[i] - thread->start[i];
+	if (kpmc_set_stood_still(&thread->set, delta))
+		return false;
+	return !thread->set.nr_counters || thread->switches ||
+	       !kpmc_stopwatch_allows_wrap(&thread->stopwatch, current->stime);
+}
 
 void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
 {
@@ -70,6 +85,7 @@ void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
 	thread->stop_ns = ktime_get_mono_fast_ns();
 	thread->switches = kpmc_switches() - thread->switches;
 	thread->sleeps = current->nvcsw - thread->sleeps;
+	thread->counting &= kept_counting(thread);
 	preempt_enable();
 
 	if (round->irqs_off)

@@ -50,6 +50,7 @@ struct kpmc_thread {
 	bool started;
 	bool late;
 	bool counting;
+	struct __kpmc_stopwatch stopwatch;
 	u64 start_ns, stop_ns;
 	u64 start[KPMC_MAX_EVENTS];
 	u64 stop[KPMC_MAX_EVENTS];

@@ -4,6 +4,8 @@
 
 #include "bench/group.h"
 #include "bench/result.h"
+#include "regions/floor.h"
+#include "stats.h"
 
 /* A round takes this to twice this: so much less than a tick that most see no interrupt. */
 #define ROUND_NS	(100 * NSEC_PER_USEC)
@@ -19,7 +21,7 @@
 /* A round can be long by accident. This many in a row are not. */
 #define STREAK		3
 
-#define EMPTY_ROUNDS	9
+#define OWN_ROUNDS	9
 #define MAX_TRIES	20
 
 /* A benchmark in the course of its run. Once it has failed it takes no further part. */
@@ -42,7 +44,7 @@ struct group {
 	unsigned int nr_threads;
 	unsigned int pass;
 	struct kpmc_round round;
-	u64 empty[KPMC_MAX_EVENTS + 1][EMPTY_ROUNDS];
+	u64 own[KPMC_MAX_EVENTS + 1][OWN_ROUNDS];	/* rounds of kpmc's own bodies */
 	unsigned int nr;
 	struct trial trial[];
 };
@@ -65,6 +67,29 @@ static int empty_body(struct kpmc_bench *bench)
 	kpmc_bench_loop(bench) {
 	}
 	return 0;
+}
+
+static __always_inline int work_body(struct kpmc_bench *bench, unsigned int units)
+{
+	unsigned long x = bench->arg;
+	unsigned int i;
+
+	kpmc_bench_loop(bench) {
+		kpmc_for_each(i, units)
+			x = kpmc_dependent_work(x);
+		kpmc_bench_hide(x);
+	}
+	return 0;
+}
+
+static int short_body(struct kpmc_bench *bench)
+{
+	return work_body(bench, 1);
+}
+
+static int long_body(struct kpmc_bench *bench)
+{
+	return work_body(bench, 2);
 }
 
 static bool is_atomic(const struct kpmc_run_options *options)
@@ -246,26 +271,48 @@ static struct kpmc_series *pass_series(const struct group *g, const struct trial
 	return t->result->series + g->setting->passes.first[g->pass];
 }
 
+/* Set @medians to what a round of @body counts: each event's, and then time's. */
+static bool time_own_body(struct group *g, struct trial *t, int (*body)(struct kpmc_bench *),
+			  s64 *medians)
+{
+	unsigned int i, round, nr = g->setting->crew->thread->set.nr;
+
+	for (round = 0; round < OWN_ROUNDS; round++) {
+		if (!time_round(g, t, body))
+			return false;
+		for (i = 0; i <= nr; i++)
+			g->own[i][round] = i < nr ? g->round.counts[i] : g->round.ns;
+	}
+	for (i = 0; i <= nr; i++)
+		medians[i] = kpmc_twice_median(g->own[i], OWN_ROUNDS) / 2;
+	return true;
+}
+
+/*
+ * A real processor counts the loop down beside the operation, in no time. So the
+ * loop's share is what is left of a loop with known work, once that is taken off.
+ * The empty loop is only an upper bound.
+ */
 static void measure_overhead(struct group *g, struct trial *t)
 {
+	s64 empty[KPMC_MAX_EVENTS + 1], once[KPMC_MAX_EVENTS + 1], twice[KPMC_MAX_EVENTS + 1];
 	const struct kpmc_set *set = &g->setting->crew->thread->set;
-	unsigned int i, round;
+	unsigned int i;
 
-	for (round = 0; round < EMPTY_ROUNDS; round++) {
-		if (!time_round(g, t, empty_body))
-			return;
-		for (i = 0; i < set->nr; i++)
-			g->empty[i][round] = g->round.counts[i];
-		g->empty[set->nr][round] = g->round.ns;
-	}
+	if (!time_own_body(g, t, empty_body, empty) || !time_own_body(g, t, short_body, once) ||
+	    !time_own_body(g, t, long_body, twice))
+		return;
 
-	for (i = 0; i < set->nr; i++) {
-		pass_series(g, t)[i].overhead = kpmc_twice_median(g->empty[i], EMPTY_ROUNDS) / 2;
-		pass_series(g, t)[i].absent = set->absent & BIT(i);
+	for (i = 0; i <= set->nr; i++) {
+		u64 overhead = clamp_t(s64, 2 * once[i] - twice[i], 0, empty[i]);
+
+		if (i < set->nr) {
+			pass_series(g, t)[i].overhead = overhead;
+			pass_series(g, t)[i].absent = set->absent & BIT(i);
+		} else if (!g->pass) {
+			kpmc_result_time(t->result)->overhead = overhead;
+		}
 	}
-	if (!g->pass)
-		kpmc_result_time(t->result)->overhead =
-			kpmc_twice_median(g->empty[set->nr], EMPTY_ROUNDS) / 2;
 }
 
 /* The times are those of the first pass. */

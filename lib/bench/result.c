@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/slab.h>
-#include <linux/sort.h>
 #include <linux/time64.h>
 
 #include "bench/result.h"
 #include "compat.h"
 #include "events/ratios.h"
+#include "stats.h"
 
 struct kpmc_result *kpmc_result_add(struct list_head *list, const struct kpmc_events *events,
 				    unsigned int nr_cpus, unsigned int nr_rounds)
@@ -48,17 +48,6 @@ void kpmc_results_free(struct list_head *list)
 	INIT_LIST_HEAD(list);
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_results_free);
-
-static int compare(const void *a, const void *b)
-{
-	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
-}
-
-u64 kpmc_twice_median(u64 *values, unsigned int nr)
-{
-	sort(values, nr, sizeof(*values), compare, NULL);
-	return values[(nr - 1) / 2] + values[nr / 2];
-}
 
 static void finish_series(struct kpmc_series *series, struct kpmc_result *result)
 {

@@ -14,7 +14,7 @@
 struct kpmc_series {
 	char name[KPMC_EVENT_NAME_SIZE];
 	bool absent;		/* it is for another core type */
-	u64 overhead;		/* of a round of the empty loop */
+	u64 overhead;		/* the loop's own share of a round */
 	u64 *rounds;
 	/* For one operation, net, and times KPMC_BENCH_SCALE: */
 	u64 median;
@@ -53,8 +53,5 @@ static inline struct kpmc_series *kpmc_result_time(struct kpmc_result *result)
 
 /* Work out the medians, spreads, throughput and shares from the rounds. */
 void kpmc_result_finish(struct kpmc_result *result);
-
-/* Twice the median, which is whole. Sorts @values. */
-u64 kpmc_twice_median(u64 *values, unsigned int nr);
 
 #endif

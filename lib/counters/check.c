@@ -47,16 +47,9 @@ static void run_trial(void *data)
 /* The least that the loop makes @event count, on any processor. */
 static u64 least_count(const struct kpmc_event *event)
 {
-	struct perf_event_attr attr;
-
-	kpmc_event_attr(event, &attr);
-	if (attr.exclude_kernel || attr.exclude_host)
+	if (!kpmc_event_always_counts(event))
 		return 0;
-	if (kpmc_event_is(event, PERF_COUNT_HW_INSTRUCTIONS))
-		return LOOPS;
-	if (kpmc_event_is(event, PERF_COUNT_HW_CPU_CYCLES))
-		return LOOPS / 16;
-	return 0;
+	return kpmc_event_is(event, PERF_COUNT_HW_INSTRUCTIONS) ? LOOPS : LOOPS / 16;
 }
 
 int kpmc_check_set(const struct kpmc_set *set, const struct kpmc_events *events, unsigned int cpu,

@@ -6,6 +6,7 @@
 
 #include "compat.h"
 #include "counters/check.h"
+#include "counters/clock.h"
 #include "counters/cores.h"
 #include "counters/counters.h"
 #include "counters/perf.h"
@@ -13,7 +14,7 @@
 
 #define DEFAULT_EVENTS	"cycles,instructions"
 
-/* perf tells nobody when it takes a counter away, or when one becomes free. */
+/* Nothing tells when perf takes a counter away or frees one, or when the clocksource changes. */
 #define HEALTH_PERIOD	(HZ / 2)
 
 const char * const kpmc_method_names[KPMC_NR_METHODS] = {
@@ -113,6 +114,17 @@ static void stop_cpus(const struct cpumask *mask)
 	close_cpus(mask);
 }
 
+static bool must_reopen(unsigned int cpu)
+{
+	const struct kpmc_cpu *c = per_cpu_ptr(cpus, cpu);
+
+	/* Lockdown is for good, and logs each attempt. */
+	if (!c->counting)
+		return c->failure != -EPERM;
+	return kpmc_set_find_lost(&c->set) >= 0 ||
+	       (kpmc_set_is_clock(&c->set) && c->set.tick_scale != kpmc_clock_scale(cpu));
+}
+
 static void check_health(struct work_struct *work)
 {
 	static struct cpumask ailing;
@@ -121,13 +133,9 @@ static void check_health(struct work_struct *work)
 	kpmc_lock();
 	if (should_count()) {
 		cpumask_clear(&ailing);
-		for_each_online_cpu(cpu) {
-			const struct kpmc_cpu *c = per_cpu_ptr(cpus, cpu);
-
-			/* Lockdown is for good, and logs each attempt. */
-			if (c->counting ? kpmc_set_find_lost(&c->set) >= 0 : c->failure != -EPERM)
+		for_each_online_cpu(cpu)
+			if (must_reopen(cpu))
 				cpumask_set_cpu(cpu, &ailing);
-		}
 		stop_cpus(&ailing);
 		start_cpus(&ailing);
 	}
@@ -206,9 +214,9 @@ static void install(const struct kpmc_events *list, enum kpmc_method how)
 	}
 	method = how;
 	if (how == KPMC_METHOD_RELAXED)
-		static_branch_enable_cpuslocked(&kpmc_read_relaxed);
+		static_branch_enable_cpuslocked(&__kpmc_read_relaxed);
 	else
-		static_branch_disable_cpuslocked(&kpmc_read_relaxed);
+		static_branch_disable_cpuslocked(&__kpmc_read_relaxed);
 
 	raw_notifier_call_chain(&clients, KPMC_COUNTERS_CHANGED, NULL);
 	/* Also without users: it is how the floors get calibrated. */

@@ -10,19 +10,43 @@
 #include "counters/read.h"
 #include "counters/set.h"
 
-DEFINE_STATIC_KEY_FALSE(kpmc_read_relaxed);
+struct static_key_false __kpmc_read_relaxed = STATIC_KEY_FALSE_INIT;
+EXPORT_SYMBOL_GPL(__kpmc_read_relaxed);
 
-static __always_inline bool read_direct(const struct kpmc_set *set, u64 *totals, unsigned int nr)
+bool __kprobes kpmc_marks_start_any(struct __kpmc_marks *marks, struct perf_event * const *event,
+				    unsigned int nr)
 {
-	struct __kpmc_marks marks[KPMC_MAX_EVENTS / 2] __kpmc_uninitialized;
-	u64 raw[KPMC_MAX_EVENTS] __kpmc_uninitialized;
-	unsigned int i;
+	return kpmc_marks_start(marks, event, min_t(unsigned int, nr, KPMC_MAX_EVENTS));
+}
 
-	if (!kpmc_marks_start(marks, raw, set->counter, nr))
+void __kprobes kpmc_marks_read_any(const struct __kpmc_marks *marks, u64 *raw, unsigned int nr)
+{
+	kpmc_marks_read(marks, raw, min_t(unsigned int, nr, KPMC_MAX_EVENTS));
+}
+
+/* The usual number of counters gets code of its own. */
+static __always_inline bool read_direct(const struct kpmc_set *set, u64 *totals, bool two)
+{
+	struct __kpmc_marks marks __kpmc_uninitialized;
+	unsigned int i, nr = two ? 2 : set->nr_counters;
+
+	if (!(two ? kpmc_marks_start(&marks, set->counter, 2) :
+		    kpmc_marks_start_any(&marks, set->counter, nr)))
 		return false;
-	kpmc_for_each(i, nr)
-		totals[set->position[i]] = kpmc_marks_total(marks, set->counter, i, raw[i]);
+	kpmc_fence();
+	for (i = 0; i < nr; i++)
+		totals[set->position[i]] = kpmc_marks_total(&marks, set->counter, i);
 	return true;
+}
+
+static noinline bool __kprobes read_two(const struct kpmc_set *set, u64 *totals)
+{
+	return read_direct(set, totals, true);
+}
+
+static noinline bool __kprobes read_many(const struct kpmc_set *set, u64 *totals)
+{
+	return read_direct(set, totals, false);
 }
 
 static __always_inline void read_others(const struct kpmc_set *set, u64 *totals)
@@ -58,16 +82,6 @@ bool __kprobes kpmc_set_read_driver(const struct kpmc_set *set, u64 *totals)
 	return i == set->nr_counters;
 }
 
-static noinline bool __kprobes read_two(const struct kpmc_set *set, u64 *totals)
-{
-	return read_direct(set, totals, 2);
-}
-
-static noinline bool __kprobes read_many(const struct kpmc_set *set, u64 *totals)
-{
-	return read_direct(set, totals, min_t(unsigned int, set->nr_counters, KPMC_MAX_EVENTS));
-}
-
 bool __kprobes kpmc_set_read(const struct kpmc_set *set, u64 *totals)
 {
 	bool counting = true;
@@ -83,3 +97,20 @@ bool __kprobes kpmc_set_read(const struct kpmc_set *set, u64 *totals)
 	return counting;
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_set_read);
+
+/*
+ * perf does not know when a hypervisor has taken a counter away, nor that its
+ * own driver has paused them all. What always counts gives either away.
+ */
+bool __kprobes kpmc_set_stood_still(const struct kpmc_set *set, const s64 *delta)
+{
+	unsigned int n, still = 0;
+
+	for (n = 0; n < set->nr_counters; n++)
+		if (!delta[set->position[n]])
+			still |= BIT(set->position[n]);
+	if (set->steady)
+		return still & set->steady;
+	return set->pausable && still && hweight8(still) == set->nr_counters &&
+	       kpmc_arch_pmu_paused();
+}

@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "compat.h"
+#include "counters/clock.h"
 #include "counters/cores.h"
 #include "counters/perf.h"
 #include "counters/set.h"
@@ -124,7 +125,10 @@ static int add_counter(struct kpmc_set *set, const struct kpmc_event *event,
 
 	set->position[set->nr_counters] = set->nr;
 	set->counter[set->nr_counters++] = counter;
-	set->direct &= !is_software_event(counter) && kpmc_arch_can_read(counter);
+	set->pausable = !is_software_event(counter) && kpmc_arch_can_read(counter);
+	set->direct &= set->pausable;
+	if (kpmc_event_always_counts(event))
+		set->steady |= BIT(set->nr);
 
 	/* Creation succeeds on a full PMU, and leaves a pinned event in the error state. */
 	if (kpmc_set_find_lost(set) >= 0)
@@ -154,6 +158,8 @@ int kpmc_set_open_for(struct kpmc_set *set, const struct kpmc_events *events,
 	}
 	if (ret)
 		kpmc_set_close(set);
+	else if (kpmc_set_is_clock(set))
+		set->tick_scale = kpmc_clock_scale(target->cpu);
 	return ret;
 }
 

@@ -14,10 +14,18 @@ struct kpmc_set {
 	unsigned int nr_counters;	/* those that have a counter here */
 	unsigned int clocks;		/* mask of the positions of "time" */
 	unsigned int absent;		/* mask of those that are for another core type */
+	unsigned int steady;		/* mask of those that count in any kernel code */
 	bool direct;			/* read without the driver */
+	bool pausable;			/* kpmc_arch_pmu_paused() knows its PMU */
+	u64 tick_scale;			/* for time alone: kpmc_clock_scale() */
 	u8 position[KPMC_MAX_EVENTS];	/* of each counter's event in the list */
 	struct perf_event *counter[KPMC_MAX_EVENTS];
 };
+
+static inline bool kpmc_set_is_clock(const struct kpmc_set *set)
+{
+	return set->nr == 1 && set->clocks;
+}
 
 /*
  * Both sleep, and need the hotplug lock. Opening fails with -EBUSY if there is
@@ -65,5 +73,8 @@ bool kpmc_set_read(const struct kpmc_set *set, u64 *totals);
 
 /* The same through the driver, whatever @set->direct says. */
 bool kpmc_set_read_driver(const struct kpmc_set *set, u64 *totals);
+
+/* Whether a counter cannot have been running, if the events have just counted @delta. */
+bool kpmc_set_stood_still(const struct kpmc_set *set, const s64 *delta);
 
 #endif

@@ -188,6 +188,16 @@ void kpmc_event_attr(const struct kpmc_event *event, struct perf_event_attr *att
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_event_attr);
 
+bool kpmc_event_always_counts(const struct kpmc_event *event)
+{
+	struct perf_event_attr attr;
+
+	kpmc_event_attr(event, &attr);
+	return !attr.exclude_kernel && !attr.exclude_host &&
+	       (kpmc_event_is(event, PERF_COUNT_HW_INSTRUCTIONS) ||
+		kpmc_event_is(event, PERF_COUNT_HW_CPU_CYCLES));
+}
+
 const char *kpmc_event_caveat(const struct kpmc_event *event, enum kpmc_vendor vendor)
 {
 	if (!kpmc_event_is(event, PERF_COUNT_HW_CACHE_MISSES) &&

@@ -54,6 +54,9 @@ int kpmc_events_find(const struct kpmc_events *events, const char *name);
 /* What to ask perf for: a pinned counting event. */
 void kpmc_event_attr(const struct kpmc_event *event, struct perf_event_attr *attr);
 
+/* Whether any few instructions of the host's kernel make @event count. */
+bool kpmc_event_always_counts(const struct kpmc_event *event);
+
 /* How the event's name misleads on @vendor's processors, or NULL. */
 const char *kpmc_event_caveat(const struct kpmc_event *event, enum kpmc_vendor vendor);
 

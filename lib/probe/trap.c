@@ -35,7 +35,7 @@ static int __kprobes entered(struct kretprobe_instance *instance, struct pt_regs
 	}
 
 	__kpmc_clear(span);
-	__kpmc_begin(slot, span);
+	__kpmc_open_slot(slot, span);
 	return !span->records;
 }
 
@@ -74,7 +74,7 @@ void kpmc_trap_remove(struct kpmc_trap *trap)
 	unsigned long deadline = jiffies + KPMC_OPTIMIZER_TIMEOUT;
 	const u32 *code = (const u32 *)kprobe->addr;
 	bool may_be_jump;
-	u32 armed, now;
+	u32 armed = 0, now;
 
 	may_be_jump = IS_ENABLED(CONFIG_OPTPROBES) && !kprobe_gone(kprobe) &&
 		      !kprobe_ftrace(kprobe) && !list_empty(&kprobe->list) &&

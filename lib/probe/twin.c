@@ -14,6 +14,8 @@ struct kpmc_twin {
 
 static LIST_HEAD(twins);
 
+KPMC_DEFINE_C_KIND(unprobed);
+
 static struct kpmc_twin *create(const struct kpmc_kind *kind)
 {
 	struct kpmc_twin *twin = kzalloc(sizeof(*twin), GFP_KERNEL);
@@ -66,5 +68,5 @@ void kpmc_twin_put(struct kpmc_twin *twin)
 void kpmc_twin_run(struct kpmc_twin *twin, struct __kpmc_slot __percpu *slot)
 {
 	twin->trap.descriptor.slots = slot;
-	twin->kind->call();
+	(slot ? twin->kind : &unprobed_kind)->call();
 }

@@ -15,7 +15,7 @@ struct kpmc_twin;
 struct kpmc_twin *kpmc_twin_get(const struct kpmc_trap *trap);
 void kpmc_twin_put(struct kpmc_twin *twin);
 
-/* Make one empty span on @slot, for a holder of kpmc_mutex. */
+/* As run_empty() of struct kpmc_site, for a holder of kpmc_mutex. */
 void kpmc_twin_run(struct kpmc_twin *twin, struct __kpmc_slot __percpu *slot);
 
 #endif

@@ -10,16 +10,33 @@
 
 struct kpmc_calibration {
 	bool valid;
-	struct kpmc_floors floors;
-	s64 cost[KPMC_MAX_EVENTS];	/* of a begin and an end, to their caller */
+	enum kpmc_path path;
+	struct kpmc_costs costs;
+	u32 pair_cost[KPMC_MAX_EVENTS];	/* what a begin and an end add to their caller */
 };
 
 /* Those of the macros, or of one site. */
 struct kpmc_calibrations {
 	unsigned int generation;
-	/* By source or need for totals. There is one of each besides the default. */
+	/* For no option, and with tail, clean or a source. */
 	struct kpmc_calibration by_way[4][KPMC_MAX_CORE_TYPES];
 };
+
+/* Work of constant cost, in which each step waits for the last. Other code hides beside it. */
+static __always_inline unsigned long kpmc_dependent_work(unsigned long x)
+{
+	unsigned int i;
+
+	kpmc_for_each(i, 4) {
+		x *= x;
+		OPTIMIZER_HIDE_VAR(x);
+	}
+	return x;
+}
+
+/* Fill in @c for spans with these @options on @set, which is counting on @cpu. */
+void kpmc_calibrate(struct kpmc_calibration *c, const struct kpmc_options *options,
+		    const struct kpmc_set *set, unsigned int cpu);
 
 /* Calibrates on @cpu, which must be counting, unless its core type has been. NULL if that fails. */
 const struct kpmc_calibration *kpmc_floor_get(const struct kpmc_options *options, unsigned int cpu);

@@ -7,31 +7,52 @@
 #ifndef _KPMC_HISTOGRAM_H
 #define _KPMC_HISTOGRAM_H
 
-#include <linux/bits.h>
+#include <linux/bitops.h>
 #include <linux/compiler.h>
 #include <linux/types.h>
 
 #define KPMC_HISTOGRAM_BITS	4
 #define KPMC_HISTOGRAM_STEPS	((unsigned int)BIT(KPMC_HISTOGRAM_BITS))
 
-/* Enough for S64_MAX, which saves the hot path a clamp. */
+/*
+ * The first 960 buckets reach to S64_MAX. Negative values fall into the rest,
+ * which saves the hot path a clamp; readers count those as 0.
+ */
 #define KPMC_HISTOGRAM_BUCKETS	((64 - KPMC_HISTOGRAM_BITS) * KPMC_HISTOGRAM_STEPS)
 
 struct kpmc_histogram {
-	u64 count[KPMC_HISTOGRAM_BUCKETS];
+	u64 count[KPMC_HISTOGRAM_BUCKETS + KPMC_HISTOGRAM_STEPS];
 };
 
-/* The leading one and the bits after it, less the steps of each leading zero. */
+/*
+ * A value's bucket is its leading one and the bits after it, plus the steps of
+ * each smaller power of two. This gives it less KPMC_HISTOGRAM_BIAS, which a
+ * caller can add for free. x86 finds the highest bit; others count the zeroes.
+ */
+#ifdef CONFIG_X86_64
+#define KPMC_HISTOGRAM_BIAS 0
+
+static __always_inline long kpmc_histogram_offset(u64 value)
+{
+	unsigned long shift = __fls(value >> KPMC_HISTOGRAM_BITS | 1);
+
+	return (value >> shift) + shift * KPMC_HISTOGRAM_STEPS;
+}
+#else
+#define KPMC_HISTOGRAM_BIAS ((63 - KPMC_HISTOGRAM_BITS) * KPMC_HISTOGRAM_STEPS)
+
+static __always_inline long kpmc_histogram_offset(u64 value)
+{
+	/* Not fls64(): this is never 0, and the test for that would stay in. */
+	long zeroes = __builtin_clzll(value | KPMC_HISTOGRAM_STEPS);
+
+	return (value << zeroes >> (63 - KPMC_HISTOGRAM_BITS)) - zeroes * KPMC_HISTOGRAM_STEPS;
+}
+#endif
+
 static __always_inline unsigned long kpmc_histogram_bucket(u64 value)
 {
-	const unsigned long below = 63 - KPMC_HISTOGRAM_BITS;
-	/* Not fls64(): this is never 0, and the test for that would stay in. */
-	unsigned long zeroes = (unsigned int)__builtin_clzll(value | KPMC_HISTOGRAM_STEPS);
-	unsigned long offset = (value << zeroes >> below) - zeroes * KPMC_HISTOGRAM_STEPS;
-
-	/* Kept apart from the constant, which then goes into the addressing for free. */
-	OPTIMIZER_HIDE_VAR(offset);
-	return offset + below * KPMC_HISTOGRAM_STEPS;
+	return kpmc_histogram_offset(value) + KPMC_HISTOGRAM_BIAS;
 }
 
 /* The least and the greatest value that @bucket holds. */

@@ -8,16 +8,15 @@
 
 /* Readings that belong to the current task, so that a span may sleep and migrate. */
 struct kpmc_source {
-	/*
-	 * Like kpmc_set_read() for the shared list. Two readings may be
-	 * subtracted if their @token is the same.
-	 */
-	bool (*read)(u64 *totals, u64 *token);
+	/* Like kpmc_set_read() for the shared list, with the task's share of kpmc_overhead. */
+	bool (*read)(u64 *totals, u64 *overhead);
+	/* Two readings may be subtracted if this is the same before and after both. */
+	u64 (*token)(void);
 };
 
 /* Something other than the macros that opens and closes spans, with a floor of its own. */
 struct kpmc_site {
-	/* Make one empty span on @slot. Interrupts are off. */
+	/* With interrupts off: make one empty span on @slot, or do the same without if NULL. */
 	void (*run_empty)(const struct kpmc_site *site, struct __kpmc_slot __percpu *slot);
 	/* Add to the records the drops that only the site knows of. */
 	void (*collect)(const struct kpmc_site *site);
@@ -32,12 +31,6 @@ struct kpmc_options {
 	const struct kpmc_source *source;
 	const struct kpmc_site *site;
 };
-
-/* Whether spans need more than raw readings and so take the slower way. */
-static inline bool kpmc_options_need_totals(const struct kpmc_options *options)
-{
-	return options->clean || options->tail || options->source;
-}
 
 /* Call under kpmc_mutex before a region's records are read or stopped. */
 static inline void kpmc_options_collect(const struct kpmc_options *options)

@@ -20,9 +20,9 @@ static int span_value(const struct kpmc_span *span, const char *event, u64 *valu
 		return -ENODATA;
 
 	i = kpmc_events_find(kpmc_counters_events(), event);
-	if (i < 0 || span->net[i] == KPMC_ABSENT)
+	if (i < 0 || kpmc_mark(&span->marks, net, i) == KPMC_ABSENT)
 		return -ENOENT;
-	*value = span->net[i];
+	*value = max_t(s64, kpmc_mark(&span->marks, net, i), 0);
 	return 0;
 }
 

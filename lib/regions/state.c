@@ -32,7 +32,7 @@ static void start(struct kpmc_region *region, const struct cpumask *cpus)
 			if (!kpmc_record_is_stopped(record))
 				continue;
 			if (calibration)
-				kpmc_record_start(record, &counters->set, &calibration->floors);
+				kpmc_record_start(record, &counters->set, &calibration->costs);
 			else	/* From now on, its spans are lost for want of a counter. */
 				kpmc_record_stop(record);
 		}

@@ -16,22 +16,33 @@ struct kpmc_tally *kpmc_tally_alloc(void)
 	return kvzalloc(sizeof(struct kpmc_tally), GFP_KERNEL | __GFP_NOWARN);
 }
 
-static void copy_event(struct kpmc_distribution *d, const struct kpmc_stat *stat,
-		       const struct kpmc_histogram *histogram)
+static void copy_event(struct kpmc_distribution *d, struct kpmc_record *record, unsigned int event)
 {
+	const u64 *count = kpmc_record_histograms(record)[event].count;
+	s64 min = READ_ONCE(kpmc_stat(record, range, event).min);
+	s64 max = READ_ONCE(kpmc_stat(record, range, event).max);
 	unsigned int bucket;
 
 	kpmc_distribution_clear(d);
-	d->sum = READ_ONCE(stat->sum);
-	d->min = READ_ONCE(stat->min);
-	d->max = READ_ONCE(stat->max);
-	if (d->min > d->max)
+	d->sum = READ_ONCE(kpmc_stat(record, sum, event));
+	if (min > max)
 		return;
 
+	d->min = max_t(s64, min, 0);
+	d->max = max_t(s64, max, 0);
 	for (bucket = kpmc_histogram_bucket(d->min); bucket <= kpmc_histogram_bucket(d->max);
 	     bucket++) {
-		d->histogram.count[bucket] = READ_ONCE(histogram->count[bucket]);
+		d->histogram.count[bucket] = READ_ONCE(count[bucket]);
 		d->calls += d->histogram.count[bucket];
+	}
+
+	/* Calls that read less than the floor count as 0. */
+	for (bucket = KPMC_HISTOGRAM_BUCKETS; !d->min && bucket < ARRAY_SIZE(d->histogram.count);
+	     bucket++) {
+		u64 below = READ_ONCE(count[bucket]);
+
+		d->histogram.count[0] += below;
+		d->calls += below;
 	}
 }
 
@@ -47,13 +58,14 @@ static bool is_current(const struct kpmc_distribution *copy, u64 ops,
 		return false;
 
 	for (i = 0; i < record->nr_events; i++)
-		if (copy[i].calls != copy[0].calls || copy[i].sum != READ_ONCE(record->stat[i].sum))
+		if (copy[i].calls != copy[0].calls ||
+		    copy[i].sum != READ_ONCE(kpmc_stat(record, sum, i)))
 			return false;
 	return ops == READ_ONCE(record->ops);
 }
 
 /* Returns the operations that go with the copy. */
-static u64 copy_record(struct kpmc_distribution *copy, const struct kpmc_record *record)
+static u64 copy_record(struct kpmc_distribution *copy, struct kpmc_record *record)
 {
 	unsigned int i, tries = COPY_TRIES;
 	bool idle;
@@ -64,7 +76,7 @@ static u64 copy_record(struct kpmc_distribution *copy, const struct kpmc_record 
 		idle = !smp_load_acquire(&record->busy);
 		ops = READ_ONCE(record->ops);
 		for (i = 0; i < record->nr_events; i++)
-			copy_event(&copy[i], &record->stat[i], &record->histogram[i]);
+			copy_event(&copy[i], record, i);
 
 		if ((idle && is_current(copy, ops, record)) || !--tries)
 			return ops;
@@ -89,7 +101,7 @@ static void begin(struct kpmc_tally *tally, const struct kpmc_core_type *type)
 
 static void add(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
 {
-	const struct kpmc_record *record;
+	struct kpmc_record *record;
 	unsigned int i;
 
 	if (!row->region->has_records)

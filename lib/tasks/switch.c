@@ -10,6 +10,7 @@
 #include <linux/percpu.h>
 #include <linux/smp.h>
 
+#include "counters/clock.h"
 #include "counters/counters.h"
 #include "counters/read.h"
 #include "tasks/switch.h"
@@ -33,6 +34,7 @@ struct stint {
 	u64 last[KPMC_MAX_EVENTS];
 	u64 early[KPMC_MAX_EVENTS];
 	u64 tokens;
+	struct __kpmc_stopwatch stopwatch;
 };
 
 static DEFINE_PER_CPU_ALIGNED(struct stint, stints);
@@ -44,15 +46,35 @@ static __always_inline void renew_token(struct stint *s)
 	s->row->token = ++s->tokens * nr_cpu_ids + raw_smp_processor_id();
 }
 
+static __always_inline u64 cputime(const struct task_struct *task)
+{
+	return task->utime + task->stime;
+}
+
+/* Drop the spans that follow @task if a counter may have wrapped unseen. */
+static __always_inline void check_for_wrap(struct stint *s, const struct task_struct *task)
+{
+	if (unlikely(!kpmc_stopwatch_is_young(&s->stopwatch)) && s->set && s->set->nr_counters &&
+	    kpmc_stopwatch_allows_wrap(&s->stopwatch, cputime(task))) {
+		renew_token(s);
+		kpmc_stopwatch_start(&s->stopwatch, cputime(task));
+	}
+}
+
+/* @words is how many of kpmc_overhead are in use. */
 static __always_inline void begin(struct stint *s, struct kpmc_task_table *table,
-				  const struct task_struct *task)
+				  const struct task_struct *task, unsigned int words)
 {
 	struct kpmc_task_row *row;
+	unsigned int i;
 
 	row = task->pid ? kpmc_task_find(table, task) : kpmc_task_idle(table, smp_processor_id());
 	s->row = row;
 	s->tally = &row->tally[s->type];
 	s->settled = false;
+	kpmc_stopwatch_start(&s->stopwatch, cputime(task));
+	kpmc_for_each(i, words)
+		row->overhead[i] -= raw_cpu_read(kpmc_overhead[i]);
 	if (unlikely(row->type != s->type)) {
 		row->type = s->type;
 		renew_token(s);
@@ -91,7 +113,8 @@ static bool charge(struct stint *s, u64 *delta)
 	if (s->based && was_based) {
 		for (i = 0; i < set->nr; i++)
 			charge_event(s, i, now[i], delta);
-		return true;
+		if (!kpmc_set_stood_still(set, (s64 *)delta))
+			return true;
 	}
 
 	if (s->based)
@@ -105,20 +128,30 @@ static __always_inline bool charge_pair(struct stint *s, u64 *delta)
 {
 	struct perf_event *counter[] = { s->set->counter[0], s->set->counter[1] };
 	struct __kpmc_marks marks __kpmc_uninitialized;
-	u64 raw[2] __kpmc_uninitialized;
+	u64 now[2] __kpmc_uninitialized;
 	unsigned int i;
 
-	if (unlikely(!kpmc_marks_start(&marks, raw, counter, 2)))
+	if (unlikely(!kpmc_marks_start(&marks, counter, 2)))
 		return false;
+	kpmc_for_each(i, 2) {
+		now[i] = kpmc_marks_total(&marks, counter, i);
+		if (unlikely(now[i] == s->last[i]) && s->set->steady & BIT(i))
+			return false;
+	}
 	kpmc_for_each(i, 2)
-		charge_event(s, i, kpmc_marks_total(&marks, counter, i, raw[i]), delta);
+		charge_event(s, i, now[i], delta);
 	return true;
 }
 
-static __always_inline void end(struct stint *s, const struct task_struct *task)
+static __always_inline void end(struct stint *s, const struct task_struct *task, unsigned int words)
 {
+	unsigned int i;
+
 	WRITE_ONCE(s->tally->switches, s->tally->switches + 1);
 	kpmc_task_name(s->row, task);
+	check_for_wrap(s, task);
+	kpmc_for_each(i, words)
+		s->row->overhead[i] += raw_cpu_read(kpmc_overhead[i]);
 }
 
 static noinline void switch_slowly(struct stint *s, struct kpmc_task_table *table,
@@ -129,7 +162,7 @@ static noinline void switch_slowly(struct stint *s, struct kpmc_task_table *tabl
 	unsigned int i;
 
 	if (s->watched)
-		end(s, prev);
+		end(s, prev, KPMC_OVERHEAD_WORDS);
 	if (s->watched && !counted)
 		WRITE_ONCE(s->tally->dropped, s->tally->dropped + 1);
 	if (dead)
@@ -140,7 +173,7 @@ static noinline void switch_slowly(struct stint *s, struct kpmc_task_table *tabl
 			delta[i] += s->early[i];
 		trace_kpmc_switch(prev, next, delta, s->set->nr);
 	}
-	begin(s, table, next);
+	begin(s, table, next, KPMC_OVERHEAD_WORDS);
 	show(s, next);
 }
 
@@ -159,12 +192,12 @@ static void __kprobes on_switch(void *data, bool preempt, struct task_struct *pr
 	    unlikely(!s->pair || prev_state == TASK_DEAD || !charge_pair(s, delta)))
 		return switch_slowly(s, table, prev, next, prev_state == TASK_DEAD);
 
-	end(s, prev);
-	begin(s, table, next);
+	end(s, prev, 1);
+	begin(s, table, next, 1);
 	show(s, next);
 }
 
-static bool __kprobes read_task(u64 *totals, u64 *token)
+static bool __kprobes read_task(u64 *totals, u64 *overhead)
 {
 	const struct stint *s = this_cpu_ptr(&stints);
 	unsigned long flags;
@@ -177,13 +210,29 @@ static bool __kprobes read_task(u64 *totals, u64 *token)
 	if (known) {
 		for (i = 0; i < s->set->nr; i++)
 			totals[i] += s->tally->count[i] - s->last[i];
-		*token = s->row->token;
+		for (i = 0; i < KPMC_OVERHEAD_WORDS; i++)
+			overhead[i] = s->row->overhead[i] + raw_cpu_read(kpmc_overhead[i]);
 	}
 	raw_local_irq_restore(flags);
 	return known;
 }
 
-const struct kpmc_source kpmc_task_source = { .read = read_task };
+static u64 __kprobes task_token(void)
+{
+	struct stint *s = this_cpu_ptr(&stints);
+	unsigned long flags;
+	u64 token = 0;
+
+	raw_local_irq_save(flags);
+	if (READ_ONCE(s->task) == current) {
+		check_for_wrap(s, current);
+		token = s->row->token;
+	}
+	raw_local_irq_restore(flags);
+	return token;
+}
+
+const struct kpmc_source kpmc_task_source = { .read = read_task, .token = task_token };
 
 /* The next four run as cross-calls, so never between the hook and the switch. */
 
@@ -222,7 +271,7 @@ static void go_up(void *unused)
 		s->set = &counters->set;
 		s->type = type->index;
 	}
-	begin(s, table, current);
+	begin(s, table, current, KPMC_OVERHEAD_WORDS);
 	charge(s, delta);
 	show(s, current);
 }

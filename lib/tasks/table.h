@@ -14,6 +14,7 @@
 #include <linux/spinlock.h>
 
 #include "counters/cores.h"
+#include "regions/overhead.h"
 
 /* A task's row is one of this many, from where its address hashes to. */
 #define KPMC_TASK_WINDOW	8
@@ -31,6 +32,8 @@ struct kpmc_task_row {
 	pid_t pid;
 	unsigned int type;		/* the core type that @token was made on */
 	u64 token;			/* as in struct kpmc_source */
+	/* Its share of kpmc_overhead; while it runs, less what that held at the start. */
+	u64 overhead[KPMC_OVERHEAD_WORDS];
 	struct kpmc_task_tally tally[];	/* by core type */
 };
 

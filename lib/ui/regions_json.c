@@ -16,7 +16,7 @@ static void add_event(struct kpmc_json *json, const struct kpmc_row *row,
 	const struct kpmc_distribution *d = &tally->event[event];
 	const struct kpmc_calibration *c = NULL;
 	unsigned int bucket;
-	s64 floor = 0;
+	u32 floor = 0;
 
 	/* With no calls and no way to make any, a sum of 0 would claim too much. */
 	if (!kpmc_tally_has(tally, event) ||
@@ -26,10 +26,10 @@ static void add_event(struct kpmc_json *json, const struct kpmc_row *row,
 	if (tally->type)
 		c = kpmc_floor_peek(&row->region->options, tally->type);
 	if (c)
-		floor = row->stage ? c->floors.lap[KPMC_LAP_TO_LAP][event] : c->floors.span[event];
+		floor = c->costs.of[row->stage ? KPMC_FLOOR_LAP : KPMC_FLOOR_END][event];
 
 	kpmc_json_open(json, name, '{');
-	kpmc_json_maybe(json, "floor", c, max_t(s64, floor, 0));
+	kpmc_json_maybe(json, "floor", c, floor);
 	kpmc_json_u64(json, "sum", kpmc_distribution_sum(d));
 	kpmc_json_maybe(json, "min", d->calls, d->min);
 	kpmc_json_maybe(json, "p50", d->calls, kpmc_distribution_percentile(d, 50));

@@ -71,11 +71,6 @@ static bool has_figures(const struct health *health, const struct kpmc_core_type
 	       kpmc_cores_have_event(type, &kpmc_counters_events()->event[event]);
 }
 
-static u64 lap_floor(const struct kpmc_calibration *c, unsigned int event)
-{
-	return max_t(s64, c->floors.lap[KPMC_LAP_TO_LAP][event], 0);
-}
-
 static void show_type(struct seq_file *m, const struct kpmc_core_type *type)
 {
 	const struct kpmc_events *events = kpmc_counters_events();
@@ -100,9 +95,9 @@ static void show_type(struct seq_file *m, const struct kpmc_core_type *type)
 		seq_printf(m, "  %-*s %-9s %-11s %-10s", width, kpmc_text_label(event),
 			   kpmc_cores_have_event(type, event) ? health.state : "absent",
 			   clock ? "clock" : health.method, clock ? "n/a" : health.self_check);
-		kpmc_text_count(m, 8, known, known ? c->floors.span[i] : 0);
-		kpmc_text_count(m, 10, known, known ? lap_floor(c, i) : 0);
-		kpmc_text_count(m, 8, known, known ? max_t(s64, c->cost[i], 0) : 0);
+		kpmc_text_count(m, 8, known, known ? c->costs.of[KPMC_FLOOR_END][i] : 0);
+		kpmc_text_count(m, 10, known, known ? c->costs.of[KPMC_FLOOR_LAP][i] : 0);
+		kpmc_text_count(m, 8, known, known ? c->pair_cost[i] : 0);
 		seq_putc(m, '\n');
 	}
 }
@@ -124,7 +119,7 @@ static int show(struct seq_file *m)
 	kpmc_for_each_core_type(type)
 		show_type(m, type);
 
-	seq_puts(m, "\nfloor: what an empty span or stage reads; it is subtracted from every figure\n");
+	seq_puts(m, "\nfloor: kpmc's own share of a span or a stage; it is subtracted from every figure\n");
 	seq_puts(m, "cost:  what a begin and an end add to their caller\n");
 	kpmc_warnings_list(show_warning, m);
 	mutex_unlock(&kpmc_mutex);
@@ -153,9 +148,9 @@ static void add_type(struct kpmc_json *json, const struct kpmc_core_type *type)
 			continue;
 		}
 		kpmc_json_open(json, events->event[i].name, '{');
-		kpmc_json_u64(json, "floor", health.calibration->floors.span[i]);
-		kpmc_json_u64(json, "lap_floor", lap_floor(health.calibration, i));
-		kpmc_json_u64(json, "cost", max_t(s64, health.calibration->cost[i], 0));
+		kpmc_json_u64(json, "floor", health.calibration->costs.of[KPMC_FLOOR_END][i]);
+		kpmc_json_u64(json, "lap_floor", health.calibration->costs.of[KPMC_FLOOR_LAP][i]);
+		kpmc_json_u64(json, "cost", health.calibration->pair_cost[i]);
 		kpmc_json_close(json, '}');
 	}
 	kpmc_json_close(json, '}');

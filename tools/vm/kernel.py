@@ -17,6 +17,11 @@ STOCK_SUITE = "bookworm"
 SOURCE_PACKAGES = ["bc", "bison", "flex", "libelf-dev", "libssl-dev", "patch", "perl", "xz-utils"]
 MODEL = host.HERE / "model"
 
+# Debian builds its kernels with GCC. These keep GCC's options from reaching clang.
+CLANG = ["CC=clang", "CONFIG_CC_IS_CLANG=y", "CONFIG_CC_IS_GCC=", "CONFIG_GCC_VERSION=0",
+         "CONFIG_AS_IS_GNU=", "CONFIG_CC_HAS_AUTO_VAR_INIT_ZERO_ENABLER=y",
+         "CONFIG_CC_IMPLICIT_FALLTHROUGH=-Wimplicit-fallthrough"]
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -26,6 +31,11 @@ class Kernel:
     image: Path
     state: str
     pmu_model: bool = False
+    clang: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.home.name + ("-clang" if self.clang else "")
 
     @property
     def release(self) -> str:
@@ -35,7 +45,8 @@ class Kernel:
     def make(self) -> list[str]:
         """The start of a command that builds against this kernel."""
         return ["make", "-s", host.JOBS, "-C", str(self.headers), f"ARCH={self.arch.linux}",
-                f"CROSS_COMPILE={self.arch.prefix}", f"CC={self.arch.prefix}gcc"]
+                f"CROSS_COMPILE={self.arch.prefix}",
+                *(CLANG if self.clang else [f"CC={self.arch.prefix}gcc"])]
 
     @cached_property
     def _module_files(self) -> dict[str, Path]:
@@ -95,10 +106,10 @@ def fetch_stock(arch: Arch, stock: Stock, folder: Path) -> None:
 
 
 def stock_kernel(arch: Arch, stock: Stock) -> Kernel:
-    cache.require(arch.toolchain + ["libelf-dev"])
+    cache.require(arch.toolchain + ["libelf-dev"] + ["clang"] * stock.clang)
     home = cache.once(f"stock-{stock.flavour}", lambda folder: fetch_stock(arch, stock, folder))
     headers = (home / "headers").resolve()
-    return Kernel(arch, home, headers, home / "image", headers.name)
+    return Kernel(arch, home, headers, home / "image", headers.name, clang=stock.clang)
 
 
 def fetch_source(archive: Archive, package: str, folder: Path) -> None:

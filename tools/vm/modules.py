@@ -10,6 +10,8 @@ from . import cache, host
 from .kernel import MODEL, Kernel
 
 KPMC_SOURCES = ("Kbuild", "kpmc.mk", "include", "lib", "samples", "kunit")
+# Guests get stripped modules, and compiling is a third faster without debugging information.
+NO_DEBUG_INFO = "CONFIG_DEBUG_INFO="
 CHECKS = ("W=1", "C=2", "KCFLAGS=-Werror")
 
 
@@ -55,7 +57,7 @@ def kbuild(kernel: Kernel, origin: Path, files: Mapping[str, bytes], copy: Path,
         # kbuild would not notice that the versions of other folders' symbols have changed.
         (copy / "Module.symvers").unlink(missing_ok=True)
         with cache.lock(kernel.home, shared=True):
-            output = host.run(*kernel.make, f"M={copy}", *variables, "modules",
+            output = host.run(*kernel.make, f"M={copy}", *variables, NO_DEBUG_INFO, "modules",
                               doing=f"building {what} for {kernel.release} on {kernel.arch.debian}")
         if "C=2" in variables:
             fail_on_sparse(output, what, copy.parent)
@@ -87,7 +89,7 @@ def fail_on_sparse(output: str, what: str, copies: Path) -> None:
 
 
 def folder_for(kernel: Kernel, strict: bool) -> Path:
-    return workspace() / (kernel.home.name + ("-strict" if strict else ""))
+    return workspace() / (kernel.name + ("-strict" if strict else ""))
 
 
 def model_flags(kernel: Kernel, kpmc: Path) -> str:

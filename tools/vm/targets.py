@@ -45,6 +45,7 @@ class Stock:
     """Debian's build, named by what follows "linux-image-" in its meta-package."""
 
     flavour: str
+    clang: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ TARGETS = {
     "arm64-6.1": Target("Debian's 6.1", ARM64, Stock("arm64"), "virt", can_use_kvm=True),
     "arm64-rt": Target("Debian's 6.12 with PREEMPT_RT", ARM64, Stock("6.12-rt-arm64"), "virt",
                        can_use_kvm=True),
+    "arm64-clang": Target("Debian's 6.12, with modules built by clang", ARM64,
+                          Stock("6.12-arm64", clang=True), "virt", can_use_kvm=True),
     "arm64-biglittle": Target("Debian's 6.12 on two core types, each with a PMU", ARM64,
                               Stock("6.12-arm64"), "virt,gic-version=3", cpus=4, two_pmus=True),
     "arm64-kvm": Target("Debian's 6.12, able to run KVM guests", ARM64, Stock("6.12-arm64"),

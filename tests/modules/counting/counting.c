@@ -47,6 +47,33 @@ static int set_nap(const char *text, const struct kernel_param *param)
 
 DEFINE_ACTION(nap, NULL);
 
+static noinline void spins(unsigned int count)
+{
+	while (count--) {
+		KPMC_SCOPE(spin);
+
+		work(10);
+	}
+}
+
+/* COUNT: a nap with so many spans in it before the sleep, and as many after. */
+static int set_nest(const char *text, const struct kernel_param *param)
+{
+	KPMC_SPAN(span);
+	unsigned int count;
+
+	if (kstrtouint(text, 10, &count))
+		return -EINVAL;
+	kpmc_begin(nap, &span);
+	spins(count);
+	msleep(20);
+	spins(count);
+	kpmc_end(&span);
+	return 0;
+}
+
+DEFINE_ACTION(nest, NULL);
+
 /* LOOPS FIRST SECOND THIRD: work on each of three CPUs. */
 static int set_tour(const char *text, const struct kernel_param *param)
 {

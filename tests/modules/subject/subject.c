@@ -15,6 +15,7 @@
 DEFINE_KPMC_REGION(empty);
 DEFINE_KPMC_REGION(work);
 DEFINE_KPMC_REGION(outer);
+DEFINE_KPMC_REGION(lasting);
 DEFINE_KPMC_REGION(periodic);
 DEFINE_KPMC_REGION(exposed);
 DEFINE_KPMC_REGION(held);
@@ -110,6 +111,43 @@ static noinline void do_exposed(unsigned int n)
 	preempt_enable();
 }
 
+/* @lasting_ms in one span, of which the last @masked_ms have interrupts off. */
+static unsigned int lasting_ms, masked_ms;
+module_param(lasting_ms, uint, 0644);
+module_param(masked_ms, uint, 0644);
+
+static void spin_for(unsigned int ms)
+{
+	ktime_t end = ktime_add_ms(ktime_get(), ms);
+
+	while (ktime_before(ktime_get(), end))
+		NOPS(1000);
+}
+
+static noinline void do_lasting(unsigned int n)
+{
+	KPMC_SPAN(span);
+
+	preempt_disable();
+	kpmc_begin(lasting, &span);
+	spin_for(lasting_ms - masked_ms);
+	local_irq_disable();
+	spin_for(masked_ms);
+	/* Every other call takes its overflow interrupt before it ends. */
+	if (n % 2)
+		local_irq_enable();
+	kpmc_end(&span);
+	local_irq_enable();
+	preempt_enable();
+}
+
+static noinline void do_lasting_outer(unsigned int n)
+{
+	KPMC_SCOPE(outer);
+
+	do_lasting(n);
+}
+
 static struct kpmc_span held_span;
 
 static void do_open(unsigned int n)
@@ -134,6 +172,8 @@ static const struct job {
 	{ "queue", do_queue, true },
 	{ "staged", do_staged, true },
 	{ "exposed", do_exposed },
+	{ "lasting", do_lasting },
+	{ "around", do_lasting_outer },
 	{ "open", do_open },
 	{ "close", do_close },
 };

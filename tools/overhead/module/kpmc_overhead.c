@@ -217,7 +217,7 @@ DEFINE_SHOW_ATTRIBUTE(subject);
 
 static int stand_in_set(void *unused, u64 on)
 {
-	WRITE_ONCE(work, on ? (void *)no_work : mktime64);
+	WRITE_ONCE(work, on ? (void *)no_work : (void *)mktime64);
 	return 0;
 }
 DEFINE_DEBUGFS_ATTRIBUTE(stand_in_fops, NULL, stand_in_set, "%llu\n");
