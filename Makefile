@@ -23,7 +23,7 @@ clean-modules = find lib samples kunit \( -name '*.o' -o -name '*.ko' -o -name '
 	-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.d' -o -name modules.order \
 	-o -name Module.symvers \) -delete && $(RM) Module.symvers modules.order .*.cmd .*.o
 
-.PHONY: all modules command clean demo test test-all bench lint api help
+.PHONY: all modules command clean demo test test-all bench bench-cpu lint api help
 
 all: modules
 	+@$(call if-command,command)
@@ -51,7 +51,7 @@ clean:
 	$(MAKE) -C tools/kpmc clean
 
 # kpmc-vm installs everything else that is missing.
-demo test test-all bench lint: | /usr/bin/python3
+demo test test-all bench bench-cpu lint: | /usr/bin/python3
 
 /usr/bin/python3:
 	@echo "missing Debian package: python3" >&2
@@ -71,6 +71,10 @@ test test-all:
 bench:
 	@tools/overhead/run
 
+bench-cpu:
+	@tools/bench-cpu/build build
+	@build/bench-cpu build/bench-cpu.json $(ROUNDS)
+
 lint:
 	@.ci/lint
 
@@ -82,7 +86,8 @@ help:
 	@echo 'make demo      measure a sample NIC in a virtual machine'
 	@echo 'make test      run the tests in virtual machines; TESTS= passes arguments to pytest'
 	@echo 'make test-all  also the slowest tests, the newest kernel and a third architecture'
-	@echo 'make bench     measure the overhead'
+	@echo 'make bench     count the instructions that kpmc and its alternatives add, in a guest'
+	@echo 'make bench-cpu measure its error and its cost in cycles on this processor'
 	@echo 'make lint      run the static checks'
 	@echo 'make api       write Documentation/api.md from the headers'
 	@echo 'make install   install for the running kernel or KDIR; takes PREFIX and DESTDIR'
