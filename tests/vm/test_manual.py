@@ -66,7 +66,7 @@ def assert_alike(shown, actual):
 
 def write_excerpts(folder):
     files = {"Kbuild": "obj-m += excerpts.o\nccflags-y += -Werror\n",
-             "excerpts.c": (CHECKOUT / "tests/excerpts.c").read_text()}
+             "excerpts.c": (CHECKOUT / "tests/support/excerpts.c").read_text()}
     for page in PAGES:
         for n, text in enumerate(blocks(page, "c") if page.name != "api.md" else []):
             files[f"{page.stem}-{n}.h"] = text
@@ -86,7 +86,7 @@ def guest():
 
 
 def test_the_tutorial(guest):
-    """tests/cli runs its last section, the walk-through."""
+    """test_cli_guest.py runs its last section, the walk-through."""
     for session in blocks(TUTORIAL, "console"):
         for step in re.split(r"(?m)^# ", session)[1:]:
             command, _, shown = step.partition("\n")
