@@ -11,8 +11,8 @@
 #include <linux/irq_work.h>
 #include <linux/workqueue.h>
 
-#include "counters/counters.h"
-#include "ui/control.h"
+#include "core/counters/counters.h"
+#include "debugfs/control.h"
 
 #define NOPS(n) ({ asm volatile(".rept " __stringify(n) "\n\tnop\n.endr" : : : "memory"); })
 

@@ -5,8 +5,8 @@
 #include <kunit/test.h>
 #include <linux/module.h>
 
-#include "events/events.h"
-#include "events/ratios.h"
+#include "core/events/events.h"
+#include "core/events/ratios.h"
 
 #define INTEL	KPMC_VENDOR_INTEL
 #define AMD	KPMC_VENDOR_AMD

@@ -14,18 +14,18 @@
  */
 #include <linux/module.h>
 
+#include "attach/probe.h"
 #include "bench/bench.h"
-#include "counters/counters.h"
-#include "counters/perf.h"
-#include "plain/plain.h"
-#include "probe/probe.h"
-#include "regions/floor.h"
-#include "regions/registry.h"
-#include "regions/state.h"
+#include "core/counters/counters.h"
+#include "core/counters/perf.h"
+#include "core/regions/floor.h"
+#include "core/regions/registry.h"
+#include "core/regions/state.h"
+#include "counter/plain.h"
+#include "debugfs/control.h"
+#include "debugfs/debugfs.h"
+#include "debugfs/feature.h"
 #include "tasks/tasks.h"
-#include "ui/control.h"
-#include "ui/debugfs.h"
-#include "ui/feature.h"
 
 static char *events;
 module_param(events, charp, 0444);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 kpmc-y += $(addprefix bench/,bench.o crew.o group.o passes.o result.o run.o)
-kpmc-y += $(addprefix ui/,bench.o bench_json.o bench_text.o)
+kpmc-y += $(addprefix bench/,debugfs.o json.o text.o)
 
 CFLAGS_REMOVE_bench/crew.o := $(CC_FLAGS_FTRACE)

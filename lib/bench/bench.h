@@ -8,7 +8,7 @@
 #include <kpmc/bench.h>
 #include <linux/mutex.h>
 
-#include "error.h"
+#include "core/error.h"
 
 enum kpmc_bench_state {
 	KPMC_BENCH_IDLE,

@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 
 #include "bench/crew.h"
-#include "regions/span.h"
+#include "core/regions/span.h"
 
 /* How long a thread spins for the others to reach the loop. */
 #define START_TIMEOUT HZ

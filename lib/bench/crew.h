@@ -9,7 +9,7 @@
 #include <kpmc/bench.h>
 #include <linux/kthread.h>
 
-#include "counters/set.h"
+#include "core/counters/set.h"
 
 /* One call of a body on each of the first @nr_threads threads. */
 struct kpmc_round {

@@ -4,8 +4,8 @@
 
 #include "bench/group.h"
 #include "bench/result.h"
-#include "regions/floor.h"
-#include "stats.h"
+#include "core/regions/floor.h"
+#include "core/stats.h"
 
 /* A round takes this to twice this: so much less than a tick that most see no interrupt. */
 #define ROUND_NS	(100 * NSEC_PER_USEC)

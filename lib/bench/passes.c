@@ -2,7 +2,7 @@
 #include <linux/cpu.h>
 
 #include "bench/passes.h"
-#include "counters/check.h"
+#include "core/counters/check.h"
 
 static int open_thread(const struct kpmc_passes *passes, struct kpmc_thread *thread, bool own,
 		       struct kpmc_error *error)

@@ -3,9 +3,9 @@
 #include <linux/time64.h>
 
 #include "bench/result.h"
-#include "compat.h"
-#include "events/ratios.h"
-#include "stats.h"
+#include "core/compat.h"
+#include "core/events/ratios.h"
+#include "core/stats.h"
 
 struct kpmc_result *kpmc_result_add(struct list_head *list, const struct kpmc_events *events,
 				    unsigned int nr_cpus, unsigned int nr_rounds)

@@ -8,7 +8,7 @@
 #include <kpmc/bench.h>
 #include <linux/list.h>
 
-#include "events/events.h"
+#include "core/events/events.h"
 
 /* One event. With several CPUs, a round's total is their mean. */
 struct kpmc_series {

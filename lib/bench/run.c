@@ -2,12 +2,12 @@
 #include <linux/cpu.h>
 #include <linux/slab.h>
 
-#include "arch/arch.h"
 #include "bench/group.h"
 #include "bench/result.h"
-#include "counters/cores.h"
-#include "counters/counters.h"
-#include "regions/region.h"
+#include "core/arch/arch.h"
+#include "core/counters/cores.h"
+#include "core/counters/counters.h"
+#include "core/regions/region.h"
 
 /* Over all numbers of CPUs. It bounds a benchmark's results to some megabytes. */
 #define MAX_KEPT_ROUNDS 100000

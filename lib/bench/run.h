@@ -5,7 +5,7 @@
 #ifndef _KPMC_BENCH_RUN_H
 #define _KPMC_BENCH_RUN_H
 
-#include "error.h"
+#include "core/error.h"
 
 #define KPMC_DEFAULT_ROUNDS	51
 #define KPMC_MAX_ROUNDS		10000

@@ -10,9 +10,9 @@
 #include <linux/percpu.h>
 #include <linux/smp.h>
 
-#include "counters/clock.h"
-#include "counters/counters.h"
-#include "counters/read.h"
+#include "core/counters/clock.h"
+#include "core/counters/counters.h"
+#include "core/counters/read.h"
 #include "tasks/switch.h"
 
 #define CREATE_TRACE_POINTS

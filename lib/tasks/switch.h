@@ -5,7 +5,7 @@
 #ifndef _KPMC_TASKS_SWITCH_H
 #define _KPMC_TASKS_SWITCH_H
 
-#include "regions/options.h"
+#include "core/regions/options.h"
 #include "tasks/table.h"
 
 /* The running totals of the current task. */

@@ -13,8 +13,8 @@
 #include <linux/sched.h>
 #include <linux/spinlock.h>
 
-#include "counters/cores.h"
-#include "regions/overhead.h"
+#include "core/counters/cores.h"
+#include "core/regions/overhead.h"
 
 /* A task's row is one of this many, from where its address hashes to. */
 #define KPMC_TASK_WINDOW	8

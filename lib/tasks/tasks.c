@@ -3,8 +3,8 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "counters/counters.h"
-#include "regions/state.h"
+#include "core/counters/counters.h"
+#include "core/regions/state.h"
 #include "tasks/switch.h"
 #include "tasks/tasks.h"
 

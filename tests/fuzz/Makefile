@@ -9,15 +9,15 @@ O ?= $(TOP)/build/fuzz
 SEED ?= 1
 SECONDS ?= 60
 
-SOURCES := $(wildcard $(TOP)/lib/events/*.c) $(TOP)/lib/error.c $(TOP)/lib/ui/command.c \
+SOURCES := $(wildcard $(TOP)/lib/core/events/*.c) $(TOP)/lib/core/error.c $(TOP)/lib/debugfs/command.c \
 	   shim.c invariants.c
-HEADERS := $(wildcard *.h $(TOP)/lib/*.h $(TOP)/lib/events/*.h) $(TOP)/lib/ui/command.h
+HEADERS := $(wildcard *.h $(TOP)/lib/core/*.h $(TOP)/lib/core/events/*.h) $(TOP)/lib/debugfs/command.h
 FLAGS := -O1 -g -Wall -Werror -Wno-format-truncation -Wno-unknown-warning-option -funsigned-char \
 	 -fsanitize=address,undefined -fno-sanitize-recover=all \
 	 -D_GNU_SOURCE -D'EXPORT_SYMBOL_FOR_KUNIT(symbol)=' -include shim.h -I$(O)/include -I$(TOP)/lib
 
 # shim.h stands in for these.
-EMPTY := $(addprefix $(O)/include/,compat.h uapi/linux/perf_event.h \
+EMPTY := $(addprefix $(O)/include/,core/compat.h uapi/linux/perf_event.h \
 	   $(addprefix linux/,bits.h compiler.h ctype.h kernel.h stdarg.h string.h))
 INPUTS := $(SOURCES) $(HEADERS) $(EMPTY) $(O)/include/kpmc/impl.h
 

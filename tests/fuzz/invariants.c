@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "events/events.h"
-#include "events/ratios.h"
+#include "core/events/events.h"
+#include "core/events/ratios.h"
+#include "debugfs/command.h"
 #include "invariants.h"
-#include "ui/command.h"
 
 void violated(const char *condition, const char *file, int line, const char *input)
 {

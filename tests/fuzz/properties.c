@@ -3,9 +3,9 @@
  * Write random lists and commands whose meaning is known, and require that they
  * parse to it. Then damage each, and require the invariants.
  */
-#include "events/events.h"
+#include "core/events/events.h"
+#include "debugfs/command.h"
 #include "invariants.h"
-#include "ui/command.h"
 
 #define ROUNDS 5000
 

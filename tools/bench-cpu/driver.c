@@ -4,7 +4,7 @@
  */
 #include <kpmc/kpmc.h>
 
-#include "arch/arch.h"
+#include "core/arch/arch.h"
 #include "driver.h"
 
 static DEFINE_KPMC_REGION(work);

@@ -5,8 +5,8 @@
  */
 #include <linux/slab.h>
 
+#include "core/regions/floor.h"
 #include "driver.h"
-#include "regions/floor.h"
 
 DEFINE_PER_CPU_ALIGNED(struct pcpu_hot, pcpu_hot);
 DEFINE_PER_CPU_READ_MOSTLY(unsigned long, this_cpu_off);

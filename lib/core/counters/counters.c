@@ -1,0 +1,397 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cpu.h>
+#include <linux/slab.h>
+#include <linux/suspend.h>
+#include <linux/workqueue.h>
+
+#include "core/compat.h"
+#include "core/counters/check.h"
+#include "core/counters/clock.h"
+#include "core/counters/cores.h"
+#include "core/counters/counters.h"
+#include "core/counters/perf.h"
+#include "core/counters/read.h"
+
+#define DEFAULT_EVENTS	"cycles,instructions"
+
+/* Nothing tells when perf takes a counter away or frees one, or when the clocksource changes. */
+#define HEALTH_PERIOD	(HZ / 2)
+
+const char * const kpmc_method_names[KPMC_NR_METHODS] = {
+	[KPMC_METHOD_SERIALIZED] = "serialized",
+	[KPMC_METHOD_RELAXED] = "relaxed",
+	[KPMC_METHOD_PERF] = "perf",
+};
+
+DEFINE_MUTEX(kpmc_mutex);	/* see counters.h */
+static RAW_NOTIFIER_HEAD(clients);
+
+static struct kpmc_events events;
+static enum kpmc_method method;
+static struct kpmc_error fallback;
+static struct kpmc_cpu __percpu *cpus;
+static unsigned int users;
+static bool suspended;
+static int hotplug_state;
+
+/* The CPUs that a notification is about. */
+static struct cpumask changed;
+
+static void check_health(struct work_struct *work);
+static DECLARE_DELAYED_WORK(health_work, check_health);
+
+void kpmc_lock(void)
+{
+	cpus_read_lock();
+	mutex_lock(&kpmc_mutex);
+}
+
+void kpmc_unlock(void)
+{
+	mutex_unlock(&kpmc_mutex);
+	cpus_read_unlock();
+}
+
+static bool should_count(void)
+{
+	return users && !suspended;
+}
+
+static int open_cpu(struct kpmc_cpu *c, unsigned int cpu, const struct kpmc_events *list,
+		    enum kpmc_method how)
+{
+	c->failure = kpmc_set_open(&c->set, list, cpu, how != KPMC_METHOD_PERF, &c->cause) ?:
+		     kpmc_check_set(&c->set, list, cpu, &c->read_ns, &c->cause);
+	if (c->failure)
+		kpmc_set_close(&c->set);
+	c->counting = !c->failure;
+	c->checked = c->counting;
+	return c->failure;
+}
+
+static void start_cpus(const struct cpumask *mask)
+{
+	unsigned int cpu;
+
+	cpumask_clear(&changed);
+	for_each_cpu(cpu, mask) {
+		struct kpmc_cpu *c = per_cpu_ptr(cpus, cpu);
+
+		if (!c->counting && !open_cpu(c, cpu, &events, method))
+			cpumask_set_cpu(cpu, &changed);
+	}
+	if (!cpumask_empty(&changed))
+		raw_notifier_call_chain(&clients, KPMC_COUNTERS_UP, &changed);
+	queue_delayed_work(system_power_efficient_wq, &health_work, HEALTH_PERIOD);
+}
+
+static void close_cpus(const struct cpumask *mask)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, mask) {
+		struct kpmc_cpu *c = per_cpu_ptr(cpus, cpu);
+
+		kpmc_set_close(&c->set);
+		c->counting = false;
+		c->failure = 0;
+	}
+}
+
+static void stop_cpus(const struct cpumask *mask)
+{
+	unsigned int cpu;
+
+	cpumask_clear(&changed);
+	for_each_cpu(cpu, mask)
+		if (per_cpu_ptr(cpus, cpu)->counting)
+			cpumask_set_cpu(cpu, &changed);
+
+	if (!cpumask_empty(&changed)) {
+		raw_notifier_call_chain(&clients, KPMC_COUNTERS_DOWN, &changed);
+		synchronize_rcu();
+	}
+	close_cpus(mask);
+}
+
+static bool must_reopen(unsigned int cpu)
+{
+	const struct kpmc_cpu *c = per_cpu_ptr(cpus, cpu);
+
+	/* Lockdown is for good, and logs each attempt. */
+	if (!c->counting)
+		return c->failure != -EPERM;
+	return kpmc_set_find_lost(&c->set) >= 0 ||
+	       (kpmc_set_is_clock(&c->set) && c->set.tick_scale != kpmc_clock_scale(cpu));
+}
+
+static void check_health(struct work_struct *work)
+{
+	static struct cpumask ailing;
+	unsigned int cpu;
+
+	kpmc_lock();
+	if (should_count()) {
+		cpumask_clear(&ailing);
+		for_each_online_cpu(cpu)
+			if (must_reopen(cpu))
+				cpumask_set_cpu(cpu, &ailing);
+		stop_cpus(&ailing);
+		start_cpus(&ailing);
+	}
+	kpmc_unlock();
+}
+
+void kpmc_counters_get(void)
+{
+	lockdep_assert_held(&kpmc_mutex);
+	if (!users++ && !suspended)
+		start_cpus(cpu_online_mask);
+}
+
+void kpmc_counters_put(void)
+{
+	lockdep_assert_held(&kpmc_mutex);
+	if (!--users)
+		stop_cpus(cpu_online_mask);
+}
+
+/*
+ * Try @list beside the one that is counting, so that most refusals disturb
+ * nothing. One event at a time: two whole lists could fill the PMU, and perf
+ * would then take their counters from tasks' pinned events for good.
+ */
+static int rehearse(const struct kpmc_events *list, enum kpmc_method how, struct kpmc_error *error)
+{
+	static struct kpmc_events one = { .nr = 1 };
+	struct kpmc_cpu trial;
+	unsigned int cpu, i;
+	int ret = 0;
+
+	for (i = 0; !ret && i < list->nr; i++) {
+		one.event[0] = list->event[i];
+		for_each_online_cpu(cpu) {
+			if (!open_cpu(&trial, cpu, &one, how)) {
+				kpmc_set_close(&trial.set);
+			} else if (trial.failure != -EBUSY) {
+				*error = trial.cause;
+				return trial.failure;
+			}
+		}
+		ret = kpmc_cores_check_event(&list->event[i], error);
+	}
+	return ret;
+}
+
+/* Open @list on every CPU or on none, and tell nobody. */
+static int open_all(const struct kpmc_events *list, enum kpmc_method how, struct kpmc_error *error)
+{
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu) {
+		struct kpmc_cpu *c = per_cpu_ptr(cpus, cpu);
+		int ret = open_cpu(c, cpu, list, how);
+
+		if (ret) {
+			*error = c->cause;
+			close_cpus(cpu_online_mask);
+			return ret;
+		}
+	}
+	return 0;
+}
+
+static void install(const struct kpmc_events *list, enum kpmc_method how)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(cpus, cpu)->checked = cpu_online(cpu);
+
+	if (list != &events) {
+		events = *list;
+		fallback.text[0] = '\0';
+	}
+	method = how;
+	if (how == KPMC_METHOD_RELAXED)
+		static_branch_enable_cpuslocked(&__kpmc_read_relaxed);
+	else
+		static_branch_disable_cpuslocked(&__kpmc_read_relaxed);
+
+	raw_notifier_call_chain(&clients, KPMC_COUNTERS_CHANGED, NULL);
+	/* Also without users: it is how the floors get calibrated. */
+	cpumask_copy(&changed, cpu_online_mask);
+	raw_notifier_call_chain(&clients, KPMC_COUNTERS_UP, &changed);
+}
+
+static int change(const struct kpmc_events *list, enum kpmc_method how, struct kpmc_error *error)
+{
+	struct kpmc_change proposal = { list, error };
+	int ret;
+
+	if (how == method && !strcmp(list->text, events.text))
+		return 0;
+
+	ret = rehearse(list, how, error) ?:
+	      notifier_to_errno(raw_notifier_call_chain_robust(&clients, KPMC_COUNTERS_PREPARE,
+							       KPMC_COUNTERS_ABORT, &proposal));
+	if (ret)
+		return ret;
+
+	/* The two lists may not fit on the PMU together. */
+	stop_cpus(cpu_online_mask);
+	ret = open_all(list, how, error);
+	if (ret)
+		raw_notifier_call_chain(&clients, KPMC_COUNTERS_ABORT, &proposal);
+	else
+		install(list, how);
+
+	/* After a failure this brings back the old list, if any, and with it each CPU's status. */
+	if (events.nr)
+		start_cpus(cpu_online_mask);
+	if (!should_count())
+		stop_cpus(cpu_online_mask);
+	return ret;
+}
+
+int kpmc_counters_set_events(const char *text, struct kpmc_error *error)
+{
+	struct kpmc_events *list = kmalloc(sizeof(*list), GFP_KERNEL);
+	int ret;
+
+	if (!list)
+		return kpmc_fail(error, -ENOMEM, "no memory for the event list (-ENOMEM)");
+
+	ret = kpmc_events_parse(list, text, kpmc_arch_vendor(), error);
+	if (!ret) {
+		kpmc_lock();
+		ret = change(list, method, error);
+		kpmc_unlock();
+	}
+	kfree(list);
+	return ret;
+}
+
+int kpmc_counters_set_method(enum kpmc_method how, struct kpmc_error *error)
+{
+	int ret;
+
+	kpmc_lock();
+	ret = change(&events, how, error);
+	kpmc_unlock();
+	return ret;
+}
+
+int kpmc_counters_choose(const char *text, struct kpmc_error *error)
+{
+	bool chosen = text && *text;
+	int ret = kpmc_counters_set_events(chosen ? text : DEFAULT_EVENTS, error);
+	struct kpmc_error cause = *error;
+
+	if (!ret || chosen || ret == -ENOMEM)
+		return ret;
+
+	/* A PMU that is full now may not be later. Nothing is using the list yet. */
+	if (ret == -EBUSY)
+		return kpmc_events_parse(&events, DEFAULT_EVENTS, kpmc_arch_vendor(), error);
+
+	ret = kpmc_counters_set_events("time", error);
+	fallback = cause;
+	return ret;
+}
+
+const struct kpmc_events *kpmc_counters_events(void)
+{
+	return &events;
+}
+
+enum kpmc_method kpmc_counters_method(void)
+{
+	return method;
+}
+
+const struct kpmc_cpu *kpmc_counters_cpu(unsigned int cpu)
+{
+	return per_cpu_ptr(cpus, cpu);
+}
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_counters_cpu);
+
+bool kpmc_counters_in_use(void)
+{
+	return users;
+}
+
+const char *kpmc_counters_fallback(void)
+{
+	return fallback.text[0] ? fallback.text : NULL;
+}
+
+void kpmc_counters_register(struct notifier_block *notifier)
+{
+	mutex_lock(&kpmc_mutex);
+	raw_notifier_chain_register(&clients, notifier);
+	mutex_unlock(&kpmc_mutex);
+}
+
+void kpmc_counters_unregister(struct notifier_block *notifier)
+{
+	mutex_lock(&kpmc_mutex);
+	raw_notifier_chain_unregister(&clients, notifier);
+	mutex_unlock(&kpmc_mutex);
+}
+
+/* perf drops a CPU's events when it goes down. A CPU without counters must still come up. */
+static int cpu_came(unsigned int cpu)
+{
+	mutex_lock(&kpmc_mutex);
+	if (should_count())
+		start_cpus(cpumask_of(cpu));
+	mutex_unlock(&kpmc_mutex);
+	return 0;
+}
+
+static int cpu_going(unsigned int cpu)
+{
+	mutex_lock(&kpmc_mutex);
+	stop_cpus(cpumask_of(cpu));
+	mutex_unlock(&kpmc_mutex);
+	return 0;
+}
+
+static int power_changed(struct notifier_block *notifier, unsigned long action, void *data)
+{
+	kpmc_lock();
+	suspended = kpmc_perf_must_sleep(action);
+	if (should_count())
+		start_cpus(cpu_online_mask);
+	else
+		stop_cpus(cpu_online_mask);
+	kpmc_unlock();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block power_notifier = { .notifier_call = power_changed };
+
+int kpmc_counters_init(void)
+{
+	cpus = alloc_percpu(struct kpmc_cpu);
+	if (!cpus)
+		return -ENOMEM;
+
+	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "kpmc:online", cpu_came,
+						  cpu_going);
+	if (hotplug_state < 0) {
+		free_percpu(cpus);
+		return hotplug_state;
+	}
+	register_pm_notifier(&power_notifier);
+	return 0;
+}
+
+void kpmc_counters_exit(void)
+{
+	unregister_pm_notifier(&power_notifier);
+	cpuhp_remove_state_nocalls(hotplug_state);
+	cancel_delayed_work_sync(&health_work);
+	free_percpu(cpus);
+}

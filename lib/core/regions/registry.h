@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * How regions come and go. Nothing here may be called under kpmc_mutex.
+ */
+#ifndef _KPMC_REGIONS_REGISTRY_H
+#define _KPMC_REGIONS_REGISTRY_H
+
+#include "core/regions/region.h"
+
+/* Told of each row, one call at a time. It may wait for holders of kpmc_mutex. */
+struct kpmc_row_observer {
+	void (*added)(struct kpmc_row *row);
+	void (*removed)(struct kpmc_row *row);
+};
+
+/* Set before the first region is registered. */
+void kpmc_registry_observe(const struct kpmc_row_observer *observer);
+
+/*
+ * A region that no macro defined. @descriptor is zeroed but for its module and
+ * name. The region is enabled on success; its caller then tests the key, and
+ * passes @descriptor->slots to __kpmc_begin(). Fails with -EEXIST on a duplicate.
+ */
+int kpmc_registry_add(struct __kpmc_region *descriptor, const struct kpmc_site *site,
+		      struct kpmc_error *error);
+
+/* No span of it may open or end from here on. */
+void kpmc_registry_remove(struct __kpmc_region *descriptor);
+
+/* How many regions are missing because there was no memory to note them. Needs no lock. */
+unsigned int kpmc_registry_lost(void);
+
+int kpmc_registry_init(void);
+void kpmc_registry_exit(void);
+
+#endif

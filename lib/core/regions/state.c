@@ -1,0 +1,394 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Spans take no lock, so a record is changed in three steps: stop it, wait for
+ * an RCU grace period, and start it again. Commands work on a batch of regions
+ * so that they wait once.
+ */
+#include <linux/rcupdate.h>
+
+#include "core/counters/counters.h"
+#include "core/regions/floor.h"
+#include "core/regions/memory.h"
+#include "core/regions/state.h"
+
+#define for_each_in_batch(region, list) list_for_each_entry(region, list, batch)
+
+/* Start the stopped records of an enabled region, on those of @cpus that are counting. */
+static void start(struct kpmc_region *region, const struct cpumask *cpus)
+{
+	struct kpmc_row *row;
+	unsigned int cpu;
+
+	for_each_cpu(cpu, cpus) {
+		const struct kpmc_cpu *counters = kpmc_counters_cpu(cpu);
+		const struct kpmc_calibration *calibration = NULL;
+
+		if (counters->counting)
+			calibration = kpmc_floor_get(&region->options, cpu);
+
+		kpmc_for_each_row(row, region) {
+			struct kpmc_record *record = kpmc_row_record(row, cpu);
+
+			if (!kpmc_record_is_stopped(record))
+				continue;
+			if (calibration)
+				kpmc_record_start(record, &counters->set, &calibration->costs);
+			else	/* From now on, its spans are lost for want of a counter. */
+				kpmc_record_stop(record);
+		}
+	}
+}
+
+static void stop_selected(struct kpmc_region *region)
+{
+	struct kpmc_row *row;
+	bool all = false;
+	unsigned int cpu;
+
+	if (!region->has_records)
+		return;
+	kpmc_options_collect(&region->options);
+
+	/* A lap writes to a stage for as long as its span's own record is started. */
+	kpmc_for_each_row(row, region)
+		all |= row->selected && row->stage;
+
+	kpmc_for_each_record(row, cpu, region)
+		if (all || row->selected)
+			kpmc_record_disown_spans(kpmc_row_record(row, cpu));
+}
+
+static void clear_selected(struct kpmc_region *region)
+{
+	struct kpmc_row *row;
+	unsigned int cpu;
+
+	kpmc_for_each_row(row, region) {
+		if (!row->selected)
+			continue;
+		row->epoch = kpmc_new_epoch();
+		if (!region->has_records)
+			continue;
+		for_each_possible_cpu(cpu) {
+			kpmc_record_clear(kpmc_row_record(row, cpu), &region->options);
+			WRITE_ONCE(per_cpu_ptr(row->slot, cpu)->skip, 0);
+		}
+		cond_resched();
+	}
+}
+
+static bool all_selected(const struct kpmc_region *region)
+{
+	const struct kpmc_row *row;
+
+	kpmc_for_each_row(row, region)
+		if (!row->selected)
+			return false;
+	return true;
+}
+
+/* Empty the selected rows, which are stopped. A disabled region gives its memory back. */
+static void restart(struct list_head *batch)
+{
+	struct kpmc_record *retired = NULL;
+	struct kpmc_region *region;
+
+	for_each_in_batch(region, batch) {
+		if (!region->enabled && all_selected(region))
+			kpmc_memory_retire(region, &retired);
+		clear_selected(region);
+		if (region->enabled)
+			start(region, cpu_possible_mask);
+	}
+	kpmc_memory_free(retired);
+}
+
+static void quiesce(struct list_head *batch)
+{
+	struct kpmc_region *region;
+
+	for_each_in_batch(region, batch)
+		stop_selected(region);
+	synchronize_rcu();
+}
+
+static int populate(struct list_head *batch, const char *what, struct kpmc_error *error)
+{
+	struct kpmc_record *retired = NULL;
+	struct kpmc_region *region;
+	unsigned int nr_rows = 0;
+	int ret;
+
+	/* Select what gets its memory here, so that a failure can take just that back. */
+	for_each_in_batch(region, batch) {
+		kpmc_region_select(region, region->has_records ? "" : NULL);
+		nr_rows += region->has_records ? 0 : region->nr_rows;
+	}
+
+	ret = kpmc_memory_check(nr_rows, what, error);
+	for_each_in_batch(region, batch)
+		if (!ret && !region->has_records)
+			ret = kpmc_memory_populate(region, error);
+	if (!ret)
+		return 0;
+
+	for_each_in_batch(region, batch)
+		if (all_selected(region))
+			kpmc_memory_retire(region, &retired);
+	kpmc_memory_free(retired);
+	return ret;
+}
+
+int kpmc_batch_enable(struct list_head *batch, const char *what, struct kpmc_error *error)
+{
+	struct kpmc_region *region;
+	int ret;
+
+	ret = populate(batch, what, error);
+	if (ret)
+		return ret;
+
+	for_each_in_batch(region, batch) {
+		if (region->enabled)
+			continue;
+		kpmc_counters_get();
+		region->enabled = true;
+		region->refusal = NULL;
+		start(region, cpu_possible_mask);
+		static_branch_enable_cpuslocked(&region->descriptor->key);
+	}
+	return 0;
+}
+
+static void disable(struct list_head *batch)
+{
+	struct kpmc_region *region;
+
+	for_each_in_batch(region, batch) {
+		kpmc_region_select(region, NULL);
+		if (region->enabled)
+			static_branch_disable_cpuslocked(&region->descriptor->key);
+	}
+	quiesce(batch);
+
+	for_each_in_batch(region, batch) {
+		if (!region->enabled)
+			continue;
+		region->enabled = false;
+		kpmc_counters_put();
+	}
+}
+
+void kpmc_batch_release(struct list_head *batch)
+{
+	disable(batch);
+	restart(batch);
+}
+
+int kpmc_regions_enable(const char *glob, struct kpmc_error *error)
+{
+	LIST_HEAD(batch);
+	int ret;
+
+	kpmc_lock();
+	ret = kpmc_regions_select(glob, &batch, error) ?: kpmc_batch_enable(&batch, glob, error);
+	kpmc_unlock();
+	return ret;
+}
+
+int kpmc_regions_disable(const char *glob, struct kpmc_error *error)
+{
+	LIST_HEAD(batch);
+	int ret;
+
+	kpmc_lock();
+	ret = kpmc_regions_select(glob, &batch, error);
+	if (!ret)
+		disable(&batch);
+	kpmc_unlock();
+	return ret;
+}
+
+int kpmc_regions_reset(const char *glob, struct kpmc_error *error)
+{
+	LIST_HEAD(batch);
+	int ret;
+
+	kpmc_lock();
+	ret = kpmc_regions_select(glob, &batch, error);
+	if (!ret) {
+		quiesce(&batch);
+		restart(&batch);
+	}
+	kpmc_unlock();
+	return ret;
+}
+
+static bool same_meaning(const struct kpmc_options *a, const struct kpmc_options *b)
+{
+	return a->sample == b->sample && a->clean == b->clean && a->source == b->source;
+}
+
+/* Returns whether any CPU was about to skip more calls than the sample period allows. */
+static bool cut_skips(struct list_head *batch)
+{
+	struct kpmc_region *region;
+	struct kpmc_row *row;
+	unsigned int cpu;
+	bool cut = false;
+
+	for_each_in_batch(region, batch) {
+		if (!region->has_records)
+			continue;
+		kpmc_for_each_record(row, cpu, region) {
+			struct __kpmc_slot *slot = per_cpu_ptr(row->slot, cpu);
+
+			if (READ_ONCE(slot->skip) > 2 * (region->options.sample - 1)) {
+				WRITE_ONCE(slot->skip, 0);
+				cut = true;
+			}
+		}
+	}
+	return cut;
+}
+
+static int configure(struct list_head *batch, kpmc_edit_fn *edit, const void *argument,
+		     struct kpmc_error *error)
+{
+	struct kpmc_region *region, *next;
+	struct kpmc_options options;
+	struct kpmc_row *row;
+	unsigned int cpu;
+
+	list_for_each_entry_safe(region, next, batch, batch) {
+		options = region->options;
+		edit(&options, argument);
+		if (options.clean && options.source)
+			return kpmc_fail(error, -EINVAL, "%.128s: cannot both follow and be clean",
+					 region->name);
+		if (same_meaning(&options, &region->options) &&
+		    options.tail == region->options.tail)
+			list_del(&region->batch);
+		kpmc_region_select(region, NULL);
+	}
+	if (list_empty(batch))
+		return 0;
+
+	quiesce(batch);
+	for_each_in_batch(region, batch) {
+		options = region->options;
+		edit(&region->options, argument);
+		if (!same_meaning(&options, &region->options))
+			continue;
+
+		/* What has been recorded stays. */
+		kpmc_region_select(region, "");
+		if (region->has_records)
+			kpmc_for_each_record(row, cpu, region)
+				kpmc_row_record(row, cpu)->options = region->options;
+	}
+	restart(batch);
+
+	/* A begin that was counting down a longer period may have written its count back. */
+	do {
+		synchronize_rcu();
+	} while (cut_skips(batch));
+	return 0;
+}
+
+int kpmc_regions_configure(const char *glob, kpmc_edit_fn *edit, const void *argument,
+			   struct kpmc_error *error)
+{
+	LIST_HEAD(batch);
+	int ret;
+
+	kpmc_lock();
+	ret = kpmc_regions_select(glob, &batch, error) ?: configure(&batch, edit, argument, error);
+	kpmc_unlock();
+	return ret;
+}
+
+static void counters_up(const struct cpumask *cpus)
+{
+	static const struct kpmc_options defaults;
+	struct kpmc_region *region;
+	unsigned int cpu;
+
+	/* So that the status has them before any region does. */
+	for_each_cpu(cpu, cpus)
+		kpmc_floor_get(&defaults, cpu);
+
+	kpmc_for_each_region(region)
+		if (region->enabled)
+			start(region, cpus);
+}
+
+static void counters_down(const struct cpumask *cpus)
+{
+	struct kpmc_region *region;
+	struct kpmc_row *row;
+	unsigned int cpu;
+
+	kpmc_for_each_region(region) {
+		if (!region->enabled)
+			continue;
+		kpmc_for_each_row(row, region)
+			for_each_cpu(cpu, cpus)
+				kpmc_record_stop(kpmc_row_record(row, cpu));
+	}
+}
+
+static void counters_changed(void)
+{
+	struct kpmc_record *retired = NULL;
+	struct kpmc_region *region;
+
+	kpmc_floor_forget();
+	kpmc_for_each_region(region) {
+		if (region->enabled)
+			kpmc_memory_commit(region, &retired);
+		else
+			kpmc_memory_retire(region, &retired);
+		kpmc_region_select(region, NULL);
+		clear_selected(region);
+	}
+	kpmc_memory_free(retired);
+}
+
+static int follow_counters(struct notifier_block *notifier, unsigned long action, void *data)
+{
+	const struct kpmc_change *change = data;
+
+	switch (action) {
+	case KPMC_COUNTERS_UP:
+		counters_up(data);
+		break;
+	case KPMC_COUNTERS_DOWN:
+		counters_down(data);
+		break;
+	case KPMC_COUNTERS_PREPARE:
+		return notifier_from_errno(kpmc_memory_prepare(change->events->nr, change->error));
+	case KPMC_COUNTERS_ABORT:
+		kpmc_memory_abort();
+		break;
+	case KPMC_COUNTERS_CHANGED:
+		counters_changed();
+		break;
+	}
+	return NOTIFY_OK;
+}
+
+/* Clients of a higher priority, such as a kpmc_source, are ready before regions start. */
+static struct notifier_block counters_notifier = { .notifier_call = follow_counters };
+
+int kpmc_state_init(void)
+{
+	kpmc_region_init();
+	kpmc_counters_register(&counters_notifier);
+	return 0;
+}
+
+void kpmc_state_exit(void)
+{
+	kpmc_counters_unregister(&counters_notifier);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Switching regions on and off, and keeping them in step with the counters.
+ */
+#ifndef _KPMC_REGIONS_STATE_H
+#define _KPMC_REGIONS_STATE_H
+
+#include "core/regions/region.h"
+
+/* These take kpmc_lock(). Each applies to every match or, failing, to none. */
+int kpmc_regions_enable(const char *glob, struct kpmc_error *error);
+int kpmc_regions_disable(const char *glob, struct kpmc_error *error);
+int kpmc_regions_reset(const char *glob, struct kpmc_error *error);
+
+/*
+ * Have @edit change the options of each match. It runs under kpmc_lock(), twice
+ * for a region, and must do nothing else. Records restart if what they mean changes.
+ */
+typedef void kpmc_edit_fn(struct kpmc_options *options, const void *argument);
+int kpmc_regions_configure(const char *glob, kpmc_edit_fn *edit, const void *argument,
+			   struct kpmc_error *error);
+
+/* These need kpmc_lock(), and a list of regions linked by their @batch. */
+int kpmc_batch_enable(struct list_head *batch, const char *what, struct kpmc_error *error);
+void kpmc_batch_release(struct list_head *batch);
+
+int kpmc_state_init(void);
+void kpmc_state_exit(void);
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An event list on one thread, over all CPUs.
+ *
+ * A task's event belongs to one PMU, and silently counts nothing on the others.
+ * Not every kernel lets a generic event name its PMU, but each finds it from a
+ * CPU. So with several core types, a thread has a gauge for each CPU.
+ */
+#ifndef _KPMC_COUNTER_THREAD_H
+#define _KPMC_COUNTER_THREAD_H
+
+#include "counter/gauge.h"
+
+struct kpmc_thread {
+	unsigned int nr;		/* 1, or one for each CPU */
+	struct kpmc_gauge gauge[];
+};
+
+/*
+ * Count @how->task; the CPUs are chosen here. Fails with -ESRCH if it has
+ * exited. Both sleep, and the hotplug lock must not be held. Closing NULL does nothing.
+ */
+struct kpmc_thread *kpmc_thread_open(const struct kpmc_events *events,
+				     const struct kpmc_target *how, struct kpmc_error *error);
+void kpmc_thread_close(struct kpmc_thread *thread);
+
+/* As the gauge's functions of these names. The last two are for the thread itself. */
+void kpmc_thread_add(const struct kpmc_thread *thread, struct kpmc_reading *sum, unsigned int nr);
+bool kpmc_thread_add_atomic(const struct kpmc_thread *thread, u64 *sum);
+u64 kpmc_thread_last_count(const struct kpmc_thread *thread);
+
+#endif

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The two ways in for commands: a file in debugfs, and a module parameter for
+ * when lockdown forbids writing there.
+ */
+#include <linux/module.h>
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "core/compat.h"
+#include "debugfs/control.h"
+#include "debugfs/error_log.h"
+#include "debugfs/feature.h"
+
+struct line {
+	struct mutex mutex;		/* against writers that share the open file */
+	size_t length;			/* at most one over the limit */
+	char text[KPMC_MAX_LINE + 2];
+};
+
+/* Under the parameters' lock. */
+static bool ready;
+
+static int refuse_word(const char *word, struct kpmc_error *error)
+{
+	const struct kpmc_feature * const *feature;
+	const struct kpmc_command *command;
+	char known[160];
+	int n = 0;
+
+	kpmc_for_each_feature(feature)
+		for (command = (*feature)->commands; command && command->word; command++)
+			n += scnprintf(known + n, sizeof(known) - n, " %s", command->word);
+	return kpmc_fail(error, -EINVAL, "unknown command '%.32s'; there are:%s", word, known);
+}
+
+static const struct kpmc_command *find_command(const char *word)
+{
+	const struct kpmc_feature * const *feature;
+	const struct kpmc_command *command;
+
+	kpmc_for_each_feature(feature)
+		for (command = (*feature)->commands; command && command->word; command++)
+			if (!strcasecmp(word, command->word))
+				return command;
+	return NULL;
+}
+
+static int dispatch(struct line *line, bool may_be_slow, struct kpmc_error *error)
+{
+	char *word, *rest, *argv[KPMC_MAX_ARGUMENTS + 1];
+	const struct kpmc_command *command;
+	int ret;
+
+	ret = kpmc_command_split(line->text, line->length, &word, &rest, error);
+	if (ret || !word)
+		return ret;
+
+	command = find_command(word);
+	if (!command)
+		return refuse_word(word, error);
+	if (command->slow && !may_be_slow)
+		return kpmc_fail(error, -EINVAL, "%s takes too long for the parameter; %s",
+				 command->word, "write it to the control file");
+	return kpmc_command_arguments(command, rest, argv, error) ?: command->run(argv, error);
+}
+
+/* Run @line and empty it. */
+static int run(struct line *line, bool may_be_slow)
+{
+	struct kpmc_error error, quote;
+	int ret;
+
+	/* Parsing cuts the text up. */
+	kpmc_fail(&quote, 0, "%.*s", (int)line->length, line->text);
+	ret = dispatch(line, may_be_slow, &error);
+	if (ret)
+		kpmc_error_log_add(&error, &quote);
+	line->length = 0;
+	return ret;
+}
+
+static int run_string(const char *text, bool may_be_slow)
+{
+	struct line *line = kmalloc(sizeof(*line), GFP_KERNEL);
+	size_t length = strlen(text);
+	int ret;
+
+	if (!line)
+		return -ENOMEM;
+	while (length && kpmc_ends_line(text[length - 1]))
+		length--;
+	line->length = min_t(size_t, length, KPMC_MAX_LINE + 1);
+	memcpy(line->text, text, line->length);
+
+	ret = run(line, may_be_slow);
+	kfree(line);
+	return ret;
+}
+
+int kpmc_control(const char *line)
+{
+	return run_string(line, true);
+}
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_control);
+
+static int write_lines(struct line *line, const char __user *buffer, size_t count)
+{
+	size_t i;
+	int ret;
+	char c;
+
+	for (i = 0; i < count; i++) {
+		if (get_user(c, buffer + i)) {
+			line->length = 0;
+			return -EFAULT;
+		}
+		if (!kpmc_ends_line(c)) {
+			line->text[line->length++] = c;
+			if (line->length <= KPMC_MAX_LINE)
+				continue;
+		}
+
+		ret = run(line, true);
+		if (ret)
+			return ret;
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		cond_resched();
+	}
+
+	/*
+	 * A last line needs no newline. But a write of whole kilobytes is a full
+	 * buffer of stdio's or cat's, and half a glob must not run as a command:
+	 * that line waits for the next write, or for close().
+	 */
+	return count % SZ_1K ? run(line, true) : 0;
+}
+
+static ssize_t control_write(struct file *file, const char __user *buffer, size_t count,
+			     loff_t *position)
+{
+	struct line *line = file->private_data;
+	int ret;
+
+	if (mutex_lock_interruptible(&line->mutex))
+		return -EINTR;
+	ret = write_lines(line, buffer, count);
+	mutex_unlock(&line->mutex);
+	return ret ?: count;
+}
+
+static int control_open(struct inode *inode, struct file *file)
+{
+	struct line *line = kzalloc(sizeof(*line), GFP_KERNEL);
+
+	if (!line)
+		return -ENOMEM;
+	mutex_init(&line->mutex);
+	file->private_data = line;
+	return nonseekable_open(inode, file);
+}
+
+/* debugfs passes no ->flush() on, so a refusal here shows in the error log alone. */
+static int control_release(struct inode *inode, struct file *file)
+{
+	/* A writer that was killed may have left half a line. */
+	if (!(current->flags & PF_SIGNALED))
+		run(file->private_data, false);
+	kfree(file->private_data);
+	return 0;
+}
+
+const struct file_operations kpmc_control_fops = {
+	.owner = THIS_MODULE,
+	.open = control_open,
+	.write = control_write,
+	.release = control_release,
+};
+
+static int control_set(const char *text, const struct kernel_param *param)
+{
+	return ready ? run_string(text, false) : -EAGAIN;
+}
+
+static const struct kernel_param_ops control_ops = { .set = control_set };
+module_param_cb(control, &control_ops, NULL, 0200);
+MODULE_PARM_DESC(control, "Write one command here once loaded; it works under lockdown");
+
+static void set_ready(bool value)
+{
+	kernel_param_lock(THIS_MODULE);
+	ready = value;
+	kernel_param_unlock(THIS_MODULE);
+}
+
+int kpmc_control_init(void)
+{
+	set_ready(true);
+	return 0;
+}
+
+void kpmc_control_exit(void)
+{
+	set_ready(false);
+}

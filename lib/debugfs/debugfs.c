@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The folder. Results are in files of mode 0444 and commands go to another,
+ * because under lockdown a file with any write bit cannot even be read.
+ */
+#include <linux/debugfs.h>
+#include <linux/module.h>
+
+#include "core/regions/registry.h"
+#include "debugfs/control.h"
+#include "debugfs/debugfs.h"
+#include "debugfs/feature.h"
+#include "debugfs/regions.h"
+
+static struct dentry *root, *histograms;
+
+static int kpmc_file_show(struct seq_file *m, void *unused)
+{
+	const struct kpmc_file *file = m->private;
+
+	return file->show(m);
+}
+DEFINE_SHOW_ATTRIBUTE(kpmc_file);
+
+/* Removing the file waits for its readers, so the row outlives them. */
+static int kpmc_row_show(struct seq_file *m, void *unused)
+{
+	return kpmc_show_histograms(m, m->private);
+}
+DEFINE_SHOW_ATTRIBUTE(kpmc_row);
+
+static void remove_if_empty(struct dentry *folder)
+{
+	if (simple_empty(folder))
+		debugfs_remove(folder);
+}
+
+/* A row that gets no file is still in the table and the snapshot. */
+static void add_row_file(struct kpmc_row *row)
+{
+	const char *slash = strchr(row->name, '/');
+	char module[MODULE_NAME_LEN];
+	struct dentry *folder;
+
+	snprintf(module, sizeof(module), "%.*s", (int)(slash - row->name), row->name);
+	folder = debugfs_lookup(module, histograms);
+	if (!folder) {
+		debugfs_create_dir(module, histograms);
+		folder = debugfs_lookup(module, histograms);
+	}
+	if (IS_ERR_OR_NULL(folder))
+		return;
+
+	row->file = debugfs_create_file(slash + 1, 0444, folder, row, &kpmc_row_fops);
+	remove_if_empty(folder);
+	dput(folder);
+}
+
+static void remove_row_file(struct kpmc_row *row)
+{
+	struct dentry *folder;
+
+	if (IS_ERR_OR_NULL(row->file))
+		return;
+
+	folder = dget_parent(row->file);
+	debugfs_remove(row->file);
+	remove_if_empty(folder);
+	dput(folder);
+}
+
+static const struct kpmc_row_observer row_observer = {
+	.added = add_row_file,
+	.removed = remove_row_file,
+};
+
+int kpmc_debugfs_init(void)
+{
+	const struct kpmc_feature * const *feature;
+	const struct kpmc_file *file;
+
+	root = debugfs_create_dir("kpmc", NULL);
+	histograms = debugfs_create_dir("histograms", root);
+	kpmc_registry_observe(&row_observer);
+
+	debugfs_create_file("control", 0200, root, NULL, &kpmc_control_fops);
+	kpmc_for_each_feature(feature)
+		for (file = (*feature)->files; file && file->name; file++)
+			debugfs_create_file(file->name, 0444, root, (void *)file, &kpmc_file_fops);
+	return 0;
+}
+
+void kpmc_debugfs_exit(void)
+{
+	debugfs_remove(root);
+}

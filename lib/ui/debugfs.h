@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _KPMC_UI_DEBUGFS_H
-#define _KPMC_UI_DEBUGFS_H
-
-int kpmc_debugfs_init(void);
-void kpmc_debugfs_exit(void);
-
-#endif
