@@ -20,7 +20,7 @@ from vm.host import CHECKOUT
 from vm.machine import Machine
 
 __all__ = ["CHECKOUT", "DEBUGFS", "Guest", "KernelReport", "Result", "boot", "build_modules",
-           "guest_fixture", "machine"]
+           "guest_fixture", "label", "machine"]
 
 TESTS = CHECKOUT / "tests"
 DEBUGFS = "/sys/kernel/debug/kpmc"
@@ -139,8 +139,15 @@ def boot(description: Machine) -> Iterator[Guest]:
 
 
 def label(description: Machine) -> str:
-    return description.target + (f"-{description.cpus}cpu" if description.cpus else "") + \
-        (f"-shift{description.shift}" if description.shift else "")
+    """Name a machine, in tests' names and in skips.py."""
+    words = [description.target]
+    if description.cpus:
+        words.append(f"{description.cpus}cpu")
+    if description.shift:
+        words.append(f"shift{description.shift}")
+    if description.features is not None:
+        words += ["core", *description.features]
+    return "-".join(words)
 
 
 def guest_fixture(*machines: Machine,
@@ -154,8 +161,9 @@ def guest_fixture(*machines: Machine,
     return fixture
 
 
-def build_modules(target: str, *modules: Union[str, Path]) -> dict[str, Path]:
+def build_modules(target: str, *modules: Union[str, Path],
+                  features: vm.modules.Features = None) -> dict[str, Path]:
     """Build without booting, and return every module's file on the host, by name."""
     kernel = vm.kernel.get(vm.targets.find(target))
     folders = [TESTS / "modules" / name for name in modules]
-    return {path.stem: path for path in vm.modules.build(kernel, folders)}
+    return {path.stem: path for path in vm.modules.build(kernel, folders, features=features)}

@@ -58,6 +58,8 @@ class TestCommandLine:
         (["--file", "missing"], "missing: no such file"),
         (["--package", "../x"], "not the name of a Debian package"),
         (["--no-load", "--param", "enable="], "not loaded"),
+        (["--features", "tasks bnech"], "unknown feature 'bnech'"),
+        (["--no-build", "--features", ""], "without building kpmc"),
         (["--build-only"], "takes no command"),
     ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
     def test_bad_arguments_are_refused_before_any_work(self, tmp_path, arguments, message):

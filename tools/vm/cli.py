@@ -44,6 +44,8 @@ def parser() -> argparse.ArgumentParser:
             ("param", "NAME=VALUE", str, "pass a parameter to kpmc.ko")):
         add(f"--{option}", dest=f"{option.replace('-', '_')}s", metavar=metavar, type=kind,
             action="append", default=[], help=text)
+    add("--features", metavar="LIST", type=str.split,
+        help=f"build only these of '{' '.join(modules.FEATURES)}'; '' is the core alone")
     add("--no-build", dest="build", action="store_false",
         help="build no module: bring your own with --file or --image")
     add("--no-load", dest="load", action="store_false", help="do not load kpmc.ko")
@@ -101,7 +103,8 @@ def act(options: argparse.Namespace) -> int:
     elif options.kernel_only:
         print(kernel.get(target).headers)
     else:
-        print(*modules.build(kernel.get(target), machine.modules, options.strict), sep="\n")
+        print(*modules.build(kernel.get(target), machine.modules, options.strict, machine.features),
+              sep="\n")
     return 0
 
 

@@ -29,6 +29,7 @@ class Machine:
     packages: Sequence[str] = ()
     kernel_modules: Sequence[str] = ()
     params: Sequence[str] = ()
+    features: Optional[Sequence[str]] = None
     build: bool = True
     load: bool = True
     shift: Optional[int] = None
@@ -56,6 +57,9 @@ class Machine:
             raise host.Error("modules cannot be built without building kpmc")
         if self.params and not (self.build and self.load):
             raise host.Error("parameters for kpmc.ko make no sense when it is not loaded")
+        if self.features is not None and not self.build:
+            raise host.Error("features cannot be chosen without building kpmc")
+        modules.check_features(self.features or ())
         for folder in self.modules:
             modules.check_folder(folder)
         for file in (*self.files, *self.programs, *filter(None, [self.image])):
@@ -91,7 +95,9 @@ def root_file_system(machine: Machine, kernel: Kernel) -> Cpio:
         root.add(f"work/{name}", data, mode)
 
     used = []
-    for module in modules.build(kernel, machine.modules) if machine.build else []:
+    ours = modules.build(kernel, machine.modules, features=machine.features) \
+        if machine.build else []
+    for module in ours:
         data = modules.stripped(module).read_bytes()
         add_work(module.name, data, 0o644)
         used += dependencies(data)

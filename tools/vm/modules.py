@@ -3,8 +3,9 @@
 
 import re
 import sys
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Mapping, Optional, Sequence
 
 from . import cache, host
 from .kernel import MODEL, Kernel
@@ -13,6 +14,27 @@ KPMC_SOURCES = ("Kbuild", "kpmc.mk", "include", "lib", "samples", "kunit")
 # Guests get stripped modules, and compiling is a third faster without debugging information.
 NO_DEBUG_INFO = "CONFIG_DEBUG_INFO="
 CHECKS = ("W=1", "C=2", "KCFLAGS=-Werror")
+FEATURES = ("counter", "guest", "tasks", "attach", "bench")
+
+# None stands for every feature, as when make is not given KPMC_FEATURES.
+Features = Optional[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Build:
+    """One run of kbuild, in @copy, on the @files of @origin. @state is a digest of its inputs."""
+
+    origin: Path
+    files: Mapping[str, bytes]
+    copy: Path
+    variables: Sequence[str]
+    state: str
+
+    @property
+    def is_current(self) -> bool:
+        # Another process may be about to finish it.
+        with cache.lock(self.copy, shared=True):
+            return cache.is_current(self.copy, self.state)
 
 
 def workspace() -> Path:
@@ -31,6 +53,12 @@ def check_folder(folder: Path) -> None:
         raise host.Error(f"{folder} has no Kbuild: it needs one with a line like obj-m := mydrv.o")
 
 
+def check_features(features: Sequence[str]) -> None:
+    for name in features:
+        if name not in FEATURES:
+            raise host.Error(f"unknown feature '{name}': the features are {', '.join(FEATURES)}")
+
+
 def built(copy: Path) -> list[Path]:
     order = copy / "modules.order"
     names = order.read_text().split() if order.exists() else []
@@ -38,28 +66,41 @@ def built(copy: Path) -> list[Path]:
 
 
 def stripped(module: Path) -> Path:
-    """Return the twin of a built @module that has no debugging information."""
+    """Return the copy of a built @module that has no debugging information."""
     return module.with_suffix(".stripped")
 
 
-def state_of(kernel: Kernel, files: Mapping[str, bytes], variables: Sequence[str],
-             inputs: str = "") -> str:
-    return cache.digest(kernel.state, inputs, *variables, *files, *files.values())
+def borrow_objects(copy: Path, lenders: Mapping[Path, Path]) -> None:
+    """Fill @copy from the folder that @lenders has for it, as if that had been built here.
+
+    kbuild then compiles again only the objects whose commands differ.
+    """
+    with cache.lock(lenders[copy], shared=True):
+        host.run("cp", "-aT", lenders[copy], copy)
+    (copy / ".stamp").unlink(missing_ok=True)
+    for record in copy.rglob(".*.cmd"):
+        text = record.read_bytes()
+        for borrower, lender in lenders.items():
+            text = text.replace(bytes(lender), bytes(borrower))
+        # ext4 writes a truncated file out at once, which is slow for this many.
+        record.unlink()
+        record.write_bytes(text)
 
 
-def kbuild(kernel: Kernel, origin: Path, files: Mapping[str, bytes], copy: Path,
-           variables: Sequence[str], inputs: str = "") -> str:
-    """Bring the modules in @copy up to date with @files, and return a digest of their inputs."""
-    what = "kpmc" if origin == host.CHECKOUT else str(origin)
+def kbuild(kernel: Kernel, job: Build, lenders: Mapping[Path, Path]) -> None:
+    """Bring the modules in @job's copy up to date."""
+    copy, what = job.copy, "kpmc" if job.origin == host.CHECKOUT else str(job.origin)
 
     def build() -> None:
-        cache.mirror(files, copy)
+        if copy in lenders:
+            borrow_objects(copy, lenders)
+        cache.mirror(job.files, copy)
         # kbuild would not notice that the versions of other folders' symbols have changed.
         (copy / "Module.symvers").unlink(missing_ok=True)
         with cache.lock(kernel.home, shared=True):
-            output = host.run(*kernel.make, f"M={copy}", *variables, NO_DEBUG_INFO, "modules",
+            output = host.run(*kernel.make, f"M={copy}", *job.variables, NO_DEBUG_INFO, "modules",
                               doing=f"building {what} for {kernel.release} on {kernel.arch.debian}")
-        if "C=2" in variables:
+        if "C=2" in job.variables:
             fail_on_sparse(output, what, copy.parent)
         else:
             sys.stderr.write(re.sub(r"(?m)^Skipping BTF generation.*\n", "", output))
@@ -70,13 +111,11 @@ def kbuild(kernel: Kernel, origin: Path, files: Mapping[str, bytes], copy: Path,
             host.run(f"{kernel.arch.prefix}strip", "--strip-debug", "-o", partial, module)
             partial.rename(stripped(module))
 
-    state = state_of(kernel, files, variables, inputs)
     try:
-        cache.update(copy, state, build)
+        cache.update(copy, job.state, build)
     except host.Error as error:
         # Point at the files that the user can edit.
-        raise host.Error(str(error).replace(str(copy), str(origin))) from None
-    return state
+        raise host.Error(str(error).replace(str(copy), str(job.origin))) from None
 
 
 def fail_on_sparse(output: str, what: str, copies: Path) -> None:
@@ -88,48 +127,67 @@ def fail_on_sparse(output: str, what: str, copies: Path) -> None:
         raise host.Error("\n".join([f"sparse finds fault with {what}:", *dict.fromkeys(ours)]))
 
 
-def folder_for(kernel: Kernel, strict: bool) -> Path:
-    return workspace() / (kernel.name + ("-strict" if strict else ""))
+def folder_for(kernel: Kernel, strict: bool, features: Features) -> Path:
+    chosen = [] if features is None else ["core", *sorted(set(features))]
+    return workspace() / "-".join([kernel.name, *chosen, *["strict"] * strict])
 
 
 def model_flags(kernel: Kernel, kpmc: Path) -> str:
     return f"KCPPFLAGS=-DPMU_MODEL={int(kernel.pmu_model)} -I{kpmc}/model"
 
 
-def build_kpmc(kernel: Kernel, strict: bool) -> tuple[Path, str]:
-    """Return the built copy and its state. The checks change no code, so a checked one will do."""
+def describe(origin: Path, files: Mapping[str, bytes], copy: Path, variables: Sequence[str],
+             inputs: str) -> Build:
+    return Build(origin, files, copy, variables,
+                 cache.digest(inputs, *variables, *files, *files.values()))
+
+
+def plan_kpmc(kernel: Kernel, strict: bool, features: Features) -> Build:
     files = cache.sources(host.CHECKOUT, *KPMC_SOURCES)
     files["model/pmu_model.h"] = (MODEL / "pmu_model.h").read_bytes()
-    copy = folder_for(kernel, True) / "kpmc"
+    copy = folder_for(kernel, strict, features) / "kpmc"
     # No -I for kpmc's own headers: its Kbuild must find them, as under a plain make.
-    variables = [*CHECKS, model_flags(kernel, copy)]
-    if not strict and not cache.is_current(copy, state_of(kernel, files, variables)):
-        copy = folder_for(kernel, False) / "kpmc"
-        variables = [model_flags(kernel, copy)]
-    return copy, kbuild(kernel, host.CHECKOUT, files, copy, variables)
+    variables = [*(CHECKS if strict else ()), model_flags(kernel, copy)]
+    if features is not None:
+        variables.append(f"KPMC_FEATURES={' '.join(sorted(set(features)))}")
+    return describe(host.CHECKOUT, files, copy, variables, kernel.state)
 
 
-def build(kernel: Kernel, folders: Sequence[Path] = (), strict: bool = False) -> list[Path]:
-    """Build kpmc, its samples and suites, then @folders, and return every module's path.
+def plan(kernel: Kernel, folders: Sequence[Path], strict: bool, features: Features) -> list[Build]:
+    """Return the builds of kpmc and of @folders, in their order."""
+    jobs = [plan_kpmc(kernel, True, features)]
+    # The checks change no code, so a kpmc that has been checked will do.
+    if not strict and not jobs[0].is_current:
+        jobs = [plan_kpmc(kernel, False, features)]
+    kpmc = jobs[0].copy
+    for folder in dict.fromkeys(path.resolve() for path in folders):
+        symbols = " ".join(f"{job.copy}/Module.symvers" for job in jobs)
+        variables = [*(CHECKS if strict else ()), f"{model_flags(kernel, kpmc)} -I{kpmc}/include",
+                     f"KBUILD_EXTRA_SYMBOLS={symbols}"]
+        # For a Kbuild that includes kpmc.mk, this one or any other.
+        variables += [f"--include-dir={kpmc}", f"KPMC_BUILD={kpmc}"]
+        copy = folder_for(kernel, strict, features) / copy_name(folder)
+        jobs.append(describe(folder, cache.sources(folder), copy, variables, jobs[-1].state))
+    return jobs
+
+
+def build(kernel: Kernel, folders: Sequence[Path] = (), strict: bool = False,
+          features: Features = None) -> list[Path]:
+    """Build kpmc with @features, its samples and suites, then @folders. Return the modules' paths.
 
     A folder may use the exports of those before it. @strict adds sparse and W=1, and makes
     warnings errors.
     """
     if strict:
         cache.require(["sparse"])
-    kpmc, state = build_kpmc(kernel, strict)
-    done = [kpmc]
-    for folder in dict.fromkeys(path.resolve() for path in folders):
-        symbols = " ".join(f"{copy}/Module.symvers" for copy in done)
-        variables = [*(CHECKS if strict else ()), f"{model_flags(kernel, kpmc)} -I{kpmc}/include",
-                     f"KBUILD_EXTRA_SYMBOLS={symbols}"]
-        # For a Kbuild that includes kpmc.mk, this one or any other.
-        variables += [f"--include-dir={kpmc}", f"KPMC_BUILD={kpmc}"]
-        done.append(folder_for(kernel, strict) / copy_name(folder))
-        state = kbuild(kernel, folder, cache.sources(folder), done[-1], variables, state)
-
+    jobs = plan(kernel, folders, strict, features)
+    lenders = {}
+    if features is not None:
+        lenders = {job.copy: full.copy for job, full in
+                   zip(jobs, plan(kernel, folders, strict, None)) if full.is_current}
     paths = []
-    for copy in done:
-        with cache.lock(copy, shared=True):
-            paths += built(copy)
+    for job in jobs:
+        kbuild(kernel, job, lenders)
+        with cache.lock(job.copy, shared=True):
+            paths += built(job.copy)
     return paths
