@@ -63,9 +63,6 @@ demo:
 
 test test-all:
 	@$(VM) --install $(PACKAGES)
-	@$(VM) --target arm64-debug --kernel-only >/dev/null
-	@$(VM) --target x86-model --kernel-only >/dev/null
-	@$(if $(filter test-all,$@),$(VM) --target arm64-latest --kernel-only >/dev/null)
 	$(PYTEST) $(if $(filter test-all,$@),--all) $(TESTS)
 
 bench:
@@ -84,8 +81,8 @@ api:
 help:
 	@echo 'make           the modules for the running kernel or KDIR, and the kpmc command'
 	@echo 'make demo      measure a sample NIC in a virtual machine'
-	@echo 'make test      run the tests in virtual machines; TESTS= passes arguments to pytest'
-	@echo 'make test-all  also the slowest tests, the newest kernel and a third architecture'
+	@echo 'make test      test on the host, on stock kernels, and with KUnit; TESTS= goes to pytest'
+	@echo 'make test-all  also on the debug kernels and the newest, DKMS and the in-tree build'
 	@echo 'make bench     count the instructions that kpmc and its alternatives add, in a guest'
 	@echo 'make bench-cpu measure its error and its cost in cycles on this processor'
 	@echo 'make lint      run the static checks'

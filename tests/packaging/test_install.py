@@ -136,6 +136,7 @@ def test_compiled_out_a_driver_has_no_code_and_no_dependency(tmp_path):
         build_driver(kernel, folder, tmp_path, "KPMC=off")
 
 
+@pytest.mark.extended
 class TestPackages:
     """The packages are unpacked into a scratch root, and DKMS is pointed at that."""
 
@@ -180,7 +181,6 @@ class TestPackages:
             assert f"DKMS_NAME=kpmc\nDKMS_VERSION={VERSION}\n" in \
                 re.sub("DKMS_PACKAGE.*\n", "", (root / "kpmc-dkms" / script).read_text())
 
-    @pytest.mark.extended
     @pytest.mark.parametrize("target", EVENTS)
     def test_a_driver_is_measured_on_each_of_two_kernels(self, built, target, tmp_path):
         kernel = kernel_of(target)
@@ -190,7 +190,6 @@ class TestPackages:
             load(guest, module, driver)
             assert_driver_measured(guest, self.EVENTS[target])
 
-    @pytest.mark.extended
     def test_removing_one_kernels_build_leaves_the_other(self, built, tmp_path):
         gone, kept = map(kernel_of, self.EVENTS)
         self.dkms(built, "remove", gone)

@@ -99,14 +99,13 @@ class TestWithKasan:
             assert abs(figures["min"] - nops) <= 2 and figures["max"] < 1 << 30, row
         assert_all_count(guest)
 
-    @pytest.mark.parametrize("level, state", [
-        ("devices", "freeze"), pytest.param("core", "disk", marks=pytest.mark.extended)])
+    @pytest.mark.parametrize("level, state", [("devices", "freeze"), ("core", "disk")])
     def test_suspend_and_hibernation(self, guest, load, level, state):
         assert_survives_sleep(guest, level, state)
 
 
 class TestStock:
-    """Hibernation takes minutes with KASAN, so every run has it here."""
+    """Hibernation takes minutes with KASAN, so "make test" has it here."""
 
     guest = guest_fixture(machine("arm64", cpus=2, shift=3, modules=["subject"]), scope="class")
 

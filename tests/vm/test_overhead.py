@@ -14,13 +14,12 @@ SUBJECTS = "/sys/kernel/debug/kpmc_overhead"
 
 
 def bench(target, **options):
+    """Exact counts need the emulator."""
     return machine(target, modules=[OVERHEAD / "module", "hog"],
-                   files=[OVERHEAD / "measure.sh"], **options)
+                   files=[OVERHEAD / "measure.sh"], emulate=True, **options)
 
 
 def measure(guest, *parts):
-    if not guest.emulated:
-        pytest.skip("exact counts need the emulator")
     lines = (line.split("\t") for line in guest.sh(f"sh measure.sh {' '.join(parts)}").splitlines())
     return {name: (float(cost), None if error == "-" else int(error))
             for name, cost, error in lines}
