@@ -6,7 +6,7 @@ from typing import Any, Iterable, Iterator, Union
 
 import pytest
 
-from harness import DEBUGFS, Guest, Result, machine
+from harness import DEBUGFS, Guest, Paths, Result, machine
 from vm.machine import Machine
 
 CONTROL = f"{DEBUGFS}/control"
@@ -14,8 +14,8 @@ DEBUG = "/sys/kernel/debug"
 PARAMETERS = "/sys/module/counting/parameters"
 
 
-def counting_machine(target: str, *programs: Any, **options: Any) -> Machine:
-    return machine(target, modules=["counting"], programs=["load", *programs], **options)
+def counting_machine(target: str, *programs: Any, modules: Paths = (), **options: Any) -> Machine:
+    return machine(target, modules=["counting", *modules], programs=["load", *programs], **options)
 
 
 @pytest.fixture(autouse=True)

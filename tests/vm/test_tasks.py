@@ -39,7 +39,8 @@ def assert_rows_add_up(guest, work):
 
 class TestOneCpu:
     guest = guest_fixture(counting_machine("arm64", OVERHEAD / "pingpong", packages=["linux-perf"],
-                                           files=[OVERHEAD / "switch.sh"]), scope="class")
+                                           modules=["tracepoints"], files=[OVERHEAD / "switch.sh"]),
+                          scope="class")
 
     @pytest.mark.parametrize("setting", ["read serialized", "read perf",
                                          "events instructions,time,cycles"])
@@ -84,6 +85,19 @@ class TestOneCpu:
         assert 0 < ours <= 200 < perfs
 
     def test_off_leaves_no_hook(self, guest):
+        def hooks():
+            return guest.read("/sys/module/tracepoints/parameters/hooks").splitlines()
+
+        with guest.loaded("tracepoints"):
+            assert hooks() == []
+            guest.control("tasks on")
+            [hook] = hooks()
+            assert re.fullmatch(r"sched_switch \S+ \[kpmc\]", hook)
+            guest.control("tasks off")
+            assert hooks() == []
+        assert guest.snapshot()["core_types"][0]["state"] == "idle"
+
+    def test_a_switch_costs_no_more_after_off(self, guest):
         def cost():
             return min(int(guest.sh("./pingpong")) for _ in range(4))
 
@@ -91,7 +105,6 @@ class TestOneCpu:
         guest.control("tasks on", "tasks off")
         # Runs differ by up to 15, and the call to an empty hook takes over 30.
         assert cost() == pytest.approx(before, abs=20)
-        assert guest.snapshot()["core_types"][0]["state"] == "idle"
 
     def test_off_keeps_the_counts_and_on_restarts_them(self, guest):
         guest.control("tasks on")
