@@ -1,49 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * kpmc's table of contents. Each layer uses only those before it:
+ * Starting and stopping kpmc. Each part of the core uses only those before it:
  *
- *	arch/		one hardware read
- *	events/		event lists, from text
- *	counters/	a list counting on a CPU; the shared one on every CPU
- *	regions/	spans, records, floors
- *	plain/		counters that users open themselves, overflows, guests
- *	tasks/		counts at each context switch
- *	probe/		regions attached to functions
- *	bench/		microbenchmarks
- *	ui/		commands and files
+ *	core/arch/	one hardware read
+ *	core/events/	event lists, from text
+ *	core/counters/	a list counting on a CPU, and the shared one on every CPU
+ *	core/regions/	spans, records and calibration
+ *	debugfs/	commands and files
+ *
+ * Each other folder is a feature, and features.c lists them.
  */
+#include <kpmc/kpmc.h>
 #include <linux/module.h>
 
-#include "attach/probe.h"
-#include "bench/bench.h"
 #include "core/counters/counters.h"
 #include "core/counters/perf.h"
+#include "core/param.h"
 #include "core/regions/floor.h"
-#include "core/regions/registry.h"
 #include "core/regions/state.h"
-#include "counter/plain.h"
 #include "debugfs/control.h"
 #include "debugfs/debugfs.h"
-#include "debugfs/feature.h"
-#include "tasks/tasks.h"
+#include "feature.h"
 
 static char *events;
-module_param(events, charp, 0444);
-MODULE_PARM_DESC(events, "The first event list (default cycles,instructions, or time without a PMU)");
+kpmc_param(events, charp, 0444,
+	   "The first event list (default cycles,instructions, or time without a PMU)");
 
-const struct kpmc_feature * const kpmc_features[] = {
-	&kpmc_counters_feature,
-	&kpmc_regions_feature,
-	&kpmc_tasks_feature,
-	&kpmc_guest_feature,
-	&kpmc_probe_feature,
-	&kpmc_bench_feature,
-	&kpmc_control_feature,
-	&kpmc_snapshot_feature,
-	NULL
-};
-
-static int choose_events(void)
+static int kpmc_choose_events(void)
 {
 	struct kpmc_error error = {};
 	int ret = kpmc_counters_choose(events, &error);
@@ -55,6 +38,34 @@ static int choose_events(void)
 	return ret;
 }
 
+static unsigned int nr_started_features;
+
+static void kpmc_features_exit(void)
+{
+	while (nr_started_features) {
+		const struct kpmc_feature *feature = kpmc_features[--nr_started_features];
+
+		if (feature->exit)
+			feature->exit();
+	}
+}
+
+static int kpmc_features_init(void)
+{
+	const struct kpmc_feature * const *feature;
+
+	kpmc_for_each_feature(feature) {
+		int ret = (*feature)->init ? (*feature)->init() : 0;
+
+		if (ret) {
+			kpmc_features_exit();
+			return ret;
+		}
+		nr_started_features++;
+	}
+	return 0;
+}
+
 static const struct {
 	int (*init)(void);
 	void (*exit)(void);
@@ -63,47 +74,59 @@ static const struct {
 	{ kpmc_counters_init, kpmc_counters_exit },
 	{ kpmc_floor_init, kpmc_floor_exit },
 	{ kpmc_state_init, kpmc_state_exit },
-	{ choose_events },
-	{ kpmc_plain_init, kpmc_plain_exit },
-	{ kpmc_tasks_init, kpmc_tasks_exit },
-	{ kpmc_bench_init, kpmc_bench_exit },
+	{ kpmc_choose_events },
 	{ kpmc_debugfs_init, kpmc_debugfs_exit },
-	/* These two have files in that folder. An open control file pins the module. */
-	{ kpmc_probe_init, kpmc_probe_exit },
-	{ kpmc_registry_init, kpmc_registry_exit },
+	{ kpmc_features_init, kpmc_features_exit },
+	{ kpmc_module_init, kpmc_module_exit },
+	/* An open file pins the module, so none is open while the steps above are undone. */
+	{ kpmc_debugfs_add_files },
 	{ kpmc_control_init, kpmc_control_exit },
 };
 
-static void undo_steps(unsigned int n)
+static unsigned int nr_done_steps;
+
+static void kpmc_stop(void)
 {
-	while (n--)
-		if (steps[n].exit)
-			steps[n].exit();
+	while (nr_done_steps)
+		if (steps[--nr_done_steps].exit)
+			steps[nr_done_steps].exit();
 }
 
-static int __init kpmc_init(void)
+static int kpmc_start(void)
 {
-	unsigned int n;
-	int ret;
+	for (; nr_done_steps < ARRAY_SIZE(steps); nr_done_steps++) {
+		int ret = steps[nr_done_steps].init();
 
-	for (n = 0; n < ARRAY_SIZE(steps); n++) {
-		ret = steps[n].init();
 		if (ret) {
-			undo_steps(n);
+			kpmc_stop();
 			return ret;
 		}
 	}
 	return 0;
 }
 
-static void __exit kpmc_exit(void)
+#ifdef KPMC_EMBEDDED
+
+void kpmc_copy_init(void)
 {
-	undo_steps(ARRAY_SIZE(steps));
+	int ret = kpmc_start();
+
+	if (ret)
+		pr_err("cannot start (%pe): the driver runs unmeasured\n", ERR_PTR(ret));
 }
 
+void kpmc_copy_exit(void)
+{
+	kpmc_stop();
+}
+
+#else
+
 /* When built in, after the PMU drivers. */
-late_initcall(kpmc_init);
-module_exit(kpmc_exit);
+late_initcall(kpmc_start);
+module_exit(kpmc_stop);
 
 MODULE_DESCRIPTION("Measure kernel code with hardware counters");
 MODULE_LICENSE("GPL");
+
+#endif

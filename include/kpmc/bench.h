@@ -120,7 +120,7 @@ struct kpmc_bench {
 			    "%s: %s an operation, in thousandths", __name, __event);	\
 } while (0)
 
-#ifdef __KPMC_ENABLED
+#if __KPMC_HAS(CONFIG_KPMC_BENCH)
 
 /**
  * kpmc_bench_run() - run one benchmark with the default options
@@ -180,6 +180,17 @@ struct __kpmc_benchmark {
 	bool sleeps;
 	bool needs_irqs;
 };
+
+#define __KPMC_BENCH_LAYOUT								\
+	(__KPMC_LAYOUT_VERSION + __kpmc_term(1, sizeof(struct __kpmc_benchmark)) +	\
+	 __kpmc_member(2, __kpmc_benchmark, line) +					\
+	 __kpmc_member(3, __kpmc_benchmark, body) +					\
+	 __kpmc_member(4, __kpmc_benchmark, args) +					\
+	 __kpmc_member(5, __kpmc_benchmark, needs_irqs) +				\
+	 __kpmc_term(6, sizeof(struct kpmc_bench)) +					\
+	 __kpmc_member(7, kpmc_bench, data) +						\
+	 __kpmc_member(8, kpmc_bench, value))
+__KPMC_LAYOUT_MARK(bench, __KPMC_BENCH_LAYOUT);
 
 #define __KPMC_DEFINE_BENCH(symbol, _name, _variant, _body, ...)	\
 	static struct __kpmc_benchmark symbol __maybe_unused = {	\

@@ -40,7 +40,10 @@ struct kpmc_reading {
 	u64 running_ns;
 };
 
-#ifdef __KPMC_ENABLED
+#define __KPMC_COUNTER_LAYOUT (__KPMC_LAYOUT_VERSION + __kpmc_term(1, sizeof(struct kpmc_reading)))
+__KPMC_LAYOUT_MARK(counter, __KPMC_COUNTER_LAYOUT);
+
+#if __KPMC_HAS(CONFIG_KPMC_COUNTER)
 
 /**
  * kpmc_counter_open() - start counting on one CPU or on all

@@ -19,7 +19,11 @@ struct kpmc_guest_reading {
 	struct kpmc_reading host;
 };
 
-#ifdef __KPMC_ENABLED
+#define __KPMC_GUEST_LAYOUT \
+	(__KPMC_LAYOUT_VERSION + __kpmc_term(1, sizeof(struct kpmc_guest_reading)))
+__KPMC_LAYOUT_MARK(guest, __KPMC_GUEST_LAYOUT);
+
+#if __KPMC_HAS(CONFIG_KPMC_GUEST)
 
 /**
  * kpmc_guest_open() - start counting a virtual machine

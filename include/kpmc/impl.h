@@ -11,14 +11,49 @@
 #include <linux/jump_label.h>
 #include <linux/limits.h>
 #include <linux/math64.h>
-#include <linux/moduleparam.h>
+#include <linux/module.h>
 #include <linux/types.h>
 
 /* A tree that carries kpmc decides by its configuration. Otherwise only modules can link. */
 #ifndef KPMC_DISABLE
-#if IS_REACHABLE(CONFIG_KPMC) || (defined(MODULE) && !defined(CONFIG_KPMC_IN_TREE))
+#if IS_REACHABLE(CONFIG_KPMC) || defined(KPMC_EMBEDDED) || \
+	(defined(MODULE) && !defined(CONFIG_KPMC_IN_TREE))
 #define __KPMC_ENABLED
 #endif
+#endif
+
+/* Whether the feature with the Kconfig symbol @option is there. A private copy has none. */
+#if !defined(__KPMC_ENABLED) || defined(KPMC_EMBEDDED)
+#define __KPMC_HAS(option) 0
+#elif defined(CONFIG_KPMC_IN_TREE)
+#define __KPMC_HAS(option) IS_BUILTIN(option)
+#else
+#define __KPMC_HAS(option) 1
+#endif
+
+/*
+ * A layout is a number that sums up the structures which a driver shares with
+ * kpmc. Each file of a driver leaves a mark with the layouts that it was built
+ * with, and kpmc refuses the driver unless they are its own. Raise the version
+ * for a change that moves no member, such as a function's new argument.
+ */
+#define __KPMC_LAYOUT_VERSION	2
+#define __KPMC_LAYOUT_PREFIX	"__kpmc_layout_"
+#define __KPMC_NAMESPACE	REBUILD_THIS_MODULE_FOR_THE_LOADED_KPMC
+
+/* A term of a layout. Each has its own @weight, so that two changes do not cancel. */
+#define __kpmc_term(weight, value) ((u32)(value) * (0x9e3779b1U * (weight) * (weight) | 1))
+#define __kpmc_member(weight, type, member) __kpmc_term(weight, offsetofend(struct type, member))
+
+#if defined(__KPMC_ENABLED) && defined(MODULE) && !defined(KPMC_EMBEDDED) && \
+	!defined(__KPMC_LIBRARY)
+#define __KPMC_LAYOUT_MARK(part, layout)					\
+	static unsigned int __kpmc_layout_##part = (layout);			\
+	__module_param_call("", __kpmc_layout_##part, &param_ops_uint,		\
+			    &__kpmc_layout_##part, 0, -1, 0)
+MODULE_INFO(import_ns, __stringify(__KPMC_NAMESPACE));
+#else
+#define __KPMC_LAYOUT_MARK(part, layout) static_assert(true)
 #endif
 
 /* The longest event list. */
@@ -47,9 +82,15 @@ static inline u64 __kpmc_ratio(u64 num, u64 den, u32 scale)
 
 #ifdef __KPMC_ENABLED
 
+struct __kpmc_region;
+struct __kpmc_slot;
 struct kpmc_record;
 struct kpmc_region;
+struct kpmc_span;
 struct task_struct;
+
+/* Kept out of symbol versions, so that a mismatch gets kpmc's message and not the kernel's. */
+#ifndef __GENKSYMS__
 
 /* A row's entry on one CPU. */
 struct __kpmc_slot {
@@ -105,6 +146,22 @@ struct kpmc_span {
 	unsigned int interrupts;
 	unsigned int spoiled;			/* why a lap was dropped */
 };
+
+#endif
+
+#define __KPMC_CORE_LAYOUT							\
+	(__KPMC_LAYOUT_VERSION + __kpmc_term(1, sizeof(struct __kpmc_region)) +	\
+	 __kpmc_member(2, __kpmc_region, key) +					\
+	 __kpmc_member(3, __kpmc_region, slots) +				\
+	 __kpmc_member(4, __kpmc_region, instances) +				\
+	 __kpmc_member(5, __kpmc_region, line) +				\
+	 __kpmc_member(6, __kpmc_region, module) +				\
+	 __kpmc_member(7, __kpmc_region, name) +				\
+	 __kpmc_member(8, __kpmc_region, parent) +				\
+	 __kpmc_term(9, sizeof(struct __kpmc_slot)) +				\
+	 __kpmc_term(10, sizeof(struct kpmc_span)) +				\
+	 __kpmc_member(11, kpmc_span, records) +				\
+	 __kpmc_term(12, sizeof(struct kpmc_summary)))
 
 extern const struct kernel_param_ops __kpmc_region_ops;
 DECLARE_STATIC_KEY_FALSE(__kpmc_read_relaxed);

@@ -164,6 +164,8 @@ struct kpmc_summary {
 	u64 ipc;
 };
 
+__KPMC_LAYOUT_MARK(core, __KPMC_CORE_LAYOUT);
+
 #ifdef __KPMC_ENABLED
 
 /**
@@ -216,5 +218,46 @@ static inline u64 kpmc_ipc(u64 instructions, u64 cycles)
 {
 	return __kpmc_ratio(instructions, cycles, KPMC_IPC_SCALE);
 }
+
+/**
+ * DOC: A private copy
+ *
+ * A driver that may carry kpmc inside its own module calls these two. They do
+ * nothing when it links to kpmc.ko, or compiles kpmc out.
+ */
+
+#if defined(KPMC_EMBEDDED) && defined(__KPMC_ENABLED)
+
+/**
+ * kpmc_copy_init() - start the module's private copy of kpmc
+ *
+ * Call it from the module's init. Spans stay closed until then. If kpmc cannot
+ * start, it says why in the kernel's log and the driver runs unmeasured.
+ *
+ * Context: May sleep.
+ */
+void kpmc_copy_init(void);
+
+/**
+ * kpmc_copy_exit() - stop the module's private copy of kpmc
+ *
+ * Call it last in the module's exit, and when the init fails after kpmc_copy_init().
+ * The driver must have ended or abandoned its spans, and open no more.
+ *
+ * Context: May sleep.
+ */
+void kpmc_copy_exit(void);
+
+#else
+
+static inline void kpmc_copy_init(void)
+{
+}
+
+static inline void kpmc_copy_exit(void)
+{
+}
+
+#endif
 
 #endif /* _KPMC_KPMC_H */

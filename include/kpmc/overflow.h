@@ -35,7 +35,7 @@ struct kpmc_overflow {
  */
 typedef void (*kpmc_overflow_fn)(const struct kpmc_overflow *overflow, void *data);
 
-#ifdef __KPMC_ENABLED
+#if __KPMC_HAS(CONFIG_KPMC_COUNTER)
 
 /**
  * kpmc_overflow_open() - call a function every @period events on a CPU

@@ -47,10 +47,9 @@ typedef void kpmc_switch_probe(void *data, struct task_struct *prev, struct task
 typedef void kpmc_tail_probe(void *data, const char *region, unsigned long ops, const u64 *values,
 			     unsigned int nr);
 
-#ifdef __KPMC_ENABLED
+#if __KPMC_HAS(CONFIG_KPMC_TASKS)
 
 #include <kpmc/trace/switch.h>
-#include <kpmc/trace/tail.h>
 
 #else
 
@@ -63,6 +62,14 @@ static inline int unregister_trace_kpmc_switch(kpmc_switch_probe *probe, void *d
 {
 	return 0;
 }
+
+#endif
+
+#ifdef __KPMC_ENABLED
+
+#include <kpmc/trace/tail.h>
+
+#else
 
 static inline int register_trace_kpmc_tail(kpmc_tail_probe *probe, void *data)
 {

@@ -6,4 +6,4 @@ kpmc-kinds-$(CONFIG_X86_64) := kinds_x86.o empty_x86.o
 kpmc-$(CONFIG_KRETPROBES) += $(addprefix attach/,probe.o symbol.o trap.o twin.o $(kpmc-kinds-y))
 kpmc-y += attach/debugfs.o
 
-CFLAGS_REMOVE_attach/trap.o := $(CC_FLAGS_FTRACE)
+kpmc-untraced += attach/trap.o

@@ -3,7 +3,7 @@
  * The commands for attached functions. Their results are those of any region.
  */
 #include "attach/probe.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 
 static int run_attach(char **argv, struct kpmc_error *error)
 {
@@ -15,7 +15,10 @@ static int run_detach(char **argv, struct kpmc_error *error)
 	return kpmc_probe_detach(argv[0], error);
 }
 
-const struct kpmc_feature kpmc_probe_feature = {
+const struct kpmc_feature kpmc_attach_feature = {
+	.name = "attach",
+	.init = kpmc_probe_init,
+	.exit = kpmc_probe_exit,
 	.commands = (const struct kpmc_command[]) {
 		{ "attach", "[MODULE:]FUNCTION", 1, 1, .run = run_attach },
 		{ "detach", "[MODULE:]FUNCTION", 1, 1, .run = run_detach },

@@ -2,4 +2,4 @@
 kpmc-y += $(addprefix bench/,bench.o crew.o group.o passes.o result.o run.o)
 kpmc-y += $(addprefix bench/,debugfs.o json.o text.o)
 
-CFLAGS_REMOVE_bench/crew.o := $(CC_FLAGS_FTRACE)
+kpmc-untraced += bench/crew.o

@@ -15,13 +15,8 @@ LIST_HEAD(kpmc_benchmarks);
 static unsigned int releases;
 static DECLARE_WAIT_QUEUE_HEAD(released);
 
-static int refuse_value(const char *value, const struct kernel_param *param)
-{
-	return -EPERM;
-}
-
 /* A parameter with these operations is a definition; see __KPMC_REGISTER_BENCH(). */
-const struct kernel_param_ops __kpmc_bench_ops = { .set = refuse_value };
+const struct kernel_param_ops __kpmc_bench_ops = { .set = kpmc_descriptor_set };
 EXPORT_SYMBOL_GPL(__kpmc_bench_ops);
 
 static void destroy(struct kpmc_benchmark *b)
@@ -103,13 +98,13 @@ static int compare(void *unused, const struct list_head *first, const struct lis
 	       strcmp(a->group, b->group) ?: a->definition->line > b->definition->line;
 }
 
-static void add_module(struct module *module, const struct kernel_param *param,
-		       const struct kernel_param *end)
+void kpmc_benchmarks_add_module(const struct kpmc_module *module)
 {
+	const struct __kpmc_benchmark *definition;
+
 	mutex_lock(&kpmc_benchmarks_mutex);
-	for (; param < end; param++)
-		if (param->ops == &__kpmc_bench_ops)
-			add_definition(param->arg, module);
+	kpmc_for_each_descriptor(definition, module, &__kpmc_bench_ops)
+		add_definition(definition, module->module);
 	list_sort(NULL, &kpmc_benchmarks, compare);
 	mutex_unlock(&kpmc_benchmarks_mutex);
 }
@@ -124,13 +119,13 @@ static bool is_held(const struct module *module)
 	return false;
 }
 
-static void remove_module(const struct module *module)
+void kpmc_benchmarks_remove_module(const struct kpmc_module *module)
 {
 	struct kpmc_benchmark *b, *next;
 
 	mutex_lock(&kpmc_benchmarks_mutex);
 	/* A module whose init has failed goes whatever its references. */
-	if (is_held(module)) {
+	if (is_held(module->module)) {
 		unsigned int before = releases;
 
 		mutex_unlock(&kpmc_benchmarks_mutex);
@@ -139,7 +134,7 @@ static void remove_module(const struct module *module)
 	}
 
 	list_for_each_entry_safe(b, next, &kpmc_benchmarks, node) {
-		if (b->module == module) {
+		if (b->module == module->module) {
 			list_del(&b->node);
 			destroy(b);
 		}
@@ -188,37 +183,4 @@ void kpmc_benchmarks_release(struct list_head *list)
 	WRITE_ONCE(releases, releases + 1);
 	mutex_unlock(&kpmc_benchmarks_mutex);
 	wake_up_all(&released);
-}
-
-#ifdef CONFIG_MODULES
-static int module_changed(struct notifier_block *notifier, unsigned long state, void *data)
-{
-	struct module *module = data;
-
-	if (state == MODULE_STATE_COMING)
-		add_module(module, module->kp, module->kp + module->num_kp);
-	else if (state == MODULE_STATE_GOING)
-		remove_module(module);
-	return NOTIFY_OK;
-}
-#else
-#define module_changed NULL
-#endif
-
-/* Before KUnit's, which runs a module's suites from the same notification on 6.1. */
-static struct notifier_block module_notifier = { .notifier_call = module_changed, .priority = 1 };
-
-int kpmc_bench_init(void)
-{
-#ifndef MODULE
-	add_module(NULL, __start___param, __stop___param);
-#endif
-	return register_module_notifier(&module_notifier);
-}
-
-/* A module with benchmarks holds a reference to kpmc, so only the kernel's can be left. */
-void kpmc_bench_exit(void)
-{
-	unregister_module_notifier(&module_notifier);
-	remove_module(NULL);
 }

@@ -9,6 +9,7 @@
 #include <linux/mutex.h>
 
 #include "core/error.h"
+#include "core/module.h"
 
 enum kpmc_bench_state {
 	KPMC_BENCH_IDLE,
@@ -57,7 +58,7 @@ int kpmc_benchmarks_hold(const char *glob, bool exact, struct list_head *list,
 			 struct kpmc_error *error);
 void kpmc_benchmarks_release(struct list_head *list);
 
-int kpmc_bench_init(void);
-void kpmc_bench_exit(void);
+void kpmc_benchmarks_add_module(const struct kpmc_module *module);
+void kpmc_benchmarks_remove_module(const struct kpmc_module *module);
 
 #endif

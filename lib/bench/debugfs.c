@@ -4,9 +4,10 @@
  */
 #include <linux/string.h>
 
+#include "bench/bench.h"
 #include "bench/debugfs.h"
 #include "bench/run.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 
 #define OPTIONS "[cpu=N] [cpus=N] [rounds=N] [irqs=off] [preempt=off] [events=LIST]"
 
@@ -58,6 +59,10 @@ static int run_bench(char **argv, struct kpmc_error *error)
 }
 
 const struct kpmc_feature kpmc_bench_feature = {
+	.name = "bench",
+	.layout = __KPMC_BENCH_LAYOUT,
+	.module_coming = kpmc_benchmarks_add_module,
+	.module_going = kpmc_benchmarks_remove_module,
 	.commands = (const struct kpmc_command[]) {
 		{ "bench", "GLOB " OPTIONS, 1, 7, .slow = true, .run = run_bench },
 		{}

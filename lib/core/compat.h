@@ -6,13 +6,14 @@
 #ifndef _KPMC_COMPAT_H
 #define _KPMC_COMPAT_H
 
+#include <linux/version.h>
+
 #ifdef CONFIG_ARM64
 /*
  * hw.idx is the architecture's counter number since "perf: arm_pmuv3: Prepare
  * for more than 32 counters" and its series (6.12). Before, the cycle counter
  * was 0 and event counter n was n + 1.
  */
-#include <linux/version.h>
 #define KPMC_ARM64_CYCLES_FIRST (LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0))
 #endif
 
@@ -20,8 +21,16 @@
 
 #include <linux/export.h>
 
+/* A namespace is a string since 6.13. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#define KPMC_EXPORT_SYMBOL_NS(symbol, namespace) EXPORT_SYMBOL_NS_GPL(symbol, namespace)
+#else
+#define KPMC_EXPORT_SYMBOL_NS(symbol, namespace) \
+	EXPORT_SYMBOL_NS_GPL(symbol, __stringify(namespace))
+#endif
+
 /* <kunit/visibility.h> is new in 6.2, and the spelling of its namespace changes in 6.13. */
-#if IS_ENABLED(CONFIG_KUNIT)
+#if IS_ENABLED(CONFIG_KUNIT) && !defined(KPMC_EMBEDDED)
 #define EXPORT_SYMBOL_FOR_KUNIT(symbol) EXPORT_SYMBOL_GPL(symbol)
 #else
 #define EXPORT_SYMBOL_FOR_KUNIT(symbol)

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <kpmc/counter.h>
 #include <linux/cpu.h>
 
 #include "core/arch/arch.h"
 #include "core/counters/cores.h"
 #include "counter/cpus.h"
 #include "counter/plain.h"
-#include "guest/vm.h"
+#include "feature.h"
 
 /* Built-in code can call before kpmc's own initcall. */
 static bool ready;
@@ -45,7 +46,7 @@ void *kpmc_plain_refuse(int code, const struct kpmc_error *error)
 	return ERR_PTR(code == -ENOENT ? -EOPNOTSUPP : code);
 }
 
-int kpmc_plain_init(void)
+static int kpmc_plain_init(void)
 {
 	int ret = kpmc_cpus_init();
 
@@ -54,8 +55,9 @@ int kpmc_plain_init(void)
 	return ret;
 }
 
-void kpmc_plain_exit(void)
-{
-	kpmc_vm_stop();
-	kpmc_cpus_exit();
-}
+const struct kpmc_feature kpmc_counter_feature = {
+	.name = "counter",
+	.init = kpmc_plain_init,
+	.exit = kpmc_cpus_exit,
+	.layout = __KPMC_COUNTER_LAYOUT,
+};

@@ -13,7 +13,4 @@ int kpmc_plain_parse(struct kpmc_events *events, const char *text, struct kpmc_e
 /* Tell the log why a counter was not opened, and return @code as a pointer. */
 void *kpmc_plain_refuse(int code, const struct kpmc_error *error);
 
-int kpmc_plain_init(void);
-void kpmc_plain_exit(void);
-
 #endif

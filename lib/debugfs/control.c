@@ -10,9 +10,10 @@
 #include <linux/uaccess.h>
 
 #include "core/compat.h"
+#include "core/param.h"
 #include "debugfs/control.h"
 #include "debugfs/error_log.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 
 struct line {
 	struct mutex mutex;		/* against writers that share the open file */
@@ -27,8 +28,15 @@ static int refuse_word(const char *word, struct kpmc_error *error)
 {
 	const struct kpmc_feature * const *feature;
 	const struct kpmc_command *command;
+	const char *missing = kpmc_feature_left_out(word);
 	char known[160];
 	int n = 0;
+
+	if (missing)
+		return kpmc_fail(error, -EOPNOTSUPP, "%s needs the feature '%s', which %s", word,
+				 missing, __is_defined(KPMC_EMBEDDED) ?
+				 "is left out of a private copy; kpmc.ko can have it" :
+				 "is left out of this build (KPMC_FEATURES, or CONFIG_KPMC_*)");
 
 	kpmc_for_each_feature(feature)
 		for (command = (*feature)->commands; command && command->word; command++)
@@ -186,8 +194,8 @@ static int control_set(const char *text, const struct kernel_param *param)
 }
 
 static const struct kernel_param_ops control_ops = { .set = control_set };
-module_param_cb(control, &control_ops, NULL, 0200);
-MODULE_PARM_DESC(control, "Write one command here once loaded; it works under lockdown");
+kpmc_param_cb(control, &control_ops, 0200,
+	      "Write one command here once loaded; it works under lockdown");
 
 static void set_ready(bool value)
 {

@@ -9,7 +9,7 @@
 #include "core/regions/registry.h"
 #include "debugfs/control.h"
 #include "debugfs/debugfs.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 #include "debugfs/regions.h"
 
 static struct dentry *root, *histograms;
@@ -76,12 +76,17 @@ static const struct kpmc_row_observer row_observer = {
 
 int kpmc_debugfs_init(void)
 {
-	const struct kpmc_feature * const *feature;
-	const struct kpmc_file *file;
-
-	root = debugfs_create_dir("kpmc", NULL);
+	root = debugfs_create_dir(__is_defined(KPMC_EMBEDDED) ? "kpmc." KBUILD_MODNAME : "kpmc",
+				  NULL);
 	histograms = debugfs_create_dir("histograms", root);
 	kpmc_registry_observe(&row_observer);
+	return 0;
+}
+
+int kpmc_debugfs_add_files(void)
+{
+	const struct kpmc_feature * const *feature;
+	const struct kpmc_file *file;
 
 	debugfs_create_file("control", 0200, root, NULL, &kpmc_control_fops);
 	kpmc_for_each_feature(feature)

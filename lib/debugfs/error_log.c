@@ -6,7 +6,7 @@
 #include <linux/mutex.h>
 
 #include "debugfs/error_log.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 
 #define ENTRIES 16
 

@@ -2,8 +2,9 @@
 /*
  * The commands for regions.
  */
+#include "core/regions/registry.h"
 #include "core/regions/state.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 #include "debugfs/regions.h"
 
 static int run_enable(char **argv, struct kpmc_error *error)
@@ -75,4 +76,6 @@ const struct kpmc_feature kpmc_regions_feature = {
 	},
 	.files = (const struct kpmc_file[]) { { "regions", kpmc_show_table }, {} },
 	.snapshot = kpmc_snapshot_regions,
+	.module_coming = kpmc_registry_add_module,
+	.module_going = kpmc_registry_remove_module,
 };

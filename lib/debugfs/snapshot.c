@@ -11,7 +11,7 @@
 #include "core/arch/arch.h"
 #include "core/counters/cores.h"
 #include "core/counters/counters.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 
 #define FORMAT 1
 

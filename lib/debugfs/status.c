@@ -5,7 +5,7 @@
 #include "core/counters/counters.h"
 #include "core/regions/floor.h"
 #include "core/regions/memory.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 #include "debugfs/text.h"
 #include "debugfs/warnings.h"
 

@@ -5,7 +5,7 @@
 #include <linux/threads.h>
 
 #include "core/counters/counters.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 #include "debugfs/text.h"
 #include "guest/vm.h"
 
@@ -104,6 +104,9 @@ static int snapshot(struct kpmc_json *json)
 }
 
 const struct kpmc_feature kpmc_guest_feature = {
+	.name = "guest",
+	.exit = kpmc_vm_stop,
+	.layout = __KPMC_GUEST_LAYOUT,
 	.commands = (const struct kpmc_command[]) { { "vm", "PID|off", 1, 1, .run = run_vm }, {} },
 	.files = (const struct kpmc_file[]) { { "vm", show }, {} },
 	.snapshot = snapshot,

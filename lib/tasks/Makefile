@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
 kpmc-y += $(addprefix tasks/,switch.o table.o tasks.o debugfs.o text.o)
 
-CFLAGS_REMOVE_tasks/switch.o := $(CC_FLAGS_FTRACE)
+kpmc-untraced += tasks/switch.o

@@ -5,7 +5,7 @@
 #include <linux/slab.h>
 
 #include "core/counters/counters.h"
-#include "debugfs/feature.h"
+#include "feature.h"
 #include "tasks/debugfs.h"
 #include "tasks/tasks.h"
 
@@ -73,6 +73,9 @@ static int snapshot(struct kpmc_json *json)
 }
 
 const struct kpmc_feature kpmc_tasks_feature = {
+	.name = "tasks",
+	.init = kpmc_tasks_init,
+	.exit = kpmc_tasks_exit,
 	.commands = (const struct kpmc_command[]) {
 		{ "tasks", "on|off", 1, 1, .run = run_tasks },
 		{ "follow", "GLOB on|off", 2, 2, .run = run_follow },

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #undef TRACE_SYSTEM
+#ifdef KPMC_TRACE_SYSTEM	/* a private copy's */
+#define TRACE_SYSTEM KPMC_TRACE_SYSTEM
+#else
 #define TRACE_SYSTEM kpmc
+#endif
 
 #if !defined(_KPMC_TRACE_TAIL_H) || defined(TRACE_HEADER_MULTI_READ)
 #define _KPMC_TRACE_TAIL_H

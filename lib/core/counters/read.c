@@ -11,7 +11,6 @@
 #include "core/counters/set.h"
 
 struct static_key_false __kpmc_read_relaxed = STATIC_KEY_FALSE_INIT;
-EXPORT_SYMBOL_GPL(__kpmc_read_relaxed);
 
 bool __kprobes kpmc_marks_start_any(struct __kpmc_marks *marks, struct perf_event * const *event,
 				    unsigned int nr)

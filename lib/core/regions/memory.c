@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/moduleparam.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "core/counters/counters.h"
+#include "core/param.h"
 #include "core/regions/memory.h"
 
 static unsigned int memory_limit_mb = 256;
-module_param(memory_limit_mb, uint, 0644);
-MODULE_PARM_DESC(memory_limit_mb, "The most memory for all regions' records, in MiB (default 256)");
+kpmc_param(memory_limit_mb, uint, 0644,
+	   "The most memory for all regions' records, in MiB (default 256)");
 
 /* Of the regions that have records. */
 static unsigned int rows_in_use;
@@ -34,7 +34,8 @@ static int check_limit(u64 bytes, const char *what, struct kpmc_error *error)
 		return 0;
 	return kpmc_fail(error, -ENOSPC,
 			 "%.96s: records would take %llu KiB, over the memory limit of %llu KiB (%s)",
-			 what, bytes >> 10, kpmc_memory_limit() >> 10, "memory_limit_mb");
+			 what, bytes >> 10, kpmc_memory_limit() >> 10,
+			 KPMC_PARAM_PREFIX "memory_limit_mb");
 }
 
 int kpmc_memory_check(unsigned int nr_rows, const char *what, struct kpmc_error *error)

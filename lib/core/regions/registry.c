@@ -1,27 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/module.h>
-
 #include "core/counters/counters.h"
+#include "core/param.h"
 #include "core/regions/registry.h"
 #include "core/regions/state.h"
 
 static char *enable = "*";
-module_param(enable, charp, 0444);
-MODULE_PARM_DESC(enable, "Glob of the regions to enable when they load; empty for none (default *)");
+kpmc_param(enable, charp, 0444,
+	   "Glob of the regions to enable when they load; empty for none (default *)");
 
 /* Taken before kpmc_lock(). It alone keeps regions from being freed. */
 static DEFINE_MUTEX(registry_mutex);
 static const struct kpmc_row_observer *observer;
 static atomic_t nr_lost;
 
-static int refuse_value(const char *value, const struct kernel_param *param)
-{
-	return -EPERM;
-}
-
 /* A parameter with these operations is a descriptor; see __KPMC_REGISTER(). */
-const struct kernel_param_ops __kpmc_region_ops = { .set = refuse_value };
-EXPORT_SYMBOL_GPL(__kpmc_region_ops);
+const struct kernel_param_ops __kpmc_region_ops = { .set = kpmc_descriptor_set };
 
 void kpmc_registry_observe(const struct kpmc_row_observer *new)
 {
@@ -67,57 +60,48 @@ static void enable_by_default(const struct module *module)
 		ret = enable_one(region, &error);
 		if (!ret)
 			continue;
-		region->refusal = ret == -ENOSPC ? "over the memory limit (memory_limit_mb)" :
-						   "out of memory";
+		region->refusal = ret != -ENOSPC ? "out of memory" :
+				  "over the memory limit (" KPMC_PARAM_PREFIX "memory_limit_mb)";
 		if (!warned)
 			pr_notice("not enabled: %s\n", error.text);
 		warned = true;
 	}
 }
 
-/* Advance @param to the next one that is a descriptor, if any. */
-static struct __kpmc_region *find_descriptor(const struct kernel_param **param,
-					     const struct kernel_param *end)
-{
-	for (; *param < end; ++*param)
-		if ((*param)->ops == &__kpmc_region_ops)
-			return (*param)->arg;
-	return NULL;
-}
+#define for_each_region_descriptor(descriptor, module) \
+	kpmc_for_each_descriptor(descriptor, module, &__kpmc_region_ops)
 
-#define for_each_descriptor(descriptor, param, first, end) \
-	for ((param) = (first); ((descriptor) = find_descriptor(&(param), end)); (param)++)
-
-/* @module is NULL for the kernel itself. */
-static void add_module(const struct module *module, const char *name,
-		       const struct kernel_param *first, const struct kernel_param *end)
+void kpmc_registry_add_module(const struct kpmc_module *module)
 {
 	struct __kpmc_region *descriptor;
-	const struct kernel_param *param;
+	bool any = false;
 
-	if (!find_descriptor(&first, end))
-		return;
-	for_each_descriptor(descriptor, param, first, end)
+	for_each_region_descriptor(descriptor, module) {
 		kpmc_descriptor_detach(descriptor);
+		any = true;
+	}
+	if (!any)
+		return;
 
 	mutex_lock(&registry_mutex);
 	kpmc_lock();
-	for_each_descriptor(descriptor, param, first, end) {
+	for_each_region_descriptor(descriptor, module) {
 		if (!descriptor->parent &&
-		    !kpmc_region_create(descriptor, name ?: descriptor->module, module))
+		    !kpmc_region_create(descriptor, module->name ?: descriptor->module,
+					module->module))
 			atomic_inc(&nr_lost);
 	}
-	for_each_descriptor(descriptor, param, first, end) {
+	for_each_region_descriptor(descriptor, module) {
 		struct kpmc_region *region = descriptor->parent ? descriptor->parent->region : NULL;
 
-		if (region && region->owner == module)
+		if (region && region->owner == module->module)
 			kpmc_region_add_stage(region, descriptor);
 	}
 	kpmc_regions_sort();
-	enable_by_default(module);
+	enable_by_default(module->module);
 	kpmc_unlock();
 
-	announce(module, observer->added);
+	announce(module->module, observer->added);
 	mutex_unlock(&registry_mutex);
 }
 
@@ -195,41 +179,13 @@ void kpmc_registry_remove(struct __kpmc_region *descriptor)
 	remove_owner(descriptor);
 }
 
-#ifdef CONFIG_MODULES
-/* GOING also follows a failed init. The default priority puts this after static keys are set up. */
-static int module_changed(struct notifier_block *notifier, unsigned long state, void *data)
+void kpmc_registry_remove_module(const struct kpmc_module *module)
 {
-	const struct module *module = data;
-	const struct kernel_param *param, *end = module->kp + module->num_kp;
 	const struct __kpmc_region *descriptor;
 
-	if (state == MODULE_STATE_COMING) {
-		add_module(module, module->name, module->kp, end);
-	} else if (state == MODULE_STATE_GOING) {
-		/* Without slots, it has not been through add_module(). */
-		for_each_descriptor(descriptor, param, module->kp, end)
-			if (descriptor->slots && !descriptor->parent && !descriptor->region)
-				atomic_dec(&nr_lost);
-		remove_owner(module);
-	}
-	return NOTIFY_OK;
-}
-#else
-#define module_changed NULL
-#endif
-
-static struct notifier_block module_notifier = { .notifier_call = module_changed };
-
-int kpmc_registry_init(void)
-{
-#ifndef MODULE
-	add_module(NULL, NULL, __start___param, __stop___param);
-#endif
-	return register_module_notifier(&module_notifier);
-}
-
-/* A module with regions holds a reference to kpmc, so there are none left. */
-void kpmc_registry_exit(void)
-{
-	unregister_module_notifier(&module_notifier);
+	/* One without slots has not been through kpmc_registry_add_module(). */
+	for_each_region_descriptor(descriptor, module)
+		if (descriptor->slots && !descriptor->parent && !descriptor->region)
+			atomic_dec(&nr_lost);
+	remove_owner(module->module);
 }

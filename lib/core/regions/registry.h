@@ -5,6 +5,7 @@
 #ifndef _KPMC_REGIONS_REGISTRY_H
 #define _KPMC_REGIONS_REGISTRY_H
 
+#include "core/module.h"
 #include "core/regions/region.h"
 
 /* Told of each row, one call at a time. It may wait for holders of kpmc_mutex. */
@@ -30,7 +31,7 @@ void kpmc_registry_remove(struct __kpmc_region *descriptor);
 /* How many regions are missing because there was no memory to note them. Needs no lock. */
 unsigned int kpmc_registry_lost(void);
 
-int kpmc_registry_init(void);
-void kpmc_registry_exit(void);
+void kpmc_registry_add_module(const struct kpmc_module *module);
+void kpmc_registry_remove_module(const struct kpmc_module *module);
 
 #endif

@@ -38,7 +38,6 @@ int kpmc_span_value(const struct kpmc_span *span, const char *event, u64 *value)
 	preempt_enable();
 	return ret;
 }
-EXPORT_SYMBOL_GPL(kpmc_span_value);
 
 static int summarize(struct kpmc_tally *tally, const char *name, const char *event,
 		     struct kpmc_summary *summary)
@@ -85,4 +84,3 @@ int kpmc_summarize(const char *row, const char *event, struct kpmc_summary *summ
 	kvfree(tally);
 	return ret;
 }
-EXPORT_SYMBOL_GPL(kpmc_summarize);

@@ -18,8 +18,6 @@
 #define CREATE_TRACE_POINTS
 #include <kpmc/trace/tail.h>
 
-EXPORT_TRACEPOINT_SYMBOL_GPL(kpmc_tail);
-
 static __always_inline unsigned int nr_counters(u64 stamp)
 {
 	return FIELD_GET(KPMC_STAMP_COUNTERS, stamp);

@@ -533,7 +533,6 @@ void __kprobes __kpmc_begin(struct kpmc_span *span, struct __kpmc_slot __percpu 
 	else
 		start_any(span, record, &slot->record, stamp, cpu);
 }
-EXPORT_SYMBOL_GPL(__kpmc_begin);
 
 /* An end or a lap of a span that is on no fast path. */
 static noinline void __kprobes stop_other(struct kpmc_span *span, unsigned long ops,
@@ -563,7 +562,6 @@ void __kprobes __kpmc_end(struct kpmc_span *span, unsigned long ops,
 	DISPATCH(stamp, stop_other(span, ops, NULL), end,
 		 span, ops, records, stamp, cpu);
 }
-EXPORT_SYMBOL_GPL(__kpmc_end);
 
 void __kprobes __kpmc_lap(struct kpmc_span *span, unsigned long ops,
 			  struct kpmc_record * __percpu *records,
@@ -574,4 +572,3 @@ void __kprobes __kpmc_lap(struct kpmc_span *span, unsigned long ops,
 	DISPATCH(stamp, stop_other(span, ops, stage), lap,
 		 span, ops, records, stage, stamp);
 }
-EXPORT_SYMBOL_GPL(__kpmc_lap);

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What one part of kpmc shows to the user. main.c has the list.
+ * How a feature joins kpmc. The core's own commands and files come in the same
+ * way. features.c has the list.
  */
-#ifndef _KPMC_DEBUGFS_FEATURE_H
-#define _KPMC_DEBUGFS_FEATURE_H
+#ifndef _KPMC_FEATURE_H
+#define _KPMC_FEATURE_H
 
 #include <linux/seq_file.h>
 
+#include "core/module.h"
 #include "debugfs/command.h"
 #include "debugfs/json.h"
 
@@ -18,24 +20,40 @@ struct kpmc_file {
 
 /* Any member may be NULL. The arrays end with an empty entry. */
 struct kpmc_feature {
+	const char *name;		/* as in KPMC_FEATURES; NULL for a part of the core */
+	/* Runs after the core has started, and before any command or file can be used. */
+	int (*init)(void);
+	void (*exit)(void);
+
 	const struct kpmc_command *commands;
 	const struct kpmc_file *files;
 	/* Adds its keys to the snapshot, under kpmc_mutex. */
 	int (*snapshot)(struct kpmc_json *json);
+
+	/* What its public header passes to __KPMC_LAYOUT_MARK(). */
+	unsigned int layout;
+	/* Before a module's init, and after its exit or a failed init. No lock is held. */
+	void (*module_coming)(const struct kpmc_module *module);
+	void (*module_going)(const struct kpmc_module *module);
 };
 
 /* Ends with NULL. */
 extern const struct kpmc_feature * const kpmc_features[];
 
+#define kpmc_for_each_feature(feature) for ((feature) = kpmc_features; *(feature); (feature)++)
+
+/* The name of the feature that has the command @word, if this build leaves it out. */
+const char *kpmc_feature_left_out(const char *word);
+
 extern const struct kpmc_feature kpmc_counters_feature;
 extern const struct kpmc_feature kpmc_regions_feature;
 extern const struct kpmc_feature kpmc_control_feature;
 extern const struct kpmc_feature kpmc_snapshot_feature;
+
+extern const struct kpmc_feature kpmc_counter_feature;
 extern const struct kpmc_feature kpmc_tasks_feature;
 extern const struct kpmc_feature kpmc_guest_feature;
-extern const struct kpmc_feature kpmc_probe_feature;
+extern const struct kpmc_feature kpmc_attach_feature;
 extern const struct kpmc_feature kpmc_bench_feature;
-
-#define kpmc_for_each_feature(feature) for ((feature) = kpmc_features; *(feature); (feature)++)
 
 #endif

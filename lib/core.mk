@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+# The core's objects and compiler flags, for kpmc.ko and for a driver's private copy.
+# $(kpmc-src) is this folder.
+
+kpmc-core := main.o features.o core/error.o core/module.o core/stats.o
+kpmc-core += $(if $(CONFIG_ARM64),core/arch/arm64_stubs.o)
+kpmc-core += $(addprefix core/events/,events.o names.o ratios.o raw.o)
+kpmc-core += $(addprefix core/counters/,check.o clock.o cores.o counters.o perf.o read.o set.o)
+kpmc-core += $(addprefix core/regions/,floor.o histogram.o memory.o record.o region.o \
+	registry.o results.o slow.o span.o state.o tally.o)
+kpmc-core += $(addprefix debugfs/,command.o control.o debugfs.o error_log.o json.o regions.o \
+	regions_json.o regions_text.o snapshot.o status.o text.o warnings.o)
+
+# What runs inside measurements must not be traced, nor pay for the hook.
+kpmc-untraced := core/counters/read.o core/regions/span.o core/regions/slow.o
+
+# The last folder is for <trace/define_trace.h>.
+kpmc-ccflags := -I$(kpmc-src) -I$(kpmc-src)/../include -I$(kpmc-src)/../include/kpmc/trace
+kpmc-ccflags += -D__KPMC_LIBRARY
+# For compat.h.
+kpmc-ccflags += $(shell grep -qsw ktime_get_snapshot_id $(srctree)/include/linux/timekeeping.h && \
+			echo -DKPMC_HAVE_SNAPSHOT_ID)
+# Loops that are unrolled for a constant length also serve for a variable one.
+kpmc-ccflags += $(call cc-disable-warning,pass-failed)
+
+# A begin and a lap end by jumping to the same code. A return from it would be in the reading.
+kpmc-span-ccflags := -foptimize-sibling-calls
+ifdef CONFIG_ARM64
+# GCC would part neighbouring loads that make one LDP, and comparisons that make a chain of CCMP.
+kpmc-span-ccflags += $(call cc-option,--param=sched-pressure-algorithm=1) \
+		     $(call cc-option,--param=tree-reassoc-width=1)
+endif

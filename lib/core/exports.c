@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the core exports. A symbol's version covers each structure that the
+ * exporting file can see, so this one includes no private header. A private copy
+ * is built without it.
+ */
+#include <kpmc/kpmc.h>
+#include <kpmc/trace.h>
+#include <linux/module.h>
+/* The version of __kpmc_region_ops must stay what it is with this header. See below. */
+#include <linux/perf_event.h>
+
+#include "core/compat.h"
+
+/* Spans. */
+EXPORT_SYMBOL_GPL(__kpmc_begin);
+EXPORT_SYMBOL_GPL(__kpmc_end);
+EXPORT_SYMBOL_GPL(__kpmc_lap);
+EXPORT_SYMBOL_GPL(__kpmc_read_relaxed);
+
+/* Results. */
+EXPORT_SYMBOL_GPL(kpmc_span_value);
+EXPORT_SYMBOL_GPL(kpmc_summarize);
+EXPORT_TRACEPOINT_SYMBOL_GPL(kpmc_tail);
+
+/*
+ * With symbol versions, the kernel refuses a driver of the first release before
+ * kpmc can see it. That driver does not import this namespace, so the kernel
+ * prints the name, which says what to do.
+ */
+KPMC_EXPORT_SYMBOL_NS(__kpmc_region_ops, __KPMC_NAMESPACE);

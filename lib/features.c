@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The features of this build. No other code of the core names one.
+ */
+#include <linux/string.h>
+
+#include "feature.h"
+
+const struct kpmc_feature * const kpmc_features[] = {
+	&kpmc_counters_feature,
+	&kpmc_regions_feature,
+	&kpmc_control_feature,
+	&kpmc_snapshot_feature,
+#ifdef KPMC_WITH_counter
+	&kpmc_counter_feature,
+#endif
+#ifdef KPMC_WITH_tasks
+	&kpmc_tasks_feature,
+#endif
+#ifdef KPMC_WITH_guest
+	&kpmc_guest_feature,
+#endif
+#ifdef KPMC_WITH_attach
+	&kpmc_attach_feature,
+#endif
+#ifdef KPMC_WITH_bench
+	&kpmc_bench_feature,
+#endif
+	NULL
+};
+
+/* Only asked about words that no feature of this build knows. */
+const char *kpmc_feature_left_out(const char *word)
+{
+	static const struct {
+		const char *word;
+		const char *feature;
+	} commands[] = {
+		{ "tasks", "tasks" },
+		{ "follow", "tasks" },
+		{ "vm", "guest" },
+		{ "attach", "attach" },
+		{ "detach", "attach" },
+		{ "bench", "bench" },
+	};
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcasecmp(word, commands[i].word))
+			return commands[i].feature;
+	return NULL;
+}
