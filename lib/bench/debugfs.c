@@ -55,7 +55,7 @@ static int run_bench(char **argv, struct kpmc_error *error)
 
 	while (!ret && *argv)
 		ret = parse_option(&options, *argv++, error);
-	return ret ?: kpmc_run(glob, &options, error);
+	return ret ?: kpmc_benchmarks_run(glob, &options, error);
 }
 
 const struct kpmc_feature kpmc_bench_feature = {

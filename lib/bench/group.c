@@ -39,9 +39,9 @@ struct trial {
 };
 
 struct group {
-	struct kpmc_setting *setting;
+	struct kpmc_run *setting;
 	bool task_counters;		/* some rounds cannot be expected to keep their CPU */
-	unsigned int nr_threads;
+	unsigned int nr_workers;
 	unsigned int pass;
 	struct kpmc_round round;
 	u64 own[KPMC_MAX_EVENTS + 1][OWN_ROUNDS];	/* rounds of kpmc's own bodies */
@@ -128,11 +128,11 @@ static bool run_round(struct group *g, struct trial *t, int (*body)(struct kpmc_
 		.body = body,
 		.bench = &t->bench,
 		.iterations = iterations,
-		.nr_threads = g->nr_threads,
+		.nr_workers = g->nr_workers,
 		.irqs_off = timed && options->irqs_off,
 		.preempt_off = timed && options->preempt_off,
 	};
-	t->failure = kpmc_crew_run(g->setting->crew, &g->round, &t->cause);
+	t->failure = kpmc_pool_run_round(g->setting->pool, &g->round, &t->cause);
 	if (!t->failure && is_atomic(options))
 		check_atomic(t, &g->round);
 	return !t->failure;
@@ -213,7 +213,7 @@ static void check_values(struct group *g)
 	unsigned long iterations = 1;
 	unsigned int streak = 0;
 
-	g->nr_threads = 1;
+	g->nr_workers = 1;
 	while (g->nr > 1 && streak < STREAK && iterations <= MAX_ITERATIONS) {
 		streak = compare_values(g, iterations) ? streak + 1 : 0;
 		iterations *= 2;
@@ -248,13 +248,13 @@ static unsigned long warm_up(struct group *g, struct trial *t)
 
 static void start_result(struct group *g, struct trial *t)
 {
-	struct kpmc_setting *s = g->setting;
+	struct kpmc_run *s = g->setting;
 	unsigned long iterations = warm_up(g, t);
 	unsigned int i;
 
 	if (t->failure)
 		return;
-	t->result = kpmc_result_add(&t->results, &s->passes.events, g->nr_threads,
+	t->result = kpmc_result_add(&t->results, &s->passes.events, g->nr_workers,
 				    s->options->nr_rounds);
 	if (!t->result) {
 		fail(t, -ENOMEM, "no memory for the results (-ENOMEM)");
@@ -262,8 +262,8 @@ static void start_result(struct group *g, struct trial *t)
 	}
 
 	t->result->iterations = iterations;
-	for (i = 0; i < g->nr_threads; i++)
-		t->result->shares[i].cpu = s->crew->thread[i].cpu;
+	for (i = 0; i < g->nr_workers; i++)
+		t->result->shares[i].cpu = s->pool->worker[i].cpu;
 }
 
 static struct kpmc_series *pass_series(const struct group *g, const struct trial *t)
@@ -275,7 +275,7 @@ static struct kpmc_series *pass_series(const struct group *g, const struct trial
 static bool time_own_body(struct group *g, struct trial *t, int (*body)(struct kpmc_bench *),
 			  s64 *medians)
 {
-	unsigned int i, round, nr = g->setting->crew->thread->set.nr;
+	unsigned int i, round, nr = g->setting->pool->worker->set.nr;
 
 	for (round = 0; round < OWN_ROUNDS; round++) {
 		if (!time_round(g, t, body))
@@ -296,7 +296,7 @@ static bool time_own_body(struct group *g, struct trial *t, int (*body)(struct k
 static void measure_overhead(struct group *g, struct trial *t)
 {
 	s64 empty[KPMC_MAX_EVENTS + 1], once[KPMC_MAX_EVENTS + 1], twice[KPMC_MAX_EVENTS + 1];
-	const struct kpmc_set *set = &g->setting->crew->thread->set;
+	const struct kpmc_set *set = &g->setting->pool->worker->set;
 	unsigned int i;
 
 	if (!time_own_body(g, t, empty_body, empty) || !time_own_body(g, t, short_body, once) ||
@@ -318,21 +318,21 @@ static void measure_overhead(struct group *g, struct trial *t)
 /* The times are those of the first pass. */
 static void record(const struct group *g, struct trial *t, unsigned int round)
 {
-	const struct kpmc_thread *thread = g->setting->crew->thread;
+	const struct kpmc_worker *worker = g->setting->pool->worker;
 	struct kpmc_result *result = t->result;
 	unsigned int i;
 
 	WRITE_ONCE(t->benchmark->rounds_done, t->benchmark->rounds_done + 1);
-	for (i = 0; i < thread->set.nr; i++)
+	for (i = 0; i < worker->set.nr; i++)
 		pass_series(g, t)[i].rounds[round] = g->round.counts[i];
 	if (g->pass)
 		return;
 
 	kpmc_result_time(result)->rounds[round] = g->round.ns;
 	result->wall_ns[round] = g->round.wall_ns;
-	for (i = 0; i < g->nr_threads; i++)
+	for (i = 0; i < g->nr_workers; i++)
 		result->shares[i].speed += __kpmc_ratio(g->round.ns,
-							thread[i].stop_ns - thread[i].start_ns,
+							worker[i].stop_ns - worker[i].start_ns,
 							KPMC_BENCH_SCALE * KPMC_BENCH_SCALE);
 }
 
@@ -350,13 +350,13 @@ static void shuffle_turns(struct group *g)
 
 static void run_pass(struct group *g)
 {
-	struct kpmc_setting *s = g->setting;
+	struct kpmc_run *s = g->setting;
 	struct kpmc_error cause;
 	unsigned int round;
 	struct trial *t;
 	int ret;
 
-	ret = kpmc_passes_open(&s->passes, g->pass, s->crew, g->nr_threads, g->task_counters,
+	ret = kpmc_passes_open(&s->passes, g->pass, s->pool, g->nr_workers, g->task_counters,
 			       &cause);
 	if (ret)
 		return fail_all(g, ret, &cause);
@@ -369,7 +369,7 @@ static void run_pass(struct group *g)
 			if (time_round(g, t->turn, t->turn->definition->body))
 				record(g, t->turn, round);
 	}
-	kpmc_passes_close(s->crew);
+	kpmc_passes_close(s->pool);
 }
 
 static bool is_going(const struct group *g)
@@ -386,7 +386,7 @@ static void measure(struct group *g)
 {
 	struct trial *t;
 
-	for (g->nr_threads = 1; g->nr_threads <= g->setting->crew->nr; g->nr_threads++) {
+	for (g->nr_workers = 1; g->nr_workers <= g->setting->pool->nr; g->nr_workers++) {
 		for_each_trial(t, g)
 			start_result(g, t);
 		for (g->pass = 0; g->pass < g->setting->passes.nr && is_going(g); g->pass++)
@@ -397,14 +397,14 @@ static void measure(struct group *g)
 	}
 }
 
-static void announce(struct kpmc_benchmark *b, const struct kpmc_setting *s)
+static void announce(struct kpmc_benchmark *b, const struct kpmc_run *s)
 {
 	mutex_lock(&kpmc_benchmarks_mutex);
 	kpmc_results_free(&b->results);
 	b->state = KPMC_BENCH_RUNNING;
-	b->run = s->run;
+	b->run = s->id;
 	b->rounds_done = 0;
-	b->rounds_total = s->options->nr_rounds * s->passes.nr * s->crew->nr;
+	b->rounds_total = s->options->nr_rounds * s->passes.nr * s->pool->nr;
 	mutex_unlock(&kpmc_benchmarks_mutex);
 }
 
@@ -425,7 +425,7 @@ static void publish(struct trial *t)
 	mutex_unlock(&kpmc_benchmarks_mutex);
 }
 
-static void start_trial(struct trial *t, struct kpmc_benchmark *b, const struct kpmc_setting *s)
+static void start_trial(struct trial *t, struct kpmc_benchmark *b, const struct kpmc_run *s)
 {
 	t->benchmark = b;
 	t->definition = b->definition;
@@ -434,7 +434,7 @@ static void start_trial(struct trial *t, struct kpmc_benchmark *b, const struct 
 	announce(b, s);
 }
 
-static void fail_unstarted(struct kpmc_benchmark *b, const struct kpmc_setting *s)
+static void fail_unstarted(struct kpmc_benchmark *b, const struct kpmc_run *s)
 {
 	struct trial t = {};
 
@@ -443,7 +443,7 @@ static void fail_unstarted(struct kpmc_benchmark *b, const struct kpmc_setting *
 	publish(&t);
 }
 
-void kpmc_group_run(struct kpmc_setting *setting, struct kpmc_benchmark *b, unsigned int nr)
+void kpmc_group_run(struct kpmc_run *setting, struct kpmc_benchmark *b, unsigned int nr)
 {
 	struct group *g = kvzalloc(struct_size(g, trial, nr), GFP_KERNEL);
 	struct trial *t;

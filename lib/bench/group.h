@@ -10,14 +10,14 @@
 #include "bench/run.h"
 
 /* What the groups of a run share. */
-struct kpmc_setting {
-	u64 run;
+struct kpmc_run {
+	u64 id;
 	const struct kpmc_run_options *options;
-	struct kpmc_crew *crew;
+	struct kpmc_pool *pool;
 	struct kpmc_passes passes;
 };
 
-/* For the crew's leader. Leaves @nr held benchmarks, from @first on, done or failed. */
-void kpmc_group_run(struct kpmc_setting *setting, struct kpmc_benchmark *first, unsigned int nr);
+/* For the pool's leader. Leaves @nr held benchmarks, from @first on, done or failed. */
+void kpmc_group_run(struct kpmc_run *setting, struct kpmc_benchmark *first, unsigned int nr);
 
 #endif

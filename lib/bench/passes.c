@@ -4,25 +4,25 @@
 #include "bench/passes.h"
 #include "core/counters/check.h"
 
-static int open_thread(const struct kpmc_passes *passes, struct kpmc_thread *thread, bool own,
+static int open_worker(const struct kpmc_passes *passes, struct kpmc_worker *worker, bool own,
 		       struct kpmc_error *error)
 {
-	const struct kpmc_target target = { .cpu = thread->cpu, .task = thread->task };
+	const struct kpmc_target target = { .cpu = worker->cpu, .task = worker->task };
 	unsigned int read_ns;
 	int ret;
 
 	if (own)
-		return kpmc_set_open_for(&thread->set, &passes->part, &target, error);
+		return kpmc_set_open_for(&worker->set, &passes->part, &target, error);
 
 	cpus_read_lock();
-	ret = kpmc_set_open(&thread->set, &passes->part, thread->cpu, passes->direct, error) ?:
-	      kpmc_check_set(&thread->set, &passes->part, thread->cpu, &read_ns, error);
+	ret = kpmc_set_open(&worker->set, &passes->part, worker->cpu, passes->direct, error) ?:
+	      kpmc_check_set(&worker->set, &passes->part, worker->cpu, &read_ns, error);
 	cpus_read_unlock();
 	return ret;
 }
 
-int kpmc_passes_open(struct kpmc_passes *passes, unsigned int pass, struct kpmc_crew *crew,
-		     unsigned int nr_threads, bool own, struct kpmc_error *error)
+int kpmc_passes_open(struct kpmc_passes *passes, unsigned int pass, struct kpmc_pool *pool,
+		     unsigned int nr_workers, bool own, struct kpmc_error *error)
 {
 	unsigned int i, first = passes->first[pass];
 	int ret = 0;
@@ -31,21 +31,21 @@ int kpmc_passes_open(struct kpmc_passes *passes, unsigned int pass, struct kpmc_
 	for (i = 0; i < passes->part.nr; i++)
 		passes->part.event[i] = passes->events.event[first + i];
 
-	for (i = 0; !ret && i < nr_threads; i++)
-		ret = open_thread(passes, &crew->thread[i], own, error);
+	for (i = 0; !ret && i < nr_workers; i++)
+		ret = open_worker(passes, &pool->worker[i], own, error);
 	if (ret)
-		kpmc_passes_close(crew);
+		kpmc_passes_close(pool);
 	return ret;
 }
 
-void kpmc_passes_close(struct kpmc_crew *crew)
+void kpmc_passes_close(struct kpmc_pool *pool)
 {
 	unsigned int i;
 
 	cpus_read_lock();
-	for (i = 0; i < crew->nr; i++) {
-		kpmc_set_close(&crew->thread[i].set);
-		crew->thread[i].set = (struct kpmc_set) {};
+	for (i = 0; i < pool->nr; i++) {
+		kpmc_set_close(&pool->worker[i].set);
+		pool->worker[i].set = (struct kpmc_set) {};
 	}
 	cpus_read_unlock();
 }
@@ -61,7 +61,7 @@ static void remove_time(struct kpmc_events *events)
 }
 
 /* Only trying tells what fits: some events can use only some counters, and others hold some. */
-int kpmc_passes_plan(struct kpmc_passes *passes, struct kpmc_crew *crew, struct kpmc_error *error)
+int kpmc_passes_plan(struct kpmc_passes *passes, struct kpmc_pool *pool, struct kpmc_error *error)
 {
 	unsigned int *first = passes->first;
 	int ret;
@@ -71,11 +71,11 @@ int kpmc_passes_plan(struct kpmc_passes *passes, struct kpmc_crew *crew, struct 
 	first[0] = 0;
 	do {
 		first[1] = passes->events.nr;
-		while ((ret = kpmc_passes_open(passes, passes->nr, crew, crew->nr, false, error))) {
+		while ((ret = kpmc_passes_open(passes, passes->nr, pool, pool->nr, false, error))) {
 			if (ret != -EBUSY || --first[1] == first[0])
 				return ret;
 		}
-		kpmc_passes_close(crew);
+		kpmc_passes_close(pool);
 		passes->nr++;
 	} while (*++first < passes->events.nr);
 	return 0;

@@ -5,7 +5,7 @@
 #ifndef _KPMC_BENCH_PASSES_H
 #define _KPMC_BENCH_PASSES_H
 
-#include "bench/crew.h"
+#include "bench/worker.h"
 
 struct kpmc_passes {
 	struct kpmc_events events;		/* without time, which every pass has */
@@ -15,12 +15,12 @@ struct kpmc_passes {
 	struct kpmc_events part;		/* the pass that was opened last */
 };
 
-/* Cut up @passes->events for the CPUs of @crew. Fails if one of them cannot count an event. */
-int kpmc_passes_plan(struct kpmc_passes *passes, struct kpmc_crew *crew, struct kpmc_error *error);
+/* Cut up @passes->events for the CPUs of @pool. Fails if one of them cannot count an event. */
+int kpmc_passes_plan(struct kpmc_passes *passes, struct kpmc_pool *pool, struct kpmc_error *error);
 
-/* Give the first @nr_threads threads the counters of @pass: their CPUs', or their @own. */
-int kpmc_passes_open(struct kpmc_passes *passes, unsigned int pass, struct kpmc_crew *crew,
-		     unsigned int nr_threads, bool own, struct kpmc_error *error);
-void kpmc_passes_close(struct kpmc_crew *crew);
+/* Give the first @nr_workers workers the counters of @pass: their CPUs', or their @own. */
+int kpmc_passes_open(struct kpmc_passes *passes, unsigned int pass, struct kpmc_pool *pool,
+		     unsigned int nr_workers, bool own, struct kpmc_error *error);
+void kpmc_passes_close(struct kpmc_pool *pool);
 
 #endif

@@ -13,7 +13,7 @@
 #define MAX_KEPT_ROUNDS 100000
 
 struct run {
-	struct kpmc_setting setting;
+	struct kpmc_run setting;
 	struct list_head benchmarks;
 	struct cpumask cpus;
 	bool uncountable;		/* it was refused for an event */
@@ -69,7 +69,7 @@ static void run_groups(void *data)
 		    !strcmp(b->group, list_next_entry(b, held)->group))
 			continue;
 
-		if (READ_ONCE(run->setting.crew->interrupted))
+		if (READ_ONCE(run->setting.pool->interrupted))
 			return;
 		kpmc_group_run(&run->setting, first, nr);
 		nr = 0;
@@ -78,7 +78,7 @@ static void run_groups(void *data)
 
 static int run_on_cpus(struct run *run, struct kpmc_error *error)
 {
-	struct kpmc_setting *s = &run->setting;
+	struct kpmc_run *s = &run->setting;
 	unsigned int first = s->options->cpu < 0 ? cpumask_first(cpu_online_mask) : s->options->cpu;
 	int ret;
 
@@ -88,17 +88,17 @@ static int run_on_cpus(struct run *run, struct kpmc_error *error)
 	if (ret)
 		return ret;
 
-	s->crew = kpmc_crew_create(&run->cpus, first, s->options->nr_cpus, error);
-	if (IS_ERR(s->crew))
-		return PTR_ERR(s->crew);
+	s->pool = kpmc_pool_create(&run->cpus, first, s->options->nr_cpus, error);
+	if (IS_ERR(s->pool))
+		return PTR_ERR(s->pool);
 
-	ret = kpmc_passes_plan(&s->passes, s->crew, error);
+	ret = kpmc_passes_plan(&s->passes, s->pool, error);
 	run->uncountable = ret && ret != -ENOMEM;
 	if (!ret)
-		kpmc_crew_lead(s->crew, run_groups, run);
-	if (s->crew->interrupted)
+		kpmc_pool_call(s->pool, run_groups, run);
+	if (s->pool->interrupted)
 		ret = kpmc_fail(error, -EINTR, "interrupted by a signal");
-	kpmc_crew_destroy(s->crew);
+	kpmc_pool_destroy(s->pool);
 	return ret;
 }
 
@@ -135,7 +135,7 @@ static struct run *begin(const struct kpmc_run_options *options, struct kpmc_err
 
 	INIT_LIST_HEAD(&run->benchmarks);
 	run->setting.options = options;
-	run->setting.run = kpmc_new_epoch();
+	run->setting.id = kpmc_new_epoch();
 	return run;
 }
 
@@ -146,7 +146,7 @@ static void end(struct run *run)
 	kfree(run);
 }
 
-int kpmc_run(const char *glob, const struct kpmc_run_options *options, struct kpmc_error *error)
+int kpmc_benchmarks_run(const char *glob, const struct kpmc_run_options *options, struct kpmc_error *error)
 {
 	struct run *run = begin(options, error);
 	int ret;

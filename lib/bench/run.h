@@ -25,6 +25,6 @@ struct kpmc_run_options {
  * Run the benchmarks that match @glob. One that fails has the cause in its own
  * results, and is no failure of the run's. A signal ends the run with -EINTR.
  */
-int kpmc_run(const char *glob, const struct kpmc_run_options *options, struct kpmc_error *error);
+int kpmc_benchmarks_run(const char *glob, const struct kpmc_run_options *options, struct kpmc_error *error);
 
 #endif

@@ -1,41 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A kernel thread on each CPU of a run, and the rounds that they run together.
- * The first thread leads: it runs one round after another, so its CPU never idles.
+ * A kernel worker on each CPU of a run, and the rounds that they run together.
+ * The first worker leads: it runs one round after another, so its CPU never idles.
  */
-#ifndef _KPMC_BENCH_CREW_H
-#define _KPMC_BENCH_CREW_H
+#ifndef _KPMC_BENCH_WORKER_H
+#define _KPMC_BENCH_WORKER_H
 
 #include <kpmc/bench.h>
 #include <linux/kthread.h>
 
 #include "core/counters/set.h"
 
-/* One call of a body on each of the first @nr_threads threads. */
+/* One call of a body on each of the first @nr_workers workers. */
 struct kpmc_round {
 	int (*body)(struct kpmc_bench *bench);
 	struct kpmc_bench *bench;	/* each gets a copy; the leader's is copied back */
 	unsigned long iterations;
-	unsigned int nr_threads;
+	unsigned int nr_workers;
 	bool irqs_off;
 	bool preempt_off;
 
 	/* What it measured: */
-	u64 counts[KPMC_MAX_EVENTS];	/* the threads' mean, like @ns */
+	u64 counts[KPMC_MAX_EVENTS];	/* the workers' mean, like @ns */
 	u64 ns;
 	u64 longest_ns;
 	u64 wall_ns;			/* from the first start to the last stop */
-	bool switched;			/* a thread lost its CPU for a while */
+	bool switched;			/* a worker lost its CPU for a while */
 	bool slept;			/* and gave it up itself */
-	bool late;			/* a thread missed the start */
+	bool late;			/* a worker missed the start */
 	bool lost;			/* a counter was not counting */
 };
 
-struct kpmc_thread {
-	struct kpmc_crew *crew;
+struct kpmc_worker {
+	struct kpmc_pool *pool;
 	unsigned int cpu;
 	struct task_struct *task;
-	struct kthread_worker worker;
+	struct kthread_worker kworker;
 	struct kthread_work work;
 	struct kpmc_set set;		/* what rounds count; may be empty */
 
@@ -56,24 +56,24 @@ struct kpmc_thread {
 	u64 stop[KPMC_MAX_EVENTS];
 } ____cacheline_aligned;
 
-struct kpmc_crew {
+struct kpmc_pool {
 	bool interrupted;
 	const struct kpmc_round *round;
-	atomic_t awake;			/* threads that are about to call the body */
-	atomic_t ready;			/* threads that have reached its loop, or never will */
+	atomic_t awake;			/* workers that are about to call the body */
+	atomic_t ready;			/* workers that have reached its loop, or never will */
 	unsigned int nr;
-	struct kpmc_thread thread[];
+	struct kpmc_worker worker[];
 };
 
-/* The threads are on @nr of @cpus, from @first on. Those must stay online. */
-struct kpmc_crew *kpmc_crew_create(const struct cpumask *cpus, unsigned int first, unsigned int nr,
+/* The workers are on @nr of @cpus, from @first on. Those must stay online. */
+struct kpmc_pool *kpmc_pool_create(const struct cpumask *cpus, unsigned int first, unsigned int nr,
 				   struct kpmc_error *error);
-void kpmc_crew_destroy(struct kpmc_crew *crew);
+void kpmc_pool_destroy(struct kpmc_pool *pool);
 
 /* Have the leader call @fn, and wait. A signal makes every later round fail with -EINTR. */
-void kpmc_crew_lead(struct kpmc_crew *crew, void (*fn)(void *data), void *data);
+void kpmc_pool_call(struct kpmc_pool *pool, void (*fn)(void *data), void *data);
 
 /* For the leader. Fails if a body does, or does not run its loop once and to the end. */
-int kpmc_crew_run(struct kpmc_crew *crew, struct kpmc_round *round, struct kpmc_error *error);
+int kpmc_pool_run_round(struct kpmc_pool *pool, struct kpmc_round *round, struct kpmc_error *error);
 
 #endif

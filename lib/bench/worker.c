@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/completion.h>
+#include <linux/ktime.h>
+#include <linux/slab.h>
+
+#include "bench/worker.h"
+#include "core/regions/span.h"
+
+/* How long a worker spins for the others to reach the loop. */
+#define START_TIMEOUT HZ
+
+struct errand {
+	struct kthread_work work;
+	void (*fn)(void *data);
+	void *data;
+	struct completion done;
+};
+
+/* The body may hold locks by now, so this cannot yield. The counter orders nothing else. */
+static bool wait_for_start(struct kpmc_pool *pool)
+{
+	unsigned long deadline = jiffies + START_TIMEOUT;
+
+	atomic_inc(&pool->ready);
+	while (atomic_read(&pool->ready) < pool->round->nr_workers) {
+		if (time_after(jiffies, deadline))
+			return false;
+		cpu_relax();
+	}
+	return true;
+}
+
+/* From its read to the one in __kpmc_bench_stop(), the empty loop takes the same path. */
+unsigned long __kpmc_bench_start(struct kpmc_bench *bench)
+{
+	struct kpmc_worker *worker = container_of(bench, struct kpmc_worker, bench);
+	const struct kpmc_round *round = worker->pool->round;
+
+	if (worker->loops++)
+		return 0;
+
+	worker->started = true;
+	worker->late = !wait_for_start(worker->pool);
+	if (round->preempt_off)
+		preempt_disable();
+	if (round->irqs_off)
+		local_irq_save(worker->flags);
+
+	preempt_disable();
+	worker->switches = kpmc_switches();
+	worker->sleeps = current->nvcsw;
+	kpmc_stopwatch_start(&worker->stopwatch, current->stime);
+	worker->start_ns = ktime_get_mono_fast_ns();
+	worker->counting = kpmc_set_read(&worker->set, worker->start);
+	preempt_enable();
+	return round->iterations;
+}
+EXPORT_SYMBOL_GPL(__kpmc_bench_start);
+
+/* A counter may also stand still or wrap without perf's knowledge. */
+static bool kept_counting(const struct kpmc_worker *worker)
+{
+	s64 delta[KPMC_MAX_EVENTS];
+	unsigned int i;
+
+	for (i = 0; i < worker->set.nr; i++)
+		delta[i] = worker->stop[i] - worker->start[i];
+	if (kpmc_set_stood_still(&worker->set, delta))
+		return false;
+	return !worker->set.nr_counters || worker->switches ||
+	       !kpmc_stopwatch_allows_wrap(&worker->stopwatch, current->stime);
+}
+
+void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
+{
+	struct kpmc_worker *worker = container_of(bench, struct kpmc_worker, bench);
+	const struct kpmc_round *round = worker->pool->round;
+
+	/* Of a body's several loops, the first to end stops the one that was started. */
+	if (!worker->started)
+		return;
+
+	preempt_disable();
+	worker->counting &= kpmc_set_read(&worker->set, worker->stop);
+	worker->stop_ns = ktime_get_mono_fast_ns();
+	worker->switches = kpmc_switches() - worker->switches;
+	worker->sleeps = current->nvcsw - worker->sleeps;
+	worker->counting &= kept_counting(worker);
+	preempt_enable();
+
+	if (round->irqs_off)
+		local_irq_restore(worker->flags);
+	if (round->preempt_off)
+		preempt_enable();
+	worker->started = false;
+	worker->left = left;
+}
+EXPORT_SYMBOL_GPL(__kpmc_bench_stop);
+
+static void call_body(struct kthread_work *work)
+{
+	struct kpmc_worker *worker = container_of(work, struct kpmc_worker, work);
+	struct kpmc_pool *pool = worker->pool;
+	const struct kpmc_round *round = pool->round;
+
+	worker->bench = *round->bench;
+	worker->bench.thread = worker - pool->worker;
+	worker->loops = 0;
+
+	/* Waking can take long, so it has a barrier of its own, which yields. */
+	atomic_inc(&pool->awake);
+	do {
+		cond_resched();
+		cpu_relax();
+	} while (atomic_read(&pool->awake) < round->nr_workers);
+
+	worker->status = round->body(&worker->bench);
+	if (!worker->loops)
+		atomic_inc(&pool->ready);
+}
+
+static int check(const struct kpmc_worker *worker, struct kpmc_error *error)
+{
+	if (worker->status < 0)
+		return kpmc_fail(error, worker->status, "the body failed on CPU %u (%pe)",
+				 worker->cpu, ERR_PTR(worker->status));
+	if (worker->status)
+		return kpmc_fail(error, -EINVAL, "the body returned %d, not 0", worker->status);
+	if (worker->loops != 1)
+		return kpmc_fail(error, -EINVAL,
+				 "the body ran kpmc_bench_loop() %u times, not once",
+				 worker->loops);
+	if (worker->left)
+		return kpmc_fail(error, -EINVAL, "the body left its loop early");
+	return 0;
+}
+
+static void gather(const struct kpmc_pool *pool, struct kpmc_round *round)
+{
+	const struct kpmc_worker *worker, *end = pool->worker + round->nr_workers;
+	u64 first = U64_MAX, last = 0, sum = 0;
+	unsigned int i;
+
+	round->longest_ns = 0;
+	round->switched = false;
+	round->slept = false;
+	round->late = false;
+	round->lost = false;
+	for (worker = pool->worker; worker < end; worker++) {
+		sum += worker->stop_ns - worker->start_ns;
+		first = min(first, worker->start_ns);
+		last = max(last, worker->stop_ns);
+		round->longest_ns = max(round->longest_ns, worker->stop_ns - worker->start_ns);
+		round->switched |= !!worker->switches;
+		round->slept |= !!worker->sleeps;
+		round->late |= worker->late;
+		round->lost |= !worker->counting;
+	}
+	round->ns = DIV_ROUND_CLOSEST_ULL(sum, round->nr_workers);
+	round->wall_ns = last - first;
+
+	for (i = 0; i < pool->worker->set.nr; i++) {
+		sum = 0;
+		for (worker = pool->worker; worker < end; worker++)
+			sum += worker->stop[i] - worker->start[i];
+		round->counts[i] = DIV_ROUND_CLOSEST_ULL(sum, round->nr_workers);
+	}
+}
+
+int kpmc_pool_run_round(struct kpmc_pool *pool, struct kpmc_round *round, struct kpmc_error *error)
+{
+	unsigned int i;
+	int ret = 0;
+
+	if (READ_ONCE(pool->interrupted))
+		return kpmc_fail(error, -EINTR, "interrupted by a signal");
+
+	pool->round = round;
+	atomic_set(&pool->awake, 0);
+	atomic_set(&pool->ready, 0);
+	for (i = 1; i < round->nr_workers; i++)
+		kthread_queue_work(&pool->worker[i].kworker, &pool->worker[i].work);
+	call_body(&pool->worker->work);
+	for (i = 1; i < round->nr_workers; i++)
+		kthread_flush_work(&pool->worker[i].work);
+
+	for (i = 0; !ret && i < round->nr_workers; i++)
+		ret = check(&pool->worker[i], error);
+	if (ret)
+		return ret;
+	*round->bench = pool->worker->bench;
+	gather(pool, round);
+	return 0;
+}
+
+static void run_errand(struct kthread_work *work)
+{
+	struct errand *errand = container_of(work, struct errand, work);
+
+	errand->fn(errand->data);
+	complete(&errand->done);
+}
+
+void kpmc_pool_call(struct kpmc_pool *pool, void (*fn)(void *data), void *data)
+{
+	struct errand errand = {
+		.work = KTHREAD_WORK_INIT(errand.work, run_errand),
+		.fn = fn,
+		.data = data,
+		.done = COMPLETION_INITIALIZER_ONSTACK(errand.done),
+	};
+
+	kthread_queue_work(&pool->worker->kworker, &errand.work);
+	if (wait_for_completion_interruptible(&errand.done))
+		WRITE_ONCE(pool->interrupted, true);
+	kthread_flush_work(&errand.work);
+}
+
+static int add_worker(struct kpmc_pool *pool, unsigned int cpu)
+{
+	struct kpmc_worker *worker = &pool->worker[pool->nr];
+
+	worker->pool = pool;
+	worker->cpu = cpu;
+	kthread_init_worker(&worker->kworker);
+	kthread_init_work(&worker->work, call_body);
+	worker->task = kthread_create_on_cpu(kthread_worker_fn, &worker->kworker, cpu,
+					     "kpmc_bench/%u");
+	if (IS_ERR(worker->task))
+		return PTR_ERR(worker->task);
+
+	wake_up_process(worker->task);
+	pool->nr++;
+	return 0;
+}
+
+struct kpmc_pool *kpmc_pool_create(const struct cpumask *cpus, unsigned int first, unsigned int nr,
+				   struct kpmc_error *error)
+{
+	struct kpmc_pool *pool = kvzalloc(struct_size(pool, worker, nr), GFP_KERNEL);
+	unsigned int cpu;
+	int ret = 0;
+
+	if (!pool)
+		return ERR_PTR(kpmc_fail(error, -ENOMEM, "no memory for the threads (-ENOMEM)"));
+
+	for_each_cpu_wrap(cpu, cpus, first)
+		if (!ret && pool->nr < nr)
+			ret = add_worker(pool, cpu);
+	if (!ret)
+		return pool;
+
+	kpmc_pool_destroy(pool);
+	return ERR_PTR(kpmc_fail(error, ret, "cannot start a thread (%pe)", ERR_PTR(ret)));
+}
+
+void kpmc_pool_destroy(struct kpmc_pool *pool)
+{
+	while (pool->nr)
+		kthread_stop(pool->worker[--pool->nr].task);
+	kvfree(pool);
+}
