@@ -15,19 +15,17 @@ packages := jansson ncursesw
 cflags := -std=gnu11 -D_GNU_SOURCE -DKPMC_VERSION='"$(VERSION)"' \
 	  -Wall -Wextra -Wshadow -Wmissing-prototypes -Wdeclaration-after-statement \
 	  -Wno-unused-parameter -Wno-missing-field-initializers
-includes := $(shell $(PKG_CONFIG) --cflags-only-I $(packages))
-objects := $(patsubst $(src)/%.c,$(O)/%.o,$(wildcard $(src)/*.c))
+includes := -I$(src) $(shell $(PKG_CONFIG) --cflags-only-I $(packages))
+objects := $(patsubst $(src)/%.c,$(O)/%.o,$(wildcard $(src)/*.c $(src)/*/*.c))
 
 all: $(O)/kpmc
 
 $(O)/kpmc: $(objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(packages)) -lpfm -lm
 
-$(O)/%.o: $(src)/%.c $(src)/Makefile | $(O)
+$(O)/%.o: $(src)/%.c $(src)/Makefile
+	@mkdir -p $(@D)
 	$(CC) $(cflags) $(includes) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
-
-$(O):
-	mkdir -p $@
 
 install: $(O)/kpmc
 	install -D -m 755 $(O)/kpmc "$(DESTDIR)$(PREFIX)/bin/kpmc"

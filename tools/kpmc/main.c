@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "command.h"
-#include "profile.h"
+#include "cmd/command.h"
+#include "model/profile.h"
 
 static const struct command * const commands[] = {
 	&doctor_command, &list_command, &top_command, &record_command,

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "text.h"
+#include "format/text.h"
 #include "util.h"
 
 int failure_status = EXIT_FAILURE;

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "cmd/command.h"
+#include "format/table.h"
+#include "system/events.h"
+#include "system/kernel.h"
+#include "system/pmu.h"
+
+enum { OPT_NAMES = LONG_ONLY };
+
+static const char usage[] =
+	" [OPTIONS] [regions|benchmarks|events] [GLOB]\n\n"
+	"With no kind, lists all three, but leaves out the vendor's many events unless\n"
+	"there is a GLOB. Any event listed works in -e.\n\n"
+	"      --names  only the names, one a line\n";
+
+static const struct option options[] = {
+	{ "names", no_argument, NULL, OPT_NAMES },
+	{}
+};
+
+struct listing {
+	const char *glob;
+	bool vendor, names;
+	struct profile *profile;
+	struct table table;
+	size_t shown, vendor_events;
+};
+
+static void list_regions(struct listing *l)
+{
+	struct table *t = &l->table;
+	const char *previous = NULL;
+
+	table_column(t, true, "region");
+	table_column(t, true, "state");
+	table_column(t, false, "sample");
+	table_column(t, false, "calls");
+	for (struct row *r = l->profile->rows; r != rows_end(l->profile); r++) {
+		if (l->names && same(r->name, previous))
+			continue;
+		previous = r->name;
+		table_line(t, r);
+		table_take(t, l->names ? xstrdup(r->name) : row_label(r));
+		table_text(t, r->enabled ? "enabled" : "disabled");
+		table_count(t, r->sample);
+		table_count(t, r->calls);
+	}
+}
+
+static void list_benchmarks(struct listing *l)
+{
+	struct table *t = &l->table;
+
+	table_column(t, true, "benchmark");
+	table_column(t, true, "state");
+	for (struct bench *b = l->profile->benches; b != benches_end(l->profile); b++) {
+		if (b->cpus > 1)
+			continue;
+		table_line(t, b);
+		table_text(t, b->name);
+		table_text(t, b->state);
+	}
+}
+
+static void add_event(struct listing *l, const char *name, const char *description)
+{
+	if (fnmatch(l->glob, name, FNM_CASEFOLD))
+		return;
+	table_line(&l->table, NULL);
+	table_text(&l->table, name);
+	table_text(&l->table, description);
+}
+
+static void add_vendor_event(const char *name, const char *description, void *data)
+{
+	struct listing *l = data;
+
+	if (l->vendor)
+		add_event(l, name, description);
+	else
+		l->vendor_events++;
+}
+
+static void list_events(struct listing *l)
+{
+	struct generic_event event;
+
+	table_column(&l->table, true, "event");
+	table_column(&l->table, true, "description");
+	add_event(l, "time", "nanoseconds; needs no PMU");
+	for (size_t i = 0; events_generic(i, &event); i++) {
+		int error = pmu_probe(event.type, event.config);
+
+		if (!error)
+			add_event(l, event.name, "generic");
+		else if (error == -EACCES || error == -EPERM)
+			add_event(l, event.name, "generic; run as root to see if this CPU has it");
+	}
+	events_list_vendor(add_vendor_event, l);
+}
+
+static const struct kind {
+	const char *name;
+	void (*fill)(struct listing *l);
+	bool needs_module;
+} kinds[] = {
+	{ "regions", list_regions, true },
+	{ "benchmarks", list_benchmarks, true },
+	{ "events", list_events, false },
+};
+
+static void show(struct listing *l, const struct kind *kind)
+{
+	kind->fill(l);
+	if (l->names) {
+		for (size_t i = 0; i < l->table.nr_lines; i++)
+			puts(l->table.lines[i].cells[0].text);
+	} else if (l->table.nr_lines) {
+		if (l->shown)
+			putchar('\n');
+		table_print(stdout, &l->table);
+	}
+	l->shown += l->table.nr_lines;
+	table_free(&l->table);
+}
+
+static int run(int argc, char **argv)
+{
+	const struct kind *only = NULL;
+	struct listing l = {};
+	char *error = NULL;
+
+	while (command_option(argc, argv) != -1)
+		l.names = true;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !only; i++)
+		if (optind < argc && same(argv[optind], kinds[i].name))
+			only = &kinds[i];
+	optind += !!only;
+	command_arguments(argc, argv, 0, 1);
+	l.glob = optind < argc ? argv[optind] : "*";
+	l.vendor = only || optind < argc;
+
+	if (!only)
+		l.profile = kernel_try_snapshot(&error);
+	else if (only->needs_module)
+		l.profile = kernel_snapshot();
+	if (l.profile)
+		profile_select(l.profile, l.glob);
+	for (const struct kind *k = kinds; k < kinds + ARRAY_SIZE(kinds); k++)
+		if ((!only || k == only) && (l.profile || !k->needs_module))
+			show(&l, k);
+
+	if (l.vendor_events && !l.names)
+		printf("\n'kpmc list events' adds the %zu that this CPU's vendor defines.\n",
+		       l.vendor_events);
+	if (error)
+		note("no regions or benchmarks: %s", error);
+	if (!l.shown && optind < argc)
+		die("nothing matches '%s'", l.glob);
+	if (!l.shown && !l.names)
+		note("there are no %s", only->name);
+	free(error);
+	profile_free(l.profile);
+	return EXIT_SUCCESS;
+}
+
+const struct command list_command = {
+	"list", "list regions, benchmarks and the events of this CPU", usage, options, run,
+};

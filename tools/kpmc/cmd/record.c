@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cmd/command.h"
+#include "model/interval.h"
+#include "model/recording.h"
+#include "model/save.h"
+#include "stats/stats.h"
+#include "system/child.h"
+#include "system/events.h"
+#include "system/kernel.h"
+#include "system/output.h"
+#include "system/settings.h"
+
+/* By default a recording of known length has this many intervals, each 0.05 s to 1 s. */
+#define INTERVALS	40
+
+enum { OPT_TASKS = LONG_ONLY, OPT_VM, OPT_FORCE };
+
+static const char usage[] =
+	" [OPTIONS] [GLOB] [-- COMMAND...]\n\n"
+	"Records the regions that match GLOB, enabling them if need be; without GLOB,\n"
+	"those that are enabled. It ends with COMMAND, after -d, or on Ctrl-C.\n\n"
+	"  -e, --events LIST       count these events; see 'kpmc list events'\n"
+	"  -d, --duration SECONDS  stop after this long\n"
+	"  -I, --interval MS       the length of an interval (a 40th of -d, or 250)\n"
+	"  -o, --output FILE       the default is " DEFAULT_FILE "\n"
+	"  -a, --attach FUNCTION   also measure [MODULE:]FUNCTION; may be repeated\n"
+	"  -s, --sample N          measure one call in N\n"
+	"      --tasks             also count by task\n"
+	"      --vm PID            also count a KVM guest\n"
+	"      --force             change settings even if that discards others' data\n";
+
+static const struct option options[] = {
+	{ "events", required_argument, NULL, 'e' },
+	{ "duration", required_argument, NULL, 'd' },
+	{ "interval", required_argument, NULL, 'I' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "attach", required_argument, NULL, 'a' },
+	{ "sample", required_argument, NULL, 's' },
+	{ "tasks", no_argument, NULL, OPT_TASKS },
+	{ "vm", required_argument, NULL, OPT_VM },
+	{ "force", no_argument, NULL, OPT_FORCE },
+	{}
+};
+
+struct record {
+	struct settings settings;
+	const char *output;
+	char **command;
+	s64 duration_ns, interval_ns;
+	struct child child;
+	struct profile *last;		/* the latest snapshot */
+	struct profile *recording;
+	char *cut_short;		/* why the kernel could not be followed to the end */
+};
+
+static void parse_option(struct record *r, int option)
+{
+	struct settings *s = &r->settings;
+	char *events;
+
+	switch (option) {
+	case 'e':
+		events = events_resolve(optarg);
+		append(&s->events, "%s%s", s->events ? "," : "", events);
+		free(events);
+		break;
+	case 'd':
+		r->duration_ns = llround(parse_number("-d", optarg, "s", 0.01, 1e8) * NSEC_PER_SEC);
+		break;
+	case 'I':
+		r->interval_ns = llround(parse_number("-I", optarg, "ms", 1, 3600e3) * 1e6);
+		break;
+	case 'o':
+		r->output = optarg;
+		break;
+	case 'a':
+		kernel_check_word("function", optarg);
+		for (size_t i = 0; i < s->nr_functions; i++)
+			if (same(s->functions[i], optarg))
+				return;
+		s->functions = xgrow(s->functions, s->nr_functions, sizeof(*s->functions));
+		s->functions[s->nr_functions++] = optarg;
+		break;
+	case 's':
+		s->sample = parse_integer("-s", optarg, 1, INT_MAX);
+		break;
+	case OPT_TASKS:
+		s->tasks = true;
+		break;
+	case OPT_VM:
+		s->vm = parse_integer("--vm", optarg, 1, INT_MAX);
+		break;
+	case OPT_FORCE:
+		s->force = true;
+		break;
+	}
+}
+
+static void parse_arguments(struct record *r, int argc, char **argv)
+{
+	int own = 1, option;
+
+	while (own < argc && !same(argv[own], "--"))
+		own++;
+	if (own + 1 == argc)
+		die("a command must follow --");
+	if (own < argc)
+		r->command = argv + own + 1;
+	while ((option = command_option(own, argv)) != -1)
+		parse_option(r, option);
+	if (own - optind > 1)
+		die("unexpected argument '%s': quote the GLOB, and put -- before a command",
+		    argv[optind + 1]);
+	r->settings.glob = optind < own ? argv[optind] : NULL;
+	if (!r->interval_ns && r->duration_ns)
+		r->interval_ns = fmin(fmax(r->duration_ns / INTERVALS, 50e6), NSEC_PER_SEC);
+	if (!r->interval_ns)
+		r->interval_ns = NSEC_PER_SEC / 4;
+}
+
+/* A command may load the driver, so with one the regions need not exist yet. */
+static void choose_regions(struct record *r)
+{
+	struct settings *s = &r->settings;
+	bool any = s->nr_functions || (!s->glob && (s->tasks || s->vm));
+	struct profile *p = kernel_snapshot();
+
+	for (struct row *row = p->rows; row != rows_end(p); row++)
+		any |= row->kind == ROW_REGION && settings_cover(row, s);
+	if (!any && !s->glob && profile_count(p, ROW_REGION))
+		s->glob = "*";
+	else if (!any && !r->command && s->glob)
+		die("no region matches '%s'; see 'kpmc list'", s->glob);
+	else if (!any && !r->command)
+		die("there are no regions: load a driver with some, or use --attach or --tasks");
+	profile_free(p);
+}
+
+static void start(struct record *r)
+{
+	char *command = NULL;
+
+	r->last = kernel_snapshot();
+	r->recording = recording_new(r->last);
+	for (char **word = r->command; word && *word; word++)
+		append(&command, "%s%s", command ? " " : "", *word);
+	save_set(r->recording->json, "kind", json_string("recording"));
+	save_set(r->recording->json, "origin", save_origin());
+	save_set(r->recording->json, "recording",
+		 json_pack("{so,so,sn}", "glob", save_text(r->settings.glob),
+			   "command", save_text(command), "cut_short"));
+	free(command);
+}
+
+/* Returns false if the recording cannot go on. */
+static bool add_interval(struct record *r)
+{
+	struct profile *next = kernel_try_snapshot(&r->cut_short), *interval;
+
+	if (next)
+		r->cut_short = xstrdup(interval_obstacle(r->last, next));
+	if (r->cut_short) {
+		profile_free(next);
+		return false;
+	}
+	if (r->recording->nr_intervals == MAX_INTERVALS)
+		recording_halve(r->recording);
+	interval = interval_between(r->last, next);
+	recording_add(r->recording, interval, settings_cover, &r->settings);
+	if (r->recording->nr_intervals == MAX_INTERVALS)
+		r->interval_ns *= 2;
+	profile_free(interval);
+	profile_free(r->last);
+	r->last = next;
+	return true;
+}
+
+static enum wake follow(struct record *r)
+{
+	s64 next = now_ns(), end = r->duration_ns ? next + r->duration_ns : LLONG_MAX;
+	enum wake wake;
+
+	do {
+		/* If snapshots are slower than the interval, do not try to catch up. */
+		next += r->interval_ns;
+		if (next < now_ns())
+			next = now_ns() + r->interval_ns;
+		if (next > end - r->interval_ns / 2)
+			next = end;
+		wake = child_wait(&r->child, next);
+	} while (add_interval(r) && wake == WAKE_DEADLINE && next != end);
+	return wake;
+}
+
+/* The counters' health at the end says more than at the start, when they may have been idle. */
+static void describe_end(struct record *r)
+{
+	static const char * const keys[] = { "warnings", "core_types" };
+	json_t *json = r->recording->json;
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (json_object_get(r->last->json, keys[i]))
+			json_object_set(json, keys[i], json_object_get(r->last->json, keys[i]));
+	save_set(json_object_get(json, "recording"), "cut_short", save_text(r->cut_short));
+}
+
+static void summarize(const struct record *r, const char *output)
+{
+	const struct profile *p = r->recording;
+	size_t busy = 0;
+
+	for (struct row *row = p->rows; row != rows_end(p); row++)
+		busy += row->kind == ROW_REGION && row->calls;
+	if (r->cut_short)
+		note("the recording ended early: %s", r->cut_short);
+	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls", output,
+	     profile_seconds(p), p->nr_intervals, p->nr_intervals == 1 ? "" : "s",
+	     busy, profile_count(p, ROW_REGION));
+	if (p->nr_intervals < MIN_UNITS)
+		note("'kpmc diff' needs %d intervals or more: record for longer, or lower -I",
+		     MIN_UNITS);
+}
+
+/* As perf does, keep the last default recording. */
+static void keep_previous(void)
+{
+	if (access(DEFAULT_FILE, F_OK))
+		return;
+	unlink(DEFAULT_FILE ".old");
+	if (link(DEFAULT_FILE, DEFAULT_FILE ".old"))
+		rename(DEFAULT_FILE, DEFAULT_FILE ".old");
+}
+
+static int run(int argc, char **argv)
+{
+	struct record r = {};
+	const char *output;
+	enum wake wake;
+	bool failed;
+
+	parse_arguments(&r, argc, argv);
+	output = r.output ?: DEFAULT_FILE;
+	child_block_signals();
+	choose_regions(&r);
+	output_check(output);
+	settings_apply(&r.settings);
+	start(&r);
+	if (r.command)
+		child_spawn(&r.child, r.command);
+	else if (!r.duration_ns)
+		note("recording; press Ctrl-C to stop");
+
+	wake = follow(&r);
+	failed = !settings_restore() || r.cut_short;
+	child_stop(&r.child);
+	describe_end(&r);
+	if (!r.output)
+		keep_previous();
+	save_to(output, r.recording);
+	summarize(&r, output);
+	if (wake == WAKE_EXIT && r.child.status)
+		note("%s exited with status %d", r.command[0], r.child.status);
+
+	profile_free(r.recording);
+	profile_free(r.last);
+	free(r.cut_short);
+	free(r.settings.events);
+	free(r.settings.functions);
+	return wake == WAKE_EXIT && r.child.status ? r.child.status : failed;
+}
+
+const struct command record_command = {
+	"record", "record regions, functions, tasks or a VM in intervals", usage, options, run,
+};

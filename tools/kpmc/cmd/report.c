@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "cmd/command.h"
+#include "format/format.h"
+#include "model/load.h"
+#include "model/save.h"
+#include "stats/compare.h"
+#include "system/output.h"
+
+enum { OPT_NO_HISTOGRAMS = LONG_ONLY, OPT_COMPARE, OPT_MARGIN };
+
+static const char usage[] =
+	" [OPTIONS] [FILE [GLOB]]\n\n"
+	"FILE is a recording, benchmark results or a snapshot.json; - is standard input.\n"
+	"The default is " DEFAULT_FILE ". GLOB selects regions and benchmarks.\n\n"
+	"  -f, --format FORMAT   table (the default), csv, json, prometheus or html\n"
+	"  -o, --output FILE     replace FILE atomically; the default is standard output\n"
+	"  -e, --event EVENT     the event to show percentiles and histograms of\n"
+	"      --no-histograms   only the tables\n"
+	"      --compare         judge each benchmark variant against the first of its group\n"
+	"      --margin PERCENT  with --compare, smaller changes are equivalent (2)\n";
+
+static const struct option options[] = {
+	{ "format", required_argument, NULL, 'f' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "event", required_argument, NULL, 'e' },
+	{ "no-histograms", no_argument, NULL, OPT_NO_HISTOGRAMS },
+	{ "compare", no_argument, NULL, OPT_COMPARE },
+	{ "margin", required_argument, NULL, OPT_MARGIN },
+	{}
+};
+
+static void format_json(FILE *out, const struct view *v)
+{
+	save(out, v->profile, JSON_COMPACT);
+}
+
+static const struct format {
+	const char *name;
+	void (*write)(FILE *out, const struct view *v);
+} formats[] = {
+	{ "table", format_table },
+	{ "csv", format_csv },
+	{ "json", format_json },
+	{ "prometheus", format_prometheus },
+	{ "html", format_html },
+};
+
+static const struct format *find_format(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (same(formats[i].name, name))
+			return &formats[i];
+	die("'%s' is not a format; there are table, csv, json, prometheus and html", name);
+}
+
+static int run(int argc, char **argv)
+{
+	const char *output = NULL, *event = NULL;
+	const struct format *format = formats;
+	double margin = VARIANT_MARGIN;
+	struct view view = {};
+	bool compare = false;
+	struct output out;
+	struct profile *p;
+	int option;
+
+	while ((option = command_option(argc, argv)) != -1) {
+		if (option == 'f')
+			format = find_format(optarg);
+		else if (option == 'o')
+			output = optarg;
+		else if (option == 'e')
+			event = optarg;
+		else if (option == OPT_NO_HISTOGRAMS)
+			view.no_plots = true;
+		else if (option == OPT_COMPARE)
+			compare = true;
+		else
+			margin = parse_number("--margin", optarg, "%", 0, 1000);
+	}
+	command_arguments(argc, argv, 0, 2);
+	if (compare && format != formats)
+		die("--compare prints a table; it has no other format");
+
+	p = load(optind < argc ? argv[optind] : DEFAULT_FILE);
+	output_spare(output, p->path);
+	if (optind + 1 < argc) {
+		profile_select(p, argv[optind + 1]);
+		if (!p->nr_rows && !p->nr_benches)
+			die("%s: no region or benchmark matches '%s'", p->path, argv[optind + 1]);
+	}
+	view.profile = p;
+	view.one_event = event;
+	view.event = event ? profile_need_event(p, event) : 0;
+
+	output_open(&out, output);
+	if (compare)
+		verdict_print_variants(out.file, p, margin);
+	else
+		format->write(out.file, &view);
+	output_commit(&out);
+	profile_free(p);
+	return EXIT_SUCCESS;
+}
+
+const struct command report_command = {
+	"report", "show a recording or a snapshot as a table, CSV, JSON, metrics or HTML",
+	usage, options, run,
+};

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cmd/command.h"
+#include "format/live.h"
+
+enum { OPT_TASKS = LONG_ONLY };
+
+static const char usage[] =
+	" [OPTIONS] [GLOB]\n\n"
+	"Shows the latest interval of the regions that match GLOB. It changes no setting.\n\n"
+	"  -d, --delay SECONDS  the time between updates (1)\n"
+	"  -s, --sort COLUMN    the column's title, such as calls/s or cycles/op\n"
+	"  -e, --event EVENT    the event to show percentiles and the histogram of\n"
+	"      --tasks          show tasks, not regions\n"
+	"  -b, --batch          print tables; the default if there is no terminal\n"
+	"  -n, --updates N      stop after N updates\n";
+
+static const struct option options[] = {
+	{ "delay", required_argument, NULL, 'd' },
+	{ "sort", required_argument, NULL, 's' },
+	{ "event", required_argument, NULL, 'e' },
+	{ "tasks", no_argument, NULL, OPT_TASKS },
+	{ "batch", no_argument, NULL, 'b' },
+	{ "updates", required_argument, NULL, 'n' },
+	{}
+};
+
+static void run_batch(struct live *l, s64 updates)
+{
+	const struct timespec delay = { l->delay_ns / NSEC_PER_SEC, l->delay_ns % NSEC_PER_SEC };
+
+	for (s64 i = 0; (!updates || i < updates) && !fflush(stdout); i++) {
+		nanosleep(&delay, NULL);
+		live_advance(l);
+		if (i)
+			putchar('\n');
+		table_print(stdout, &l->table);
+	}
+}
+
+static int run(int argc, char **argv)
+{
+	bool batch = !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
+	struct live l = { .delay_ns = NSEC_PER_SEC, .sort = SIZE_MAX };
+	s64 updates = 0;
+	int option;
+
+	while ((option = command_option(argc, argv)) != -1) {
+		if (option == 'd')
+			l.delay_ns = parse_number("-d", optarg, "s", 0.01, 3600) * NSEC_PER_SEC;
+		else if (option == 's')
+			l.sort_title = optarg;
+		else if (option == 'e')
+			l.event = optarg;
+		else if (option == OPT_TASKS)
+			l.tasks = true;
+		else if (option == 'b')
+			batch = true;
+		else
+			updates = parse_integer("-n", optarg, 1, INT_MAX);
+	}
+	command_arguments(argc, argv, 0, 1);
+	l.glob = argv[optind];
+	if (l.glob && l.tasks)
+		die("a GLOB selects regions, so it cannot go with --tasks");
+
+	live_start(&l);
+	(batch ? run_batch : screen_run)(&l, updates);
+	live_free(&l);
+	return EXIT_SUCCESS;
+}
+
+const struct command top_command = {
+	"top", "watch rates and histograms live", usage, options, run,
+};

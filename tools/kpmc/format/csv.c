@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One CSV record for each row and event, with the same columns whatever was measured. */
+#include <math.h>
+#include <string.h>
+
+#include "format/format.h"
+
+/* A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text. */
+static void put_text(FILE *out, const char *s)
+{
+	bool quote = s && strpbrk(s, ",;\"\t\r\n");
+
+	fputs(quote ? ",\"" : ",", out);
+	if (s && *s && strchr("=+-@\t\r", *s))
+		fputc('\'', out);
+	for (; s && *s; s++) {
+		if (*s == '"')
+			fputc('"', out);
+		fputc(*s, out);
+	}
+	if (quote)
+		fputc('"', out);
+}
+
+static void put_count(FILE *out, s64 count)
+{
+	fputc(',', out);
+	if (count != NONE)
+		fprintf(out, "%lld", count);
+}
+
+static void put_real(FILE *out, double value)
+{
+	fputc(',', out);
+	if (isfinite(value))
+		fprintf(out, "%.10g", value);
+}
+
+static void put_row(FILE *out, const struct row *r, const char *event, size_t e)
+{
+	static const char * const kinds[] = {
+		[ROW_REGION] = "region", [ROW_TASK] = "task", [ROW_VM] = "vm",
+	};
+	const struct measure *m = &r->measures[e];
+	bool region = r->kind == ROW_REGION, known = m->measured && r->calls;
+
+	fputs(kinds[r->kind], out);
+	put_text(out, r->name);
+	put_text(out, r->core_type);
+	put_count(out, r->pid);
+	put_count(out, NONE);
+	put_text(out, event);
+	put_count(out, region ? r->sample : NONE);
+	put_count(out, r->kind == ROW_VM ? NONE : r->calls);
+	put_count(out, region ? r->ops : NONE);
+	put_count(out, r->kind == ROW_VM ? NONE : row_dropped(r));
+	put_count(out, row_sum(r, e));
+	put_real(out, row_per(r, e, r->ops));
+	put_real(out, NAN);
+	put_real(out, row_per(r, e, r->calls));
+	put_count(out, known ? m->min : NONE);
+	put_count(out, known ? m->p50 : NONE);
+	put_count(out, known ? m->p99 : NONE);
+	put_count(out, known ? m->max : NONE);
+	put_count(out, m->measured ? m->floor : NONE);
+	fputc('\n', out);
+}
+
+static void put_bench(FILE *out, const struct bench *b, const struct bench_measure *m)
+{
+	fputs("benchmark", out);
+	put_text(out, b->name);
+	fputs(",,", out);
+	put_count(out, b->cpus);
+	put_text(out, m->event);
+	fputs(",,,,,", out);
+	put_real(out, m->median);
+	put_real(out, m->spread);
+	fputs(",,,,,,\n", out);
+}
+
+void format_csv(FILE *out, const struct view *v)
+{
+	const struct profile *p = v->profile;
+
+	fputs("kind,name,core_type,pid,cpus,event,sample,calls,ops,dropped,", out);
+	fputs("sum,per_op,spread,per_call,min,p50,p99,max,floor\n", out);
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		for (size_t e = 0; e < p->nr_events; e++)
+			put_row(out, r, p->events[e], e);
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
+		for (size_t e = 0; e < b->nr_measures; e++)
+			put_bench(out, b, &b->measures[e]);
+}

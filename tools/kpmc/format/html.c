@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The report as one HTML file, with no script and nothing to fetch. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/format.h"
+#include "format/plot.h"
+#include "format/text.h"
+
+/* Beyond this many, a section's plots are folded away. */
+#define OPEN_SECTIONS	12
+
+static const char head[] =
+	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	"<title>kpmc report</title>\n<style>\n"
+	":root{color-scheme:light dark;--ink:#1d2430;--dim:#5b6675;--rule:#dde2e8;"
+	"--paper:#fff;--data:#2f6fb7;--mark:#c2410c}\n"
+	"@media(prefers-color-scheme:dark){:root{--ink:#e4e8ee;--dim:#9aa5b4;--rule:#333c48;"
+	"--paper:#14181e;--data:#6aa7ec;--mark:#fb923c}}\n"
+	"body{font:14px/1.45 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
+	"max-width:1180px;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}\n"
+	"h1{font-size:1.6em;margin:0 0 .3em}h2{font-size:1.15em;margin:1.8em 0 .5em}\n"
+	"header p,.notes{color:var(--dim);margin:.2em 0}a{color:var(--data)}\n"
+	".scroll{overflow-x:auto}\n"
+	"table{border-collapse:collapse;font-variant-numeric:tabular-nums;white-space:nowrap}\n"
+	"th,td{padding:.25em .7em;text-align:right;border-bottom:1px solid var(--rule)}\n"
+	".t{text-align:left}\n"
+	"details{border-top:1px solid var(--rule);padding:.5em 0}\n"
+	"summary{font-weight:600;cursor:pointer}\n"
+	".plots{display:grid;grid-template-columns:repeat(auto-fill,minmax(270px,1fr));gap:0 1em}\n"
+	".stages{grid-template-columns:repeat(auto-fill,minmax(min(440px,100%),1fr))}\n"
+	"figure{margin:.6em 0}figcaption{color:var(--dim);font-size:.9em}\n"
+	"figure table{width:100%}figure td{border:0;padding:.1em .7em .1em 0}\n"
+	".share{width:55%}.share div{height:1em;background:var(--data)}\n"
+	"svg{width:100%;display:block}svg text{font-size:16px;fill:var(--dim)}\n"
+	".bar{fill:var(--data)}.axis{stroke:var(--dim)}.grid{stroke:var(--rule)}\n"
+	".mark{stroke:var(--mark);stroke-dasharray:3 2}\n"
+	".line{fill:none;stroke:var(--data);stroke-width:2;stroke-linecap:round;"
+	"stroke-linejoin:round}\n"
+	"</style>\n";
+
+static void element(FILE *out, const char *tag, const char *text)
+{
+	fprintf(out, "<%s>", tag);
+	text_put_html(out, text);
+	fprintf(out, "</%s>\n", tag);
+}
+
+static bool has_plots(const struct view *v, const struct row *r)
+{
+	for (size_t e = 0; e < v->profile->nr_events; e++)
+		if (view_draws(v, r, e))
+			return true;
+	return false;
+}
+
+static void put_line(FILE *out, const struct view *v, const struct table *t,
+		     const struct line *line, bool links)
+{
+	const struct row *r = line->data;
+
+	fputs("<tr>", out);
+	for (size_t c = 0; c < line->nr_cells; c++) {
+		bool link = links && !c && has_plots(v, r);
+
+		fputs(t->columns[c].is_text ? "<td class=\"t\">" : "<td>", out);
+		if (link)
+			fprintf(out, "<a href=\"#r%td\">", r - v->profile->rows);
+		text_put_html(out, line->cells[c].text);
+		fputs(link ? "</a></td>" : "</td>", out);
+	}
+	fputs("</tr>\n", out);
+}
+
+static void put_table(FILE *out, const struct view *v,
+		      void (*fill)(struct table *, const struct view *))
+{
+	struct table t = {};
+
+	fill(&t, v);
+	if (t.nr_lines) {
+		element(out, "h2", t.title);
+		fputs("<div class=\"scroll\"><table>\n<tr>", out);
+		for (size_t c = 0; c < t.nr_columns; c++) {
+			fputs(t.columns[c].is_text ? "<th class=\"t\">" : "<th>", out);
+			text_put_html(out, t.columns[c].title);
+			fputs("</th>", out);
+		}
+		fputs("</tr>\n", out);
+		for (size_t l = 0; l < t.nr_lines; l++)
+			put_line(out, v, &t, &t.lines[l], fill == view_regions);
+		fputs("</table></div>\n", out);
+	}
+	table_free(&t);
+}
+
+static void begin_figure(FILE *out, const char *event, const char *caption)
+{
+	fputs("<figure><figcaption>", out);
+	text_put_html(out, view_unit(event));
+	fprintf(out, " %s</figcaption>", caption);
+}
+
+/* Frees @label. *@count is the sections so far. */
+static void begin_section(FILE *out, char *label, size_t *count, const char *heading)
+{
+	if (!*count)
+		element(out, "h2", heading);
+	fputs((*count)++ < OPEN_SECTIONS ? "<details open>" : "<details>", out);
+	element(out, "summary", label);
+	free(label);
+}
+
+/* For each row, the position of its first stage or, for a stage, of the next; 0 ends a list. */
+static size_t *link_stages(const struct profile *p)
+{
+	size_t *next = xcalloc(p->nr_rows, sizeof(*next));
+
+	for (size_t i = p->nr_rows; i-- > 1;) {
+		const struct row *r = &p->rows[i], *parent;
+
+		parent = row_is_stage(r) ? profile_find_region(p, r->parent, r->core_type) : NULL;
+		if (parent && !row_is_stage(parent)) {
+			next[i] = next[parent - p->rows];
+			next[parent - p->rows] = i;
+		}
+	}
+	return next;
+}
+
+static void put_stages(FILE *out, const struct profile *p, const struct row *r, size_t e,
+		       const size_t *next)
+{
+	double total = 0;
+
+	for (size_t i = next[r - p->rows]; i; i = next[i])
+		total += fmax(row_sum(&p->rows[i], e), 0);
+	begin_figure(out, p->events[e], "by stage: per operation of the region, and share");
+	fputs("<table>", out);
+	for (size_t i = next[r - p->rows]; i; i = next[i]) {
+		const struct row *stage = &p->rows[i];
+		double share = 100 * row_per(stage, e, 1) / total;
+
+		fputs("<tr><td class=\"t\">", out);
+		text_put_html(out, stage->name + strlen(r->name) + 1);
+		fprintf(out, "</td><td>%s</td>", figure_real(row_per(stage, e, r->ops)).s);
+		if (isfinite(share)) {
+			fprintf(out, "<td>%.1f%%</td><td class=\"share\">", share);
+			fprintf(out, "<div style=\"width:%.1f%%\"></div></td>", share);
+		}
+		fputs("</tr>", out);
+	}
+	fputs("</table></figure>\n", out);
+}
+
+/* @values over @divisors in each interval, or per second if there are none. */
+static void put_course(FILE *out, const struct profile *p, const s64 *values, const s64 *divisors,
+		       double scale)
+{
+	double *x = xcalloc(p->nr_intervals, sizeof(*x)), *y = xcalloc(p->nr_intervals, sizeof(*y));
+
+	for (size_t i = 0; i < p->nr_intervals; i++) {
+		double seconds = (double)p->intervals[i] / NSEC_PER_SEC;
+		double divisor = divisors ? divisors[i] : seconds;
+
+		x[i] = (i ? x[i - 1] : 0) + seconds;
+		y[i] = divisor ? scale * values[i] / divisor : NAN;
+	}
+	plot_course(out, x, y, p->nr_intervals, " s");
+	fputs("</figure>\n", out);
+	free(x);
+	free(y);
+}
+
+static void put_courses(FILE *out, const struct view *v, const struct row *r)
+{
+	const s64 *divisors = r->ops ? r->op_series : r->call_series;
+	const struct profile *p = v->profile;
+
+	for (size_t e = 0; e < p->nr_events; e++) {
+		if (!view_draws(v, r, e))
+			continue;
+		begin_figure(out, p->events[e],
+			     r->ops ? "per operation, over time" : "per call, over time");
+		put_course(out, p, r->measures[e].series, divisors, 1);
+	}
+	/* The stages' rates would all repeat their region's. */
+	if (!row_is_stage(r)) {
+		begin_figure(out, "calls", "per second, over time");
+		put_course(out, p, r->call_series, NULL, r->sample);
+	}
+}
+
+static void put_region(FILE *out, const struct view *v, const struct row *r, const size_t *next)
+{
+	const struct profile *p = v->profile;
+
+	fprintf(out, "<div class=\"plots stages\" id=\"r%td\">\n", r - p->rows);
+	for (size_t e = 0; e < p->nr_events; e++)
+		if (view_draws(v, r, e) && !row_is_stage(r) && next[r - p->rows])
+			put_stages(out, p, r, e, next);
+	fputs("</div><div class=\"plots\">\n", out);
+	for (size_t e = 0; e < p->nr_events; e++) {
+		if (!view_draws(v, r, e) || !r->measures[e].histogram.nr)
+			continue;
+		begin_figure(out, p->events[e], "per call, distribution");
+		plot_distribution(out, &r->measures[e]);
+		fputs("</figure>\n", out);
+	}
+	if (p->nr_intervals > 1)
+		put_courses(out, v, r);
+	fputs("</div></details>\n", out);
+}
+
+static void put_rounds(FILE *out, const struct bench *b)
+{
+	fputs("<div class=\"plots\">\n", out);
+	for (const struct bench_measure *m = b->measures; m < b->measures + b->nr_measures; m++) {
+		double *x;
+
+		if (!m->nr_rounds)
+			continue;
+		x = xcalloc(m->nr_rounds, sizeof(*x));
+		for (size_t i = 0; i < m->nr_rounds; i++)
+			x[i] = i + 1;
+		begin_figure(out, m->event, "per operation, by round");
+		plot_course(out, x, m->rounds, m->nr_rounds, "");
+		fputs("</figure>\n", out);
+		free(x);
+	}
+	fputs("</div></details>\n", out);
+}
+
+static void put_plots(FILE *out, const struct view *v)
+{
+	size_t *next = link_stages(v->profile), regions = 0, benches = 0;
+
+	for (struct row *r = v->profile->rows; r != rows_end(v->profile); r++) {
+		if (!has_plots(v, r))
+			continue;
+		begin_section(out, row_label(r), &regions, "Regions in detail");
+		put_region(out, v, r, next);
+	}
+	for (struct bench *b = v->profile->benches; b != benches_end(v->profile); b++) {
+		if (v->no_plots || !b->cpus)
+			continue;
+		begin_section(out, bench_label(b), &benches, "Benchmarks in detail");
+		put_rounds(out, b);
+	}
+	free(next);
+}
+
+void format_html(FILE *out, const struct view *v)
+{
+	char *summary = view_summary(v->profile), *machine = view_machine(v->profile);
+	json_t *notes = view_notes(v->profile), *item;
+	size_t i;
+
+	fputs(head, out);
+	fputs("<header><h1>kpmc report</h1>\n", out);
+	element(out, "p", summary);
+	if (machine)
+		element(out, "p", machine);
+	fputs("</header>\n", out);
+	put_table(out, v, view_regions);
+	put_table(out, v, view_tasks);
+	put_table(out, v, view_vm);
+	put_table(out, v, view_benches);
+	if (json_array_size(notes))
+		element(out, "h2", "Notes");
+	fputs("<ul class=\"notes\">\n", out);
+	json_array_foreach(notes, i, item)
+		element(out, "li", json_string_value(item));
+	fputs("</ul>\n", out);
+	put_plots(out, v);
+	fputs("</html>\n", out);
+	json_decref(notes);
+	free(summary);
+	free(machine);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_LIVE_H
+#define KPMC_LIVE_H
+
+#include "format/view.h"
+
+/* What the kernel measured in the latest interval, as a sorted table. */
+struct live {
+	const char *glob;
+	const char *event;		/* whose percentiles to show, or NULL for the first */
+	const char *sort_title;		/* the column to sort by at first */
+	s64 delay_ns;
+	size_t sort;			/* the column; past the last means the kernel's order */
+	bool reverse, tasks;
+	struct profile *last, *interval;
+	struct view view;
+	struct table table;
+};
+
+void live_start(struct live *l);
+void live_advance(struct live *l);
+void live_tabulate(struct live *l);
+void live_free(struct live *l);
+
+void screen_run(struct live *l, s64 updates);
+
+#endif

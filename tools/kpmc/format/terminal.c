@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The report for a terminal. */
+#include <stdlib.h>
+
+#include "format/format.h"
+#include "format/text.h"
+
+#define HISTOGRAM_LINES	12
+
+static void comment(FILE *out, const char *text)
+{
+	fputs("# ", out);
+	text_put(out, text);
+	fputc('\n', out);
+}
+
+static void print_heading(FILE *out, const struct profile *p)
+{
+	char *summary = view_summary(p), *machine = view_machine(p);
+
+	comment(out, summary);
+	if (machine)
+		comment(out, machine);
+	free(summary);
+	free(machine);
+}
+
+static void print_notes(FILE *out, const struct profile *p)
+{
+	json_t *notes = view_notes(p), *item;
+	size_t i;
+
+	json_array_foreach(notes, i, item) {
+		if (!i)
+			fputc('\n', out);
+		comment(out, json_string_value(item));
+	}
+	json_decref(notes);
+}
+
+static bool print_and_free(FILE *out, struct table *t)
+{
+	bool any = t->nr_lines;
+
+	if (any) {
+		fputc('\n', out);
+		table_print(out, t);
+	}
+	table_free(t);
+	return any;
+}
+
+static void print_histogram(FILE *out, const struct row *r, const char *event,
+			    const struct measure *m)
+{
+	char *label = row_label(r);
+	struct table t = {};
+
+	t.title = xasprintf("%s: %s per call (min %s, p50 %s, p99 %s, max %s; floor %s)",
+			    label, view_unit(event), figure_count(m->min).s, figure_count(m->p50).s,
+			    figure_count(m->p99).s, figure_count(m->max).s,
+			    figure_count(m->floor).s);
+	view_histogram(&t, m, HISTOGRAM_LINES);
+	print_and_free(out, &t);
+	free(label);
+}
+
+void format_table(FILE *out, const struct view *v)
+{
+	static void (* const views[])(struct table *, const struct view *) = {
+		view_regions, view_tasks, view_vm, view_benches,
+	};
+	const struct profile *p = v->profile;
+	bool any = false;
+
+	print_heading(out, p);
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+		struct table t = {};
+
+		views[i](&t, v);
+		any |= print_and_free(out, &t);
+	}
+	if (!any)
+		fputs("\nNothing was measured.\n", out);
+	print_notes(out, p);
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		for (size_t e = 0; e < p->nr_events; e++)
+			if (view_draws(v, r, e))
+				print_histogram(out, r, p->events[e], &r->measures[e]);
+}

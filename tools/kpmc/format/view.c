@@ -1,0 +1,354 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tables and remarks that describe a profile to people. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/text.h"
+#include "format/view.h"
+#include "model/ratio.h"
+#include "model/save.h"
+
+#define BAR_WIDTH	40
+
+/* What an event's figures count. */
+const char *view_unit(const char *event)
+{
+	return same(event, "time") ? "ns" : event;
+}
+
+bool view_draws(const struct view *v, const struct row *r, size_t event)
+{
+	return !v->no_plots && r->kind == ROW_REGION && r->calls && r->measures[event].measured &&
+	       (!v->one_event || event == v->event);
+}
+
+static void ratio_columns(struct table *t, const struct ratios *ratios)
+{
+	for (size_t i = 0; i < ratios->nr; i++)
+		table_column(t, false, "%s", ratios->list[i].name);
+}
+
+static void ratio_cells(struct table *t, const struct ratios *ratios, const struct profile *p,
+			const struct row *r)
+{
+	for (size_t i = 0; i < ratios->nr; i++)
+		table_real(t, ratio_of_row(&ratios->list[i], p, r));
+}
+
+/* A rate is of the calls made, so it is scaled by the sampling period. */
+static void total_cell(struct table *t, const struct view *v, s64 total, s64 sample)
+{
+	if (!v->rates)
+		table_count(t, total);
+	else if (total == NONE)
+		table_rate(t, NAN);
+	else
+		table_rate(t, (double)total * sample / profile_seconds(v->profile));
+}
+
+static char *region_state(const struct row *r)
+{
+	if (!r->enabled)
+		return xstrdup("off");
+	return r->sample > 1 ? xasprintf("1/%lld", r->sample) : NULL;
+}
+
+void view_regions(struct table *t, const struct view *v)
+{
+	const struct profile *p = v->profile;
+	const char *per = v->rates ? "/s" : "";
+	bool has_state = false;
+	struct ratios ratios;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		has_state |= r->kind == ROW_REGION && (!r->enabled || r->sample > 1);
+	ratios_find(&ratios, p->events, p->nr_events);
+	t->title = xasprintf("Regions (p50, p99 and max are %s per call)",
+			     view_unit(p->events[v->event]));
+	table_column(t, true, "region");
+	table_column(t, false, "calls%s", per);
+	table_column(t, false, "ops%s", per);
+	for (size_t e = 0; e < p->nr_events; e++)
+		table_column(t, false, "%s/op", view_unit(p->events[e]));
+	ratio_columns(t, &ratios);
+	table_column(t, false, "p50");
+	table_column(t, false, "p99");
+	table_column(t, false, "max");
+	table_column(t, false, "dropped%s", per);
+	if (has_state)
+		table_column(t, true, "sampling");
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		const struct measure *m = &r->measures[v->event];
+		bool known = m->measured && r->calls;
+
+		if (r->kind != ROW_REGION)
+			continue;
+		table_line(t, r);
+		table_take(t, row_label(r));
+		total_cell(t, v, r->calls, r->sample);
+		total_cell(t, v, r->ops, r->sample);
+		for (size_t e = 0; e < p->nr_events; e++)
+			table_real(t, row_per(r, e, r->ops));
+		ratio_cells(t, &ratios, p, r);
+		table_count(t, known ? m->p50 : NONE);
+		table_count(t, known ? m->p99 : NONE);
+		table_count(t, known ? m->max : NONE);
+		total_cell(t, v, row_dropped(r), 1);
+		if (has_state)
+			table_take(t, region_state(r));
+	}
+}
+
+static void view_totals(struct table *t, const struct view *v, enum row_kind kind)
+{
+	const struct profile *p = v->profile;
+	const char *per = v->rates ? "/s" : "";
+	struct ratios ratios;
+
+	ratios_find(&ratios, p->events, p->nr_events);
+	table_column(t, true, kind == ROW_TASK ? "task" : "side");
+	table_column(t, false, "pid");
+	if (kind == ROW_TASK)
+		table_column(t, false, "switches%s", per);
+	for (size_t e = 0; e < p->nr_events; e++)
+		table_column(t, false, "%s%s", view_unit(p->events[e]), per);
+	ratio_columns(t, &ratios);
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (r->kind != kind)
+			continue;
+		table_line(t, r);
+		table_take(t, row_label(r));
+		if (r->pid == NONE)
+			table_text(t, "-");
+		else
+			table_count(t, r->pid);
+		if (kind == ROW_TASK)
+			total_cell(t, v, r->calls, 1);
+		for (size_t e = 0; e < p->nr_events; e++)
+			total_cell(t, v, row_sum(r, e), 1);
+		ratio_cells(t, &ratios, p, r);
+	}
+}
+
+void view_tasks(struct table *t, const struct view *v)
+{
+	t->title = xstrdup("Tasks");
+	view_totals(t, v, ROW_TASK);
+	table_sort(t, 3 + v->event, false);
+}
+
+void view_vm(struct table *t, const struct view *v)
+{
+	t->title = xstrdup("Virtual machine");
+	view_totals(t, v, ROW_VM);
+}
+
+/* The benchmarks may come from several runs, with different events. */
+struct bench_columns {
+	const char *events[2 * MAX_EVENTS];
+	size_t nr_events;
+	struct ratios ratios;
+	bool bytes, items, shares;
+};
+
+static void find_bench_columns(struct bench_columns *c, const struct profile *p)
+{
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
+		c->bytes |= b->cpus && b->bytes_per_op;
+		c->items |= b->cpus && b->items_per_op;
+		c->shares |= b->cpus > 1;
+		for (size_t m = 0; m < b->nr_measures; m++) {
+			size_t e = 0;
+
+			while (e < c->nr_events && !same(c->events[e], b->measures[m].event))
+				e++;
+			if (e == c->nr_events && e < ARRAY_SIZE(c->events))
+				c->events[c->nr_events++] = b->measures[m].event;
+		}
+	}
+	ratios_find(&c->ratios, c->events, c->nr_events);
+}
+
+static double bench_median(const struct bench *b, const char *event)
+{
+	const struct bench_measure *m = bench_measure(b, event);
+
+	return m ? m->median : NAN;
+}
+
+static void bench_line(struct table *t, const struct bench_columns *c, const struct bench *b)
+{
+	table_line(t, b);
+	table_take(t, bench_label(b));
+	for (size_t e = 0; e < c->nr_events; e++) {
+		const struct bench_measure *m = bench_measure(b, c->events[e]);
+
+		table_real(t, m ? m->median : NAN);
+		table_real(t, m ? m->spread : NAN);
+	}
+	for (size_t i = 0; i < c->ratios.nr; i++) {
+		const struct ratio *r = &c->ratios.list[i];
+
+		table_real(t, ratio_of(r, bench_median(b, c->events[r->numerator]),
+				       bench_median(b, c->events[r->denominator])));
+	}
+	table_rate(t, b->ops_per_sec);
+	if (c->bytes)
+		table_rate(t, b->bytes_per_op ? b->bytes_per_op * b->ops_per_sec : NAN);
+	if (c->items)
+		table_rate(t, b->items_per_op ? b->items_per_op * b->ops_per_sec : NAN);
+	if (c->shares && !isnan(b->min_share))
+		table_take(t, xasprintf("%.0f-%.0f%%", 100 * b->min_share, 100 * b->max_share));
+}
+
+void view_benches(struct table *t, const struct view *v)
+{
+	struct bench_columns c = {};
+
+	find_bench_columns(&c, v->profile);
+	t->title = xstrdup("Benchmarks (the rounds' median, +- their median absolute deviation)");
+	table_column(t, true, "benchmark");
+	for (size_t e = 0; e < c.nr_events; e++) {
+		table_column(t, false, "%s/op", view_unit(c.events[e]));
+		table_column(t, false, "+-");
+	}
+	ratio_columns(t, &c.ratios);
+	table_column(t, false, "ops/s");
+	if (c.bytes)
+		table_column(t, false, "bytes/s");
+	if (c.items)
+		table_column(t, false, "items/s");
+	if (c.shares)
+		table_column(t, false, "CPU shares");
+	for (struct bench *b = v->profile->benches; b != benches_end(v->profile); b++)
+		if (b->cpus)
+			bench_line(t, &c, b);
+}
+
+void view_histogram(struct table *t, const struct measure *m, size_t lines)
+{
+	double total = histogram_total(&m->histogram), peak = 0;
+	struct histogram h;
+
+	histogram_coarsen(&h, &m->histogram, lines);
+	for (size_t i = 0; i < h.nr; i++)
+		peak = fmax(peak, h.buckets[i].count);
+	table_column(t, false, "%8s", "from");
+	table_column(t, false, "%8s", "to");
+	table_column(t, false, "%8s", "calls");
+	table_column(t, false, "%6s", "share");
+	table_column(t, true, "%s", "");
+	for (size_t i = 0; i < h.nr; i++) {
+		const struct bucket *b = &h.buckets[i];
+		char bar[BAR_WIDTH + 1] = "";
+
+		memset(bar, '#', lround(b->count / peak * BAR_WIDTH));
+		table_line(t, NULL);
+		table_count(t, b->low);
+		table_count(t, b->high);
+		table_count(t, b->count);
+		table_take(t, xasprintf("%.1f%%", 100.0 * b->count / total));
+		table_text(t, *bar ? bar : ".");
+	}
+	histogram_free(&h);
+}
+
+/* NULL if the file does not describe its machine. */
+char *view_machine(const struct profile *p)
+{
+	json_t *cpus = json_object_get(json_object_get(p->json, "machine"), "cpus");
+	const char *host = profile_text(p, "origin", "host");
+	const char *cpu = profile_text(p, "machine", "cpu");
+	const char *arch = profile_text(p, "machine", "arch");
+	const char *kernel = profile_text(p, "machine", "kernel");
+	char *s = NULL;
+
+	if (!cpu && !arch && !kernel)
+		return NULL;
+	if (host)
+		append(&s, "%s: ", host);
+	if (json_is_number(cpus))
+		append(&s, "%.0f x ", json_number_value(cpus));
+	append(&s, "%s", cpu ?: "unknown CPU");
+	if (arch)
+		append(&s, ", %s", arch);
+	if (kernel)
+		append(&s, ", Linux %s", kernel);
+	return s;
+}
+
+char *view_summary(const struct profile *p)
+{
+	const char *date = profile_text(p, "origin", "date");
+	const char *command = profile_text(p, "recording", "command");
+	char *s = NULL;
+
+	if (p->is_recording)
+		append(&s, "recording of %.2f s in %zu interval%s", profile_seconds(p),
+		       p->nr_intervals, p->nr_intervals == 1 ? "" : "s");
+	else if (same(profile_text(p, NULL, "kind"), "benchmarks"))
+		append(&s, "benchmark results");
+	else
+		append(&s, "snapshot");
+	if (date)
+		append(&s, ", %s", date);
+	if (p->read)
+		append(&s, ", %s reads", p->read);
+	if (command)
+		append(&s, ", of: %s", command);
+	return s;
+}
+
+static void add_note(json_t *notes, char *text)
+{
+	save_push(notes, save_text(text));
+	free(text);
+}
+
+static void note_losses(json_t *notes, const struct row *r)
+{
+	char *label = row_label(r), *drops = NULL;
+
+	for (size_t i = 0; i < r->nr_drops; i++)
+		if (r->drops[i].count)
+			append(&drops, "%s%lld %s", drops ? ", " : "",
+			       r->drops[i].count, r->drops[i].reason);
+	if (drops)
+		add_note(notes, xasprintf("%s dropped: %s", label, drops));
+	if (r->restarts)
+		add_note(notes, xasprintf("%s restarted in %lld intervals, which lack some calls",
+					  label, r->restarts));
+	free(drops);
+	free(label);
+}
+
+/* What a reader must know to trust the tables, as a JSON array of strings. */
+json_t *view_notes(const struct profile *p)
+{
+	const char *cut = profile_text(p, "recording", "cut_short");
+	json_t *notes = must(json_array()), *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
+		if (json_is_string(item))
+			add_note(notes, xasprintf("warning: %s", json_string_value(item)));
+	json_array_foreach(json_object_get(p->json, "core_types"), i, item) {
+		const char *name = json_string_value(json_object_get(item, "name"));
+		const char *cause = json_string_value(json_object_get(item, "cause"));
+
+		if (name && cause)
+			add_note(notes, xasprintf("%s: %s", name, cause));
+	}
+	if (cut)
+		add_note(notes, xasprintf("the recording ended early: %s", cut));
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		note_losses(notes, r);
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
+		if (same(b->state, "failed"))
+			add_note(notes, xasprintf("%s failed: %s", b->name,
+						  b->error ?: "no cause given"));
+	return notes;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_VIEW_H
+#define KPMC_VIEW_H
+
+#include "format/table.h"
+#include "model/profile.h"
+
+/* What to show of a profile. */
+struct view {
+	const struct profile *profile;
+	size_t event;		/* whose percentiles the table of regions has */
+	bool one_event;		/* draw only that event */
+	bool no_plots;
+	bool rates;		/* per second, not totals */
+};
+
+/* Each fills an empty table, and gives it no lines if the profile has nothing of the kind. */
+void view_regions(struct table *t, const struct view *v);
+void view_tasks(struct table *t, const struct view *v);
+void view_vm(struct table *t, const struct view *v);
+void view_benches(struct table *t, const struct view *v);
+void view_histogram(struct table *t, const struct measure *m, size_t lines);
+
+bool view_draws(const struct view *v, const struct row *r, size_t event);
+const char *view_unit(const char *event);
+char *view_machine(const struct profile *p);
+char *view_summary(const struct profile *p);
+json_t *view_notes(const struct profile *p);
+
+#endif

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Read a snapshot, a recording or benchmark results: the last two are snapshots with more keys. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/input.h"
+#include "model/load.h"
+
+#define MAX_DROP_REASONS	64
+
+static void load_buckets(struct reader *rd, json_t *list, struct histogram *h)
+{
+	s64 previous = 0;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(list, i, item) {
+		struct bucket b;
+
+		if (json_array_size(item) != 3) {
+			field_fail(rd, "a bucket is not [low, high, count]");
+			return;
+		}
+		b.low = value_count(rd, json_array_get(item, 0), "buckets");
+		b.high = value_count(rd, json_array_get(item, 1), "buckets");
+		b.count = value_count(rd, json_array_get(item, 2), "buckets");
+		if (b.low > b.high || b.low < previous) {
+			field_fail(rd, "\"buckets\" are not in ascending order");
+			return;
+		}
+		previous = b.low;
+		histogram_append(h, b);
+	}
+}
+
+static void load_measure(struct reader *rd, json_t *json, struct measure *m)
+{
+	if (!json)
+		return;
+	m->measured = true;
+	m->sum = value_integer(rd, json_object_get(json, "sum"), "sum");
+	m->floor = field_count(rd, json, "floor", NONE);
+	m->min = field_count(rd, json, "min", NONE);
+	m->p50 = field_count(rd, json, "p50", NONE);
+	m->p99 = field_count(rd, json, "p99", NONE);
+	m->max = field_count(rd, json, "max", NONE);
+	load_buckets(rd, field_optional(rd, json, "buckets", JSON_ARRAY), &m->histogram);
+}
+
+static s64 *load_series(struct reader *rd, const struct profile *p, json_t *object,
+			const char *key, s64 (*read)(struct reader *, json_t *, const char *))
+{
+	json_t *list = field_required(rd, object, key, JSON_ARRAY);
+	s64 *series = xcalloc(p->nr_intervals, sizeof(*series));
+
+	if (json_array_size(list) != p->nr_intervals)
+		field_fail(rd, "the series \"%s\" has %zu values for %zu intervals",
+			   key, json_array_size(list), p->nr_intervals);
+	for (size_t i = 0; i < p->nr_intervals && !rd->error; i++)
+		series[i] = read(rd, json_array_get(list, i), key);
+	return series;
+}
+
+static void load_all_series(struct reader *rd, const struct profile *p, json_t *json,
+			    struct row *r)
+{
+	json_t *series = field_required(rd, json, "series", JSON_OBJECT);
+	json_t *events = field_required(rd, series, "events", JSON_OBJECT);
+
+	r->call_series = load_series(rd, p, series, "calls", value_count);
+	r->op_series = load_series(rd, p, series, "ops", value_count);
+	for (size_t e = 0; e < p->nr_events; e++)
+		if (r->measures[e].measured)
+			r->measures[e].series = load_series(rd, p, events, p->events[e],
+							    value_integer);
+}
+
+static void load_counts(struct reader *rd, struct profile *p, json_t *json, struct row *model)
+{
+	json_t *events = field_required(rd, json, "events", JSON_OBJECT);
+	json_t *dropped = field_optional(rd, json, "dropped", JSON_OBJECT);
+	s64 calls = value_count(rd, json_object_get(json, "calls"), "calls");
+	const char *reason;
+	json_t *count;
+	struct row *r;
+
+	/* The kernel disables the second of two regions with one name. */
+	if (profile_find(p, model)) {
+		if (calls)
+			field_fail(rd, "the region is listed twice");
+		return;
+	}
+	if (json_object_size(dropped) > MAX_DROP_REASONS) {
+		field_fail(rd, "\"dropped\" has more than %d reasons", MAX_DROP_REASONS);
+		return;
+	}
+	r = profile_add(p, model);
+	r->calls = calls;
+	r->ops = value_count(rd, json_object_get(json, "ops"), "ops");
+	r->restarts = field_count(rd, json, "restarts", 0);
+	json_object_foreach(dropped, reason, count)
+		row_add_drop(r, reason, value_count(rd, count, reason));
+	for (size_t e = 0; e < p->nr_events; e++)
+		load_measure(rd, field_optional(rd, events, p->events[e], JSON_OBJECT),
+			     &r->measures[e]);
+	if (p->is_recording)
+		load_all_series(rd, p, json, r);
+}
+
+/* Without a "parent" key: the earlier region whose name this one extends. */
+static char *find_parent(const struct profile *p, const struct row *r)
+{
+	const char *local = strchrnul(r->name, '/');
+	char *name = must(strndup(r->name, local + strcspn(local, ".:") - r->name));
+
+	if (!same(name, r->name) && profile_find_region(p, name, r->core_type))
+		return name;
+	free(name);
+	return NULL;
+}
+
+static void load_region_on(struct reader *rd, struct profile *p, json_t *region, json_t *counts,
+			   const char *core_type)
+{
+	json_t *enabled = json_object_get(region, "enabled");
+	struct row model = {
+		.name = (char *)rd->context,
+		.core_type = (char *)core_type,
+		.pid = NONE,
+		.enabled = !json_is_false(enabled),
+		.epoch = field_count(rd, region, "epoch", 0),
+		.sample = field_count(rd, region, "sample", 1),
+	};
+
+	if (enabled && !json_is_boolean(enabled))
+		field_fail(rd, "\"enabled\" is neither true nor false");
+	if (json_object_get(region, "parent"))
+		model.parent = xstrdup(field_text(rd, region, "parent"));
+	else
+		model.parent = find_parent(p, &model);
+	load_counts(rd, p, counts, &model);
+	free(model.parent);
+}
+
+/* Each core type gets a row of its own, so that nothing downstream can pool them. */
+static void load_region(struct reader *rd, struct profile *p, json_t *region)
+{
+	json_t *types, *type;
+	size_t i;
+
+	rd->context = "a region";
+	rd->context = field_name(rd, region);
+	types = field_optional(rd, region, "core_types", JSON_ARRAY);
+	if (!json_array_size(types))
+		load_region_on(rd, p, region, region, field_text(rd, region, "core_type"));
+	json_array_foreach(types, i, type)
+		load_region_on(rd, p, region, type, field_name(rd, type));
+	if (json_array_size(types) > p->nr_core_types)
+		p->nr_core_types = json_array_size(types);
+}
+
+static void load_total(struct reader *rd, json_t *object, const char *key, struct measure *m)
+{
+	s64 count = field_count(rd, object, key, NONE);
+
+	if (count != NONE) {
+		m->measured = true;
+		m->sum = add_counts(m->sum, count);
+	}
+}
+
+static void load_tasks(struct reader *rd, struct profile *p, json_t *tasks)
+{
+	struct row model = { .kind = ROW_TASK, .epoch = field_count(rd, tasks, "epoch", 0) };
+	json_t *rows = field_optional(rd, tasks, "rows", JSON_ARRAY), *task;
+	size_t i;
+
+	json_array_foreach(rows, i, task) {
+		json_t *events = field_required(rd, task, "events", JSON_OBJECT);
+		struct row *r;
+
+		model.name = (char *)field_name(rd, task);
+		model.pid = field_count(rd, task, "pid", NONE);
+		model.core_type = (char *)field_text(rd, task, "core_type");
+		r = profile_find(p, &model) ?: profile_add(p, &model);
+		r->calls = add_counts(r->calls, field_count(rd, task, "switches", 0));
+		row_add_drop(r, "switches", field_count(rd, task, "dropped", 0));
+		for (size_t e = 0; e < p->nr_events; e++)
+			load_total(rd, events, p->events[e], &r->measures[e]);
+	}
+}
+
+static void load_vm_side(struct reader *rd, struct profile *p, json_t *vm, const char *side)
+{
+	json_t *events = field_required(rd, vm, "events", JSON_OBJECT);
+	struct row model = {
+		.kind = ROW_VM,
+		.name = (char *)side,
+		.pid = value_count(rd, json_object_get(vm, "pid"), "pid"),
+		.epoch = field_count(rd, vm, "epoch", 0),
+	};
+	struct row *r = profile_add(p, &model);
+
+	for (size_t e = 0; e < p->nr_events; e++)
+		load_total(rd, field_optional(rd, events, p->events[e], JSON_OBJECT), side,
+			   &r->measures[e]);
+}
+
+static void load_rows(struct reader *rd, struct profile *p)
+{
+	json_t *regions = field_required(rd, p->json, "regions", JSON_ARRAY);
+	json_t *tasks = field_optional(rd, p->json, "tasks", JSON_OBJECT);
+	json_t *vm = field_optional(rd, p->json, "vm", JSON_OBJECT);
+
+	for (size_t i = 0; i < json_array_size(regions) && !rd->error; i++)
+		load_region(rd, p, json_array_get(regions, i));
+	rd->context = "tasks";
+	load_tasks(rd, p, tasks);
+	rd->context = "vm";
+	if (vm) {
+		load_vm_side(rd, p, vm, "guest");
+		load_vm_side(rd, p, vm, "host");
+	}
+	rd->context = NULL;
+	json_object_del(p->json, "regions");
+}
+
+static void check_format(struct reader *rd, json_t *json)
+{
+	const char *kind = json_string_value(json_object_get(json, "kind"));
+	json_t *format = json_object_get(json, "format");
+
+	if (!json_is_number(format))
+		field_fail(rd, "not a kpmc file: it has no \"format\" number");
+	else if (json_number_value(format) > FILE_FORMAT)
+		field_fail(rd, "format %g is newer than this kpmc's format %d; upgrade kpmc",
+			   json_number_value(format), FILE_FORMAT);
+	else if (json_number_value(format) != FILE_FORMAT)
+		field_fail(rd, "not a kpmc file: there is no format %g", json_number_value(format));
+	else if (kind && !same(kind, "recording") && !same(kind, "benchmarks"))
+		field_fail(rd, "its \"kind\" is '%s', which is not a file of measurements", kind);
+	else if (!json_object_get(json, "event_names"))
+		field_fail(rd, "not a kpmc file: it has no \"event_names\"");
+}
+
+static void load_events(struct reader *rd, struct profile *p)
+{
+	json_t *names = field_required(rd, p->json, "event_names", JSON_ARRAY), *name;
+	size_t i;
+
+	if (!json_array_size(names) || json_array_size(names) > MAX_EVENTS)
+		field_fail(rd, "\"event_names\" must have 1 to %d names", MAX_EVENTS);
+	json_array_foreach(names, i, name) {
+		if (!json_is_string(name) || profile_event(p, json_string_value(name)) >= 0)
+			field_fail(rd, "\"event_names\" is not a list of different names");
+		if (rd->error)
+			return;
+		p->events[p->nr_events++] = json_string_value(name);
+	}
+}
+
+static void load_description(struct reader *rd, struct profile *p)
+{
+	p->boot_id = field_text(rd, p->json, "boot_id");
+	p->read = field_text(rd, p->json, "read");
+	p->time_ns = field_count(rd, p->json, "time_ns", 0);
+	p->nr_core_types = json_array_size(field_optional(rd, p->json, "core_types", JSON_ARRAY));
+	p->is_recording = same(field_text(rd, p->json, "kind"), "recording");
+	if (p->is_recording) {
+		json_t *recording = field_required(rd, p->json, "recording", JSON_OBJECT);
+
+		p->nr_intervals = json_array_size(json_object_get(recording, "intervals_ns"));
+		p->intervals = load_series(rd, p, recording, "intervals_ns", value_count);
+	}
+}
+
+/* On failure returns NULL, with an allocated message that names the file in *@error. */
+struct profile *load_try(const char *path, char **error)
+{
+	static void (* const steps[])(struct reader *, struct profile *) = {
+		load_events, load_description, load_rows, load_benches,
+	};
+	struct profile *p = profile_new();
+	struct reader rd = {};
+
+	p->path = same(path, "-") ? "standard input" : path;
+	p->json = input_read(path, &rd.error);
+	if (p->json)
+		check_format(&rd, p->json);
+	for (size_t i = 0; i < ARRAY_SIZE(steps) && !rd.error; i++)
+		steps[i](&rd, p);
+	if (!rd.error)
+		return p;
+	*error = xasprintf("%s: %s", p->path, rd.error);
+	free(rd.error);
+	profile_free(p);
+	return NULL;
+}
+
+struct profile *load(const char *path)
+{
+	char *error;
+	struct profile *p = load_try(path, &error);
+
+	if (!p)
+		die("%s", error);
+	return p;
+}

@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The measurements in memory: every command works on a struct profile. */
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/profile.h"
+
+struct profile *profile_new(void)
+{
+	struct profile *p = xcalloc(1, sizeof(*p));
+
+	p->index = must(json_object());
+	return p;
+}
+
+/* An empty profile of the same machine and events. */
+struct profile *profile_new_like(const struct profile *model)
+{
+	struct profile *p = profile_new();
+
+	p->path = model->path;
+	p->json = must(json_copy(model->json));
+	p->boot_id = model->boot_id;
+	p->read = model->read;
+	p->time_ns = model->time_ns;
+	memcpy(p->events, model->events, sizeof(p->events));
+	p->nr_events = model->nr_events;
+	p->nr_core_types = model->nr_core_types;
+	return p;
+}
+
+static void row_free(struct row *r, size_t nr_events)
+{
+	for (size_t e = 0; e < nr_events; e++) {
+		histogram_free(&r->measures[e].histogram);
+		free(r->measures[e].series);
+	}
+	for (size_t i = 0; i < r->nr_drops; i++)
+		free(r->drops[i].reason);
+	free(r->drops);
+	free(r->measures);
+	free(r->call_series);
+	free(r->op_series);
+	free(r->name);
+	free(r->parent);
+	free(r->core_type);
+}
+
+static void bench_free(struct bench *b)
+{
+	for (size_t e = 0; e < b->nr_measures; e++)
+		free(b->measures[e].rounds);
+}
+
+void profile_free(struct profile *p)
+{
+	if (!p)
+		return;
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		row_free(r, p->nr_events);
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
+		bench_free(b);
+	free(p->rows);
+	free(p->benches);
+	free(p->intervals);
+	json_decref(p->index);
+	json_decref(p->json);
+	free(p);
+}
+
+/* A task is known by its pid alone, since exec changes its name. */
+static char *identity(const struct row *r)
+{
+	if (r->kind == ROW_TASK && r->pid != NONE)
+		return xasprintf("pid %lld %s", r->pid, r->core_type ?: "");
+	return xasprintf("%d %zu %s%s", r->kind, strlen(r->name), r->name, r->core_type ?: "");
+}
+
+static void index_row(struct profile *p, size_t i)
+{
+	char *key = identity(&p->rows[i]);
+
+	if (json_object_set_new_nocheck(p->index, key, json_integer(i)))
+		must(NULL);
+	free(key);
+}
+
+/* Add a row with @model's identity and settings, and no counts. Other rows may move. */
+struct row *profile_add(struct profile *p, const struct row *model)
+{
+	struct row *r;
+
+	p->rows = xgrow(p->rows, p->nr_rows, sizeof(*r));
+	r = &p->rows[p->nr_rows];
+	r->kind = model->kind;
+	r->name = xstrdup(model->name);
+	r->parent = xstrdup(model->parent);
+	r->core_type = xstrdup(model->core_type);
+	r->pid = model->pid;
+	r->enabled = model->enabled;
+	r->epoch = model->epoch;
+	r->sample = model->sample;
+	r->measures = xcalloc(p->nr_events, sizeof(*r->measures));
+	for (size_t e = 0; e < p->nr_events; e++)
+		r->measures[e] = (struct measure){
+			.floor = NONE, .min = NONE, .p50 = NONE, .p99 = NONE, .max = NONE,
+		};
+	index_row(p, p->nr_rows++);
+	return r;
+}
+
+struct row *profile_find(const struct profile *p, const struct row *like)
+{
+	char *key = identity(like);
+	json_t *position = json_object_get(p->index, key);
+
+	free(key);
+	return position ? &p->rows[json_integer_value(position)] : NULL;
+}
+
+struct row *profile_find_region(const struct profile *p, const char *name, const char *core_type)
+{
+	struct row like = { .name = (char *)name, .core_type = (char *)core_type };
+
+	return profile_find(p, &like);
+}
+
+void profile_select_benches(struct profile *p, bool (*keep)(const struct bench *, const void *),
+			    const void *data)
+{
+	size_t kept = 0;
+
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
+		if (keep(b, data))
+			p->benches[kept++] = *b;
+		else
+			bench_free(b);
+	}
+	p->nr_benches = kept;
+}
+
+static bool keep_matching(const struct bench *b, const void *glob)
+{
+	return bench_matches(b, glob);
+}
+
+/* Of the rows, keep only the regions that @glob names; none if it is NULL. */
+void profile_select_rows(struct profile *p, const char *glob)
+{
+	size_t kept = 0;
+
+	json_object_clear(p->index);
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (glob && r->kind == ROW_REGION && row_matches(r, glob)) {
+			p->rows[kept] = *r;
+			index_row(p, kept++);
+		} else {
+			row_free(r, p->nr_events);
+		}
+	}
+	p->nr_rows = kept;
+}
+
+void profile_select(struct profile *p, const char *glob)
+{
+	profile_select_rows(p, glob);
+	profile_select_benches(p, keep_matching, glob);
+}
+
+size_t profile_count(const struct profile *p, enum row_kind kind)
+{
+	size_t n = 0;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		n += r->kind == kind;
+	return n;
+}
+
+/* The event's position, or -1. */
+int profile_event(const struct profile *p, const char *name)
+{
+	for (size_t e = 0; e < p->nr_events; e++)
+		if (same(p->events[e], name))
+			return e;
+	return -1;
+}
+
+size_t profile_need_event(const struct profile *p, const char *name)
+{
+	int e = profile_event(p, name);
+
+	if (e < 0)
+		die("%s: '%s' was not measured; the events are %s",
+		    p->path, name, profile_event_list(p));
+	return e;
+}
+
+char *profile_event_list(const struct profile *p)
+{
+	char *list = xstrdup("");
+
+	for (size_t e = 0; e < p->nr_events; e++)
+		append(&list, "%s%s", e ? "," : "", p->events[e]);
+	return list;
+}
+
+/* A string of the file's description, at the top or in a @section; NULL if absent. */
+const char *profile_text(const struct profile *p, const char *section, const char *key)
+{
+	json_t *object = section ? json_object_get(p->json, section) : p->json;
+
+	return json_string_value(json_object_get(object, key));
+}
+
+double profile_seconds(const struct profile *p)
+{
+	double ns = 0;
+
+	for (size_t i = 0; i < p->nr_intervals; i++)
+		ns += p->intervals[i];
+	return ns / NSEC_PER_SEC;
+}
+
+/* As in the control file, a region's name stands for its stages and instances too. */
+bool row_matches(const struct row *r, const char *glob)
+{
+	return !fnmatch(glob, r->name, 0) || (r->parent && !fnmatch(glob, r->parent, 0));
+}
+
+bool row_is_stage(const struct row *r)
+{
+	size_t n = r->parent ? strlen(r->parent) : 0;
+
+	return n && !strncmp(r->name, r->parent, n) && r->name[n] == '.';
+}
+
+char *row_label(const struct row *r)
+{
+	return r->core_type ? xasprintf("%s [%s]", r->name, r->core_type) : xstrdup(r->name);
+}
+
+void row_add_drop(struct row *r, const char *reason, s64 count)
+{
+	for (size_t i = 0; i < r->nr_drops; i++) {
+		if (same(r->drops[i].reason, reason)) {
+			r->drops[i].count = add_counts(r->drops[i].count, count);
+			return;
+		}
+	}
+	r->drops = xgrow(r->drops, r->nr_drops, sizeof(*r->drops));
+	r->drops[r->nr_drops++] = (struct drop){ xstrdup(reason), count };
+}
+
+s64 row_dropped(const struct row *r)
+{
+	s64 total = 0;
+
+	for (size_t i = 0; i < r->nr_drops; i++)
+		total = add_counts(total, r->drops[i].count);
+	return total;
+}
+
+/* An event's total as it is shown: never below zero, and NONE if not measured. */
+s64 row_sum(const struct row *r, size_t event)
+{
+	const struct measure *m = &r->measures[event];
+
+	if (!m->measured)
+		return NONE;
+	return m->sum > 0 ? m->sum : 0;
+}
+
+/* An event's total over @divisor, which is the row's calls or operations; or NAN. */
+double row_per(const struct row *r, size_t event, s64 divisor)
+{
+	s64 sum = row_sum(r, event);
+
+	return sum != NONE && divisor > 0 ? (double)sum / divisor : NAN;
+}
+
+/* A benchmark's bare name stands for all its variants and arguments. */
+bool bench_matches(const struct bench *b, const char *glob)
+{
+	char *bare = must(strndup(b->group, strcspn(b->group, ":")));
+	bool match = !fnmatch(glob, b->name, 0) || !fnmatch(glob, b->group, 0) ||
+		     !fnmatch(glob, bare, 0);
+
+	free(bare);
+	return match;
+}
+
+char *bench_label(const struct bench *b)
+{
+	return b->cpus > 1 ? xasprintf("%s [%lld CPUs]", b->name, b->cpus) : xstrdup(b->name);
+}
+
+/* NULL if the benchmark did not measure @event. */
+const struct bench_measure *bench_measure(const struct bench *b, const char *event)
+{
+	for (size_t e = 0; e < b->nr_measures; e++)
+		if (same(b->measures[e].event, event) && !isnan(b->measures[e].median))
+			return &b->measures[e];
+	return NULL;
+}

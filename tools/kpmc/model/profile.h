@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_PROFILE_H
+#define KPMC_PROFILE_H
+
+#include <jansson.h>
+
+#include "model/histogram.h"
+
+#define FILE_FORMAT	1
+#define MAX_EVENTS	16
+#define DEFAULT_FILE	"kpmc.json"
+
+/* One event of one row. */
+struct measure {
+	bool measured;
+	bool lost;			/* for some of the calls, so never again @measured */
+	s64 sum;			/* net of the floor, so it can be negative */
+	s64 floor, min, p50, p99, max;	/* per call, or NONE */
+	struct histogram histogram;
+	s64 *series;			/* @sum in each interval of a recording */
+};
+
+struct drop {
+	char *reason;
+	s64 count;
+};
+
+enum row_kind {
+	ROW_REGION,	/* a region, stage or instance, on one core type */
+	ROW_TASK,	/* @calls counts its context switches */
+	ROW_VM,		/* "guest" or "host" */
+};
+
+struct row {
+	enum row_kind kind;
+	char *name;
+	char *parent;			/* of a stage or an instance */
+	char *core_type;		/* only if the machine has several */
+	s64 pid;			/* or NONE */
+	bool enabled;
+	s64 epoch, sample, calls, ops;
+	s64 restarts;			/* intervals that lost calls to a restart */
+	struct drop *drops;
+	size_t nr_drops;
+	struct measure *measures;	/* one for each of the profile's events */
+	s64 *call_series, *op_series;	/* regions of a recording */
+};
+
+struct bench_measure {
+	const char *event;
+	double median, spread;		/* per operation, or NAN */
+	double *rounds;			/* net, per operation */
+	size_t nr_rounds;
+};
+
+/* A benchmark on one number of CPUs. Its strings belong to @json. */
+struct bench {
+	json_t *json;
+	const char *name, *group, *variant, *state, *error;
+	s64 run, rounds_done, rounds_total;
+	s64 cpus;			/* 0 if it has no results */
+	s64 iterations;
+	double ops_per_sec, bytes_per_op, items_per_op, min_share, max_share;
+	struct bench_measure measures[MAX_EVENTS];
+	size_t nr_measures;
+};
+
+/* A snapshot, the difference of two, a recording, or benchmark results. */
+struct profile {
+	const char *path;
+	json_t *json;			/* the file, less its rows; owns the strings here */
+	const char *boot_id, *read;
+	s64 time_ns;
+	const char *events[MAX_EVENTS];
+	size_t nr_events;
+	size_t nr_core_types;
+	struct row *rows;
+	size_t nr_rows;
+	json_t *index;			/* from a row's identity to its position */
+	struct bench *benches;
+	size_t nr_benches;
+	bool is_recording;
+	s64 *intervals;			/* their lengths in ns */
+	size_t nr_intervals;
+};
+
+static inline struct row *rows_end(const struct profile *p)
+{
+	return p->rows ? p->rows + p->nr_rows : NULL;
+}
+
+static inline struct bench *benches_end(const struct profile *p)
+{
+	return p->benches ? p->benches + p->nr_benches : NULL;
+}
+
+struct profile *profile_new(void);
+struct profile *profile_new_like(const struct profile *model);
+void profile_free(struct profile *p);
+struct row *profile_add(struct profile *p, const struct row *model);
+struct row *profile_find(const struct profile *p, const struct row *like);
+struct row *profile_find_region(const struct profile *p, const char *name, const char *core_type);
+void profile_select(struct profile *p, const char *glob);
+void profile_select_rows(struct profile *p, const char *glob);
+void profile_select_benches(struct profile *p, bool (*keep)(const struct bench *, const void *),
+			    const void *data);
+size_t profile_count(const struct profile *p, enum row_kind kind);
+int profile_event(const struct profile *p, const char *name);
+size_t profile_need_event(const struct profile *p, const char *name);
+char *profile_event_list(const struct profile *p);
+const char *profile_text(const struct profile *p, const char *section, const char *key);
+double profile_seconds(const struct profile *p);
+
+bool row_matches(const struct row *r, const char *glob);
+bool row_is_stage(const struct row *r);
+char *row_label(const struct row *r);
+void row_add_drop(struct row *r, const char *reason, s64 count);
+s64 row_dropped(const struct row *r);
+s64 row_sum(const struct row *r, size_t event);
+double row_per(const struct row *r, size_t event, s64 divisor);
+
+bool bench_matches(const struct bench *b, const char *glob);
+char *bench_label(const struct bench *b);
+const struct bench_measure *bench_measure(const struct bench *b, const char *event);
+
+#endif

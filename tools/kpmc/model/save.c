@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Write a profile as JSON that load() reads back. */
+#include <math.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "model/ratio.h"
+#include "model/save.h"
+#include "system/output.h"
+
+/* These two take over the reference to @value. */
+void save_set(json_t *object, const char *key, json_t *value)
+{
+	if (json_object_set_new_nocheck(object, key, value))
+		must(NULL);
+}
+
+void save_push(json_t *array, json_t *value)
+{
+	if (json_array_append_new(array, value))
+		must(NULL);
+}
+
+json_t *save_real(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+/* JSON cannot hold text that is not UTF-8; its odd bytes become '?'. */
+json_t *save_text(const char *text)
+{
+	json_t *json = text ? json_string(text) : json_null();
+	char *ascii;
+
+	if (json)
+		return json;
+	ascii = xstrdup(text);
+	for (char *c = ascii; *c; c++)
+		if (*c & 0x80)
+			*c = '?';
+	json = json_string(ascii);
+	free(ascii);
+	return json;
+}
+
+/* Takes over the reference to @json. Write errors stay in @out. */
+void save_json(FILE *out, json_t *json, size_t json_flags)
+{
+	if (json_dumpf(must(json), out, json_flags | JSON_REAL_PRECISION(12)) && !ferror(out))
+		die("cannot encode the result as JSON");
+	fputc('\n', out);
+	json_decref(json);
+}
+
+static json_t *count(s64 value)
+{
+	return value == NONE ? json_null() : json_integer(value);
+}
+
+static json_t *series(const s64 *values, size_t nr)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < nr; i++)
+		save_push(list, json_integer(values[i]));
+	return list;
+}
+
+static json_t *measure(const struct row *r, size_t event)
+{
+	const struct measure *m = &r->measures[event];
+	json_t *buckets;
+
+	if (!m->measured)
+		return json_null();
+	buckets = json_array();
+	for (size_t i = 0; i < m->histogram.nr; i++) {
+		const struct bucket *b = &m->histogram.buckets[i];
+
+		save_push(buckets, json_pack("[III]", b->low, b->high, b->count));
+	}
+	return json_pack("{so,so,so,so,so,so,so,so,so}",
+			 "floor", count(m->floor), "sum", count(row_sum(r, event)),
+			 "per_op", save_real(row_per(r, event, r->ops)),
+			 "per_call", save_real(row_per(r, event, r->calls)),
+			 "min", count(m->min), "p50", count(m->p50), "p99", count(m->p99),
+			 "max", count(m->max), "buckets", buckets);
+}
+
+static json_t *row_ratios(const struct profile *p, const struct ratios *ratios,
+			  const struct row *r)
+{
+	json_t *json = json_object();
+
+	for (size_t i = 0; i < ratios->nr; i++)
+		save_set(json, ratios->list[i].name,
+			 save_real(ratio_of_row(&ratios->list[i], p, r)));
+	return json;
+}
+
+static json_t *row_series(const struct profile *p, const struct row *r)
+{
+	json_t *events = json_object();
+
+	for (size_t e = 0; e < p->nr_events; e++)
+		if (r->measures[e].measured)
+			save_set(events, p->events[e],
+				 series(r->measures[e].series, p->nr_intervals));
+	return json_pack("{so,so,so}", "calls", series(r->call_series, p->nr_intervals),
+			 "ops", series(r->op_series, p->nr_intervals), "events", events);
+}
+
+static json_t *region(const struct profile *p, const struct ratios *ratios, const struct row *r)
+{
+	json_t *dropped = json_object(), *events = json_object(), *json;
+
+	for (size_t i = 0; i < r->nr_drops; i++)
+		save_set(dropped, r->drops[i].reason, json_integer(r->drops[i].count));
+	for (size_t e = 0; e < p->nr_events; e++)
+		save_set(events, p->events[e], measure(r, e));
+	json = must(json_pack("{ss,ss?,ss*,sb,sI,sI,sI,sI,so,so,so}",
+			      "name", r->name, "parent", r->parent, "core_type", r->core_type,
+			      "enabled", r->enabled, "epoch", r->epoch, "sample", r->sample,
+			      "calls", r->calls, "ops", r->ops, "dropped", dropped,
+			      "ratios", row_ratios(p, ratios, r), "events", events));
+	if (p->is_recording) {
+		save_set(json, "restarts", json_integer(r->restarts));
+		save_set(json, "series", row_series(p, r));
+	}
+	return json;
+}
+
+static json_t *task(const struct profile *p, const struct ratios *ratios, const struct row *r)
+{
+	json_t *events = json_object();
+
+	for (size_t e = 0; e < p->nr_events; e++)
+		save_set(events, p->events[e], count(row_sum(r, e)));
+	return json_pack("{so,ss,ss*,sI,sI,so,so}", "pid", count(r->pid), "name", r->name,
+			 "core_type", r->core_type, "switches", r->calls, "dropped", row_dropped(r),
+			 "ratios", row_ratios(p, ratios, r), "events", events);
+}
+
+static void add_task(json_t *root, const struct row *r, json_t *row)
+{
+	if (!json_object_get(root, "tasks"))
+		save_set(root, "tasks",
+			 json_pack("{sb,sI,s[]}", "enabled", true, "epoch", r->epoch, "rows"));
+	save_push(json_object_get(json_object_get(root, "tasks"), "rows"), row);
+}
+
+static void add_vm_side(json_t *root, const struct profile *p, const struct row *r)
+{
+	json_t *events;
+
+	if (!json_object_get(root, "vm"))
+		save_set(root, "vm",
+			 json_pack("{sI,sI,s{}}", "pid", r->pid, "epoch", r->epoch, "events"));
+	events = json_object_get(json_object_get(root, "vm"), "events");
+	for (size_t e = 0; e < p->nr_events; e++) {
+		if (!json_object_get(events, p->events[e]))
+			save_set(events, p->events[e], json_object());
+		save_set(json_object_get(events, p->events[e]), r->name, count(row_sum(r, e)));
+	}
+}
+
+void save(FILE *out, const struct profile *p, size_t json_flags)
+{
+	json_t *root = must(json_copy(p->json)), *regions = json_array(), *benches = json_array();
+	struct ratios ratios;
+
+	ratios_find(&ratios, p->events, p->nr_events);
+	json_object_del(root, "tasks");
+	json_object_del(root, "vm");
+	save_set(root, "time_ns", json_integer(p->time_ns));
+	if (p->is_recording)
+		save_set(json_object_get(root, "recording"), "intervals_ns",
+			 series(p->intervals, p->nr_intervals));
+	save_set(root, "regions", regions);
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (r->kind == ROW_REGION)
+			save_push(regions, region(p, &ratios, r));
+		else if (r->kind == ROW_TASK)
+			add_task(root, r, task(p, &ratios, r));
+		else
+			add_vm_side(root, p, r);
+	}
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
+		if (b == p->benches || b->json != b[-1].json)
+			save_push(benches, json_incref(b->json));
+	save_set(root, "benchmarks", benches);
+	save_json(out, root, json_flags);
+}
+
+void save_to(const char *path, const struct profile *p)
+{
+	struct output out;
+
+	save(output_open(&out, path), p, JSON_COMPACT);
+	output_commit(&out);
+}
+
+/* Where and when a measurement starts: what a snapshot does not say. */
+json_t *save_origin(void)
+{
+	time_t now = time(NULL);
+	struct utsname host;
+	char date[32];
+
+	uname(&host);
+	strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", gmtime(&now));
+	return json_pack("{so,ss}", "host", save_text(host.nodename), "date", date);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_SAVE_H
+#define KPMC_SAVE_H
+
+#include <stdio.h>
+
+#include "model/profile.h"
+
+void save(FILE *out, const struct profile *p, size_t json_flags);
+void save_to(const char *path, const struct profile *p);
+json_t *save_origin(void);
+
+json_t *save_real(double value);
+json_t *save_text(const char *text);
+void save_set(json_t *object, const char *key, json_t *value);
+void save_push(json_t *array, json_t *value);
+void save_json(FILE *out, json_t *json, size_t json_flags);
+
+#endif

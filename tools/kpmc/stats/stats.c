@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Yuen's test on trimmed means, and Holm's correction. Documentation/command.md has the method. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "stats/stats.h"
+#include "stats/student.h"
+
+/* One-sided quantiles of the normal distribution. */
+#define Z_95	1.645
+#define Z_99	2.326
+
+/* A sample whose lowest and highest fifths are set to the nearest value that remains. */
+struct winsorized {
+	double *residuals;	/* from their own mean, in the order of time */
+	size_t nr, kept;
+	double trimmed_mean;
+};
+
+/* Sums of products of residuals, each with itself and with the one before. */
+struct moments {
+	double squares, lagged;
+};
+
+static int ascending(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+static void winsorize(struct winsorized *w, struct sample s)
+{
+	double *v = xcalloc(s.nr, sizeof(*v)), low, high, mean = 0;
+	size_t cut = s.nr / 5;
+
+	memcpy(v, s.values, s.nr * sizeof(*v));
+	qsort(v, s.nr, sizeof(*v), ascending);
+	low = v[cut];
+	high = v[s.nr - cut - 1];
+
+	/* Summing above @low keeps a constant sample's mean exact, and its variance zero. */
+	*w = (struct winsorized){ v, s.nr, s.nr - 2 * cut, low };
+	for (size_t i = cut; i < s.nr - cut; i++)
+		w->trimmed_mean += (v[i] - low) / w->kept;
+	for (size_t i = 0; i < s.nr; i++) {
+		v[i] = fmin(fmax(s.values[i], low), high) - low;
+		mean += v[i] / s.nr;
+	}
+	for (size_t i = 0; i < s.nr; i++)
+		v[i] -= mean;
+}
+
+/* Of the residuals of @w, less @factor times those of the @partner that it is paired with. */
+static struct moments moments(const struct winsorized *w, const struct winsorized *partner,
+			      double factor)
+{
+	struct moments m = {};
+	double previous = 0;
+
+	for (size_t i = 0; i < w->nr; i++) {
+		double r = w->residuals[i] - (partner ? factor * partner->residuals[i] : 0);
+
+		m.squares += r * r;
+		m.lagged += r * previous;
+		previous = r;
+	}
+	return m;
+}
+
+static double variance_of_mean(const struct winsorized *w, struct moments m)
+{
+	return m.squares / w->kept / (w->kept - 1);
+}
+
+/* Of new - @ratio * old. */
+static struct spread spread(const struct winsorized *old, const struct winsorized *new, bool paired,
+			    double ratio)
+{
+	double a = paired ? 0 : ratio * ratio * variance_of_mean(old, moments(old, NULL, 0));
+	double b = variance_of_mean(new, moments(new, paired ? old : NULL, ratio));
+	struct spread s = { sqrt(a + b), new->kept - 1 };
+
+	if (a > 0)
+		s.df = 1 / (pow(a / (a + b), 2) / (old->kept - 1) +
+			    pow(b / (a + b), 2) / (new->kept - 1));
+	return s;
+}
+
+/* The correlation of a short series reads too low. */
+static double corrected(const struct estimate *e)
+{
+	return e->correlation + (1 + 4 * e->correlation) * e->nr_series / e->nr_values;
+}
+
+static void find_drift(struct estimate *e, struct drift *common, const struct winsorized *old,
+		       const struct winsorized *new, bool paired)
+{
+	struct moments a = paired ? (struct moments){} : moments(old, NULL, 0);
+	struct moments b = moments(new, paired ? old : NULL, 1);
+
+	e->nr_series = paired ? 1 : 2;
+	e->nr_values = paired ? new->nr : old->nr + new->nr;
+	e->correlation = (a.lagged + b.lagged) / (a.squares + b.squares);
+	if (isnan(e->correlation))
+		return;
+	common->sum += e->correlation + (double)e->nr_series / e->nr_values;
+	common->corrected_sum += corrected(e);
+	common->nr_values += e->nr_values;
+	common->nr++;
+}
+
+/* Both samples have at least MIN_UNITS values; as many as each other if @paired. */
+void stats_estimate(struct estimate *e, struct drift *common, struct sample old, struct sample new,
+		    bool paired)
+{
+	struct winsorized a, b;
+
+	winsorize(&a, old);
+	winsorize(&b, new);
+	e->old = a.trimmed_mean;
+	e->new = b.trimmed_mean;
+	e->relative = e->old > 4 * sqrt(variance_of_mean(&a, moments(&a, NULL, 0)));
+	e->of_test = spread(&a, &b, paired, 1);
+	/* The delta method: the divisor of a relative change is uncertain too. */
+	e->of_change = spread(&a, &b, paired, e->relative ? e->new / e->old : 1);
+	find_drift(e, common, &a, &b, paired);
+	free(a.residuals);
+	free(b.residuals);
+}
+
+/*
+ * Neighbours that resemble each other carry less news than their number
+ * suggests. One short series hides that well, but a machine drifts in all its
+ * rows at once: take the row's correlation or the table's, whichever is
+ * significant and higher, as that of a first-order autoregression.
+ */
+static struct spread widen(struct spread s, const struct estimate *e, const struct drift *common)
+{
+	double r = 0, factor;
+
+	if (e->correlation > Z_99 / sqrt(e->nr_values))
+		r = corrected(e);
+	if (common->nr && common->sum / common->nr > Z_95 / sqrt(common->nr_values))
+		r = fmax(r, common->corrected_sum / common->nr);
+	r = fmin(r, 0.95);
+	factor = sqrt((1 + r) / (1 - r));
+	return (struct spread){ s.error * factor, fmax(s.df / factor, 2) };
+}
+
+/* Call once the whole table has been through stats_estimate(). */
+void stats_conclude(struct estimate *e, const struct drift *common)
+{
+	struct spread test = widen(e->of_test, e, common), change = widen(e->of_change, e, common);
+
+	if (test.error > 0)
+		e->p = student_p((e->new - e->old) / test.error, test.df);
+	else
+		e->p = e->new == e->old;
+	e->error = change.error > 0 ? change.error * student_critical(0.05, change.df) : 0;
+}
+
+/*
+ * The largest of the values @p that is significant when the chance of any
+ * false alarm is held to @level, or -1 if none is. Sorts @p.
+ */
+double stats_holm(double *p, size_t nr, double level)
+{
+	size_t i = 0;
+
+	qsort(p, nr, sizeof(*p), ascending);
+	while (i < nr && p[i] <= level / (nr - i))
+		i++;
+	return i ? p[i - 1] : -1;
+}

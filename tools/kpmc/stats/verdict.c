@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From estimates to verdicts, and from verdicts to a table. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/text.h"
+#include "format/view.h"
+#include "model/save.h"
+#include "stats/compare.h"
+
+/* The promise is 5%. Half of it is kept in hand, since the test is approximate on skewed data. */
+#define FALSE_ALARMS	0.025
+
+/* Per operation: what subtracting the floor or the empty loop can leave behind. */
+#define RESOLUTION	0.05
+
+/* Per operation, in cycles or ns: what moving a loop to another address can do to it. */
+#define PLACEMENT	1.0
+
+static const char * const verdict_names[NR_VERDICTS] = {
+	[VERDICT_SLOWER]	= "slower",
+	[VERDICT_FASTER]	= "faster",
+	[VERDICT_EQUIVALENT]	= "equivalent",
+	[VERDICT_INCONCLUSIVE]	= "inconclusive",
+	[VERDICT_UNMEASURED]	= "n/a",
+	[VERDICT_ADDED]		= "new",
+};
+
+/* With any modifiers. */
+static bool is_event(const char *event, const char *name)
+{
+	return strcspn(event, ":") == strlen(name) && !strncmp(event, name, strlen(name));
+}
+
+static bool is_clock(const char *event)
+{
+	return is_event(event, "cycles") || is_event(event, "ref-cycles") ||
+	       is_event(event, "time");
+}
+
+static void decide(struct comparison *c, double percent, double significant)
+{
+	const struct estimate *e = &c->estimate;
+	double low = e->new - e->old - e->error, high = e->new - e->old + e->error;
+	double margin = fmax(e->old, 0) * percent / 100;
+
+	if (is_clock(c->event) || is_event(c->event, "instructions"))
+		margin = fmax(margin, RESOLUTION);
+	/* A change of exactly the margin is within it, whatever the rounding. */
+	margin *= 1.000000001;
+	c->within_margin = high <= margin;
+	if (low >= -margin && high <= margin)
+		c->verdict = VERDICT_EQUIVALENT;
+	else if (low <= margin && high >= -margin)
+		c->remark = "the interval crosses the margin";
+	else if (e->p > significant)
+		c->remark = "could be chance, among so many rows";
+	else
+		c->verdict = low > margin ? VERDICT_SLOWER : VERDICT_FASTER;
+}
+
+static bool is_change(const struct comparison *c)
+{
+	return c->verdict == VERDICT_SLOWER || c->verdict == VERDICT_FASTER;
+}
+
+/* The same instructions at two addresses can differ severalfold when they are few. */
+static void allow_for_placement(struct comparisons *all, const struct comparison *instructions)
+{
+	size_t i = instructions - all->list;
+
+	while (i && same(all->list[i - 1].name, instructions->name))
+		i--;
+	for (; i < all->nr && same(all->list[i].name, instructions->name); i++) {
+		struct comparison *c = &all->list[i];
+
+		if (is_change(c) && is_clock(c->event) &&
+		    fabs(c->estimate.new - c->estimate.old) <= PLACEMENT) {
+			c->verdict = VERDICT_INCONCLUSIVE;
+			c->remark = "as many instructions; code placement can do this";
+		}
+	}
+}
+
+void verdict_decide(struct comparisons *all)
+{
+	double *p = xcalloc(all->nr, sizeof(*p)), significant;
+	size_t nr = 0;
+
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
+		if (!c->tested)
+			continue;
+		stats_conclude(&c->estimate, &all->drift);
+		p[nr++] = c->estimate.p;
+	}
+	significant = stats_holm(p, nr, FALSE_ALARMS);
+	free(p);
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->tested)
+			decide(c, all->margin, significant);
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->is_bench && c->verdict == VERDICT_EQUIVALENT &&
+		    is_event(c->event, "instructions"))
+			allow_for_placement(all, c);
+}
+
+/* A cost below the floor reads 0. */
+static double shown(double value)
+{
+	return value < 0 ? 0 : value;
+}
+
+/* The change, moved by @errors half-intervals: in percent, or NAN if that has no meaning. */
+static double percent(const struct estimate *e, int errors)
+{
+	return e->relative ? 100 * (e->new - e->old + (errors ? errors * e->error : 0)) / e->old :
+			     NAN;
+}
+
+static struct figure change(const struct estimate *e, int errors)
+{
+	double difference = e->new - e->old + (errors ? errors * e->error : 0);
+	struct figure f = { "n/a" };
+
+	if (isfinite(percent(e, errors)))
+		snprintf(f.s, sizeof(f.s), "%+.1f%%", percent(e, errors));
+	else if (isfinite(difference))
+		snprintf(f.s, sizeof(f.s), "%+.3g", difference);
+	return f;
+}
+
+static void add_line(struct table *t, const struct comparison *c, bool variants)
+{
+	const char *verdict = verdict_names[c->verdict];
+	const struct estimate *e = &c->estimate;
+
+	table_line(t, c);
+	table_text(t, c->name);
+	if (variants)
+		table_text(t, c->baseline);
+	table_take(t, xasprintf("%s/%s", view_unit(c->event), c->per_call ? "call" : "op"));
+	table_real(t, shown(e->old));
+	table_real(t, shown(e->new));
+	table_text(t, change(e, 0).s);
+	table_take(t, c->tested ? xasprintf("[%s, %s]", change(e, -1).s, change(e, 1).s) :
+				  xstrdup("n/a"));
+	table_take(t, xasprintf("%zu+%zu", c->nr_old, c->nr_new));
+	table_take(t, c->remark ? xasprintf("%s (%s)", verdict, c->remark) : xstrdup(verdict));
+}
+
+/* The names with this verdict on any event. A stage speaks for its region. */
+static json_t *culprits(const struct comparisons *all, enum verdict verdict)
+{
+	json_t *names = must(json_object());
+
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->verdict == verdict)
+			save_set(names, c->name, json_true());
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->verdict == verdict && c->parent)
+			json_object_del(names, c->parent);
+	return names;
+}
+
+static void print_summary(FILE *out, const struct comparisons *all)
+{
+	size_t counts[NR_VERDICTS] = {};
+	const char *separator = "";
+
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		counts[c->verdict]++;
+	fprintf(out, "\nWith a margin of %g%%:", all->margin);
+	for (int v = 0; v < NR_VERDICTS; v++) {
+		if (!counts[v])
+			continue;
+		fprintf(out, "%s %zu %s", separator, counts[v], verdict_names[v]);
+		separator = ",";
+	}
+	fputc('\n', out);
+	for (int v = VERDICT_SLOWER; v <= VERDICT_FASTER; v++) {
+		json_t *names = culprits(all, v), *unused;
+		const char *name;
+
+		json_object_foreach(names, name, unused) {
+			fprintf(out, "%s: ", verdict_names[v]);
+			text_put(out, name);
+			fputc('\n', out);
+		}
+		json_decref(names);
+	}
+}
+
+/* There is at least one comparison. */
+void verdict_print(FILE *out, const struct comparisons *all)
+{
+	bool variants = all->list[0].baseline;
+	struct table t = {};
+
+	table_column(&t, true, "name");
+	if (variants)
+		table_column(&t, true, "against");
+	table_column(&t, true, "event");
+	table_column(&t, false, variants ? "base" : "old");
+	table_column(&t, false, variants ? "this" : "new");
+	table_column(&t, false, "change");
+	table_column(&t, false, "95%% interval");
+	table_column(&t, false, "n");
+	table_column(&t, true, "verdict");
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		add_line(&t, c, variants);
+	table_print(out, &t);
+	table_free(&t);
+	print_summary(out, all);
+}
+
+void verdict_print_variants(FILE *out, const struct profile *p, double margin)
+{
+	struct comparisons all = { .margin = margin };
+
+	compare_variants(&all, p);
+	if (!all.nr)
+		die("nothing to compare: no benchmark has results for two variants");
+	verdict_decide(&all);
+	verdict_print(out, &all);
+	compare_free(&all);
+}
+
+json_t *verdict_json(const struct comparisons *all)
+{
+	json_t *list = json_array();
+
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
+		const struct estimate *e = &c->estimate;
+
+		save_push(list, json_pack("{ss,ss,ss,so,so,so,so,so,so,sI,sI,ss,ss?}",
+					  "name", c->name, "event", c->event,
+					  "per", c->per_call ? "call" : "op",
+					  "old", save_real(shown(e->old)),
+					  "new", save_real(shown(e->new)),
+					  "change", save_real(percent(e, 0)),
+					  "low", save_real(percent(e, -1)),
+					  "high", save_real(percent(e, 1)), "p", save_real(e->p),
+					  "old_units", (json_int_t)c->nr_old,
+					  "new_units", (json_int_t)c->nr_new,
+					  "verdict", verdict_names[c->verdict],
+					  "remark", c->remark));
+	}
+	return list;
+}

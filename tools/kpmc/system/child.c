@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Wait for a deadline, a child process or Ctrl-C. Signals stay blocked, so none can race. */
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "system/child.h"
+
+#define GRACE_NS	(3 * NSEC_PER_SEC)
+
+static sigset_t awaited, original;
+
+void child_block_signals(void)
+{
+	struct sigaction hangup;
+	sigset_t blocked;
+
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGINT);
+	sigaddset(&awaited, SIGTERM);
+	sigaddset(&awaited, SIGQUIT);
+	sigaddset(&awaited, SIGCHLD);
+	/* Blocking a signal would undo nohup's ignoring it. */
+	sigaction(SIGHUP, NULL, &hangup);
+	if (hangup.sa_handler != SIG_IGN)
+		sigaddset(&awaited, SIGHUP);
+	/* If it is ignored, children leave no status. */
+	signal(SIGCHLD, SIG_DFL);
+
+	/* These must fail a write, not end us before the settings are restored. */
+	blocked = awaited;
+	sigaddset(&blocked, SIGPIPE);
+	sigaddset(&blocked, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &blocked, &original);
+}
+
+void child_spawn(struct child *c, char **argv)
+{
+	posix_spawnattr_t attr;
+	int error;
+
+	posix_spawnattr_init(&attr);
+	posix_spawnattr_setflags(&attr, POSIX_SPAWN_SETSIGMASK);
+	posix_spawnattr_setsigmask(&attr, &original);
+	error = posix_spawnp(&c->pid, argv[0], NULL, &attr, argv, environ);
+	posix_spawnattr_destroy(&attr);
+	if (error) {
+		failure_status = error == ENOENT ? 127 : 126;
+		die("cannot run %s: %s", argv[0], strerror(error));
+	}
+}
+
+/* Returns true in the child, which does not outlive its parent. */
+bool child_fork(struct child *c)
+{
+	c->pid = fork();
+	if (c->pid < 0)
+		die("cannot fork: %s", strerror(errno));
+	if (c->pid)
+		return false;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	signal(SIGTERM, SIG_DFL);
+	sigdelset(&original, SIGTERM);
+	sigprocmask(SIG_SETMASK, &original, NULL);
+	return true;
+}
+
+static bool reap(struct child *c, int flags)
+{
+	int status;
+
+	if (!c->pid || waitpid(c->pid, &status, flags) != c->pid)
+		return false;
+	c->pid = 0;
+	c->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	return true;
+}
+
+/* Signals are looked at even if the deadline has passed. */
+enum wake child_wait(struct child *c, s64 deadline_ns)
+{
+	for (;;) {
+		s64 left = deadline_ns - now_ns();
+		struct timespec timeout = {};
+		int received;
+
+		if (left > 0)
+			timeout = (struct timespec){ left / NSEC_PER_SEC, left % NSEC_PER_SEC };
+		received = sigtimedwait(&awaited, NULL, &timeout);
+		if (received < 0 && errno == EAGAIN)
+			return WAKE_DEADLINE;
+		if (received > 0 && received != SIGCHLD)
+			return WAKE_SIGNAL;
+		if (reap(c, WNOHANG))
+			return WAKE_EXIT;
+	}
+}
+
+void child_stop(struct child *c)
+{
+	if (!c->pid || reap(c, WNOHANG))
+		return;
+	kill(c->pid, SIGTERM);
+	if (child_wait(c, now_ns() + GRACE_NS) == WAKE_EXIT)
+		return;
+	kill(c->pid, SIGKILL);
+	reap(c, 0);
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Output files, replaced atomically: a reader sees the old file or the whole new one. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "system/output.h"
+#include "util.h"
+
+/* A copy of the unfinished file's name, which has to outlive its struct output. */
+static char *unfinished;
+
+static void remove_unfinished(void)
+{
+	if (unfinished)
+		unlink(unfinished);
+}
+
+static void __noreturn fail(const char *name)
+{
+	die("cannot write %s: %s", name, strerror(errno));
+}
+
+static mode_t default_mode(void)
+{
+	mode_t mask = umask(0);
+
+	umask(mask);
+	return 0666 & ~mask;
+}
+
+static bool is_stdout(const char *name)
+{
+	return !name || same(name, "-") || same(name, "/dev/stdout");
+}
+
+/* NULL and "-" are standard output. Devices and pipes are written in place. */
+FILE *output_open(struct output *out, const char *name)
+{
+	struct stat st;
+	bool exists;
+	int fd;
+
+	*out = (struct output){ .file = stdout, .name = "standard output" };
+	if (is_stdout(name))
+		return stdout;
+	if (!*name)
+		die("the output file's name is empty");
+
+	out->name = name;
+	exists = !stat(name, &st);
+	if (exists && !S_ISREG(st.st_mode)) {
+		out->file = fopen(name, "we");
+		if (!out->file)
+			fail(name);
+		return out->file;
+	}
+
+	out->target = exists ? realpath(name, NULL) : xstrdup(name);
+	if (!out->target)
+		fail(name);
+	/* A suffix, so that a collector that reads *.prom does not see it. */
+	out->temporary = xasprintf("%s.XXXXXX", out->target);
+	fd = mkostemp(out->temporary, O_CLOEXEC);
+	if (fd < 0)
+		fail(name);
+	unfinished = xstrdup(out->temporary);
+	atexit(remove_unfinished);
+	/* Some file systems have no modes; that is no reason to lose the data. */
+	fchmod(fd, exists ? st.st_mode & 0777 : default_mode());
+	out->file = must(fdopen(fd, "w"));
+	return out->file;
+}
+
+static void release(struct output *out)
+{
+	free(unfinished);
+	unfinished = NULL;
+	free(out->temporary);
+	free(out->target);
+}
+
+void output_commit(struct output *out)
+{
+	if (fflush(out->file) || ferror(out->file))
+		fail(out->name);
+	if (out->temporary && fsync(fileno(out->file)))
+		fail(out->name);
+	if (out->file != stdout && fclose(out->file))
+		fail(out->name);
+	if (out->temporary && rename(out->temporary, out->target))
+		fail(out->name);
+	release(out);
+}
+
+/* Die now if @name cannot be written, rather than after a long measurement. */
+void output_check(const char *name)
+{
+	struct output out;
+	struct stat st;
+
+	/* Opening and closing a pipe would send its reader an end of file. */
+	if (is_stdout(name) || (!stat(name, &st) && S_ISFIFO(st.st_mode)))
+		return;
+	fclose(output_open(&out, name));
+	remove_unfinished();
+	release(&out);
+}
+
+/* Die if writing @name would replace @input. */
+void output_spare(const char *name, const char *input)
+{
+	struct stat a, b;
+
+	if (!is_stdout(name) && !stat(name, &a) && !stat(input, &b) && S_ISREG(a.st_mode) &&
+	    a.st_dev == b.st_dev && a.st_ino == b.st_ino)
+		die("%s: the output would replace its own input", name);
+}

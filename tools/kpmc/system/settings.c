@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Change the kernel's settings for a recording, and put them back however it ends. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "system/kernel.h"
+#include "system/settings.h"
+
+struct undo {
+	char *command;
+	char *region;		/* pointless once this region is gone */
+	char *events;		/* only while this list, which we set, is still in force */
+};
+
+static struct undo *undos;
+static size_t nr_undos;
+
+/* Takes over both commands. */
+static struct undo *change(char *command, char *undo, const char *region)
+{
+	char *cause = kernel_command(command);
+
+	if (cause)
+		die("'%s' was refused: %s", command, cause);
+	free(command);
+	undos = xgrow(undos, nr_undos, sizeof(*undos));
+	undos[nr_undos] = (struct undo){ undo, xstrdup(region) };
+	return &undos[nr_undos++];
+}
+
+static char *event_list(const struct profile *p)
+{
+	return xstrdup(profile_text(p, NULL, "event_list")) ?: profile_event_list(p);
+}
+
+static bool counts(const struct profile *p, const char *events)
+{
+	char *list = event_list(p);
+	bool equal = same(list, events);
+
+	free(list);
+	return equal;
+}
+
+static bool has_region(const struct profile *p, const char *name)
+{
+	if (profile_find_region(p, name, NULL))
+		return true;
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (r->kind == ROW_REGION && same(r->name, name))
+			return true;
+	return false;
+}
+
+static bool undo_one(const struct undo *u, const struct profile *now)
+{
+	char *cause;
+
+	if (u->region && !has_region(now, u->region))
+		return true;
+	if (u->events && !counts(now, u->events)) {
+		note("someone else has changed the event list, so it stays as it is");
+		return true;
+	}
+	cause = kernel_command(u->command);
+	if (cause)
+		note("cannot restore a setting: '%s' was refused: %s", u->command, cause);
+	free(cause);
+	return !cause;
+}
+
+/* Returns whether everything is as it was. */
+bool settings_restore(void)
+{
+	char *error = NULL;
+	struct profile *now = nr_undos ? kernel_try_snapshot(&error) : NULL;
+	bool restored = !error;
+
+	if (error)
+		note("cannot restore the settings: %s", error);
+	while (nr_undos) {
+		struct undo *u = &undos[--nr_undos];
+
+		if (now)
+			restored &= undo_one(u, now);
+		free(u->command);
+		free(u->region);
+		free(u->events);
+	}
+	free(error);
+	profile_free(now);
+	return restored;
+}
+
+static void restore_at_exit(void)
+{
+	settings_restore();
+}
+
+static bool is_probe_of(const struct row *r, const char *function)
+{
+	const char *colon = strchr(function, ':');
+
+	return !strncmp(r->name, "probe/", 6) &&
+	       (same(r->name + 6, function) || (colon && same(r->name + 6, colon + 1)));
+}
+
+/* Whether the row belongs in the recording. */
+bool settings_cover(const struct row *r, const void *settings)
+{
+	const struct settings *s = settings;
+
+	if (r->kind != ROW_REGION)
+		return r->kind == ROW_TASK ? s->tasks : s->vm;
+	for (size_t i = 0; i < s->nr_functions; i++)
+		if (is_probe_of(r, s->functions[i]))
+			return true;
+	return s->glob ? row_matches(r, s->glob) : r->enabled;
+}
+
+static bool tasks_are_on(const struct profile *p)
+{
+	return json_is_true(json_object_get(json_object_get(p->json, "tasks"), "enabled"));
+}
+
+static s64 counted_vm(const struct profile *p)
+{
+	return json_integer_value(json_object_get(json_object_get(p->json, "vm"), "pid"));
+}
+
+static bool holds_data(const struct profile *p, const struct row *r)
+{
+	return r->calls && (r->kind == ROW_REGION || tasks_are_on(p));
+}
+
+/* Refuse, before anything changes, what would wipe data that others may be reading. */
+static void check_harmless(const struct settings *s, const struct profile *p)
+{
+	bool new_events = s->events && !counts(p, s->events);
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (new_events && holds_data(p, r))
+			die("events other than %s would discard the data of %s; use --force",
+			    event_list(p), r->kind == ROW_REGION ? r->name : "the tasks");
+		if (s->sample && r->kind == ROW_REGION && r->calls && r->sample != s->sample &&
+		    settings_cover(r, s))
+			die("changing the sampling would discard the data of %s; use --force",
+			    r->name);
+	}
+	if (s->vm && counted_vm(p) && (counted_vm(p) != s->vm || new_events))
+		die("that would discard the data of the VM with pid %lld; use --force",
+		    counted_vm(p));
+}
+
+static void set_events(const struct settings *s, const struct profile *before)
+{
+	char *old = event_list(before);
+	struct profile *after;
+	struct undo *u;
+
+	u = change(xasprintf("events %s", s->events), xasprintf("events %s", old), NULL);
+	after = kernel_snapshot();
+	u->events = event_list(after);
+	profile_free(after);
+	free(old);
+}
+
+/* A VM keeps the events that it starts with, so it follows them both ways. */
+static void set_vm(s64 pid, s64 before, bool after_events)
+{
+	struct undo *u = change(xasprintf("vm %lld", pid),
+				before ? xasprintf("vm %lld", before) : xstrdup("vm off"), NULL);
+	struct undo vm = *u;
+
+	if (after_events) {
+		u[0] = u[-1];
+		u[-1] = vm;
+	}
+}
+
+static void set_probe(const struct profile *p, const char *function)
+{
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (is_probe_of(r, function))
+			return;
+	change(xasprintf("attach %s", function), xasprintf("detach %s", function), NULL);
+}
+
+/* Settings belong to a whole region: its stages, instances and core types follow. */
+static void set_regions(const struct settings *s, const struct profile *p)
+{
+	json_t *done = must(json_object());
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		const char *name = r->parent ?: r->name;
+
+		if (r->kind != ROW_REGION || !settings_cover(r, s) || json_object_get(done, name))
+			continue;
+		json_object_set_new(done, name, json_true());
+		if (s->sample && s->sample != r->sample)
+			change(xasprintf("sample %s %lld", name, s->sample),
+			       xasprintf("sample %s %lld", name, r->sample), name);
+		if (!r->enabled)
+			change(xasprintf("enable %s", name), xasprintf("disable %s", name), name);
+	}
+	json_decref(done);
+}
+
+/* Dies, with everything as it was, if the kernel refuses a part. */
+void settings_apply(const struct settings *s)
+{
+	struct profile *p = kernel_snapshot();
+	bool new_events = s->events && !counts(p, s->events);
+
+	if (!s->force)
+		check_harmless(s, p);
+	atexit(restore_at_exit);
+	/* The event list goes late: a refusal before it has then cost no one any data. */
+	for (size_t i = 0; i < s->nr_functions; i++)
+		set_probe(p, s->functions[i]);
+	if (s->tasks && !tasks_are_on(p))
+		change(xstrdup("tasks on"), xstrdup("tasks off"), NULL);
+	if (s->nr_functions) {
+		profile_free(p);
+		p = kernel_snapshot();
+	}
+	set_regions(s, p);
+	if (new_events)
+		set_events(s, p);
+	if (s->vm && (s->vm != counted_vm(p) || new_events))
+		set_vm(s->vm, counted_vm(p), new_events);
+	profile_free(p);
+}
