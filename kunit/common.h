@@ -12,7 +12,7 @@
 #include <linux/workqueue.h>
 
 #include "core/counters/counters.h"
-#include "debugfs/control.h"
+#include "debugfs/debugfs.h"
 
 #define NOPS(n) ({ asm volatile(".rept " __stringify(n) "\n\tnop\n.endr" : : : "memory"); })
 

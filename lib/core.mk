@@ -8,8 +8,7 @@ kpmc-core += $(addprefix core/events/,events.o names.o ratios.o raw.o)
 kpmc-core += $(addprefix core/counters/,check.o clock.o cores.o counters.o perf.o read.o set.o)
 kpmc-core += $(addprefix core/regions/,floor.o histogram.o memory.o record.o region.o \
 	registry.o results.o slow.o span.o state.o tally.o)
-kpmc-core += $(addprefix debugfs/,command.o control.o debugfs.o error_log.o json.o regions.o \
-	regions_json.o regions_text.o snapshot.o status.o text.o warnings.o)
+kpmc-core += $(addprefix debugfs/,command.o control.o debugfs.o regions.o status.o writers.o)
 
 # What runs inside measurements must not be traced, nor pay for the hook.
 kpmc-untraced := core/counters/read.o core/regions/span.o core/regions/slow.o

@@ -10,7 +10,7 @@
 
 #include "core/module.h"
 #include "debugfs/command.h"
-#include "debugfs/json.h"
+#include "debugfs/writers.h"
 
 /* A read-only file in debugfs. @show runs with no lock held, and may run again for one read. */
 struct kpmc_file {

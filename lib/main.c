@@ -18,7 +18,6 @@
 #include "core/param.h"
 #include "core/regions/floor.h"
 #include "core/regions/state.h"
-#include "debugfs/control.h"
 #include "debugfs/debugfs.h"
 #include "feature.h"
 

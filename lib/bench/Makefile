@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 kpmc-y += $(addprefix bench/,bench.o worker.o group.o passes.o result.o run.o)
-kpmc-y += $(addprefix bench/,debugfs.o json.o text.o)
+kpmc-y += bench/debugfs.o
 
 kpmc-untraced += bench/worker.o

@@ -3,7 +3,9 @@
  * The two ways in for commands: a file in debugfs, and a module parameter for
  * when lockdown forbids writing there.
  */
+#include <linux/ktime.h>
 #include <linux/module.h>
+#include <linux/mutex.h>
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -11,9 +13,51 @@
 
 #include "core/compat.h"
 #include "core/param.h"
-#include "debugfs/control.h"
-#include "debugfs/error_log.h"
+#include "debugfs/debugfs.h"
 #include "feature.h"
+
+#define ENTRIES 16
+
+static struct entry {
+	struct timespec64 time;
+	struct kpmc_error cause;
+	struct kpmc_error line;
+} entries[ENTRIES];
+
+static unsigned long nr_added;
+static DEFINE_MUTEX(log_mutex);
+
+static void kpmc_error_log_add(const struct kpmc_error *cause, const struct kpmc_error *line)
+{
+	struct entry *entry;
+
+	mutex_lock(&log_mutex);
+	entry = &entries[nr_added++ % ENTRIES];
+	ktime_get_ts64(&entry->time);
+	entry->cause = *cause;
+	entry->line = *line;
+	mutex_unlock(&log_mutex);
+}
+
+static int show(struct seq_file *m)
+{
+	unsigned long n;
+
+	mutex_lock(&log_mutex);
+	for (n = nr_added > ENTRIES ? nr_added - ENTRIES : 0; n < nr_added; n++) {
+		const struct entry *entry = &entries[n % ENTRIES];
+
+		seq_printf(m, "[%5lld.%06ld] error: %s\n  command: %s\n", entry->time.tv_sec,
+			   entry->time.tv_nsec / NSEC_PER_USEC, entry->cause.text,
+			   entry->line.text);
+	}
+	mutex_unlock(&log_mutex);
+	return 0;
+}
+
+const struct kpmc_feature kpmc_control_feature = {
+	.files = (const struct kpmc_file[]) { { "error_log", show }, {} },
+};
 
 struct line {
 	struct mutex mutex;		/* against writers that share the open file */

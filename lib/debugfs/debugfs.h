@@ -2,10 +2,26 @@
 #ifndef _KPMC_DEBUGFS_DEBUGFS_H
 #define _KPMC_DEBUGFS_DEBUGFS_H
 
+#include <linux/fs.h>
+
+struct kpmc_row;
+struct seq_file;
+
 /* Make the folder, in which rows get their files from then on. */
 int kpmc_debugfs_init(void);
 /* Add the control file and those of the features. */
 int kpmc_debugfs_add_files(void);
 void kpmc_debugfs_exit(void);
+
+extern const struct file_operations kpmc_control_fops;
+
+/* Run one command, as if it were written to the control file. */
+int kpmc_control(const char *line);
+
+/* Between these, the "control" parameter takes commands. */
+int kpmc_control_init(void);
+void kpmc_control_exit(void);
+
+int kpmc_show_histograms(struct seq_file *m, const struct kpmc_row *row);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "core/counters/counters.h"
 #include "feature.h"
-#include "debugfs/text.h"
+#include "debugfs/writers.h"
 #include "guest/vm.h"
 
 #define COUNT_WIDTH 17
