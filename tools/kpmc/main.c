@@ -67,7 +67,7 @@ void command_arguments(int argc, char **argv, int min, int max)
 		    (int)strcspn(current->usage, "\n"), current->usage);
 }
 
-static const struct command *find(const char *name)
+static const struct command *find_command(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (same(commands[i]->name, name))
@@ -83,7 +83,7 @@ static int run(int argc, char **argv)
 	}
 	if (same(argv[1], "help") || same(argv[1], "--help") || same(argv[1], "-h")) {
 		if (argc > 2)
-			help(find(argv[2]));
+			help(find_command(argv[2]));
 		list_commands(stdout);
 		return EXIT_SUCCESS;
 	}
@@ -91,7 +91,7 @@ static int run(int argc, char **argv)
 		printf("kpmc %s, file format %d\n", KPMC_VERSION, FILE_FORMAT);
 		return EXIT_SUCCESS;
 	}
-	current = find(argv[1]);
+	current = find_command(argv[1]);
 	return current->run(argc - 1, argv + 1);
 }
 

@@ -164,7 +164,7 @@ static int open_control(void)
 }
 
 /* The write blocks until the run ends, so a child makes it. Returns its errno. */
-static int execute(const struct run *r)
+static int run_in_child(const struct run *r)
 {
 	bool progress = !r->quiet && isatty(STDERR_FILENO);
 	int fd = open_control();
@@ -186,7 +186,7 @@ static int execute(const struct run *r)
 	return wake == WAKE_SIGNAL || child.status > 128 ? EINTR : child.status;
 }
 
-static struct profile *results(const struct run *r)
+static struct profile *collect_results(const struct run *r)
 {
 	struct profile *p = kernel_snapshot();
 
@@ -215,8 +215,8 @@ static int run(int argc, char **argv)
 	if (r.output)
 		output_check(r.output);
 
-	error = execute(&r);
-	p = results(&r);
+	error = run_in_child(&r);
+	p = collect_results(&r);
 	if (error && error != EINTR && !p->nr_benches)
 		die("'%s' was refused: %s", r.command, kernel_refusal(r.command, error));
 	for (struct bench *b = p->benches; b != benches_end(p); b++) {

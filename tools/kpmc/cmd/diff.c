@@ -155,7 +155,7 @@ static void compare(struct diff *d)
 	struct profile *since = NULL;
 
 	/* A later snapshot of the same records includes the earlier one, which would dilute it. */
-	if (!d->old->is_recording && !d->new->is_recording && !interval_obstacle(d->old, d->new))
+	if (!d->old->is_recording && !d->new->is_recording && !interval_mismatch(d->old, d->new))
 		since = interval_between(d->old, d->new);
 	compare_regions(&d->all, d->old, d->new, since);
 	compare_benches(&d->all, d->old, d->new);
@@ -179,7 +179,7 @@ static void check_events(const struct diff *d)
 	}
 }
 
-/* The gravest outcome stands, with the first reason for it. */
+/* Keep the worst outcome so far, and the first reason that was given for it. */
 static void raise_gate(struct diff *d, enum gate to, const struct comparison *c, const char *why)
 {
 	static const int gravity[] = {

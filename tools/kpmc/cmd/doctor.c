@@ -9,7 +9,7 @@
 
 #include "cmd/command.h"
 #include "format/text.h"
-#include "model/field.h"
+#include "model/reader.h"
 #include "system/kernel.h"
 #include "system/pmu.h"
 

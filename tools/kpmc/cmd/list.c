@@ -113,7 +113,7 @@ static const struct kind {
 	{ "events", list_events, false },
 };
 
-static void show(struct listing *l, const struct kind *kind)
+static void show_kind(struct listing *l, const struct kind *kind)
 {
 	kind->fill(l);
 	if (l->names) {
@@ -152,7 +152,7 @@ static int run(int argc, char **argv)
 		profile_select(l.profile, l.glob);
 	for (const struct kind *k = kinds; k < kinds + ARRAY_SIZE(kinds); k++)
 		if ((!only || k == only) && (l.profile || !k->needs_module))
-			show(&l, k);
+			show_kind(&l, k);
 
 	if (l.vendor_events && !l.names)
 		printf("\n'kpmc list events' adds the %zu that this CPU's vendor defines.\n",

@@ -7,7 +7,6 @@
 
 #include "cmd/command.h"
 #include "model/interval.h"
-#include "model/recording.h"
 #include "model/save.h"
 #include "stats/stats.h"
 #include "system/child.h"
@@ -142,7 +141,7 @@ static void choose_regions(struct record *r)
 	profile_free(p);
 }
 
-static void start(struct record *r)
+static void start_recording(struct record *r)
 {
 	char *command = NULL;
 
@@ -164,7 +163,7 @@ static bool add_interval(struct record *r)
 	struct profile *next = kernel_try_snapshot(&r->cut_short), *interval;
 
 	if (next)
-		r->cut_short = xstrdup(interval_obstacle(r->last, next));
+		r->cut_short = xstrdup(interval_mismatch(r->last, next));
 	if (r->cut_short) {
 		profile_free(next);
 		return false;
@@ -181,7 +180,7 @@ static bool add_interval(struct record *r)
 	return true;
 }
 
-static enum wake follow(struct record *r)
+static enum wake record_intervals(struct record *r)
 {
 	s64 next = now_ns(), end = r->duration_ns ? next + r->duration_ns : LLONG_MAX;
 	enum wake wake;
@@ -198,7 +197,7 @@ static enum wake follow(struct record *r)
 	return wake;
 }
 
-/* The counters' health at the end says more than at the start, when they may have been idle. */
+/* Take the counters' state from the last snapshot: at the first they may have been idle. */
 static void describe_end(struct record *r)
 {
 	static const char * const keys[] = { "warnings", "core_types" };
@@ -250,13 +249,13 @@ static int run(int argc, char **argv)
 	choose_regions(&r);
 	output_check(output);
 	settings_apply(&r.settings);
-	start(&r);
+	start_recording(&r);
 	if (r.command)
 		child_spawn(&r.child, r.command);
 	else if (!r.duration_ns)
 		note("recording; press Ctrl-C to stop");
 
-	wake = follow(&r);
+	wake = record_intervals(&r);
 	failed = !settings_restore() || r.cut_short;
 	child_stop(&r.child);
 	describe_end(&r);

@@ -39,7 +39,7 @@ void live_advance(struct live *l)
 	struct profile *next = snapshot(l);
 
 	profile_free(l->interval);
-	l->interval = interval_between(interval_obstacle(l->last, next) ? next : l->last, next);
+	l->interval = interval_between(interval_mismatch(l->last, next) ? next : l->last, next);
 	profile_free(l->last);
 	l->last = next;
 	live_tabulate(l);

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What happened between two snapshots, and the sum of such intervals. */
+/*
+ * The kernel's counts only grow, so an interval is the difference of two
+ * snapshots. A recording is the sum of its intervals, and also keeps each
+ * interval's totals for the statistics.
+ */
 #include <stdlib.h>
 
 #include "model/interval.h"
 
 /* Why the two snapshots cannot be subtracted, or NULL. */
-const char *interval_obstacle(const struct profile *old, const struct profile *new)
+const char *interval_mismatch(const struct profile *old, const struct profile *new)
 {
 	if (!old->boot_id || !same(old->boot_id, new->boot_id))
 		return "the boot ID changed";
@@ -50,18 +54,18 @@ static void add_measure(struct measure *total, const struct measure *more)
 }
 
 /* Whether there was something to count, and the event did not count it. */
-static bool missed(const struct row *r, size_t event)
+static bool event_missed_calls(const struct row *r, size_t event)
 {
 	return !r->measures[event].measured && (r->calls || r->kind == ROW_VM);
 }
 
 /* An event that missed some of the calls has no total. */
-void interval_add_row(struct row *total, const struct row *more, size_t nr_events)
+static void interval_add_row(struct row *total, const struct row *more, size_t nr_events)
 {
 	for (size_t e = 0; e < nr_events; e++) {
 		struct measure *m = &total->measures[e];
 
-		m->lost |= missed(more, e);
+		m->lost |= event_missed_calls(more, e);
 		m->measured = (m->measured || more->measures[e].measured) && !m->lost;
 		if (more->measures[e].measured)
 			add_measure(m, &more->measures[e]);
@@ -73,7 +77,7 @@ void interval_add_row(struct row *total, const struct row *more, size_t nr_event
 	total->restarts += more->restarts;
 }
 
-/* Extremes do not subtract: the outermost buckets that remain bound them. */
+/* A minimum or maximum cannot be subtracted, so take them from the buckets that remain. */
 static bool subtract_measure(struct measure *m, const struct measure *old)
 {
 	struct histogram *h = &m->histogram;
@@ -109,7 +113,7 @@ static bool subtract_row(struct row *r, const struct row *old, size_t nr_events)
 	for (size_t e = 0; e < nr_events; e++) {
 		struct measure *m = &r->measures[e];
 
-		if (missed(old, e))
+		if (event_missed_calls(old, e))
 			m->measured = false;
 		if (m->measured && !subtract_measure(m, &old->measures[e]))
 			return false;
@@ -136,7 +140,7 @@ static void clear_row(struct row *r, size_t nr_events)
 	}
 }
 
-/* A row that went back in the same epoch has no known start, and counts nothing. */
+/* If counts fell without a restart, the difference is unknown: show none, and a restart. */
 static void subtract_or_clear(struct row *r, const struct row *old, size_t nr_events)
 {
 	if (subtract_row(r, old, nr_events))
@@ -159,7 +163,10 @@ static void add_difference(struct profile *p, const struct row *old, const struc
 		subtract_or_clear(r, old, p->nr_events);
 }
 
-/* The kernel moves a dead task's whole history to "(exited)"; only its end is news. */
+/*
+ * When a task exits, the kernel adds all its counts to the row "(exited)".
+ * Subtract the part that earlier intervals already showed under the task's name.
+ */
 static void discount_exited(struct profile *p, const struct profile *old)
 {
 	struct row like = { .kind = ROW_TASK, .name = (char *)"(exited)", .pid = NONE };
@@ -176,7 +183,7 @@ static void discount_exited(struct profile *p, const struct profile *old)
 	}
 }
 
-/* The caller has checked interval_obstacle(). */
+/* The caller has checked interval_mismatch(). */
 struct profile *interval_between(const struct profile *old, const struct profile *new)
 {
 	struct profile *p = profile_new_like(new);
@@ -187,4 +194,81 @@ struct profile *interval_between(const struct profile *old, const struct profile
 		add_difference(p, profile_find(old, r), r);
 	discount_exited(p, old);
 	return p;
+}
+
+static s64 *new_series(void)
+{
+	return xcalloc(MAX_INTERVALS, sizeof(s64));
+}
+
+struct profile *recording_new(const struct profile *first)
+{
+	struct profile *p = profile_new_like(first);
+
+	p->is_recording = true;
+	p->intervals = new_series();
+	return p;
+}
+
+static struct row *add_row(struct profile *p, const struct row *model)
+{
+	struct row *r = profile_add(p, model);
+
+	if (r->kind != ROW_REGION)
+		return r;
+	r->call_series = new_series();
+	r->op_series = new_series();
+	for (size_t e = 0; e < p->nr_events; e++)
+		r->measures[e].series = new_series();
+	return r;
+}
+
+/* The recording must hold fewer than MAX_INTERVALS. */
+void recording_add(struct profile *p, const struct profile *interval,
+		   bool (*wanted)(const struct row *, const void *), const void *data)
+{
+	size_t i = p->nr_intervals++;
+
+	p->intervals[i] = interval->intervals[0];
+	p->time_ns = interval->time_ns;
+	for (struct row *more = interval->rows; more != rows_end(interval); more++) {
+		struct row *r;
+
+		if (!wanted(more, data))
+			continue;
+		r = profile_find(p, more) ?: add_row(p, more);
+		interval_add_row(r, more, p->nr_events);
+		r->epoch = more->epoch;
+		r->sample = more->sample;
+		if (r->kind != ROW_REGION) {
+			free(r->name);
+			r->name = xstrdup(more->name);
+			continue;
+		}
+		r->call_series[i] = more->calls;
+		r->op_series[i] = more->ops;
+		for (size_t e = 0; e < p->nr_events; e++)
+			r->measures[e].series[i] = more->measures[e].sum;
+	}
+}
+
+static void halve_series(s64 *series)
+{
+	for (size_t i = 0; i < MAX_INTERVALS; i++)
+		series[i] = i < MAX_INTERVALS / 2 ? series[2 * i] + series[2 * i + 1] : 0;
+}
+
+/* Make room in a full recording by joining its intervals in pairs. */
+void recording_halve(struct profile *p)
+{
+	halve_series(p->intervals);
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (r->kind != ROW_REGION)
+			continue;
+		halve_series(r->call_series);
+		halve_series(r->op_series);
+		for (size_t e = 0; e < p->nr_events; e++)
+			halve_series(r->measures[e].series);
+	}
+	p->nr_intervals = MAX_INTERVALS / 2;
 }

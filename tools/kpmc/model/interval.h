@@ -4,8 +4,14 @@
 
 #include "model/profile.h"
 
-const char *interval_obstacle(const struct profile *old, const struct profile *new);
+#define MAX_INTERVALS	1024
+
+const char *interval_mismatch(const struct profile *old, const struct profile *new);
 struct profile *interval_between(const struct profile *old, const struct profile *new);
-void interval_add_row(struct row *total, const struct row *more, size_t nr_events);
+
+struct profile *recording_new(const struct profile *first);
+void recording_add(struct profile *p, const struct profile *interval,
+		   bool (*wanted)(const struct row *, const void *), const void *data);
+void recording_halve(struct profile *p);
 
 #endif

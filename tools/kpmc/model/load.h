@@ -2,12 +2,9 @@
 #ifndef KPMC_LOAD_H
 #define KPMC_LOAD_H
 
-#include "model/field.h"
 #include "model/profile.h"
 
 struct profile *load_try(const char *path, char **error);
 struct profile *load(const char *path);
-
-void load_benches(struct reader *rd, struct profile *p);
 
 #endif

@@ -71,7 +71,7 @@ void profile_free(struct profile *p)
 }
 
 /* A task is known by its pid alone, since exec changes its name. */
-static char *identity(const struct row *r)
+static char *row_key(const struct row *r)
 {
 	if (r->kind == ROW_TASK && r->pid != NONE)
 		return xasprintf("pid %lld %s", r->pid, r->core_type ?: "");
@@ -80,7 +80,7 @@ static char *identity(const struct row *r)
 
 static void index_row(struct profile *p, size_t i)
 {
-	char *key = identity(&p->rows[i]);
+	char *key = row_key(&p->rows[i]);
 
 	if (json_object_set_new_nocheck(p->index, key, json_integer(i)))
 		must(NULL);
@@ -113,7 +113,7 @@ struct row *profile_add(struct profile *p, const struct row *model)
 
 struct row *profile_find(const struct profile *p, const struct row *like)
 {
-	char *key = identity(like);
+	char *key = row_key(like);
 	json_t *position = json_object_get(p->index, key);
 
 	free(key);

@@ -13,7 +13,7 @@
 /* One event of one row. */
 struct measure {
 	bool measured;
-	bool lost;			/* for some of the calls, so never again @measured */
+	bool lost;			/* it missed some calls; @measured stays false */
 	s64 sum;			/* net of the floor, so it can be negative */
 	s64 floor, min, p50, p99, max;	/* per call, or NONE */
 	struct histogram histogram;

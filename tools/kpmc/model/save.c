@@ -9,7 +9,7 @@
 #include "model/save.h"
 #include "system/output.h"
 
-/* These two take over the reference to @value. */
+/* These two steal the reference to @value. */
 void save_set(json_t *object, const char *key, json_t *value)
 {
 	if (json_object_set_new_nocheck(object, key, value))
@@ -44,7 +44,7 @@ json_t *save_text(const char *text)
 	return json;
 }
 
-/* Takes over the reference to @json. Write errors stay in @out. */
+/* Steals the reference to @json. Write errors stay in @out. */
 void save_json(FILE *out, json_t *json, size_t json_flags)
 {
 	if (json_dumpf(must(json), out, json_flags | JSON_REAL_PRECISION(12)) && !ferror(out))
@@ -53,12 +53,12 @@ void save_json(FILE *out, json_t *json, size_t json_flags)
 	json_decref(json);
 }
 
-static json_t *count(s64 value)
+static json_t *save_count(s64 value)
 {
 	return value == NONE ? json_null() : json_integer(value);
 }
 
-static json_t *series(const s64 *values, size_t nr)
+static json_t *save_series(const s64 *values, size_t nr)
 {
 	json_t *list = json_array();
 
@@ -67,7 +67,7 @@ static json_t *series(const s64 *values, size_t nr)
 	return list;
 }
 
-static json_t *measure(const struct row *r, size_t event)
+static json_t *save_measure(const struct row *r, size_t event)
 {
 	const struct measure *m = &r->measures[event];
 	json_t *buckets;
@@ -81,11 +81,12 @@ static json_t *measure(const struct row *r, size_t event)
 		save_push(buckets, json_pack("[III]", b->low, b->high, b->count));
 	}
 	return json_pack("{so,so,so,so,so,so,so,so,so}",
-			 "floor", count(m->floor), "sum", count(row_sum(r, event)),
+			 "floor", save_count(m->floor), "sum", save_count(row_sum(r, event)),
 			 "per_op", save_real(row_per(r, event, r->ops)),
 			 "per_call", save_real(row_per(r, event, r->calls)),
-			 "min", count(m->min), "p50", count(m->p50), "p99", count(m->p99),
-			 "max", count(m->max), "buckets", buckets);
+			 "min", save_count(m->min), "p50", save_count(m->p50),
+			 "p99", save_count(m->p99), "max", save_count(m->max),
+			 "buckets", buckets);
 }
 
 static json_t *row_ratios(const struct profile *p, const struct ratios *ratios,
@@ -106,19 +107,20 @@ static json_t *row_series(const struct profile *p, const struct row *r)
 	for (size_t e = 0; e < p->nr_events; e++)
 		if (r->measures[e].measured)
 			save_set(events, p->events[e],
-				 series(r->measures[e].series, p->nr_intervals));
-	return json_pack("{so,so,so}", "calls", series(r->call_series, p->nr_intervals),
-			 "ops", series(r->op_series, p->nr_intervals), "events", events);
+				 save_series(r->measures[e].series, p->nr_intervals));
+	return json_pack("{so,so,so}", "calls", save_series(r->call_series, p->nr_intervals),
+			 "ops", save_series(r->op_series, p->nr_intervals), "events", events);
 }
 
-static json_t *region(const struct profile *p, const struct ratios *ratios, const struct row *r)
+static json_t *save_region(const struct profile *p, const struct ratios *ratios,
+			   const struct row *r)
 {
 	json_t *dropped = json_object(), *events = json_object(), *json;
 
 	for (size_t i = 0; i < r->nr_drops; i++)
 		save_set(dropped, r->drops[i].reason, json_integer(r->drops[i].count));
 	for (size_t e = 0; e < p->nr_events; e++)
-		save_set(events, p->events[e], measure(r, e));
+		save_set(events, p->events[e], save_measure(r, e));
 	json = must(json_pack("{ss,ss?,ss*,sb,sI,sI,sI,sI,so,so,so}",
 			      "name", r->name, "parent", r->parent, "core_type", r->core_type,
 			      "enabled", r->enabled, "epoch", r->epoch, "sample", r->sample,
@@ -131,13 +133,13 @@ static json_t *region(const struct profile *p, const struct ratios *ratios, cons
 	return json;
 }
 
-static json_t *task(const struct profile *p, const struct ratios *ratios, const struct row *r)
+static json_t *save_task(const struct profile *p, const struct ratios *ratios, const struct row *r)
 {
 	json_t *events = json_object();
 
 	for (size_t e = 0; e < p->nr_events; e++)
-		save_set(events, p->events[e], count(row_sum(r, e)));
-	return json_pack("{so,ss,ss*,sI,sI,so,so}", "pid", count(r->pid), "name", r->name,
+		save_set(events, p->events[e], save_count(row_sum(r, e)));
+	return json_pack("{so,ss,ss*,sI,sI,so,so}", "pid", save_count(r->pid), "name", r->name,
 			 "core_type", r->core_type, "switches", r->calls, "dropped", row_dropped(r),
 			 "ratios", row_ratios(p, ratios, r), "events", events);
 }
@@ -161,7 +163,7 @@ static void add_vm_side(json_t *root, const struct profile *p, const struct row 
 	for (size_t e = 0; e < p->nr_events; e++) {
 		if (!json_object_get(events, p->events[e]))
 			save_set(events, p->events[e], json_object());
-		save_set(json_object_get(events, p->events[e]), r->name, count(row_sum(r, e)));
+		save_set(json_object_get(events, p->events[e]), r->name, save_count(row_sum(r, e)));
 	}
 }
 
@@ -176,13 +178,13 @@ void save(FILE *out, const struct profile *p, size_t json_flags)
 	save_set(root, "time_ns", json_integer(p->time_ns));
 	if (p->is_recording)
 		save_set(json_object_get(root, "recording"), "intervals_ns",
-			 series(p->intervals, p->nr_intervals));
+			 save_series(p->intervals, p->nr_intervals));
 	save_set(root, "regions", regions);
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind == ROW_REGION)
-			save_push(regions, region(p, &ratios, r));
+			save_push(regions, save_region(p, &ratios, r));
 		else if (r->kind == ROW_TASK)
-			add_task(root, r, task(p, &ratios, r));
+			add_task(root, r, save_task(p, &ratios, r));
 		else
 			add_vm_side(root, p, r);
 	}

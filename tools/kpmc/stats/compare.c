@@ -20,7 +20,7 @@ static bool wanted(const struct comparisons *all, const char *event)
 	return !all->events || json_object_get(all->events, event);
 }
 
-/* Takes over @name. */
+/* Takes ownership of @name. */
 static struct comparison *add(struct comparisons *all, char *name, const char *event,
 			      struct side old, struct side new, bool paired)
 {

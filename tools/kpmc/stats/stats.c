@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Yuen's test on trimmed means, and Holm's correction. Documentation/command.md has the method. */
+/*
+ * Whether two series of measurements differ, and by how much: Yuen's test on
+ * trimmed means, Student's t distribution for its probabilities, and Holm's
+ * correction for a table of many tests. Documentation/command.md has the method.
+ */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "stats/stats.h"
-#include "stats/student.h"
 
 /* One-sided quantiles of the normal distribution. */
 #define Z_95	1.645
@@ -22,6 +25,52 @@ struct winsorized {
 struct moments {
 	double squares, lagged;
 };
+
+/*
+ * The regularized incomplete beta function I_x(a, b), from its continued
+ * fraction (Abramowitz and Stegun 26.5.8), which is evaluated from the inside out.
+ */
+static double incomplete_beta(double x, double a, double b)
+{
+	double fraction = 1;
+
+	if (x <= 0 || x >= 1)
+		return x >= 1;
+	if (x > (a + 1) / (a + b + 2))
+		return 1 - incomplete_beta(1 - x, b, a);
+	/* It converges within a small multiple of sqrt(max(a, b)) terms. */
+	for (int m = 20 + 4 * sqrt(fmax(a, b)); m >= 0; m--) {
+		double n = a + 2 * m;
+
+		fraction = 1 - (a + m) * (a + b + m) * x / (n * (n + 1)) / fraction;
+		if (m)
+			fraction = 1 + m * (b - m) * x / ((n - 1) * n) / fraction;
+	}
+	return exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x)) /
+	       (a * fraction);
+}
+
+/* The two-sided probability of a value at least as far out as @t. */
+static double student_p(double t, double df)
+{
+	return incomplete_beta(df / (df + t * t), df / 2, 0.5);
+}
+
+/* The t whose student_p() is @p, for p >= 0.01 and df >= 1. */
+static double student_critical(double p, double df)
+{
+	double low = 1, high = 64;
+
+	while (high - low > 0.000001) {
+		double middle = (low + high) / 2;
+
+		if (student_p(middle, df) > p)
+			low = middle;
+		else
+			high = middle;
+	}
+	return high;
+}
 
 static int ascending(const void *a, const void *b)
 {
@@ -52,7 +101,7 @@ static void winsorize(struct winsorized *w, struct sample s)
 		v[i] -= mean;
 }
 
-/* Of the residuals of @w, less @factor times those of the @partner that it is paired with. */
+/* The moments of @w's residuals. With a @partner, @factor times its residuals are subtracted. */
 static struct moments moments(const struct winsorized *w, const struct winsorized *partner,
 			      double factor)
 {
@@ -74,7 +123,7 @@ static double variance_of_mean(const struct winsorized *w, struct moments m)
 	return m.squares / w->kept / (w->kept - 1);
 }
 
-/* Of new - @ratio * old. */
+/* The standard error of new - @ratio * old. */
 static struct spread spread(const struct winsorized *old, const struct winsorized *new, bool paired,
 			    double ratio)
 {
@@ -88,8 +137,8 @@ static struct spread spread(const struct winsorized *old, const struct winsorize
 	return s;
 }
 
-/* The correlation of a short series reads too low. */
-static double corrected(const struct estimate *e)
+/* The correlation measured in a short series is too low on average; remove that bias. */
+static double corrected_correlation(const struct estimate *e)
 {
 	return e->correlation + (1 + 4 * e->correlation) * e->nr_series / e->nr_values;
 }
@@ -106,7 +155,7 @@ static void find_drift(struct estimate *e, struct drift *common, const struct wi
 	if (isnan(e->correlation))
 		return;
 	common->sum += e->correlation + (double)e->nr_series / e->nr_values;
-	common->corrected_sum += corrected(e);
+	common->corrected_sum += corrected_correlation(e);
 	common->nr_values += e->nr_values;
 	common->nr++;
 }
@@ -131,17 +180,19 @@ void stats_estimate(struct estimate *e, struct drift *common, struct sample old,
 }
 
 /*
- * Neighbours that resemble each other carry less news than their number
- * suggests. One short series hides that well, but a machine drifts in all its
- * rows at once: take the row's correlation or the table's, whichever is
- * significant and higher, as that of a first-order autoregression.
+ * If each value resembles the one before, the true error is larger than that of
+ * independent values. One short series is too little to measure the correlation
+ * well, but a drifting machine affects all rows at once. So use the row's
+ * correlation or the whole table's, whichever is significant and higher, and
+ * widen the error as for a first-order autoregression.
  */
-static struct spread widen(struct spread s, const struct estimate *e, const struct drift *common)
+static struct spread widen_for_drift(struct spread s, const struct estimate *e,
+				     const struct drift *common)
 {
 	double r = 0, factor;
 
 	if (e->correlation > Z_99 / sqrt(e->nr_values))
-		r = corrected(e);
+		r = corrected_correlation(e);
 	if (common->nr && common->sum / common->nr > Z_95 / sqrt(common->nr_values))
 		r = fmax(r, common->corrected_sum / common->nr);
 	r = fmin(r, 0.95);
@@ -152,7 +203,8 @@ static struct spread widen(struct spread s, const struct estimate *e, const stru
 /* Call once the whole table has been through stats_estimate(). */
 void stats_conclude(struct estimate *e, const struct drift *common)
 {
-	struct spread test = widen(e->of_test, e, common), change = widen(e->of_change, e, common);
+	struct spread test = widen_for_drift(e->of_test, e, common);
+	struct spread change = widen_for_drift(e->of_change, e, common);
 
 	if (test.error > 0)
 		e->p = student_p((e->new - e->old) / test.error, test.df);

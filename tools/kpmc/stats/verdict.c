@@ -9,7 +9,7 @@
 #include "model/save.h"
 #include "stats/compare.h"
 
-/* The promise is 5%. Half of it is kept in hand, since the test is approximate on skewed data. */
+/* False alarms must stay below 5%. Aim for half that: the test is approximate on skewed data. */
 #define FALSE_ALARMS	0.025
 
 /* Per operation: what subtracting the floor or the empty loop can leave behind. */
@@ -27,7 +27,7 @@ static const char * const verdict_names[NR_VERDICTS] = {
 	[VERDICT_ADDED]		= "new",
 };
 
-/* With any modifiers. */
+/* Whether @event is @name, with or without modifiers. */
 static bool is_event(const char *event, const char *name)
 {
 	return strcspn(event, ":") == strlen(name) && !strncmp(event, name, strlen(name));
@@ -65,7 +65,7 @@ static bool is_change(const struct comparison *c)
 	return c->verdict == VERDICT_SLOWER || c->verdict == VERDICT_FASTER;
 }
 
-/* The same instructions at two addresses can differ severalfold when they are few. */
+/* A very short loop can take several times as long just because it lies at another address. */
 static void allow_for_placement(struct comparisons *all, const struct comparison *instructions)
 {
 	size_t i = instructions - all->list;
@@ -149,7 +149,7 @@ static void add_line(struct table *t, const struct comparison *c, bool variants)
 	table_take(t, c->remark ? xasprintf("%s (%s)", verdict, c->remark) : xstrdup(verdict));
 }
 
-/* The names with this verdict on any event. A stage speaks for its region. */
+/* The names with this verdict on any event. A region is left out if its stage is named. */
 static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 {
 	json_t *names = must(json_object());

@@ -24,11 +24,11 @@ void child_block_signals(void)
 	sigaddset(&awaited, SIGTERM);
 	sigaddset(&awaited, SIGQUIT);
 	sigaddset(&awaited, SIGCHLD);
-	/* Blocking a signal would undo nohup's ignoring it. */
+	/* Leave ignored signals alone, so that nohup keeps working. */
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN)
 		sigaddset(&awaited, SIGHUP);
-	/* If it is ignored, children leave no status. */
+	/* With SIGCHLD ignored, the child's exit status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 
 	/* These must fail a write, not end us before the settings are restored. */

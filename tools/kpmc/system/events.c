@@ -122,7 +122,7 @@ static char *spell_raw(const struct perf_event_attr *attr, const char *name, con
 }
 
 /* NULL if libpfm4 does not know @name, which is @event without its @modifiers. */
-static char *translate(const char *event, const char *name, const char *modifiers)
+static char *encode_with_libpfm(const char *event, const char *name, const char *modifiers)
 {
 	struct perf_event_attr attr = {};
 	pfm_perf_encode_arg_t arg = { .attr = &attr, .size = sizeof(arg) };
@@ -147,8 +147,8 @@ static char *translate(const char *event, const char *name, const char *modifier
 	return spell_raw(&attr, event, modifiers);
 }
 
-/* What neither side knows goes to the kernel too, which suggests the nearest name. */
-static char *resolve(const char *event)
+/* An unknown name is passed on unchanged: the kernel refuses it, and suggests the nearest. */
+static char *resolve_event(const char *event)
 {
 	char *name = xstrdup(event), *colon = strrchr(name, ':'), *resolved = NULL;
 	const char *modifiers = "";
@@ -158,7 +158,7 @@ static char *resolve(const char *event)
 		modifiers = colon + 1;
 	}
 	if (!strchr(name, '/') && !is_generic(name))
-		resolved = translate(event, name, modifiers);
+		resolved = encode_with_libpfm(event, name, modifiers);
 	free(name);
 	return resolved ?: xstrdup(event);
 }
@@ -172,7 +172,7 @@ char *events_resolve(const char *list)
 		char *resolved;
 
 		kernel_check_word("event", event);
-		resolved = resolve(event);
+		resolved = resolve_event(event);
 		append(&all, "%s%s", all ? "," : "", resolved);
 		free(resolved);
 		free(event);

@@ -10,15 +10,15 @@
 
 struct undo {
 	char *command;
-	char *region;		/* pointless once this region is gone */
-	char *events;		/* only while this list, which we set, is still in force */
+	char *region;		/* skip the command if this region is gone */
+	char *events;		/* skip it if the event list is no longer this one */
 };
 
 static struct undo *undos;
 static size_t nr_undos;
 
-/* Takes over both commands. */
-static struct undo *change(char *command, char *undo, const char *region)
+/* Run @command, and remember @undo for settings_restore(). Takes ownership of both strings. */
+static struct undo *change_setting(char *command, char *undo, const char *region)
 {
 	char *cause = kernel_command(command);
 
@@ -35,7 +35,7 @@ static char *event_list(const struct profile *p)
 	return xstrdup(profile_text(p, NULL, "event_list")) ?: profile_event_list(p);
 }
 
-static bool counts(const struct profile *p, const char *events)
+static bool has_event_list(const struct profile *p, const char *events)
 {
 	char *list = event_list(p);
 	bool equal = same(list, events);
@@ -60,7 +60,7 @@ static bool undo_one(const struct undo *u, const struct profile *now)
 
 	if (u->region && !has_region(now, u->region))
 		return true;
-	if (u->events && !counts(now, u->events)) {
+	if (u->events && !has_event_list(now, u->events)) {
 		note("someone else has changed the event list, so it stays as it is");
 		return true;
 	}
@@ -138,7 +138,7 @@ static bool holds_data(const struct profile *p, const struct row *r)
 /* Refuse, before anything changes, what would wipe data that others may be reading. */
 static void check_harmless(const struct settings *s, const struct profile *p)
 {
-	bool new_events = s->events && !counts(p, s->events);
+	bool new_events = s->events && !has_event_list(p, s->events);
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (new_events && holds_data(p, r))
@@ -160,18 +160,21 @@ static void set_events(const struct settings *s, const struct profile *before)
 	struct profile *after;
 	struct undo *u;
 
-	u = change(xasprintf("events %s", s->events), xasprintf("events %s", old), NULL);
+	u = change_setting(xasprintf("events %s", s->events), xasprintf("events %s", old), NULL);
 	after = kernel_snapshot();
 	u->events = event_list(after);
 	profile_free(after);
 	free(old);
 }
 
-/* A VM keeps the events that it starts with, so it follows them both ways. */
+/*
+ * A VM counts the events that were set when its counting started. So "vm" must
+ * come after "events" when restoring too, and the two undo entries are swapped.
+ */
 static void set_vm(s64 pid, s64 before, bool after_events)
 {
-	struct undo *u = change(xasprintf("vm %lld", pid),
-				before ? xasprintf("vm %lld", before) : xstrdup("vm off"), NULL);
+	char *undo = before ? xasprintf("vm %lld", before) : xstrdup("vm off");
+	struct undo *u = change_setting(xasprintf("vm %lld", pid), undo, NULL);
 	struct undo vm = *u;
 
 	if (after_events) {
@@ -185,7 +188,7 @@ static void set_probe(const struct profile *p, const char *function)
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (is_probe_of(r, function))
 			return;
-	change(xasprintf("attach %s", function), xasprintf("detach %s", function), NULL);
+	change_setting(xasprintf("attach %s", function), xasprintf("detach %s", function), NULL);
 }
 
 /* Settings belong to a whole region: its stages, instances and core types follow. */
@@ -200,10 +203,11 @@ static void set_regions(const struct settings *s, const struct profile *p)
 			continue;
 		json_object_set_new(done, name, json_true());
 		if (s->sample && s->sample != r->sample)
-			change(xasprintf("sample %s %lld", name, s->sample),
-			       xasprintf("sample %s %lld", name, r->sample), name);
+			change_setting(xasprintf("sample %s %lld", name, s->sample),
+				       xasprintf("sample %s %lld", name, r->sample), name);
 		if (!r->enabled)
-			change(xasprintf("enable %s", name), xasprintf("disable %s", name), name);
+			change_setting(xasprintf("enable %s", name),
+				       xasprintf("disable %s", name), name);
 	}
 	json_decref(done);
 }
@@ -212,16 +216,16 @@ static void set_regions(const struct settings *s, const struct profile *p)
 void settings_apply(const struct settings *s)
 {
 	struct profile *p = kernel_snapshot();
-	bool new_events = s->events && !counts(p, s->events);
+	bool new_events = s->events && !has_event_list(p, s->events);
 
 	if (!s->force)
 		check_harmless(s, p);
 	atexit(restore_at_exit);
-	/* The event list goes late: a refusal before it has then cost no one any data. */
+	/* Changing the events discards data, so first do what else the kernel may refuse. */
 	for (size_t i = 0; i < s->nr_functions; i++)
 		set_probe(p, s->functions[i]);
 	if (s->tasks && !tasks_are_on(p))
-		change(xstrdup("tasks on"), xstrdup("tasks off"), NULL);
+		change_setting(xstrdup("tasks on"), xstrdup("tasks off"), NULL);
 	if (s->nr_functions) {
 		profile_free(p);
 		p = kernel_snapshot();

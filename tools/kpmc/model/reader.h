@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef KPMC_FIELD_H
-#define KPMC_FIELD_H
+#ifndef KPMC_READER_H
+#define KPMC_READER_H
 
 #include <jansson.h>
 
@@ -14,6 +14,8 @@ struct reader {
 	const char *context;	/* the region or benchmark being read */
 	char *error;
 };
+
+json_t *read_json_file(const char *path, char **error);
 
 __printf(2, 3) void field_fail(struct reader *rd, const char *fmt, ...);
 

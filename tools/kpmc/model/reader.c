@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From a file to a JSON object, whatever an editor or a shell did to its encoding. */
+/* Read a JSON file and its fields, with errors that say what is wrong and where. */
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "model/input.h"
+#include "model/reader.h"
 #include "util.h"
 
 #define MAX_SIZE	(1024 * 1024 * 1024)
@@ -40,7 +43,7 @@ static size_t first_token(const struct buffer *b)
 	return text_start(b) + strspn(b->data + text_start(b), BLANKS);
 }
 
-static const char *foreign(const struct buffer *b)
+static const char *why_not_json(const struct buffer *b)
 {
 	if (b->size < 4 || is_utf16(b) || first_token(b) == b->size ||
 	    b->data[first_token(b)] == '{')
@@ -53,7 +56,7 @@ static const char *foreign(const struct buffer *b)
 }
 
 /* Files in debugfs have no size, so read to the end. Stops early on a foreign file. */
-static const char *slurp(int fd, struct buffer *b)
+static const char *read_to_end(int fd, struct buffer *b)
 {
 	size_t capacity = 0;
 
@@ -61,7 +64,7 @@ static const char *slurp(int fd, struct buffer *b)
 		ssize_t n;
 
 		if (b->size == capacity) {
-			if (capacity && foreign(b))
+			if (capacity && why_not_json(b))
 				return NULL;
 			if (capacity >= MAX_SIZE)
 				return "too large: the limit is 1 GiB";
@@ -99,7 +102,7 @@ static const char *convert_utf16(struct buffer *b)
 	return bad ? "truncated or invalid UTF-16" : NULL;
 }
 
-static json_t *parse(const struct buffer *b, char **error)
+static json_t *parse_json(const struct buffer *b, char **error)
 {
 	size_t size = b->size - text_start(b);
 	json_error_t e;
@@ -119,7 +122,7 @@ static json_t *parse(const struct buffer *b, char **error)
 }
 
 /* "-" is standard input. On failure returns NULL, with the allocated cause in *@error. */
-json_t *input_read(const char *path, char **error)
+json_t *read_json_file(const char *path, char **error)
 {
 	int fd = same(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	struct buffer b = {};
@@ -130,16 +133,105 @@ json_t *input_read(const char *path, char **error)
 		*error = xstrdup(strerror(errno));
 		return NULL;
 	}
-	cause = slurp(fd, &b);
+	cause = read_to_end(fd, &b);
 	close(fd);
 	if (!cause && is_utf16(&b))
 		cause = convert_utf16(&b);
 	if (!cause)
-		cause = first_token(&b) == b.size ? "the file is empty" : foreign(&b);
+		cause = first_token(&b) == b.size ? "the file is empty" : why_not_json(&b);
 	if (cause)
 		*error = xstrdup(cause);
 	else
-		json = parse(&b, error);
+		json = parse_json(&b, error);
 	free(b.data);
 	return json;
+}
+
+void field_fail(struct reader *rd, const char *fmt, ...)
+{
+	char cause[512];
+	va_list args;
+
+	if (rd->error)
+		return;
+	va_start(args, fmt);
+	vsnprintf(cause, sizeof(cause), fmt, args);
+	va_end(args);
+	rd->error = rd->context ? xasprintf("%s: %s", rd->context, cause) : xstrdup(cause);
+}
+
+static json_t *get(json_t *object, const char *key)
+{
+	json_t *value = json_object_get(object, key);
+
+	return json_is_null(value) ? NULL : value;
+}
+
+json_t *field_optional(struct reader *rd, json_t *object, const char *key, json_type type)
+{
+	json_t *value = get(object, key);
+
+	if (!value || json_typeof(value) == type)
+		return value;
+	field_fail(rd, "\"%s\" is not %s", key,
+		   type == JSON_OBJECT ? "an object" : type == JSON_ARRAY ? "a list" : "a string");
+	return NULL;
+}
+
+json_t *field_required(struct reader *rd, json_t *object, const char *key, json_type type)
+{
+	if (!get(object, key))
+		field_fail(rd, "\"%s\" is missing", key);
+	return field_optional(rd, object, key, type);
+}
+
+const char *field_text(struct reader *rd, json_t *object, const char *key)
+{
+	return json_string_value(field_optional(rd, object, key, JSON_STRING));
+}
+
+/* Never NULL. */
+const char *field_name(struct reader *rd, json_t *object)
+{
+	return json_string_value(field_required(rd, object, "name", JSON_STRING)) ?: "";
+}
+
+/* Takes 1e+17 and 5.0 too: jq and spreadsheets write whole numbers so. */
+s64 value_integer(struct reader *rd, json_t *value, const char *what)
+{
+	double real = json_real_value(value);
+
+	if (json_is_integer(value))
+		return json_integer_value(value);
+	if (json_is_real(value) && real == floor(real) && fabs(real) < 0x1p63)
+		return real;
+	field_fail(rd, "\"%s\" is %s", what, value ? "not a whole number below 2^63" : "missing");
+	return 0;
+}
+
+s64 value_count(struct reader *rd, json_t *value, const char *what)
+{
+	s64 count = value_integer(rd, value, what);
+
+	if (count >= 0)
+		return count;
+	field_fail(rd, "\"%s\" is negative", what);
+	return 0;
+}
+
+s64 field_count(struct reader *rd, json_t *object, const char *key, s64 absent)
+{
+	return get(object, key) ? value_count(rd, get(object, key), key) : absent;
+}
+
+/* NAN if absent. */
+double field_real(struct reader *rd, json_t *object, const char *key)
+{
+	json_t *value = get(object, key);
+
+	if (json_is_number(value))
+		return json_number_value(value);
+	if (value)
+		field_fail(rd, "\"%s\" is not a number", key);
+	return NAN;
 }
