@@ -163,6 +163,11 @@ static void ratios(struct kunit *test)
 		  " branch-misses%=1/0*100 branch-misses/ki=1/2*1000" },
 		{ "cache-misses,cache-references", " cache-misses%=0/1*100" },
 		{ "LLC-stores,LLC-loads,LLC-load-misses", " LLC-load-misses%=2/1*100" },
+		{ "cpu-cycles,instructions", " ipc=1/0*1" },
+		{ "a/cycles/,cycles,instructions", " ipc=2/1*1" },
+		{ "cpu/r1,name=l2-misses/,cpu/r2,name=l2-references/,instructions",
+		  " l2-misses%=0/1*100 l2-misses/ki=0/2*1000" },
+		{ "cpu/r1,name=l2-misses/u,instructions", "" },
 	};
 	struct kpmc_ratios *found = kunit_kzalloc(test, sizeof(*found), GFP_KERNEL);
 	const struct kpmc_ratio *r;

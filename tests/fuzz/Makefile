@@ -9,17 +9,15 @@ O ?= $(TOP)/build/fuzz
 SEED ?= 1
 SECONDS ?= 60
 
-SOURCES := $(wildcard $(TOP)/lib/core/events/*.c) $(TOP)/lib/core/error.c $(TOP)/lib/debugfs/command.c \
-	   shim.c invariants.c
-HEADERS := $(wildcard *.h $(TOP)/lib/core/*.h $(TOP)/lib/core/events/*.h) $(TOP)/lib/debugfs/command.h
-FLAGS := -O1 -g -Wall -Werror -Wno-format-truncation -Wno-unknown-warning-option -funsigned-char \
-	 -fsanitize=address,undefined -fno-sanitize-recover=all \
-	 -D_GNU_SOURCE -D'EXPORT_SYMBOL_FOR_KUNIT(symbol)=' -include shim.h -I$(O)/include -I$(TOP)/lib
+.DEFAULT_GOAL := check
+include $(TOP)/tools/kpmc/shim/shim.mk
 
-# shim.h stands in for these.
-EMPTY := $(addprefix $(O)/include/,core/compat.h uapi/linux/perf_event.h \
-	   $(addprefix linux/,bits.h compiler.h ctype.h kernel.h stdarg.h string.h))
-INPUTS := $(SOURCES) $(HEADERS) $(EMPTY) $(O)/include/kpmc/impl.h
+MAX_EVENTS := $(shell awk '$$2 == "KPMC_MAX_EVENTS" { print $$3 }' $(TOP)/include/kpmc/impl.h)
+FLAGS := -O1 -g -Wall -Werror -Wno-unknown-warning-option $(shim-flags) \
+	 -DKPMC_MAX_EVENTS=$(MAX_EVENTS) -fsanitize=address,undefined -fno-sanitize-recover=all
+INPUTS := $(shim-sources) $(TOP)/lib/debugfs/command.c invariants.c $(shim-headers) \
+	  $(wildcard *.h $(TOP)/lib/core/*.h $(TOP)/lib/core/events/*.h) \
+	  $(TOP)/lib/debugfs/command.h $(TOP)/include/kpmc/impl.h $(TOP)/tools/kpmc/shim/shim.h
 
 .PHONY: check fuzz
 
@@ -35,9 +33,3 @@ $(O)/properties: properties.c $(INPUTS)
 
 $(O)/fuzzer: $(INPUTS)
 	clang $(FLAGS) -fsanitize=fuzzer -o $@ $(filter %.c,$^)
-
-$(EMPTY):
-	@mkdir -p $(@D) && touch $@
-
-$(O)/include/kpmc/impl.h: $(TOP)/include/kpmc/impl.h
-	@mkdir -p $(@D) && grep '^#define KPMC_MAX_EVENTS' $< >$@

@@ -147,6 +147,11 @@ def test_the_manuals_have_every_option(command):
         assert option in section
 
 
+def test_the_version_is_that_of_dkms_conf():
+    version = re.search(r'PACKAGE_VERSION="(.+)"', (SOURCE.parents[1] / "dkms.conf").read_text())[1]
+    assert kpmc("--version") == f"kpmc {version}, file format 1\n"
+
+
 def test_usage_mistakes():
     assert "'recrod' is not a command" in fails("recrod")
     assert "unknown option --fast" in fails("report", "--fast")

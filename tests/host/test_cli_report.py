@@ -89,6 +89,30 @@ def test_ratios_need_equal_modifiers():
         "ipc:k": 2, "branch-miss%:k": 2, "branch-mpki:k": 2, "LLC-load-miss%": 10}
 
 
+@pytest.mark.parametrize("names, event_list, expected", [
+    ("cpu-cycles instructions", None, {"ipc": 2}),
+    ("cycles:uk instructions:ku", None, {"ipc:ku": 2}),
+    ("branch-instructions branch-misses", None, {"branch-miss%": 200}),
+    ("LLC-loads LLC-misses instructions", None, {"LLC-miss%": 200, "LLC-mpki": 500}),
+    ("cpu/cycles/k cpu/instructions/k", None, {"ipc": 2}),
+    ("a/cycles/ b/instructions/", None, {}),
+    ("a/branches/ a/branch-misses/", None, {"a/branch-miss%/": 200}),
+    ("a/cycles/ a/instructions/ cycles instructions", None, {"ipc(a/instructions/)": 2, "ipc": 2}),
+    ("c i r", "cpu/cycles,name=c/,cpu/instructions,name=i/,cpu/event=0x1c0,name=r/", {"ipc": 2}),
+    ("branches m", "branches,cpu/branch-misses,name=m/", {"(m)-miss%": 200}),
+    ("l2-references:k l2-misses:k instructions:k", None, {"l2-miss%:k": 200, "l2-mpki:k": 500}),
+    ("my-cycles my-instructions", "not a list", {"my-ipc": 2}),
+    ("cycles instructions", "cpu/r1,name=cycles/u,instructions", {"ipc": 2}),
+    ("a b c d e f g h i j k l m n cycles instructions", None, {"ipc": 2}),
+])
+def test_ratios_of_aliases_and_renamed_events(names, event_list, expected):
+    """Each event counts twice as much as the one before."""
+    events = {name: measure([1 << i]) for i, name in enumerate(names.split())}
+    data = snapshot(region("a/x", [1], events=events), event_names=list(events),
+                    event_list=event_list)
+    assert json.loads(report(data, "-fjson"))["regions"][0]["ratios"] == expected
+
+
 def test_core_types_are_never_pooled(data):
     types = [region("big", [100] * 3), region("little", [400])]
     types[1]["events"]["instructions"] = measure([200])

@@ -26,9 +26,9 @@ def files(root):
             if path.is_symlink() or path.is_file()}
 
 
-def test_the_version_is_the_same_everywhere():
-    assert f"VERSION := {VERSION}\n" in (CHECKOUT / "tools/kpmc/Makefile").read_text()
-    assert f"kpmc/{VERSION}\n" in (CHECKOUT / "Documentation/installing.md").read_text()
+def test_the_version_stands_only_in_dkms_conf():
+    for name in ("tools/kpmc/Makefile", "Documentation/installing.md", "README.md"):
+        assert VERSION not in (CHECKOUT / name).read_text()
 
 
 class TestFromGit:

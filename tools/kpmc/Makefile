@@ -3,29 +3,47 @@
 # The kpmc command. Needs libjansson-dev, libpfm4-dev, libncurses-dev and pkg-config.
 # O= names the folder for what is built.
 
-VERSION := 0.1.0
-
 src := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
-O ?= $(src)/../../build/tools/kpmc
+TOP := $(src)/../..
+O ?= $(TOP)/build/tools/kpmc
 PREFIX ?= /usr/local
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(TOP)/dkms.conf)
 
 packages := jansson ncursesw
 cflags := -std=gnu11 -D_GNU_SOURCE -DKPMC_VERSION='"$(VERSION)"' \
 	  -Wall -Wextra -Wshadow -Wmissing-prototypes -Wdeclaration-after-statement \
 	  -Wno-unused-parameter -Wno-missing-field-initializers
 includes := -I$(src) $(shell $(PKG_CONFIG) --cflags-only-I $(packages))
-objects := $(patsubst $(src)/%.c,$(O)/%.o,$(wildcard $(src)/*.c $(src)/*/*.c))
 
 all: $(O)/kpmc
+
+include $(src)/shim/shim.mk
+
+sources := $(wildcard $(src)/*.c $(patsubst %,$(src)/%/*.c,cmd format model stats system))
+shim-objects := $(patsubst $(TOP)/%.c,$(O)/shim/%.o,$(shim-sources))
+objects := $(patsubst $(src)/%.c,$(O)/%.o,$(sources)) $(shim-objects)
+
+# A report can show more events at once than the kernel counts; see model/ratio.c.
+$(shim-objects) $(O)/model/ratio.o: cflags += $(shim-flags) -DKPMC_MAX_EVENTS=32
+$(shim-objects) $(O)/model/ratio.o: $(src)/shim/shim.mk | $(shim-headers)
+$(O)/main.o: $(TOP)/dkms.conf
 
 $(O)/kpmc: $(objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(packages)) -lpfm -lm
 
+define compile
+@mkdir -p $(@D)
+$(CC) $(cflags) $(includes) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+endef
+
 $(O)/%.o: $(src)/%.c $(src)/Makefile
-	@mkdir -p $(@D)
-	$(CC) $(cflags) $(includes) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(compile)
+
+$(O)/shim/%.o: $(TOP)/%.c $(src)/Makefile
+	$(compile)
 
 install: $(O)/kpmc
 	install -D -m 755 $(O)/kpmc "$(DESTDIR)$(PREFIX)/bin/kpmc"
@@ -37,7 +55,7 @@ uninstall:
 	      "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/kpmc"
 
 clean:
-	rm -f $(O)/kpmc $(objects) $(objects:.o=.d)
+	rm -f $(O)/kpmc $(objects) $(objects:.o=.d) $(shim-headers)
 
 -include $(objects:.o=.d)
 

@@ -74,7 +74,8 @@ def add_command(root: Cpio, arch: Arch) -> None:
     cache.require(["pkgconf"])
     sysroot = unpacked(arch, COMMAND_LIBRARIES, True)
     copy = workspace() / f"command-{arch.debian}"
-    files = cache.sources(COMMAND)
+    files = {**cache.sources(COMMAND), **cache.sources(host.CHECKOUT, "dkms.conf"),
+             **cache.sources(host.CHECKOUT / "lib/core", "events", "arch", "error.c", "error.h")}
 
     def build() -> None:
         (copy / "out").mkdir(exist_ok=True)

@@ -4,8 +4,13 @@
 
 #include "core/events/events.h"
 
-/* A miss event has two, and needs two other events for that. */
+/* No event is the numerator of more than two. */
 #define KPMC_MAX_RATIOS (2 * KPMC_MAX_EVENTS)
+
+/* Each kind of ratio has a scale of its own. */
+#define KPMC_RATIO_IPC		1
+#define KPMC_RATIO_PERCENT	100
+#define KPMC_RATIO_PER_KI	1000
 
 /* Event @num over event @den, times @scale. Both are positions in the list. */
 struct kpmc_ratio {

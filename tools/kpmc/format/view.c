@@ -63,7 +63,7 @@ void view_regions(struct table *t, const struct view *v)
 
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		has_state |= r->kind == ROW_REGION && (!r->enabled || r->sample > 1);
-	ratios_find(&ratios, p->events, p->nr_events);
+	ratios_of_profile(&ratios, p);
 	t->title = xasprintf("Regions (p50, p99 and max are %s per call)",
 			     view_unit(p->events[v->event]));
 	table_column(t, true, "region");
@@ -107,7 +107,7 @@ static void view_totals(struct table *t, const struct view *v, enum row_kind kin
 	const char *per = v->rates ? "/s" : "";
 	struct ratios ratios;
 
-	ratios_find(&ratios, p->events, p->nr_events);
+	ratios_of_profile(&ratios, p);
 	table_column(t, true, kind == ROW_TASK ? "task" : "side");
 	table_column(t, false, "pid");
 	if (kind == ROW_TASK)
@@ -148,7 +148,7 @@ void view_vm(struct table *t, const struct view *v)
 
 /* The benchmarks may come from several runs, with different events. */
 struct bench_columns {
-	const char *events[2 * MAX_EVENTS];
+	const char *events[MAX_RATIO_EVENTS];
 	size_t nr_events;
 	struct ratios ratios;
 	bool bytes, items, shares;
@@ -169,7 +169,7 @@ static void find_bench_columns(struct bench_columns *c, const struct profile *p)
 				c->events[c->nr_events++] = b->measures[m].event;
 		}
 	}
-	ratios_find(&c->ratios, c->events, c->nr_events);
+	ratios_find(&c->ratios, c->events, c->nr_events, NULL);
 }
 
 static double bench_median(const struct bench *b, const char *event)

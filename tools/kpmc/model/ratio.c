@@ -1,56 +1,130 @@
 // SPDX-License-Identifier: GPL-2.0
-/* IPC, miss rates and misses per thousand instructions, where their events were counted. */
+/*
+ * IPC, miss rates and misses per thousand instructions. The kernel's own code,
+ * lib/core/events/, decides which ratios a file's events allow. This file hands
+ * it the events, and gives the ratios the names that the command's output uses.
+ */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
+#include "core/events/ratios.h"
 #include "model/ratio.h"
 
-static const struct rule {
-	const char *suffix;		/* of the numerator's name */
-	const char *denominator;	/* replaces @suffix, or the whole name if @whole */
-	bool whole;
-	const char *name;		/* replaces @suffix */
-	double scale;
-} rules[] = {
-	{ "instructions", "cycles", false, "ipc", 1 },
-	{ "-misses", "-references", false, "-miss%", 100 },	/* cache-references */
-	{ "-misses", "es", false, "-miss%", 100 },		/* branches */
-	{ "-misses", "s", false, "-miss%", 100 },		/* LLC-loads */
-	{ "-misses", "instructions", true, "-mpki", 1000 },
-};
+_Static_assert(KPMC_MAX_EVENTS >= MAX_RATIO_EVENTS, "the Makefile's KPMC_MAX_EVENTS is too low");
 
-/* Both events must have the same modifiers: instructions:k over cycles:u means nothing. */
-static void apply(struct ratios *ratios, const struct rule *rule, const char * const *events,
-		  size_t nr_events, size_t numerator)
+/* The file may be from any processor. The vendor affects only raw codes, which no ratio uses. */
+static bool parse_events(struct kpmc_events *events, const char *text)
 {
-	const char *event = events[numerator], *modifiers = strchrnul(event, ':');
-	int stem = modifiers - event - (int)strlen(rule->suffix);
-	char *wanted;
+	struct kpmc_error error;
 
-	if (stem < 0 || strncmp(event + stem, rule->suffix, strlen(rule->suffix)))
-		return;
-	wanted = xasprintf("%.*s%s%s", rule->whole ? 0 : stem, event, rule->denominator, modifiers);
-	for (size_t e = 0; e < nr_events && ratios->nr < MAX_RATIOS; e++) {
-		struct ratio *ratio = &ratios->list[ratios->nr];
-
-		if (!same(events[e], wanted))
-			continue;
-		*ratio = (struct ratio){ "", numerator, e, rule->scale };
-		snprintf(ratio->name, sizeof(ratio->name), "%.*s%s%s",
-			 stem, event, rule->name, modifiers);
-		ratios->nr++;
-	}
-	free(wanted);
+	return !kpmc_events_parse(events, text, KPMC_VENDOR_INTEL, &error) ||
+	       !kpmc_events_parse(events, text, KPMC_VENDOR_AMD, &error) ||
+	       !kpmc_events_parse(events, text, KPMC_VENDOR_OTHER, &error);
 }
 
-void ratios_find(struct ratios *ratios, const char * const *events, size_t nr_events)
+/* What @name alone says about an event. One that the kernel does not know is a raw event. */
+static struct kpmc_event event_from_name(const char *name)
 {
+	char *raw = xasprintf("r0%s", strchrnul(name, ':'));
+	struct kpmc_event event = { .type = PERF_TYPE_RAW };
+	struct kpmc_events parsed;
+
+	if ((parse_events(&parsed, name) || parse_events(&parsed, raw)) && parsed.nr == 1)
+		event = parsed.event[0];
+	strscpy(event.name, name, sizeof(event.name));
+	free(raw);
+	return event;
+}
+
+/* Add those of the kernel's ratios for @events that @ratios does not have yet. */
+static void add_ratios(struct ratios *ratios, const struct kpmc_events *events)
+{
+	struct kpmc_ratios found;
+
+	kpmc_ratios_find(&found, events);
+	for (const struct kpmc_ratio *new = found.ratio; new < found.ratio + found.nr; new++) {
+		struct ratio *r = ratios->list, *end = r + ratios->nr;
+
+		while (r < end && (r->numerator != new->num || r->scale != new->scale))
+			r++;
+		if (r == end && ratios->nr < MAX_RATIOS)
+			ratios->list[ratios->nr++] = (struct ratio){
+				.numerator = new->num, .denominator = new->den, .scale = new->scale,
+			};
+	}
+}
+
+static const char *ratio_word(const struct ratio *r)
+{
+	if (r->scale == KPMC_RATIO_IPC)
+		return "ipc";
+	return r->scale == KPMC_RATIO_PERCENT ? "-miss%" : "-mpki";
+}
+
+/*
+ * Name @r after its numerator @event: "instructions:k" gives "ipc:k", and
+ * "cache-misses" gives "cache-miss%". Returns false if @event ends otherwise.
+ */
+static bool name_by_ending(struct ratio *r, const char *event)
+{
+	const char *ending = r->scale == KPMC_RATIO_IPC ? "instructions" : "-misses";
+	const char *modifiers = strchrnul(event, ':');
+	int stem = modifiers - event - (int)strlen(ending);
+
+	if (stem < 0 || strncmp(event + stem, ending, strlen(ending)))
+		return false;
+	snprintf(r->name, sizeof(r->name), "%.*s%s%s", stem, event, ratio_word(r), modifiers);
+	return true;
+}
+
+/* Names are JSON keys, so they must differ even where the kernel's column titles do not. */
+static void name_ratio(struct ratio *r, const char *event, bool only_ipc)
+{
+	const char *misses = strstr(event, "-misses/");
+
+	if (name_by_ending(r, event))
+		return;
+	if (r->scale == KPMC_RATIO_IPC && only_ipc)
+		snprintf(r->name, sizeof(r->name), "ipc%s", strchrnul(event, ':'));
+	else if (r->scale == KPMC_RATIO_IPC)
+		snprintf(r->name, sizeof(r->name), "ipc(%s)", event);
+	else if (misses)
+		snprintf(r->name, sizeof(r->name), "%.*s%s%s", (int)(misses - event), event,
+			 ratio_word(r), strchr(misses, '/'));
+	else
+		snprintf(r->name, sizeof(r->name), "(%s)%s", event, ratio_word(r));
+}
+
+/*
+ * @event_list is the text that the kernel made the events from, or NULL. Only it
+ * can tell what an event counts that was renamed, as in "cpu/cycles,name=c/".
+ */
+void ratios_find(struct ratios *ratios, const char * const *names, size_t nr_names,
+		 const char *event_list)
+{
+	struct kpmc_events by_name = { .nr = nr_names }, by_list = { .nr = nr_names }, listed;
+	bool has_list = event_list && parse_events(&listed, event_list);
+	size_t nr_ipcs = 0;
+
+	for (size_t e = 0; e < nr_names; e++) {
+		int i = has_list ? kpmc_events_find(&listed, names[e]) : -ENOENT;
+
+		by_name.event[e] = event_from_name(names[e]);
+		by_list.event[e] = i < 0 ? by_name.event[e] : listed.event[i];
+	}
 	ratios->nr = 0;
-	for (size_t e = 0; e < nr_events; e++)
-		for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-			apply(ratios, &rules[i], events, nr_events, e);
+	add_ratios(ratios, &by_list);
+	/* Scripts read these keys, so a ratio that the names promise is always there. */
+	add_ratios(ratios, &by_name);
+
+	for (size_t i = 0; i < ratios->nr; i++)
+		nr_ipcs += ratios->list[i].scale == KPMC_RATIO_IPC;
+	for (size_t i = 0; i < ratios->nr; i++)
+		name_ratio(&ratios->list[i], names[ratios->list[i].numerator], nr_ipcs == 1);
+}
+
+void ratios_of_profile(struct ratios *ratios, const struct profile *p)
+{
+	ratios_find(ratios, p->events, p->nr_events, profile_text(p, NULL, "event_list"));
 }
 
 double ratio_of(const struct ratio *ratio, double numerator, double denominator)

@@ -4,7 +4,9 @@
 
 #include "model/profile.h"
 
-#define MAX_RATIOS	(2 * MAX_EVENTS)
+/* A table of benchmarks joins the events of several runs. */
+#define MAX_RATIO_EVENTS	(2 * MAX_EVENTS)
+#define MAX_RATIOS		(2 * MAX_RATIO_EVENTS)
 
 struct ratio {
 	char name[96];
@@ -17,7 +19,9 @@ struct ratios {
 	size_t nr;
 };
 
-void ratios_find(struct ratios *ratios, const char * const *events, size_t nr_events);
+void ratios_find(struct ratios *ratios, const char * const *names, size_t nr_names,
+		 const char *event_list);
+void ratios_of_profile(struct ratios *ratios, const struct profile *p);
 double ratio_of_row(const struct ratio *ratio, const struct profile *p, const struct row *r);
 double ratio_of(const struct ratio *ratio, double numerator, double denominator);
 

@@ -172,7 +172,7 @@ void save(FILE *out, const struct profile *p, size_t json_flags)
 	json_t *root = must(json_copy(p->json)), *regions = json_array(), *benches = json_array();
 	struct ratios ratios;
 
-	ratios_find(&ratios, p->events, p->nr_events);
+	ratios_of_profile(&ratios, p);
 	json_object_del(root, "tasks");
 	json_object_del(root, "vm");
 	save_set(root, "time_ns", json_integer(p->time_ns));

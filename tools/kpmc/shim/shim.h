@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * As much of the kernel as the parsers use.
+ * As much of the kernel's API as lib/core/events/ and the command parser use, so
+ * that they build as part of a program: the kpmc command, and tests/fuzz.
  */
-#ifndef _KPMC_FUZZ_SHIM_H
-#define _KPMC_FUZZ_SHIM_H
+#ifndef KPMC_SHIM_H
+#define KPMC_SHIM_H
 
 #include <ctype.h>
 #include <errno.h>
@@ -26,11 +27,12 @@
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
 #define GENMASK_ULL(high, low)	((~0ULL >> (63 - (high))) & (~0ULL << (low)))
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define ARRAY_SIZE(a)		(sizeof(a) / sizeof(*(a)))
 #define min3(a, b, c)		min(min(a, b), c)
 
-/* The host's compiler is not asked to check formats: the kernel's build does. */
-#define __printf(format, first)
+#define __printf(a, b)		__attribute((format(printf, a, b)))
+
+#define EXPORT_SYMBOL_FOR_KUNIT(symbol)
 
 static inline unsigned int min(unsigned int a, unsigned int b)
 {
