@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An empty function for each kind of first instruction. SYM_FUNC_START() would
- * put a BTI before it.
+ * An empty function for each type of probe in reference.c. The type depends on the
+ * first instruction, so these avoid SYM_FUNC_START(), which would put a BTI there.
  */
 #include <linux/linkage.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An empty function for each kind of kprobe that is not ftrace's. The kernel
- * can optimize a probe unless something jumps into its first five bytes.
+ * An empty function for each type of probe in reference.c, other than ftrace's. The
+ * kernel optimizes a probe unless something jumps into its first five bytes.
  */
 #include <linux/linkage.h>
 #include <asm/nops.h>

@@ -1,201 +1,160 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/security.h>
-#include <linux/slab.h>
+/*
+ * A kretprobe whose entry handler begins a span, and whose return handler ends it.
+ *
+ * The kernel gives each call in progress a kretprobe_instance of its own, and the
+ * span is kept there. So recursion and sleeping work as they do with the macros.
+ *
+ * On x86, the kernel's optimizer replaces a probe's breakpoint with a jump some time
+ * after it is registered, and can be told to undo that. The two differ in cost. So
+ * registering waits for the optimizer, and a call is dropped if the probe is no
+ * longer what was calibrated.
+ */
+#include <kpmc/kpmc.h>
+#include <linux/delay.h>
+#include <linux/uaccess.h>
 
-#include "attach/probe.h"
-#include "attach/symbol.h"
-#include "attach/twin.h"
-#include "core/regions/floor.h"
-#include "core/regions/registry.h"
+#include "attach/attach.h"
+#include "core/regions/record.h"
 
-struct probe {
-	struct list_head node;
-	struct kpmc_symbol symbol;
-	struct kpmc_trap trap;
-	struct kpmc_twin *twin;
-	struct kpmc_site site;
-	struct kpmc_calibrations calibrations;
-};
+/* The optimizer can be slow: it waits for a grace period of RCU Tasks first. */
+#define OPTIMIZER_TIMEOUT	(3 * HZ)
+#define OPTIMIZER_POLL_MS	10
 
-/* Taken before the locks of kprobes and of the registry. */
-static DEFINE_MUTEX(probe_mutex);
-static LIST_HEAD(probes);
+#ifdef CONFIG_X86_64
 
-/* Enough for every context of every CPU, and for many sleepers or a deep recursion. */
-static unsigned int calls_at_once(void)
+#include <asm/text-patching.h>
+
+/* The first byte of the probed code, a breakpoint's or a jump's; 0 if it cannot change. */
+static __always_inline u8 kpmc_probe_opcode(const struct kprobe *kprobe)
 {
-	return 128 + 4 * num_possible_cpus();
+	return kprobe->flags & KPROBE_FLAG_FTRACE ? 0 : READ_ONCE(*kprobe->addr);
 }
 
-static void run_empty(const struct kpmc_site *site, struct __kpmc_slot __percpu *slot)
+/* Wait until the optimizer is done with a new @kprobe, and return its kpmc_probe_opcode(). */
+static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe)
 {
-	kpmc_twin_run(container_of(site, struct probe, site)->twin, slot);
+	unsigned long deadline = jiffies + OPTIMIZER_TIMEOUT;
+	u8 opcode = 0;
+
+	if (kprobe->flags & KPROBE_FLAG_FTRACE)
+		return 0;
+
+	/*
+	 * The kernel puts a probe that it can optimize on the list of an aggregate
+	 * probe. The read may fault, because nothing here holds the probed module.
+	 */
+	while (!get_kernel_nofault(opcode, (const u8 *)kprobe->addr) &&
+	       opcode == INT3_INSN_OPCODE && !list_empty(&kprobe->list) &&
+	       time_before(jiffies, deadline))
+		msleep(OPTIMIZER_POLL_MS);
+	return opcode;
 }
 
-static void collect(const struct kpmc_site *site)
+#else
+
+static __always_inline u8 kpmc_probe_opcode(const struct kprobe *kprobe)
 {
-	kpmc_trap_collect(&container_of(site, struct probe, site)->trap);
-}
-
-static struct probe *find(const struct kpmc_symbol *symbol)
-{
-	struct probe *probe;
-
-	list_for_each_entry(probe, &probes, node)
-		if (!strcmp(probe->symbol.function, symbol->function))
-			return probe;
-	return NULL;
-}
-
-static int arm_trap(struct probe *probe, struct kpmc_error *error)
-{
-	struct kprobe *kprobe = &probe->trap.kretprobe.kp;
-	int ret = -ENOMEM;
-
-	kprobe->symbol_name = kpmc_symbol_spell(&probe->symbol);
-	if (kprobe->symbol_name)
-		ret = kpmc_trap_set(&probe->trap, calls_at_once());
-
-	if (ret == -EINVAL)
-		return kpmc_fail(error, ret, "%.128s: the kernel forbids a probe there: %s",
-				 probe->symbol.function, "it is blacklisted, noinstr or __init");
-	if (ret)
-		return kpmc_fail(error, ret, "%.128s: cannot set a kretprobe (%pe)",
-				 probe->symbol.function, ERR_PTR(ret));
 	return 0;
 }
 
-static int add_region(struct probe *probe, struct kpmc_error *error)
+static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe)
 {
-	int ret;
-
-	probe->twin = kpmc_twin_get(&probe->trap);
-	if (IS_ERR(probe->twin))
-		return kpmc_fail(error, PTR_ERR(probe->twin),
-				 "%.128s: cannot set a like probe to calibrate with (%pe)",
-				 probe->symbol.function, probe->twin);
-
-	probe->site.run_empty = run_empty;
-	probe->site.collect = collect;
-	probe->site.calibrations = &probe->calibrations;
-	probe->trap.descriptor.module = "probe";
-	probe->trap.descriptor.name = probe->symbol.function;
-	ret = kpmc_registry_add(&probe->trap.descriptor, &probe->site, error);
-	if (ret)
-		kpmc_twin_put(probe->twin);
-	return ret;
+	return 0;
 }
 
-static int attach(struct probe *probe, struct kpmc_error *error)
+#endif
+
+/* Runs with preemption off. If it returns 1, the kernel does not hook the call's return. */
+static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instance,
+					      struct pt_regs *regs)
 {
-	const struct probe *other = find(&probe->symbol);
-	int ret;
+	struct kretprobe *kretprobe = get_kretprobe(instance);
+	struct kpmc_span *span = (void *)instance->data;
+	struct __kpmc_slot __percpu *slot;
+	struct kpmc_probe *probe;
 
-	if (other)
-		return kpmc_fail(error, -EEXIST, "%s:%.128s is attached already",
-				 other->symbol.module, other->symbol.function);
+	/* The probe is being unregistered. */
+	if (unlikely(!kretprobe))
+		return 1;
 
-	ret = arm_trap(probe, error);
-	if (ret)
-		return ret;
+	probe = container_of(kretprobe, struct kpmc_probe, kretprobe);
+	/* The core sets up the slots and then enables the key. Read them in the other order. */
+	if (!atomic_read_acquire(&probe->descriptor.key.key.enabled))
+		return 1;
 
-	ret = add_region(probe, error);
-	if (ret)
-		kpmc_trap_remove(&probe->trap);
-	else
-		list_add(&probe->node, &probes);
-	return ret;
-}
-
-static void free_probe(struct probe *probe)
-{
-	kfree(probe->trap.kretprobe.kp.symbol_name);
-	kvfree(probe);
-}
-
-int kpmc_probe_attach(const char *spec, struct kpmc_error *error)
-{
-	struct probe *probe;
-	int ret;
-
-	if (security_locked_down(LOCKDOWN_KPROBES))
-		return kpmc_fail(error, -EPERM, "%.128s: the kernel is locked down against kprobes",
-				 spec);
-
-	probe = kvzalloc(sizeof(*probe), GFP_KERNEL);
-	if (!probe)
-		return kpmc_fail(error, -ENOMEM, "%.128s: no memory for a probe (-ENOMEM)", spec);
-
-	ret = kpmc_symbol_parse(&probe->symbol, spec, error) ?:
-	      kpmc_symbol_resolve(&probe->symbol, error);
-	if (!ret) {
-		mutex_lock(&probe_mutex);
-		ret = attach(probe, error);
-		mutex_unlock(&probe_mutex);
+	slot = probe->descriptor.slots;
+	if (unlikely(kpmc_probe_opcode(&kretprobe->kp) != probe->opcode)) {
+		kpmc_record_drop(kpmc_record_here(&slot->record), KPMC_DROP_MISSED);
+		return 1;
 	}
-	if (ret)
-		free_probe(probe);
-	return ret;
+
+	__kpmc_clear(span);
+	__kpmc_open_slot(slot, span);
+	return !span->records;
 }
 
-static void detach(struct probe *probe)
+static int __kprobes kpmc_probe_return_handler(struct kretprobe_instance *instance,
+					       struct pt_regs *regs)
 {
-	list_del(&probe->node);
-	kpmc_trap_remove(&probe->trap);
-	kpmc_registry_remove(&probe->trap.descriptor);
-	kpmc_twin_put(probe->twin);
-	free_probe(probe);
+	kpmc_end((struct kpmc_span *)instance->data);
+	return 0;
 }
 
-int kpmc_probe_detach(const char *spec, struct kpmc_error *error)
+int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls)
 {
-	struct kpmc_symbol symbol;
-	struct probe *probe;
+	struct kretprobe *kretprobe = &probe->kretprobe;
 	int ret;
 
-	ret = kpmc_symbol_parse(&symbol, spec, error);
-	if (ret)
-		return ret;
+	kretprobe->entry_handler = kpmc_probe_entry_handler;
+	kretprobe->handler = kpmc_probe_return_handler;
+	kretprobe->data_size = sizeof(struct kpmc_span);
+	kretprobe->maxactive = max_calls;
 
-	mutex_lock(&probe_mutex);
-	probe = find(&symbol);
-	if (probe && (!symbol.module[0] || !strcmp(symbol.module, probe->symbol.module)))
-		detach(probe);
-	else
-		ret = kpmc_fail(error, -ENOENT, "%.128s is not attached", spec);
-	mutex_unlock(&probe_mutex);
+	ret = register_kretprobe(kretprobe);
+	if (!ret)
+		probe->opcode = kpmc_probe_final_opcode(&kretprobe->kp);
 	return ret;
 }
 
-/* Those in @module, or all if it is NULL. */
-static void detach_all(const char *module)
+/*
+ * No handler runs after this, not even for a call that has yet to return.
+ *
+ * A probe that was made a jump is taken out later, by the optimizer. If its
+ * module goes before that, the kernel keeps a dead entry and warns at the next
+ * probe on that address. So wait until the code has been restored.
+ */
+void kpmc_probe_unregister(struct kpmc_probe *probe)
 {
-	struct probe *probe, *next;
+	struct kprobe *kprobe = &probe->kretprobe.kp;
+	unsigned long deadline = jiffies + OPTIMIZER_TIMEOUT;
+	const u32 *code = (const u32 *)kprobe->addr;
+	bool may_be_jump;
+	u32 armed = 0, now;
 
-	mutex_lock(&probe_mutex);
-	list_for_each_entry_safe(probe, next, &probes, node)
-		if (!module || !strcmp(probe->symbol.module, module))
-			detach(probe);
-	mutex_unlock(&probe_mutex);
+	may_be_jump = IS_ENABLED(CONFIG_OPTPROBES) && !kprobe_gone(kprobe) &&
+		      !kprobe_ftrace(kprobe) && !list_empty(&kprobe->list) &&
+		      !get_kernel_nofault(armed, code);
+	unregister_kretprobe(&probe->kretprobe);
+
+	while (may_be_jump && !get_kernel_nofault(now, code) && now == armed &&
+	       time_before(jiffies, deadline))
+		msleep(OPTIMIZER_POLL_MS);
 }
 
-/* A module's probes go with it, as its regions do. */
-static int module_changed(struct notifier_block *notifier, unsigned long state, void *data)
+void kpmc_probe_collect_missed(struct kpmc_probe *probe)
 {
-	if (state == MODULE_STATE_GOING)
-		detach_all(module_name((struct module *)data));
-	return NOTIFY_OK;
-}
+	/* Hits that found no free instance, and hits from within another kprobe's handler. */
+	unsigned long missed = (unsigned int)READ_ONCE(probe->kretprobe.nmissed) +
+			       READ_ONCE(probe->kretprobe.kp.nmissed);
+	/* The first count wraps at 32 bits. Both are updated without a lock, so may go back. */
+	int added = missed - probe->missed;
+	struct kpmc_record *record;
 
-static struct notifier_block module_notifier = { .notifier_call = module_changed };
-
-int kpmc_probe_init(void)
-{
-	return register_module_notifier(&module_notifier);
-}
-
-void kpmc_probe_exit(void)
-{
-	detach_all(NULL);
-	unregister_module_notifier(&module_notifier);
+	preempt_disable();
+	record = kpmc_record_here(&probe->descriptor.slots->record);
+	if (!kpmc_record_is_stopped(record) && added > 0)
+		local64_add(added, &record->dropped[KPMC_DROP_MISSED]);
+	preempt_enable();
+	probe->missed = missed;
 }

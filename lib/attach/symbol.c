@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Given a name, kprobes take the first symbol that has it. Nothing exported
- * tells whether there is a second, so this reads /proc/kallsyms. It uses the
- * names alone: addresses there may be hidden.
+ * Finding the function that a name means, or the reason why there is none.
+ *
+ * Given a name, kprobes take the first symbol that has it, even if there are
+ * several. No exported function can tell whether there are, so this file reads
+ * /proc/kallsyms. It uses only the names there: the addresses may be hidden.
  */
 #include <linux/fs.h>
 #include <linux/kallsyms.h>
@@ -12,7 +14,7 @@
 #include <linux/slab.h>
 #include <linux/uio.h>
 
-#include "attach/symbol.h"
+#include "attach/attach.h"
 
 #define KALLSYMS	"/proc/kallsyms"
 
@@ -20,6 +22,7 @@
 #define TYPE_COLUMN	(2 * sizeof(void *) + 1)
 #define NAME_COLUMN	(TYPE_COLUMN + 2)
 
+/* What /proc/kallsyms has said about one name so far. */
 struct search {
 	const struct kpmc_symbol *wanted;
 	size_t length;			/* of its function's name */
@@ -32,12 +35,12 @@ struct search {
 };
 
 /* The compiler moves a function's unlikely blocks to NAME.cold, which is jumped to. */
-static bool is_fragment(const char *name)
+static bool kpmc_attach_is_fragment(const char *name)
 {
 	return strstr(name, ".cold");
 }
 
-int kpmc_symbol_parse(struct kpmc_symbol *symbol, const char *spec, struct kpmc_error *error)
+int kpmc_attach_parse(struct kpmc_symbol *symbol, const char *spec, struct kpmc_error *error)
 {
 	const char *colon = strchr(spec, ':'), *function = colon ? colon + 1 : spec;
 	size_t length = colon ? colon - spec : 0;
@@ -58,14 +61,20 @@ int kpmc_symbol_parse(struct kpmc_symbol *symbol, const char *spec, struct kpmc_
 	return 0;
 }
 
-static bool is_own(const char *module, const char *name)
+/*
+ * A driver's private copy of kpmc does not count as kpmc's own. The handlers never
+ * call it, so it is as safe to probe as the rest of that driver.
+ */
+static bool kpmc_attach_is_own(const char *module, const char *name)
 {
 	if (IS_ENABLED(CONFIG_KPMC) && !strcmp(module, KPMC_VMLINUX))
 		return str_has_prefix(name, "kpmc_") || str_has_prefix(name, "__kpmc_");
 	return !strcmp(module, KBUILD_MODNAME);
 }
 
-static void consider(struct search *s, char type, const char *name, const char *module)
+/* @name starts with the name that is wanted, and may go on. */
+static void kpmc_attach_note_symbol(struct search *s, char type, const char *name,
+				    const char *module)
 {
 	if (s->wanted->module[0] && strcmp(module, s->wanted->module))
 		return;
@@ -73,9 +82,10 @@ static void consider(struct search *s, char type, const char *name, const char *
 	if (!strchr("tTwW", type)) {
 		s->data |= !name[s->length];
 	} else if (name[s->length]) {
-		if (name[s->length] == '.' && !is_fragment(name) && !is_own(module, name))
+		if (name[s->length] == '.' && !kpmc_attach_is_fragment(name) &&
+		    !kpmc_attach_is_own(module, name))
 			strscpy(s->clone, name, sizeof(s->clone));
-	} else if (is_own(module, name)) {
+	} else if (kpmc_attach_is_own(module, name)) {
 		s->own = true;
 	} else if (s->nr_found++ < ARRAY_SIZE(s->found_in)) {
 		strscpy(s->found_in[s->nr_found - 1], module, MODULE_NAME_LEN);
@@ -83,7 +93,7 @@ static void consider(struct search *s, char type, const char *name, const char *
 }
 
 /* Returns where the unfinished last line starts. */
-static char *scan_lines(struct search *s, char *line, char *end)
+static char *kpmc_attach_scan_lines(struct search *s, char *line, char *end)
 {
 	char *newline, *rest, *name;
 
@@ -96,13 +106,14 @@ static char *scan_lines(struct search *s, char *line, char *end)
 		rest = line + NAME_COLUMN;
 		name = strsep(&rest, "\t");
 		strsep(&rest, "[");
-		consider(s, line[TYPE_COLUMN], name, strsep(&rest, "]") ?: KPMC_VMLINUX);
+		kpmc_attach_note_symbol(s, line[TYPE_COLUMN], name,
+					strsep(&rest, "]") ?: KPMC_VMLINUX);
 	}
 	return line;
 }
 
 /* kernel_read() refuses a file that has no ->read_iter(), but this one is a seq_file. */
-static int scan_file(struct search *s, struct file *file)
+static int kpmc_attach_scan_file(struct search *s, struct file *file)
 {
 	struct iov_iter iter;
 	struct kiocb kiocb;
@@ -120,7 +131,7 @@ static int scan_file(struct search *s, struct file *file)
 			return length;
 
 		end = s->text + kept + length;
-		rest = scan_lines(s, s->text, end);
+		rest = kpmc_attach_scan_lines(s, s->text, end);
 		kept = end - rest;
 		memmove(s->text, rest, kept);
 		cond_resched();
@@ -128,7 +139,7 @@ static int scan_file(struct search *s, struct file *file)
 	return -EINTR;
 }
 
-static int scan(struct search *s)
+static int kpmc_attach_scan_kallsyms(struct search *s)
 {
 	struct file *file = filp_open(KALLSYMS, O_RDONLY | O_NONBLOCK, 0);
 	int ret = -ENOENT;
@@ -139,12 +150,12 @@ static int scan(struct search *s)
 	/* Containers mount other files over it. */
 	if (file_inode(file)->i_sb->s_magic == PROC_SUPER_MAGIC &&
 	    !strcmp(file_dentry(file)->d_name.name, kbasename(KALLSYMS)))
-		ret = scan_file(s, file);
+		ret = kpmc_attach_scan_file(s, file);
 	filp_close(file, NULL);
 	return ret;
 }
 
-static int judge(const struct search *s, struct kpmc_error *error)
+static int kpmc_attach_check_found(const struct search *s, struct kpmc_error *error)
 {
 	const char *name = s->wanted->function, *module = s->wanted->module;
 
@@ -171,12 +182,12 @@ static int judge(const struct search *s, struct kpmc_error *error)
 			 name, module[0] ? module : "the kernel or a module");
 }
 
-int kpmc_symbol_resolve(struct kpmc_symbol *symbol, struct kpmc_error *error)
+int kpmc_attach_resolve(struct kpmc_symbol *symbol, struct kpmc_error *error)
 {
 	struct search *s;
 	int ret;
 
-	if (is_fragment(symbol->function))
+	if (kpmc_attach_is_fragment(symbol->function))
 		return kpmc_fail(error, -EINVAL,
 				 "%.128s is a part of a function, and is never called",
 				 symbol->function);
@@ -188,19 +199,19 @@ int kpmc_symbol_resolve(struct kpmc_symbol *symbol, struct kpmc_error *error)
 	s->wanted = symbol;
 	s->length = strlen(symbol->function);
 
-	ret = scan(s);
+	ret = kpmc_attach_scan_kallsyms(s);
 	if (ret)
 		kpmc_fail(error, ret, "%.128s: cannot read " KALLSYMS " (%pe)", symbol->function,
 			  ERR_PTR(ret));
 	else
-		ret = judge(s, error);
+		ret = kpmc_attach_check_found(s, error);
 	if (!ret)
 		strscpy(symbol->module, s->found_in[0], sizeof(symbol->module));
 	kfree(s);
 	return ret;
 }
 
-char *kpmc_symbol_spell(const struct kpmc_symbol *symbol)
+char *kpmc_attach_kprobe_name(const struct kpmc_symbol *symbol)
 {
 	if (!strcmp(symbol->module, KPMC_VMLINUX))
 		return kstrdup(symbol->function, GFP_KERNEL);

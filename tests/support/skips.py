@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Mapping
 
 BPFTRACE = "test_bench.py::test_an_attached_call_costs_less_than_with_bpftrace"
-OPTIMIZED_PROBES = "test_attach.py::test_a_probe_that_changes_its_kind_records_nothing"
+OPTIMIZED_PROBES = "test_attach.py::test_a_probe_that_changes_its_type_records_nothing"
 ARM64_KUNIT = [
     "kpmc_nmi.disturbances",
     "kpmc_regions.twice_the_cycles_is_an_ipc_of_a_half",

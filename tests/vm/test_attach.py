@@ -65,7 +65,7 @@ class TestLength(Unloading):
         assert row["calls"] + sum(drops(row).values()) == 50
         return (row["events"].get("instructions") or row["events"]["time"])["p50"]
 
-    def test_each_kind_of_probe_reads_within_ten_instructions(self, probed):
+    def test_each_type_of_probe_reads_within_ten_instructions(self, probed):
         """All at once, and again whenever the floors have been forgotten."""
         names = ["compiled", "nop", "jump", "branch", "address"]
         probed.control(*(f"attach probed_{name}" for name in names))
@@ -75,8 +75,8 @@ class TestLength(Unloading):
             assert all(abs(length - 100) <= 10 for length in lengths.values()), lengths
 
         if probed.machine.target == "x86-nopmu":
-            kinds = probed.read("../kprobes/list")
-            assert "[FTRACE]" in kinds and "[OPTIMIZED]" in kinds
+            listed = probed.read("../kprobes/list")
+            assert "[FTRACE]" in listed and "[OPTIMIZED]" in listed
 
     def test_an_outer_call_leaves_out_the_inner_probes(self, probed):
         if probed.machine.target == "x86-model":
@@ -86,7 +86,7 @@ class TestLength(Unloading):
         # Four probes would add thousands. A row's first calls take a few instructions more.
         assert figures["min"] < figures["max"] < 250
 
-    def test_a_probe_that_changes_its_kind_records_nothing(self, probed):
+    def test_a_probe_that_changes_its_type_records_nothing(self, probed):
         if probed.machine.target != "x86-nopmu":
             pytest.skip("needs optimized probes, on a kernel without debug checks")
         probed.control("attach probed_nop")
