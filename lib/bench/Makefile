@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
-kpmc-y += $(addprefix bench/,bench.o worker.o group.o passes.o result.o run.o)
-kpmc-y += bench/debugfs.o
+kpmc-y += $(addprefix bench/,bench.o run.o group.o passes.o worker.o result.o debugfs.o exports.o)
 
 kpmc-untraced += bench/worker.o

@@ -1,4 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The list of benchmarks. When a module loads, each of its definitions adds one
+ * benchmark for each argument. They are removed when it goes, results included.
+ *
+ * A run holds the benchmarks that it has chosen, so that it can call them without
+ * a lock.
+ */
 #include <linux/glob.h>
 #include <linux/list_sort.h>
 #include <linux/module.h>
@@ -11,15 +18,15 @@
 DEFINE_MUTEX(kpmc_benchmarks_mutex);	/* see bench.h */
 LIST_HEAD(kpmc_benchmarks);
 
-/* How many times a list has been released. */
+/* Whether a run holds some benchmarks, and how many runs have released theirs. */
+static bool running;
 static unsigned int releases;
 static DECLARE_WAIT_QUEUE_HEAD(released);
 
 /* A parameter with these operations is a definition; see __KPMC_REGISTER_BENCH(). */
 const struct kernel_param_ops __kpmc_bench_ops = { .set = kpmc_descriptor_set };
-EXPORT_SYMBOL_GPL(__kpmc_bench_ops);
 
-static void destroy(struct kpmc_benchmark *b)
+static void kpmc_benchmark_free(struct kpmc_benchmark *b)
 {
 	kpmc_results_free(&b->results);
 	kfree(b->name);
@@ -28,8 +35,8 @@ static void destroy(struct kpmc_benchmark *b)
 	kfree(b);
 }
 
-static struct kpmc_benchmark *create(const struct __kpmc_benchmark *definition, unsigned int index,
-				     struct module *module)
+static struct kpmc_benchmark *kpmc_benchmark_create(const struct __kpmc_benchmark *definition,
+						    unsigned int index, struct module *module)
 {
 	struct kpmc_benchmark *b = kzalloc(sizeof(*b), GFP_KERNEL);
 	const char *variant = definition->variant;
@@ -55,11 +62,11 @@ static struct kpmc_benchmark *create(const struct __kpmc_benchmark *definition, 
 	}
 	if (b->group && b->name)
 		return b;
-	destroy(b);
+	kpmc_benchmark_free(b);
 	return NULL;
 }
 
-static bool exists(const char *name)
+static bool kpmc_benchmark_exists(const char *name)
 {
 	struct kpmc_benchmark *b;
 
@@ -69,31 +76,33 @@ static bool exists(const char *name)
 	return false;
 }
 
-/* The module loads regardless. */
-static void add_definition(const struct __kpmc_benchmark *definition, struct module *module)
+/* A failure is only logged: it must not keep the module from loading. */
+static void kpmc_benchmarks_add_definition(const struct __kpmc_benchmark *definition,
+					   struct module *module)
 {
 	unsigned int i;
 
 	for (i = 0; i < max(definition->nr_args, 1U); i++) {
-		struct kpmc_benchmark *b = create(definition, i, module);
+		struct kpmc_benchmark *b = kpmc_benchmark_create(definition, i, module);
 
 		if (!b) {
 			pr_notice("no memory for the benchmark %s\n", definition->name);
-		} else if (exists(b->name)) {
+		} else if (kpmc_benchmark_exists(b->name)) {
 			pr_notice("a second benchmark %s is left out\n", b->name);
-			destroy(b);
+			kpmc_benchmark_free(b);
 		} else {
 			list_add_tail(&b->node, &kpmc_benchmarks);
 		}
 	}
 }
 
-static int compare(void *unused, const struct list_head *first, const struct list_head *second)
+static int kpmc_benchmark_compare(void *unused, const struct list_head *first,
+				  const struct list_head *second)
 {
 	const struct kpmc_benchmark *a = list_entry(first, struct kpmc_benchmark, node);
 	const struct kpmc_benchmark *b = list_entry(second, struct kpmc_benchmark, node);
 
-	/* The compiler emits definitions in an order of its own. */
+	/* The compiler may emit definitions in any order, so variants are sorted by line. */
 	return strcmp(a->family, b->family) ?: (a->arg > b->arg) - (a->arg < b->arg) ?:
 	       strcmp(a->group, b->group) ?: a->definition->line > b->definition->line;
 }
@@ -104,12 +113,12 @@ void kpmc_benchmarks_add_module(const struct kpmc_module *module)
 
 	mutex_lock(&kpmc_benchmarks_mutex);
 	kpmc_for_each_descriptor(definition, module, &__kpmc_bench_ops)
-		add_definition(definition, module->module);
-	list_sort(NULL, &kpmc_benchmarks, compare);
+		kpmc_benchmarks_add_definition(definition, module->module);
+	list_sort(NULL, &kpmc_benchmarks, kpmc_benchmark_compare);
 	mutex_unlock(&kpmc_benchmarks_mutex);
 }
 
-static bool is_held(const struct module *module)
+static bool kpmc_benchmarks_are_held(const struct module *module)
 {
 	struct kpmc_benchmark *b;
 
@@ -124,8 +133,8 @@ void kpmc_benchmarks_remove_module(const struct kpmc_module *module)
 	struct kpmc_benchmark *b, *next;
 
 	mutex_lock(&kpmc_benchmarks_mutex);
-	/* A module whose init has failed goes whatever its references. */
-	if (is_held(module->module)) {
+	/* If its init has failed, a module goes even though a run has a reference to it. */
+	if (kpmc_benchmarks_are_held(module->module)) {
 		unsigned int before = releases;
 
 		mutex_unlock(&kpmc_benchmarks_mutex);
@@ -136,14 +145,14 @@ void kpmc_benchmarks_remove_module(const struct kpmc_module *module)
 	list_for_each_entry_safe(b, next, &kpmc_benchmarks, node) {
 		if (b->module == module->module) {
 			list_del(&b->node);
-			destroy(b);
+			kpmc_benchmark_free(b);
 		}
 	}
 	mutex_unlock(&kpmc_benchmarks_mutex);
 }
 
 /* Before its init has finished, a module's benchmarks run only if code names them. */
-static bool matches(const struct kpmc_benchmark *b, const char *glob, bool exact)
+static bool kpmc_benchmark_matches(const struct kpmc_benchmark *b, const char *glob, bool exact)
 {
 	if (exact)
 		return !strcmp(glob, b->name);
@@ -161,9 +170,14 @@ int kpmc_benchmarks_hold(const char *glob, bool exact, struct list_head *list,
 	struct kpmc_benchmark *b;
 
 	mutex_lock(&kpmc_benchmarks_mutex);
+	if (running) {
+		mutex_unlock(&kpmc_benchmarks_mutex);
+		return kpmc_fail(error, -EBUSY, "other benchmarks are running");
+	}
 	kpmc_for_each_benchmark(b)
-		if (matches(b, glob, exact) && try_module_get(b->module))
+		if (kpmc_benchmark_matches(b, glob, exact) && try_module_get(b->module))
 			list_add_tail(&b->held, list);
+	running = !list_empty(list);
 	mutex_unlock(&kpmc_benchmarks_mutex);
 
 	if (list_empty(list))
@@ -175,11 +189,16 @@ void kpmc_benchmarks_release(struct list_head *list)
 {
 	struct kpmc_benchmark *b, *next;
 
+	/* Nothing was held, and @running may be another run's. */
+	if (list_empty(list))
+		return;
+
 	mutex_lock(&kpmc_benchmarks_mutex);
 	list_for_each_entry_safe(b, next, list, held) {
 		list_del_init(&b->held);
 		module_put(b->module);
 	}
+	running = false;
 	WRITE_ONCE(releases, releases + 1);
 	mutex_unlock(&kpmc_benchmarks_mutex);
 	wake_up_all(&released);

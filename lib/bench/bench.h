@@ -18,7 +18,7 @@ enum kpmc_bench_state {
 	KPMC_BENCH_FAILED,
 };
 
-/* One definition with one of its arguments. */
+/* One DEFINE_KPMC_BENCH() or DEFINE_KPMC_VARIANT(), with one of its arguments. */
 struct kpmc_benchmark {
 	struct list_head node;
 	const struct __kpmc_benchmark *definition;
@@ -30,7 +30,7 @@ struct kpmc_benchmark {
 
 	struct list_head held;		/* on the list of the run that has chosen it */
 	enum kpmc_bench_state state;
-	u64 run;
+	u64 run;			/* the id of its last run */
 	unsigned int rounds_done;
 	unsigned int rounds_total;
 	u64 bytes;
@@ -41,8 +41,9 @@ struct kpmc_benchmark {
 };
 
 /*
- * Guards the list and what changes in its members. It is held briefly, and is
- * taken after kpmc_mutex. The variants of a group are neighbours, baseline first.
+ * Guards the list, and its members from @held on. It is taken after kpmc_mutex, and
+ * is not held while a benchmark runs. In the list, the variants of a group are next
+ * to each other, with the baseline first.
  */
 extern struct mutex kpmc_benchmarks_mutex;
 extern struct list_head kpmc_benchmarks;
@@ -51,8 +52,8 @@ extern struct list_head kpmc_benchmarks;
 
 /*
  * Put on @list the benchmarks that match @glob or, if @exact, the one of that
- * name, and keep them until they are released. Fails if there is none. Only one
- * list may be held at a time.
+ * name. They and their modules stay until @list is released. Fails if there is none,
+ * and with -EBUSY if another list is held: two runs would measure each other.
  */
 int kpmc_benchmarks_hold(const char *glob, bool exact, struct list_head *list,
 			 struct kpmc_error *error);

@@ -1,13 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Measuring a group: the variants that are to be compared, or a benchmark alone.
+ * All of this runs on the pool's leader.
+ *
+ * After the set-ups, the variants are checked to compute the same value. Then, for
+ * each number of CPUs, each is warmed up to find how many iterations make a round.
+ * Each pass calibrates the loop's own cost and then times the rounds. The variants
+ * take turns in a random order, so that drift affects them alike, and a round that
+ * was disturbed is repeated.
+ *
+ * A variant that fails is skipped from then on, and the others continue.
+ */
 #include <linux/random.h>
 #include <linux/slab.h>
 
-#include "bench/group.h"
 #include "bench/result.h"
+#include "bench/run.h"
 #include "core/regions/floor.h"
 #include "core/stats.h"
 
-/* A round takes this to twice this: so much less than a tick that most see no interrupt. */
+/* A round takes one to two times this. That is far below a tick, so most see no interrupt. */
 #define ROUND_NS	(100 * NSEC_PER_USEC)
 #define WARM_UP_NS	(5 * NSEC_PER_MSEC)
 #define MAX_ITERATIONS	BIT(26)
@@ -15,17 +27,17 @@
 /* An operation that takes longer is likely to be preempted. */
 #define SLOW_NS		NSEC_PER_MSEC
 
-/* With interrupts or preemption off. */
+/* The limit for a round with interrupts or preemption off. */
 #define MAX_ROUND_MS	20
 
-/* A round can be long by accident. This many in a row are not. */
-#define STREAK		3
+/* One round may be long by accident, so it takes this many in a row to count as long. */
+#define LONG_STREAK	3
 
-#define OWN_ROUNDS	9
-#define MAX_TRIES	20
+#define CALIBRATION_ROUNDS	9
+#define MAX_TRIES		20
 
-/* A benchmark in the course of its run. Once it has failed it takes no further part. */
-struct trial {
+/* A benchmark's state while its group is measured. */
+struct kpmc_variant {
 	struct kpmc_benchmark *benchmark;
 	const struct __kpmc_benchmark *definition;
 	struct kpmc_bench bench;
@@ -35,41 +47,42 @@ struct trial {
 	struct kpmc_error cause;
 	struct list_head results;
 	struct kpmc_result *result;	/* the last of those */
-	struct trial *turn;		/* whose turn it is at this place in the round */
+	struct kpmc_variant *scheduled;	/* the variant that runs at this position in a round */
 };
 
-struct group {
-	struct kpmc_run *setting;
-	bool task_counters;		/* some rounds cannot be expected to keep their CPU */
+struct kpmc_group {
+	struct kpmc_run *run;
+	bool task_counters;		/* count by task, since rounds may lose their CPU */
 	unsigned int nr_workers;
 	unsigned int pass;
 	struct kpmc_round round;
-	u64 own[KPMC_MAX_EVENTS + 1][OWN_ROUNDS];	/* rounds of kpmc's own bodies */
+	u64 calibration[KPMC_MAX_EVENTS + 1][CALIBRATION_ROUNDS];
 	unsigned int nr;
-	struct trial trial[];
+	struct kpmc_variant variant[];
 };
 
-#define for_each_trial(t, g) for ((t) = (g)->trial; (t) < (g)->trial + (g)->nr; (t)++)
+#define for_each_variant(v, g) for ((v) = (g)->variant; (v) < (g)->variant + (g)->nr; (v)++)
 
-#define fail(t, code, ...) ((t)->failure = kpmc_fail(&(t)->cause, code, __VA_ARGS__))
+#define fail(v, code, ...) ((v)->failure = kpmc_fail(&(v)->cause, code, __VA_ARGS__))
 
-static void fail_all(struct group *g, int code, const struct kpmc_error *cause)
+static void kpmc_group_fail_all(struct kpmc_group *g, int code, const struct kpmc_error *cause)
 {
-	struct trial *t;
+	struct kpmc_variant *v;
 
-	for_each_trial(t, g)
-		if (!t->failure)
-			fail(t, code, "%s", cause->text);
+	for_each_variant(v, g)
+		if (!v->failure)
+			fail(v, code, "%s", cause->text);
 }
 
-static int empty_body(struct kpmc_bench *bench)
+/* The bodies for calibration: no work, one unit of known work, and two. */
+static int kpmc_empty_body(struct kpmc_bench *bench)
 {
 	kpmc_bench_loop(bench) {
 	}
 	return 0;
 }
 
-static __always_inline int work_body(struct kpmc_bench *bench, unsigned int units)
+static __always_inline int kpmc_work_body(struct kpmc_bench *bench, unsigned int units)
 {
 	unsigned long x = bench->arg;
 	unsigned int i;
@@ -82,63 +95,68 @@ static __always_inline int work_body(struct kpmc_bench *bench, unsigned int unit
 	return 0;
 }
 
-static int short_body(struct kpmc_bench *bench)
+static int kpmc_short_body(struct kpmc_bench *bench)
 {
-	return work_body(bench, 1);
+	return kpmc_work_body(bench, 1);
 }
 
-static int long_body(struct kpmc_bench *bench)
+static int kpmc_long_body(struct kpmc_bench *bench)
 {
-	return work_body(bench, 2);
+	return kpmc_work_body(bench, 2);
 }
 
-static bool is_atomic(const struct kpmc_run_options *options)
+static bool kpmc_run_is_atomic(const struct kpmc_run_options *options)
 {
 	return options->irqs_off || options->preempt_off;
 }
 
-static void refuse_sleeper(struct trial *t)
+static void kpmc_variant_refuse_sleeper(struct kpmc_variant *v)
 {
-	fail(t, -EINVAL, "it sleeps, so it cannot run with interrupts or preemption off");
+	fail(v, -EINVAL, "it sleeps, so it cannot run with interrupts or preemption off");
 }
 
-/* The warm-up turns nothing off, so this stops most offenders before they do harm. */
-static void check_atomic(struct trial *t, const struct kpmc_round *round)
+/*
+ * Fail a body that is unfit to run with interrupts or preemption off. They are still
+ * on during the warm-up, so most such bodies are caught before they can do harm.
+ */
+static void kpmc_variant_check_atomic(struct kpmc_variant *v, const struct kpmc_round *round)
 {
 	if (round->slept)
-		refuse_sleeper(t);
+		kpmc_variant_refuse_sleeper(v);
 	else if (round->longest_ns <= MAX_ROUND_MS * NSEC_PER_MSEC)
-		t->long_rounds = 0;
-	else if (++t->long_rounds == STREAK)
-		fail(t, -ETIME,
+		v->long_rounds = 0;
+	else if (++v->long_rounds == LONG_STREAK)
+		fail(v, -ETIME,
 		     "a round takes over %d ms: too long with interrupts or preemption off",
 		     MAX_ROUND_MS);
 }
 
-/* Only @timed rounds turn anything off. Returns whether @t is still going. */
-static bool run_round(struct group *g, struct trial *t, int (*body)(struct kpmc_bench *),
-		      unsigned long iterations, bool timed)
+/* Only @timed rounds turn interrupts or preemption off. Returns false once @v has failed. */
+static bool kpmc_group_run_round(struct kpmc_group *g, struct kpmc_variant *v,
+				 int (*body)(struct kpmc_bench *), unsigned long iterations,
+				 bool timed)
 {
-	const struct kpmc_run_options *options = g->setting->options;
+	const struct kpmc_run_options *options = g->run->options;
 
-	if (t->failure)
+	if (v->failure)
 		return false;
 
 	g->round = (struct kpmc_round) {
 		.body = body,
-		.bench = &t->bench,
+		.bench = &v->bench,
 		.iterations = iterations,
 		.nr_workers = g->nr_workers,
 		.irqs_off = timed && options->irqs_off,
 		.preempt_off = timed && options->preempt_off,
 	};
-	t->failure = kpmc_pool_run_round(g->setting->pool, &g->round, &t->cause);
-	if (!t->failure && is_atomic(options))
-		check_atomic(t, &g->round);
-	return !t->failure;
+	v->failure = kpmc_pool_run_round(g->run->pool, &g->round, &v->cause);
+	if (!v->failure && kpmc_run_is_atomic(options))
+		kpmc_variant_check_atomic(v, &g->round);
+	return !v->failure;
 }
 
-static const char *disturbance(const struct group *g)
+/* Why the last round cannot be used, to follow "N rounds in a row"; NULL if it can. */
+static const char *kpmc_group_disturbance(const struct kpmc_group *g)
 {
 	if (g->round.lost)
 		return "lost a counter";
@@ -150,86 +168,92 @@ static const char *disturbance(const struct group *g)
 	return NULL;
 }
 
-static bool time_round(struct group *g, struct trial *t, int (*body)(struct kpmc_bench *))
+/* Run a round, and repeat it until it is undisturbed. Returns false once @v has failed. */
+static bool kpmc_group_time_round(struct kpmc_group *g, struct kpmc_variant *v,
+				  int (*body)(struct kpmc_bench *))
 {
 	unsigned int tries = 0;
 
-	while (!t->failure && run_round(g, t, body, t->result->iterations, true)) {
-		if (!disturbance(g))
+	while (!v->failure && kpmc_group_run_round(g, v, body, v->result->iterations, true)) {
+		if (!kpmc_group_disturbance(g))
 			return true;
 		if (++tries == MAX_TRIES)
-			fail(t, -EAGAIN, "%d rounds in a row %s", MAX_TRIES, disturbance(g));
+			fail(v, -EAGAIN, "%d rounds in a row %s", MAX_TRIES,
+			     kpmc_group_disturbance(g));
 	}
 	return false;
 }
 
-static void set_up(struct group *g, struct trial *t)
+static void kpmc_group_set_up(struct kpmc_group *g, struct kpmc_variant *v)
 {
-	const struct kpmc_run_options *options = g->setting->options;
-	const struct __kpmc_benchmark *definition = t->definition;
+	const struct kpmc_run_options *options = g->run->options;
+	const struct __kpmc_benchmark *definition = v->definition;
 	int ret;
 
-	if (definition->sleeps && is_atomic(options))
-		return refuse_sleeper(t);
+	if (definition->sleeps && kpmc_run_is_atomic(options))
+		return kpmc_variant_refuse_sleeper(v);
 	if (definition->needs_irqs && options->irqs_off) {
-		fail(t, -EINVAL, "it cannot run with interrupts off");
+		fail(v, -EINVAL, "it cannot run with interrupts off");
 		return;
 	}
 
-	ret = definition->setup ? definition->setup(&t->bench) : 0;
+	ret = definition->setup ? definition->setup(&v->bench) : 0;
 	if (ret)
-		fail(t, ret < 0 ? ret : -EINVAL, "the set-up failed (%pe)", ERR_PTR(ret));
-	t->is_set_up = !ret;
+		fail(v, ret < 0 ? ret : -EINVAL, "the set-up failed (%pe)", ERR_PTR(ret));
+	v->is_set_up = !ret;
 	g->task_counters |= definition->sleeps;
 }
 
 /* Returns whether a round was long enough, or nothing is left to compare. */
-static bool compare_values(struct group *g, unsigned long iterations)
+static bool kpmc_group_compare_values(struct kpmc_group *g, unsigned long iterations)
 {
-	struct trial *t, *baseline = NULL;
+	struct kpmc_variant *v, *baseline = NULL;
 	struct kpmc_error cause;
 	bool enough = false;
 
-	for_each_trial(t, g) {
-		if (!run_round(g, t, t->definition->body, iterations, false))
+	for_each_variant(v, g) {
+		if (!kpmc_group_run_round(g, v, v->definition->body, iterations, false))
 			continue;
 		enough |= g->round.longest_ns >= ROUND_NS;
-		baseline = baseline ?: t;
-		if (t->bench.value == baseline->bench.value)
+		baseline = baseline ?: v;
+		if (v->bench.value == baseline->bench.value)
 			continue;
 
 		kpmc_fail(&cause, 0,
 			  "values differ after %lu operations: %.64s gives %llu, %.64s gives %llu",
 			  iterations, baseline->benchmark->name, baseline->bench.value,
-			  t->benchmark->name, t->bench.value);
-		fail_all(g, -EDOM, &cause);
+			  v->benchmark->name, v->bench.value);
+		kpmc_group_fail_all(g, -EDOM, &cause);
 	}
 	return enough || !baseline;
 }
 
-/* First of all, and in step: so each variant has done the same since its set-up. */
-static void check_values(struct group *g)
+/*
+ * A value may depend on all the operations since the set-up. So this comes before
+ * any other round, and gives each variant the same numbers of iterations.
+ */
+static void kpmc_group_check_values(struct kpmc_group *g)
 {
 	unsigned long iterations = 1;
 	unsigned int streak = 0;
 
 	g->nr_workers = 1;
-	while (g->nr > 1 && streak < STREAK && iterations <= MAX_ITERATIONS) {
-		streak = compare_values(g, iterations) ? streak + 1 : 0;
+	while (g->nr > 1 && streak < LONG_STREAK && iterations <= MAX_ITERATIONS) {
+		streak = kpmc_group_compare_values(g, iterations) ? streak + 1 : 0;
 		iterations *= 2;
 	}
 }
 
 /* Returns the iterations that make a round long enough once caches and clocks are warm. */
-static unsigned long warm_up(struct group *g, struct trial *t)
+static unsigned long kpmc_group_warm_up(struct kpmc_group *g, struct kpmc_variant *v)
 {
 	unsigned long iterations = 1;
 	unsigned int streak = 0;
 	u64 spent = 0, shortest = U64_MAX;
 
-	t->long_rounds = 0;
-	while ((streak < STREAK || spent < WARM_UP_NS) &&
-	       run_round(g, t, t->definition->body, iterations, false)) {
+	v->long_rounds = 0;
+	while ((streak < LONG_STREAK || spent < WARM_UP_NS) &&
+	       kpmc_group_run_round(g, v, v->definition->body, iterations, false)) {
 		spent += g->round.longest_ns;
 		shortest = min(shortest, g->round.longest_ns);
 		g->task_counters |= g->round.slept;
@@ -242,89 +266,92 @@ static unsigned long warm_up(struct group *g, struct trial *t)
 		iterations *= 2;
 		streak = 0;
 	}
-	g->task_counters |= !t->failure && shortest > SLOW_NS;
+	g->task_counters |= !v->failure && shortest > SLOW_NS;
 	return iterations;
 }
 
-static void start_result(struct group *g, struct trial *t)
+static void kpmc_group_start_result(struct kpmc_group *g, struct kpmc_variant *v)
 {
-	struct kpmc_run *s = g->setting;
-	unsigned long iterations = warm_up(g, t);
+	struct kpmc_run *run = g->run;
+	unsigned long iterations = kpmc_group_warm_up(g, v);
 	unsigned int i;
 
-	if (t->failure)
+	if (v->failure)
 		return;
-	t->result = kpmc_result_add(&t->results, &s->passes.events, g->nr_workers,
-				    s->options->nr_rounds);
-	if (!t->result) {
-		fail(t, -ENOMEM, "no memory for the results (-ENOMEM)");
+	v->result = kpmc_result_add(&v->results, &run->passes.events, g->nr_workers,
+				    run->options->nr_rounds);
+	if (!v->result) {
+		fail(v, -ENOMEM, "no memory for the results (-ENOMEM)");
 		return;
 	}
 
-	t->result->iterations = iterations;
+	v->result->iterations = iterations;
 	for (i = 0; i < g->nr_workers; i++)
-		t->result->shares[i].cpu = s->pool->worker[i].cpu;
+		v->result->shares[i].cpu = run->pool->worker[i].cpu;
 }
 
-static struct kpmc_series *pass_series(const struct group *g, const struct trial *t)
+static struct kpmc_series *kpmc_group_pass_series(const struct kpmc_group *g,
+						  const struct kpmc_variant *v)
 {
-	return t->result->series + g->setting->passes.first[g->pass];
+	return v->result->series + g->run->passes.first[g->pass];
 }
 
 /* Set @medians to what a round of @body counts: each event's, and then time's. */
-static bool time_own_body(struct group *g, struct trial *t, int (*body)(struct kpmc_bench *),
-			  s64 *medians)
+static bool kpmc_group_calibrate(struct kpmc_group *g, struct kpmc_variant *v,
+				 int (*body)(struct kpmc_bench *), s64 *medians)
 {
-	unsigned int i, round, nr = g->setting->pool->worker->set.nr;
+	unsigned int i, round, nr = g->run->pool->worker->set.nr;
 
-	for (round = 0; round < OWN_ROUNDS; round++) {
-		if (!time_round(g, t, body))
+	for (round = 0; round < CALIBRATION_ROUNDS; round++) {
+		if (!kpmc_group_time_round(g, v, body))
 			return false;
 		for (i = 0; i <= nr; i++)
-			g->own[i][round] = i < nr ? g->round.counts[i] : g->round.ns;
+			g->calibration[i][round] = i < nr ? g->round.counts[i] : g->round.ns;
 	}
 	for (i = 0; i <= nr; i++)
-		medians[i] = kpmc_twice_median(g->own[i], OWN_ROUNDS) / 2;
+		medians[i] = kpmc_twice_median(g->calibration[i], CALIBRATION_ROUNDS) / 2;
 	return true;
 }
 
 /*
- * A real processor counts the loop down beside the operation, in no time. So the
- * loop's share is what is left of a loop with known work, once that is taken off.
- * The empty loop is only an upper bound.
+ * Find what the loop itself adds to a round. A real processor counts the loop down in
+ * parallel with the body, so an empty loop overstates that, and is only the upper
+ * bound. Instead, time one unit of work and two, and extrapolate to none.
  */
-static void measure_overhead(struct group *g, struct trial *t)
+static void kpmc_group_measure_overhead(struct kpmc_group *g, struct kpmc_variant *v)
 {
 	s64 empty[KPMC_MAX_EVENTS + 1], once[KPMC_MAX_EVENTS + 1], twice[KPMC_MAX_EVENTS + 1];
-	const struct kpmc_set *set = &g->setting->pool->worker->set;
+	const struct kpmc_set *set = &g->run->pool->worker->set;
 	unsigned int i;
 
-	if (!time_own_body(g, t, empty_body, empty) || !time_own_body(g, t, short_body, once) ||
-	    !time_own_body(g, t, long_body, twice))
+	if (!kpmc_group_calibrate(g, v, kpmc_empty_body, empty) ||
+	    !kpmc_group_calibrate(g, v, kpmc_short_body, once) ||
+	    !kpmc_group_calibrate(g, v, kpmc_long_body, twice))
 		return;
 
 	for (i = 0; i <= set->nr; i++) {
 		u64 overhead = clamp_t(s64, 2 * once[i] - twice[i], 0, empty[i]);
 
 		if (i < set->nr) {
-			pass_series(g, t)[i].overhead = overhead;
-			pass_series(g, t)[i].absent = set->absent & BIT(i);
+			kpmc_group_pass_series(g, v)[i].overhead = overhead;
+			kpmc_group_pass_series(g, v)[i].absent = set->absent & BIT(i);
 		} else if (!g->pass) {
-			kpmc_result_time(t->result)->overhead = overhead;
+			kpmc_result_time(v->result)->overhead = overhead;
 		}
 	}
 }
 
-/* The times are those of the first pass. */
-static void record(const struct group *g, struct trial *t, unsigned int round)
+/* Store the last round's counts. Times are stored in the first pass only. */
+static void kpmc_group_record(const struct kpmc_group *g, struct kpmc_variant *v,
+			      unsigned int round)
 {
-	const struct kpmc_worker *worker = g->setting->pool->worker;
-	struct kpmc_result *result = t->result;
+	const struct kpmc_worker *worker = g->run->pool->worker;
+	struct kpmc_result *result = v->result;
 	unsigned int i;
 
-	WRITE_ONCE(t->benchmark->rounds_done, t->benchmark->rounds_done + 1);
+	WRITE_ONCE(v->benchmark->rounds_done, v->benchmark->rounds_done + 1);
 	for (i = 0; i < worker->set.nr; i++)
-		pass_series(g, t)[i].rounds[round] = g->round.counts[i];
+		kpmc_group_pass_series(g, v)[i].rounds[round] = g->round.counts[i];
 	if (g->pass)
 		return;
 
@@ -336,136 +363,137 @@ static void record(const struct group *g, struct trial *t, unsigned int round)
 							KPMC_BENCH_SCALE * KPMC_BENCH_SCALE);
 }
 
-/* Fisher and Yates's, inside out. */
-static void shuffle_turns(struct group *g)
+/* Put the variants in a new random order: the inside-out Fisher-Yates shuffle. */
+static void kpmc_group_shuffle(struct kpmc_group *g)
 {
 	unsigned int i, j;
 
 	for (i = 0; i < g->nr; i++) {
 		j = reciprocal_scale(get_random_u32(), i + 1);
-		g->trial[i].turn = g->trial[j].turn;
-		g->trial[j].turn = &g->trial[i];
+		g->variant[i].scheduled = g->variant[j].scheduled;
+		g->variant[j].scheduled = &g->variant[i];
 	}
 }
 
-static void run_pass(struct group *g)
+static void kpmc_group_run_pass(struct kpmc_group *g)
 {
-	struct kpmc_run *s = g->setting;
+	struct kpmc_run *run = g->run;
 	struct kpmc_error cause;
 	unsigned int round;
-	struct trial *t;
+	struct kpmc_variant *v;
 	int ret;
 
-	ret = kpmc_passes_open(&s->passes, g->pass, s->pool, g->nr_workers, g->task_counters,
-			       &cause);
+	ret = kpmc_passes_open(&run->passes, g->pass, run->pool, g->nr_workers,
+			       g->task_counters, &cause);
 	if (ret)
-		return fail_all(g, ret, &cause);
+		return kpmc_group_fail_all(g, ret, &cause);
 
-	for_each_trial(t, g)
-		measure_overhead(g, t);
-	for (round = 0; round < s->options->nr_rounds; round++) {
-		shuffle_turns(g);
-		for_each_trial(t, g)
-			if (time_round(g, t->turn, t->turn->definition->body))
-				record(g, t->turn, round);
+	for_each_variant(v, g)
+		kpmc_group_measure_overhead(g, v);
+	for (round = 0; round < run->options->nr_rounds; round++) {
+		kpmc_group_shuffle(g);
+		for_each_variant(v, g)
+			if (kpmc_group_time_round(g, v->scheduled, v->scheduled->definition->body))
+				kpmc_group_record(g, v->scheduled, round);
 	}
-	kpmc_passes_close(s->pool);
+	kpmc_passes_close(run->pool);
 }
 
-static bool is_going(const struct group *g)
+static bool kpmc_group_any_left(const struct kpmc_group *g)
 {
-	const struct trial *t;
+	const struct kpmc_variant *v;
 
-	for_each_trial(t, g)
-		if (!t->failure)
+	for_each_variant(v, g)
+		if (!v->failure)
 			return true;
 	return false;
 }
 
-static void measure(struct group *g)
+static void kpmc_group_measure(struct kpmc_group *g)
 {
-	struct trial *t;
+	struct kpmc_variant *v;
 
-	for (g->nr_workers = 1; g->nr_workers <= g->setting->pool->nr; g->nr_workers++) {
-		for_each_trial(t, g)
-			start_result(g, t);
-		for (g->pass = 0; g->pass < g->setting->passes.nr && is_going(g); g->pass++)
-			run_pass(g);
-		for_each_trial(t, g)
-			if (!t->failure)
-				kpmc_result_finish(t->result);
+	for (g->nr_workers = 1; g->nr_workers <= g->run->pool->nr; g->nr_workers++) {
+		for_each_variant(v, g)
+			kpmc_group_start_result(g, v);
+		for (g->pass = 0; g->pass < g->run->passes.nr && kpmc_group_any_left(g); g->pass++)
+			kpmc_group_run_pass(g);
+		for_each_variant(v, g)
+			if (!v->failure)
+				kpmc_result_finish(v->result);
 	}
 }
 
-static void announce(struct kpmc_benchmark *b, const struct kpmc_run *s)
+static void kpmc_benchmark_mark_running(struct kpmc_benchmark *b, const struct kpmc_run *run)
 {
 	mutex_lock(&kpmc_benchmarks_mutex);
 	kpmc_results_free(&b->results);
 	b->state = KPMC_BENCH_RUNNING;
-	b->run = s->id;
+	b->run = run->id;
 	b->rounds_done = 0;
-	b->rounds_total = s->options->nr_rounds * s->passes.nr * s->pool->nr;
+	b->rounds_total = run->options->nr_rounds * run->passes.nr * run->pool->nr;
 	mutex_unlock(&kpmc_benchmarks_mutex);
 }
 
-static void publish(struct trial *t)
+static void kpmc_variant_publish(struct kpmc_variant *v)
 {
-	struct kpmc_benchmark *b = t->benchmark;
+	struct kpmc_benchmark *b = v->benchmark;
 
-	if (t->failure)
-		kpmc_results_free(&t->results);
+	if (v->failure)
+		kpmc_results_free(&v->results);
 
 	mutex_lock(&kpmc_benchmarks_mutex);
-	b->state = t->failure ? KPMC_BENCH_FAILED : KPMC_BENCH_DONE;
-	b->failure = t->failure;
-	b->cause = t->cause;
-	b->bytes = t->bench.bytes;
-	b->items = t->bench.items;
-	list_splice(&t->results, &b->results);
+	b->state = v->failure ? KPMC_BENCH_FAILED : KPMC_BENCH_DONE;
+	b->failure = v->failure;
+	b->cause = v->cause;
+	b->bytes = v->bench.bytes;
+	b->items = v->bench.items;
+	list_splice(&v->results, &b->results);
 	mutex_unlock(&kpmc_benchmarks_mutex);
 }
 
-static void start_trial(struct trial *t, struct kpmc_benchmark *b, const struct kpmc_run *s)
+static void kpmc_variant_start(struct kpmc_variant *v, struct kpmc_benchmark *b,
+			       const struct kpmc_run *run)
 {
-	t->benchmark = b;
-	t->definition = b->definition;
-	t->bench.arg = b->arg;
-	INIT_LIST_HEAD(&t->results);
-	announce(b, s);
+	v->benchmark = b;
+	v->definition = b->definition;
+	v->bench.arg = b->arg;
+	INIT_LIST_HEAD(&v->results);
+	kpmc_benchmark_mark_running(b, run);
 }
 
-static void fail_unstarted(struct kpmc_benchmark *b, const struct kpmc_run *s)
+static void kpmc_benchmark_fail_unstarted(struct kpmc_benchmark *b, const struct kpmc_run *run)
 {
-	struct trial t = {};
+	struct kpmc_variant v = {};
 
-	start_trial(&t, b, s);
-	fail(&t, -ENOMEM, "no memory to run it (-ENOMEM)");
-	publish(&t);
+	kpmc_variant_start(&v, b, run);
+	fail(&v, -ENOMEM, "no memory to run it (-ENOMEM)");
+	kpmc_variant_publish(&v);
 }
 
-void kpmc_group_run(struct kpmc_run *setting, struct kpmc_benchmark *b, unsigned int nr)
+void kpmc_group_run(struct kpmc_run *run, struct kpmc_benchmark *b, unsigned int nr)
 {
-	struct group *g = kvzalloc(struct_size(g, trial, nr), GFP_KERNEL);
-	struct trial *t;
+	struct kpmc_group *g = kvzalloc(struct_size(g, variant, nr), GFP_KERNEL);
+	struct kpmc_variant *v;
 
 	for (; nr--; b = list_next_entry(b, held)) {
 		if (g)
-			start_trial(&g->trial[g->nr++], b, setting);
+			kpmc_variant_start(&g->variant[g->nr++], b, run);
 		else
-			fail_unstarted(b, setting);
+			kpmc_benchmark_fail_unstarted(b, run);
 	}
 	if (!g)
 		return;
-	g->setting = setting;
+	g->run = run;
 
-	for_each_trial(t, g)
-		set_up(g, t);
-	check_values(g);
-	measure(g);
-	for_each_trial(t, g) {
-		if (t->is_set_up && t->definition->teardown)
-			t->definition->teardown(&t->bench);
-		publish(t);
+	for_each_variant(v, g)
+		kpmc_group_set_up(g, v);
+	kpmc_group_check_values(g);
+	kpmc_group_measure(g);
+	for_each_variant(v, g) {
+		if (v->is_set_up && v->definition->teardown)
+			v->definition->teardown(&v->bench);
+		kpmc_variant_publish(v);
 	}
 	kvfree(g);
 }

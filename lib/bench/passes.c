@@ -1,17 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A run may ask for more events than there are free counters. It then repeats its
+ * rounds, each time with a part of the events. Each repetition is a pass. So every
+ * count is a real one, and none is scaled up as with perf's multiplexing.
+ */
 #include <linux/cpu.h>
 
-#include "bench/passes.h"
+#include "bench/run.h"
 #include "core/counters/check.h"
 
-static int open_worker(const struct kpmc_passes *passes, struct kpmc_worker *worker, bool own,
-		       struct kpmc_error *error)
+static int kpmc_passes_open_worker(const struct kpmc_passes *passes, struct kpmc_worker *worker,
+				   bool per_task, struct kpmc_error *error)
 {
 	const struct kpmc_target target = { .cpu = worker->cpu, .task = worker->task };
 	unsigned int read_ns;
 	int ret;
 
-	if (own)
+	if (per_task)
 		return kpmc_set_open_for(&worker->set, &passes->part, &target, error);
 
 	cpus_read_lock();
@@ -22,7 +27,7 @@ static int open_worker(const struct kpmc_passes *passes, struct kpmc_worker *wor
 }
 
 int kpmc_passes_open(struct kpmc_passes *passes, unsigned int pass, struct kpmc_pool *pool,
-		     unsigned int nr_workers, bool own, struct kpmc_error *error)
+		     unsigned int nr_workers, bool per_task, struct kpmc_error *error)
 {
 	unsigned int i, first = passes->first[pass];
 	int ret = 0;
@@ -32,7 +37,7 @@ int kpmc_passes_open(struct kpmc_passes *passes, unsigned int pass, struct kpmc_
 		passes->part.event[i] = passes->events.event[first + i];
 
 	for (i = 0; !ret && i < nr_workers; i++)
-		ret = open_worker(passes, &pool->worker[i], own, error);
+		ret = kpmc_passes_open_worker(passes, &pool->worker[i], per_task, error);
 	if (ret)
 		kpmc_passes_close(pool);
 	return ret;
@@ -50,7 +55,7 @@ void kpmc_passes_close(struct kpmc_pool *pool)
 	cpus_read_unlock();
 }
 
-static void remove_time(struct kpmc_events *events)
+static void kpmc_passes_remove_time(struct kpmc_events *events)
 {
 	unsigned int i, nr = 0;
 
@@ -60,13 +65,17 @@ static void remove_time(struct kpmc_events *events)
 	events->nr = nr;
 }
 
-/* Only trying tells what fits: some events can use only some counters, and others hold some. */
+/*
+ * What fits can only be found by trying: some events need a particular counter, and
+ * other users of perf hold some. So each pass starts with all the events that are
+ * left, and drops the last until they can be opened.
+ */
 int kpmc_passes_plan(struct kpmc_passes *passes, struct kpmc_pool *pool, struct kpmc_error *error)
 {
 	unsigned int *first = passes->first;
 	int ret;
 
-	remove_time(&passes->events);
+	kpmc_passes_remove_time(&passes->events);
 	passes->nr = 0;
 	first[0] = 0;
 	do {

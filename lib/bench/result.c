@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A benchmark's results: the total of each round, and the figures for one operation
+ * that follow from those. The arithmetic is in integers. It works with twice the
+ * median, which is a whole number even for an even number of rounds.
+ */
 #include <linux/slab.h>
 #include <linux/time64.h>
 
@@ -10,10 +15,11 @@
 struct kpmc_result *kpmc_result_add(struct list_head *list, const struct kpmc_events *events,
 				    unsigned int nr_cpus, unsigned int nr_rounds)
 {
-	/* A row to sort in, the wall times, the series, and after those the shares. */
+	/* @values has a scratch row for sorting, the wall times, and a row for each series. */
 	unsigned int i, nr_series = events->nr + 1, nr_values = (2 + nr_series) * nr_rounds;
 	struct kpmc_result *result;
 
+	/* The shares come after it. */
 	result = kvzalloc(size_add(struct_size(result, values, nr_values),
 				   array_size(nr_cpus, sizeof(*result->shares))), GFP_KERNEL);
 	if (!result)
@@ -49,7 +55,7 @@ void kpmc_results_free(struct list_head *list)
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_results_free);
 
-static void finish_series(struct kpmc_series *series, struct kpmc_result *result)
+static void kpmc_result_finish_series(struct kpmc_series *series, struct kpmc_result *result)
 {
 	u64 twice, ops = result->iterations, *sorted = result->values;
 	unsigned int i, nr = result->nr_rounds;
@@ -70,7 +76,7 @@ void kpmc_result_finish(struct kpmc_result *result)
 	u64 speed = 0;
 
 	for (i = 0; i < result->nr_series; i++)
-		finish_series(&result->series[i], result);
+		kpmc_result_finish_series(&result->series[i], result);
 
 	result->ops_per_sec = __kpmc_ratio(2ULL * result->nr_cpus * result->iterations,
 					   kpmc_twice_median(result->wall_ns, result->nr_rounds),

@@ -1,28 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A run is what one "bench" command or one kpmc_bench_run() does:
+ *
+ * 1. It holds the benchmarks that match (bench.c).
+ * 2. It starts a pool of workers, one on each CPU that it uses (worker.c).
+ * 3. It divides the events into passes that fit on the free counters (passes.c).
+ * 4. The first worker measures one group of variants after another (group.c).
+ *
+ * A round is one call of a benchmark's body on each worker. result.c turns the
+ * rounds into figures, and debugfs.c shows them.
+ */
 #include <linux/cpu.h>
 #include <linux/slab.h>
 
-#include "bench/group.h"
 #include "bench/result.h"
+#include "bench/run.h"
 #include "core/arch/arch.h"
 #include "core/counters/cores.h"
 #include "core/counters/counters.h"
 #include "core/regions/region.h"
 
-/* Over all numbers of CPUs. It bounds a benchmark's results to some megabytes. */
+/* Rounds times CPUs. This limits a benchmark's results to some megabytes. */
 #define MAX_KEPT_ROUNDS 100000
 
-struct run {
-	struct kpmc_run setting;
-	struct list_head benchmarks;
-	struct cpumask cpus;
-	bool uncountable;		/* it was refused for an event */
-};
-
-/* Two runs at once would measure each other. */
-static DEFINE_MUTEX(run_mutex);
-
-static int choose_events(struct kpmc_passes *passes, const char *text, struct kpmc_error *error)
+static int kpmc_run_choose_events(struct kpmc_passes *passes, const char *text,
+				  struct kpmc_error *error)
 {
 	mutex_lock(&kpmc_mutex);
 	passes->events = *kpmc_counters_events();
@@ -33,8 +35,8 @@ static int choose_events(struct kpmc_passes *passes, const char *text, struct kp
 }
 
 /* Counts of different core types are never pooled, so a run keeps to that of its first CPU. */
-static int choose_cpus(struct cpumask *cpus, unsigned int first, unsigned int nr,
-		       struct kpmc_error *error)
+static int kpmc_run_choose_cpus(struct cpumask *cpus, unsigned int first, unsigned int nr,
+				struct kpmc_error *error)
 {
 	const struct kpmc_core_type *type;
 	unsigned int cpu;
@@ -56,9 +58,10 @@ static int choose_cpus(struct cpumask *cpus, unsigned int first, unsigned int nr
 	return 0;
 }
 
-static void run_groups(void *data)
+/* Runs on the first worker. The variants of a group are next to each other in the list. */
+static void kpmc_run_groups(void *data)
 {
-	struct run *run = data;
+	struct kpmc_run *run = data;
 	struct kpmc_benchmark *b, *first = NULL;
 	unsigned int nr = 0;
 
@@ -69,97 +72,98 @@ static void run_groups(void *data)
 		    !strcmp(b->group, list_next_entry(b, held)->group))
 			continue;
 
-		if (READ_ONCE(run->setting.pool->interrupted))
+		if (READ_ONCE(run->pool->interrupted))
 			return;
-		kpmc_group_run(&run->setting, first, nr);
+		kpmc_group_run(run, first, nr);
 		nr = 0;
 	}
 }
 
-static int run_on_cpus(struct run *run, struct kpmc_error *error)
+static int kpmc_run_on_cpus(struct kpmc_run *run, struct kpmc_error *error)
 {
-	struct kpmc_run *s = &run->setting;
-	unsigned int first = s->options->cpu < 0 ? cpumask_first(cpu_online_mask) : s->options->cpu;
+	const struct kpmc_run_options *options = run->options;
+	unsigned int first = options->cpu < 0 ? cpumask_first(cpu_online_mask) : options->cpu;
 	int ret;
 
 	cpus_read_lock();
-	ret = choose_cpus(&run->cpus, first, s->options->nr_cpus, error);
+	ret = kpmc_run_choose_cpus(&run->cpus, first, options->nr_cpus, error);
 	cpus_read_unlock();
 	if (ret)
 		return ret;
 
-	s->pool = kpmc_pool_create(&run->cpus, first, s->options->nr_cpus, error);
-	if (IS_ERR(s->pool))
-		return PTR_ERR(s->pool);
+	run->pool = kpmc_pool_create(&run->cpus, first, options->nr_cpus, error);
+	if (IS_ERR(run->pool))
+		return PTR_ERR(run->pool);
 
-	ret = kpmc_passes_plan(&s->passes, s->pool, error);
+	ret = kpmc_passes_plan(&run->passes, run->pool, error);
 	run->uncountable = ret && ret != -ENOMEM;
 	if (!ret)
-		kpmc_pool_call(s->pool, run_groups, run);
-	if (s->pool->interrupted)
+		kpmc_pool_call(run->pool, kpmc_run_groups, run);
+	if (run->pool->interrupted)
 		ret = kpmc_fail(error, -EINTR, "interrupted by a signal");
-	kpmc_pool_destroy(s->pool);
+	kpmc_pool_destroy(run->pool);
 	return ret;
 }
 
-static int execute(struct run *run, const char *glob, bool exact, struct kpmc_error *error)
+static int kpmc_run_execute(struct kpmc_run *run, const char *glob, bool exact,
+			    struct kpmc_error *error)
 {
-	const struct kpmc_run_options *options = run->setting.options;
+	const struct kpmc_run_options *options = run->options;
 	int ret;
 
 	if ((u64)options->nr_rounds * options->nr_cpus > MAX_KEPT_ROUNDS)
 		return kpmc_fail(error, -E2BIG, "rounds times cpus is at most %d", MAX_KEPT_ROUNDS);
 
-	ret = choose_events(&run->setting.passes, options->events, error) ?:
+	ret = kpmc_run_choose_events(&run->passes, options->events, error) ?:
 	      kpmc_benchmarks_hold(glob, exact, &run->benchmarks, error);
 	if (ret)
 		return ret;
 
-	/* Not the hotplug lock: a writer that waited for that would stall all of its readers. */
+	/*
+	 * A run can take minutes. If it held the hotplug lock, an attempt to take a
+	 * CPU offline would wait for it, and block every other user of that lock.
+	 */
 	cpu_hotplug_disable();
-	ret = run_on_cpus(run, error);
+	ret = kpmc_run_on_cpus(run, error);
 	cpu_hotplug_enable();
 	return ret;
 }
 
-static struct run *begin(const struct kpmc_run_options *options, struct kpmc_error *error)
+static struct kpmc_run *kpmc_run_alloc(const struct kpmc_run_options *options,
+				       struct kpmc_error *error)
 {
-	struct run *run = kzalloc(sizeof(*run), GFP_KERNEL);
+	struct kpmc_run *run = kzalloc(sizeof(*run), GFP_KERNEL);
 
 	if (!run)
 		return ERR_PTR(kpmc_fail(error, -ENOMEM, "no memory for a run (-ENOMEM)"));
-	if (!mutex_trylock(&run_mutex)) {
-		kfree(run);
-		return ERR_PTR(kpmc_fail(error, -EBUSY, "other benchmarks are running"));
-	}
 
 	INIT_LIST_HEAD(&run->benchmarks);
-	run->setting.options = options;
-	run->setting.id = kpmc_new_epoch();
+	run->options = options;
+	run->id = kpmc_new_epoch();
 	return run;
 }
 
-static void end(struct run *run)
+static void kpmc_run_free(struct kpmc_run *run)
 {
 	kpmc_benchmarks_release(&run->benchmarks);
-	mutex_unlock(&run_mutex);
 	kfree(run);
 }
 
-int kpmc_benchmarks_run(const char *glob, const struct kpmc_run_options *options, struct kpmc_error *error)
+int kpmc_benchmarks_run(const char *glob, const struct kpmc_run_options *options,
+			struct kpmc_error *error)
 {
-	struct run *run = begin(options, error);
+	struct kpmc_run *run = kpmc_run_alloc(options, error);
 	int ret;
 
 	if (IS_ERR(run))
 		return PTR_ERR(run);
-	ret = execute(run, glob, false, error);
-	end(run);
+	ret = kpmc_run_execute(run, glob, false, error);
+	kpmc_run_free(run);
 	return ret;
 }
 
-/* Only a run changes results, so they need no lock here. */
-static int first_median(const struct run *run, u64 *median, struct kpmc_error *error)
+/* Only a run changes results, and no other can start yet, so this needs no lock. */
+static int kpmc_run_first_median(const struct kpmc_run *run, u64 *median, struct kpmc_error *error)
 {
 	const struct kpmc_benchmark *b = list_first_entry(&run->benchmarks, typeof(*b), held);
 	const struct kpmc_series *series;
@@ -178,20 +182,20 @@ int kpmc_bench_run(const char *name, const char *event, u64 *median)
 {
 	struct kpmc_run_options options = KPMC_RUN_DEFAULTS;
 	struct kpmc_error error;
-	struct run *run;
+	struct kpmc_run *run;
 	int ret;
 
 	options.events = event;
-	run = begin(&options, &error);
+	run = kpmc_run_alloc(&options, &error);
 	ret = PTR_ERR_OR_ZERO(run);
 	if (!ret) {
-		ret = execute(run, name, true, &error) ?: first_median(run, median, &error);
+		ret = kpmc_run_execute(run, name, true, &error) ?:
+		      kpmc_run_first_median(run, median, &error);
 		if (run->uncountable)
 			ret = -EOPNOTSUPP;
-		end(run);
+		kpmc_run_free(run);
 	}
 	if (ret)
 		pr_notice("%s: %s\n", name, error.text);
 	return ret;
 }
-EXPORT_SYMBOL_GPL(kpmc_bench_run);

@@ -1,4 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The threads that run benchmarks. A pool has one kthread worker bound to each CPU
+ * of a run, and a round is one work item on each, which calls the body.
+ *
+ * The first worker is the leader. It does the whole run as a single work item, and
+ * calls the body directly, so its CPU does not go idle between rounds.
+ *
+ * The body's kpmc_bench_loop() calls __kpmc_bench_start() and __kpmc_bench_stop(),
+ * which read the counters. That is why this file is built without ftrace's hooks.
+ */
 #include <linux/completion.h>
 #include <linux/ktime.h>
 #include <linux/slab.h>
@@ -9,15 +19,19 @@
 /* How long a worker spins for the others to reach the loop. */
 #define START_TIMEOUT HZ
 
-struct errand {
+/* A function for the leader to call. */
+struct kpmc_pool_work {
 	struct kthread_work work;
 	void (*fn)(void *data);
 	void *data;
 	struct completion done;
 };
 
-/* The body may hold locks by now, so this cannot yield. The counter orders nothing else. */
-static bool wait_for_start(struct kpmc_pool *pool)
+/*
+ * Spin until all workers are at their loops. The body may hold locks by now, so this
+ * cannot yield. No data is passed through @ready, so it needs no memory barrier.
+ */
+static bool kpmc_worker_wait_for_start(struct kpmc_pool *pool)
 {
 	unsigned long deadline = jiffies + START_TIMEOUT;
 
@@ -30,17 +44,21 @@ static bool wait_for_start(struct kpmc_pool *pool)
 	return true;
 }
 
-/* From its read to the one in __kpmc_bench_stop(), the empty loop takes the same path. */
+/*
+ * Returns how many times the loop is to run. What lies between the read here and
+ * the one in __kpmc_bench_stop() is the same for every body, and is subtracted.
+ */
 unsigned long __kpmc_bench_start(struct kpmc_bench *bench)
 {
 	struct kpmc_worker *worker = container_of(bench, struct kpmc_worker, bench);
 	const struct kpmc_round *round = worker->pool->round;
 
+	/* A second loop does not run, and fails the round. */
 	if (worker->loops++)
 		return 0;
 
 	worker->started = true;
-	worker->late = !wait_for_start(worker->pool);
+	worker->late = !kpmc_worker_wait_for_start(worker->pool);
 	if (round->preempt_off)
 		preempt_disable();
 	if (round->irqs_off)
@@ -55,10 +73,9 @@ unsigned long __kpmc_bench_start(struct kpmc_bench *bench)
 	preempt_enable();
 	return round->iterations;
 }
-EXPORT_SYMBOL_GPL(__kpmc_bench_start);
 
 /* A counter may also stand still or wrap without perf's knowledge. */
-static bool kept_counting(const struct kpmc_worker *worker)
+static bool kpmc_worker_kept_counting(const struct kpmc_worker *worker)
 {
 	s64 delta[KPMC_MAX_EVENTS];
 	unsigned int i;
@@ -76,7 +93,7 @@ void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
 	struct kpmc_worker *worker = container_of(bench, struct kpmc_worker, bench);
 	const struct kpmc_round *round = worker->pool->round;
 
-	/* Of a body's several loops, the first to end stops the one that was started. */
+	/* If a body has several loops, only the first to end has anything to undo. */
 	if (!worker->started)
 		return;
 
@@ -85,7 +102,7 @@ void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
 	worker->stop_ns = ktime_get_mono_fast_ns();
 	worker->switches = kpmc_switches() - worker->switches;
 	worker->sleeps = current->nvcsw - worker->sleeps;
-	worker->counting &= kept_counting(worker);
+	worker->counting &= kpmc_worker_kept_counting(worker);
 	preempt_enable();
 
 	if (round->irqs_off)
@@ -95,9 +112,8 @@ void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
 	worker->started = false;
 	worker->left = left;
 }
-EXPORT_SYMBOL_GPL(__kpmc_bench_stop);
 
-static void call_body(struct kthread_work *work)
+static void kpmc_worker_call_body(struct kthread_work *work)
 {
 	struct kpmc_worker *worker = container_of(work, struct kpmc_worker, work);
 	struct kpmc_pool *pool = worker->pool;
@@ -107,7 +123,7 @@ static void call_body(struct kthread_work *work)
 	worker->bench.thread = worker - pool->worker;
 	worker->loops = 0;
 
-	/* Waking can take long, so it has a barrier of its own, which yields. */
+	/* A worker can be slow to wake. Wait for that here, where yielding is still allowed. */
 	atomic_inc(&pool->awake);
 	do {
 		cond_resched();
@@ -115,11 +131,12 @@ static void call_body(struct kthread_work *work)
 	} while (atomic_read(&pool->awake) < round->nr_workers);
 
 	worker->status = round->body(&worker->bench);
+	/* If the body never reached its loop, the others must not wait for it. */
 	if (!worker->loops)
 		atomic_inc(&pool->ready);
 }
 
-static int check(const struct kpmc_worker *worker, struct kpmc_error *error)
+static int kpmc_worker_check_body(const struct kpmc_worker *worker, struct kpmc_error *error)
 {
 	if (worker->status < 0)
 		return kpmc_fail(error, worker->status, "the body failed on CPU %u (%pe)",
@@ -135,7 +152,8 @@ static int check(const struct kpmc_worker *worker, struct kpmc_error *error)
 	return 0;
 }
 
-static void gather(const struct kpmc_pool *pool, struct kpmc_round *round)
+/* Combine what the workers have measured. */
+static void kpmc_pool_gather(const struct kpmc_pool *pool, struct kpmc_round *round)
 {
 	const struct kpmc_worker *worker, *end = pool->worker + round->nr_workers;
 	u64 first = U64_MAX, last = 0, sum = 0;
@@ -180,50 +198,50 @@ int kpmc_pool_run_round(struct kpmc_pool *pool, struct kpmc_round *round, struct
 	atomic_set(&pool->ready, 0);
 	for (i = 1; i < round->nr_workers; i++)
 		kthread_queue_work(&pool->worker[i].kworker, &pool->worker[i].work);
-	call_body(&pool->worker->work);
+	kpmc_worker_call_body(&pool->worker->work);
 	for (i = 1; i < round->nr_workers; i++)
 		kthread_flush_work(&pool->worker[i].work);
 
 	for (i = 0; !ret && i < round->nr_workers; i++)
-		ret = check(&pool->worker[i], error);
+		ret = kpmc_worker_check_body(&pool->worker[i], error);
 	if (ret)
 		return ret;
 	*round->bench = pool->worker->bench;
-	gather(pool, round);
+	kpmc_pool_gather(pool, round);
 	return 0;
 }
 
-static void run_errand(struct kthread_work *work)
+static void kpmc_pool_work_fn(struct kthread_work *work)
 {
-	struct errand *errand = container_of(work, struct errand, work);
+	struct kpmc_pool_work *call = container_of(work, struct kpmc_pool_work, work);
 
-	errand->fn(errand->data);
-	complete(&errand->done);
+	call->fn(call->data);
+	complete(&call->done);
 }
 
 void kpmc_pool_call(struct kpmc_pool *pool, void (*fn)(void *data), void *data)
 {
-	struct errand errand = {
-		.work = KTHREAD_WORK_INIT(errand.work, run_errand),
+	struct kpmc_pool_work call = {
+		.work = KTHREAD_WORK_INIT(call.work, kpmc_pool_work_fn),
 		.fn = fn,
 		.data = data,
-		.done = COMPLETION_INITIALIZER_ONSTACK(errand.done),
+		.done = COMPLETION_INITIALIZER_ONSTACK(call.done),
 	};
 
-	kthread_queue_work(&pool->worker->kworker, &errand.work);
-	if (wait_for_completion_interruptible(&errand.done))
+	kthread_queue_work(&pool->worker->kworker, &call.work);
+	if (wait_for_completion_interruptible(&call.done))
 		WRITE_ONCE(pool->interrupted, true);
-	kthread_flush_work(&errand.work);
+	kthread_flush_work(&call.work);
 }
 
-static int add_worker(struct kpmc_pool *pool, unsigned int cpu)
+static int kpmc_pool_add_worker(struct kpmc_pool *pool, unsigned int cpu)
 {
 	struct kpmc_worker *worker = &pool->worker[pool->nr];
 
 	worker->pool = pool;
 	worker->cpu = cpu;
 	kthread_init_worker(&worker->kworker);
-	kthread_init_work(&worker->work, call_body);
+	kthread_init_work(&worker->work, kpmc_worker_call_body);
 	worker->task = kthread_create_on_cpu(kthread_worker_fn, &worker->kworker, cpu,
 					     "kpmc_bench/%u");
 	if (IS_ERR(worker->task))
@@ -246,7 +264,7 @@ struct kpmc_pool *kpmc_pool_create(const struct cpumask *cpus, unsigned int firs
 
 	for_each_cpu_wrap(cpu, cpus, first)
 		if (!ret && pool->nr < nr)
-			ret = add_worker(pool, cpu);
+			ret = kpmc_pool_add_worker(pool, cpu);
 	if (!ret)
 		return pool;
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A kernel worker on each CPU of a run, and the rounds that they run together.
- * The first worker leads: it runs one round after another, so its CPU never idles.
+ * A worker on each CPU of a run, and the rounds that they run together.
  */
 #ifndef _KPMC_BENCH_WORKER_H
 #define _KPMC_BENCH_WORKER_H
@@ -41,15 +40,15 @@ struct kpmc_worker {
 
 	/* In the last round: */
 	struct kpmc_bench bench;
-	int status;
-	unsigned int loops;
-	unsigned long left;
-	unsigned long flags;
+	int status;			/* what the body returned */
+	unsigned int loops;		/* how many it has entered; 1 is right */
+	unsigned long left;		/* iterations that its loop did not run */
+	unsigned long flags;		/* saved by local_irq_save() */
 	unsigned long switches;
 	unsigned long sleeps;
-	bool started;
-	bool late;
-	bool counting;
+	bool started;			/* it is inside the loop */
+	bool late;			/* it gave up waiting for the others */
+	bool counting;			/* @start and @stop can be subtracted */
 	struct __kpmc_stopwatch stopwatch;
 	u64 start_ns, stop_ns;
 	u64 start[KPMC_MAX_EVENTS];
@@ -65,7 +64,7 @@ struct kpmc_pool {
 	struct kpmc_worker worker[];
 };
 
-/* The workers are on @nr of @cpus, from @first on. Those must stay online. */
+/* Start workers on @nr of @cpus, from @first on. Those CPUs must stay online. */
 struct kpmc_pool *kpmc_pool_create(const struct cpumask *cpus, unsigned int first, unsigned int nr,
 				   struct kpmc_error *error);
 void kpmc_pool_destroy(struct kpmc_pool *pool);
@@ -73,7 +72,7 @@ void kpmc_pool_destroy(struct kpmc_pool *pool);
 /* Have the leader call @fn, and wait. A signal makes every later round fail with -EINTR. */
 void kpmc_pool_call(struct kpmc_pool *pool, void (*fn)(void *data), void *data);
 
-/* For the leader. Fails if a body does, or does not run its loop once and to the end. */
+/* On the leader. Fails if a body does, or does not run its loop once and to the end. */
 int kpmc_pool_run_round(struct kpmc_pool *pool, struct kpmc_round *round, struct kpmc_error *error);
 
 #endif

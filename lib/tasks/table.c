@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The table of tasks: giving a task a row, freeing the row when the task dies, and
+ * copying the table for a reader.
+ *
+ * Rows are claimed and freed inside the scheduler, where nothing can be allocated.
+ * So the table is a hash table of a fixed size, and a task that finds no free row
+ * is counted in its CPU's row for "(other)".
+ */
 #include <linux/slab.h>
 #include <linux/sort.h>
 
 #include "tasks/table.h"
 
-/* Rows that a copy takes with interrupts off. */
+/* A copy turns interrupts back on after this many rows. */
 #define BATCH 32
 
 static const char * const sum_names[KPMC_NR_TASK_SUMS] = {
@@ -13,7 +21,7 @@ static const char * const sum_names[KPMC_NR_TASK_SUMS] = {
 	[KPMC_TASKS_OTHER] = "(other)",
 };
 
-static unsigned int nr_rows(const struct kpmc_task_table *table)
+static unsigned int kpmc_task_nr_rows(const struct kpmc_task_table *table)
 {
 	return table->capacity + 2 * nr_cpu_ids;
 }
@@ -31,7 +39,8 @@ struct kpmc_task_table *kpmc_task_table_alloc(unsigned int capacity, unsigned in
 	table->homes = capacity - KPMC_TASK_WINDOW + 1;
 	table->nr_types = nr_types;
 	table->row_size = L1_CACHE_ALIGN(struct_size(row, tally, nr_types));
-	table->rows = kvmalloc_array(nr_rows(table), table->row_size, GFP_KERNEL | __GFP_NOWARN);
+	table->rows = kvmalloc_array(kpmc_task_nr_rows(table), table->row_size,
+				     GFP_KERNEL | __GFP_NOWARN);
 	if (!table->rows) {
 		kvfree(table);
 		return NULL;
@@ -47,7 +56,7 @@ void kpmc_task_table_free(struct kpmc_task_table *table)
 	kvfree(table);
 }
 
-static void clear_row(const struct kpmc_task_table *table, struct kpmc_task_row *row)
+static void kpmc_task_clear_row(const struct kpmc_task_table *table, struct kpmc_task_row *row)
 {
 	memset(row, 0, table->row_size);
 	row->type = KPMC_TASK_NO_TYPE;
@@ -59,8 +68,8 @@ void kpmc_task_table_clear(struct kpmc_task_table *table)
 
 	memset(table->owner, 0, flex_array_size(table, owner, table->capacity));
 	memset(table->exited, 0, sizeof(table->exited));
-	for (i = table->capacity; i < nr_rows(table); i++)
-		clear_row(table, kpmc_task_row(table, i));
+	for (i = table->capacity; i < kpmc_task_nr_rows(table); i++)
+		kpmc_task_clear_row(table, kpmc_task_row(table, i));
 }
 
 struct kpmc_task_row *kpmc_task_claim(struct kpmc_task_table *table, unsigned int home,
@@ -76,7 +85,7 @@ struct kpmc_task_row *kpmc_task_claim(struct kpmc_task_table *table, unsigned in
 		raw_spin_lock(&table->lock);
 		if (!table->owner[i]) {
 			row = kpmc_task_row(table, i);
-			clear_row(table, row);
+			kpmc_task_clear_row(table, row);
 			kpmc_task_name(row, task);
 			WRITE_ONCE(table->owner[i], task);
 		}
@@ -85,12 +94,12 @@ struct kpmc_task_row *kpmc_task_claim(struct kpmc_task_table *table, unsigned in
 			return row;
 	}
 
-	/* Others have added to it since the task last ran, so its old token must not match. */
+	/* This row is shared, so no span can follow a task across a switch. Force a new token. */
 	row->type = KPMC_TASK_NO_TYPE;
 	return row;
 }
 
-static void add_tally(struct kpmc_task_tally *sum, const struct kpmc_task_tally *tally)
+static void kpmc_task_add_tally(struct kpmc_task_tally *sum, const struct kpmc_task_tally *tally)
 {
 	unsigned int i;
 
@@ -109,17 +118,17 @@ void kpmc_task_retire(struct kpmc_task_table *table, struct kpmc_task_row *row)
 
 	raw_spin_lock(&table->lock);
 	for (type = 0; type < table->nr_types; type++) {
-		add_tally(&table->exited[type], &row->tally[type]);
-		/* A copy must see each count once: in the task's row, or else here. */
+		kpmc_task_add_tally(&table->exited[type], &row->tally[type]);
+		/* If a copy has passed the row, it has these counts already. */
 		if (index >= table->copied)
-			add_tally(&table->exited_uncopied[type], &row->tally[type]);
+			kpmc_task_add_tally(&table->exited_uncopied[type], &row->tally[type]);
 	}
 	WRITE_ONCE(table->owner[index], NULL);
 	raw_spin_unlock(&table->lock);
 }
 
-static struct kpmc_task_line *add_line(struct kpmc_task_view *view, const char *name, pid_t pid,
-				       unsigned int type)
+static struct kpmc_task_line *kpmc_task_add_line(struct kpmc_task_view *view, const char *name,
+						 pid_t pid, unsigned int type)
 {
 	struct kpmc_task_line *line = &view->line[view->nr++];
 
@@ -128,18 +137,23 @@ static struct kpmc_task_line *add_line(struct kpmc_task_view *view, const char *
 	return line;
 }
 
-static void copy_row(struct kpmc_task_view *view, const struct kpmc_task_row *row,
-		     unsigned int nr_types)
+static void kpmc_task_copy_row(struct kpmc_task_view *view, const struct kpmc_task_row *row,
+			       unsigned int nr_types)
 {
 	unsigned int type;
 
-	for (type = 0; type < nr_types; type++)
-		if (memchr_inv(&row->tally[type], 0, sizeof(row->tally[type])))
-			add_tally(&add_line(view, row->comm, row->pid, type)->tally,
-				  &row->tally[type]);
+	for (type = 0; type < nr_types; type++) {
+		struct kpmc_task_line *line;
+
+		/* The task has never run on this core type. */
+		if (!memchr_inv(&row->tally[type], 0, sizeof(row->tally[type])))
+			continue;
+		line = kpmc_task_add_line(view, row->comm, row->pid, type);
+		kpmc_task_add_tally(&line->tally, &row->tally[type]);
+	}
 }
 
-static void copy_tasks(struct kpmc_task_view *view, struct kpmc_task_table *table)
+static void kpmc_task_copy_rows(struct kpmc_task_view *view, struct kpmc_task_table *table)
 {
 	raw_spin_lock_irq(&table->lock);
 	memcpy(table->exited_uncopied, table->exited, sizeof(table->exited));
@@ -150,28 +164,32 @@ static void copy_tasks(struct kpmc_task_view *view, struct kpmc_task_table *tabl
 			raw_spin_lock_irq(&table->lock);
 		}
 		if (table->owner[table->copied])
-			copy_row(view, kpmc_task_row(table, table->copied), table->nr_types);
+			kpmc_task_copy_row(view, kpmc_task_row(table, table->copied),
+					   table->nr_types);
 	}
 	raw_spin_unlock_irq(&table->lock);
 }
 
-static void copy_sums(struct kpmc_task_view *view, const struct kpmc_task_table *table,
-		      unsigned int type)
+static void kpmc_task_copy_sums(struct kpmc_task_view *view, const struct kpmc_task_table *table,
+				unsigned int type)
 {
 	struct kpmc_task_tally *sum[KPMC_NR_TASK_SUMS];
 	unsigned int i, cpu;
 
 	for (i = 0; i < KPMC_NR_TASK_SUMS; i++)
-		sum[i] = &add_line(view, sum_names[i], 0, type)->tally;
+		sum[i] = &kpmc_task_add_line(view, sum_names[i], 0, type)->tally;
 
-	add_tally(sum[KPMC_TASKS_EXITED], &table->exited_uncopied[type]);
+	kpmc_task_add_tally(sum[KPMC_TASKS_EXITED], &table->exited_uncopied[type]);
 	for_each_possible_cpu(cpu) {
-		add_tally(sum[KPMC_TASKS_IDLE], &kpmc_task_idle(table, cpu)->tally[type]);
-		add_tally(sum[KPMC_TASKS_OTHER], &kpmc_task_other(table, cpu)->tally[type]);
+		kpmc_task_add_tally(sum[KPMC_TASKS_IDLE],
+				    &kpmc_task_idle(table, cpu)->tally[type]);
+		kpmc_task_add_tally(sum[KPMC_TASKS_OTHER],
+				    &kpmc_task_other(table, cpu)->tally[type]);
 	}
 }
 
-static int busiest_first(const void *left, const void *right)
+/* The busiest task comes first. */
+static int kpmc_task_compare_lines(const void *left, const void *right)
 {
 	const struct kpmc_task_line *a = left, *b = right;
 
@@ -191,9 +209,9 @@ struct kpmc_task_view *kpmc_task_table_copy(struct kpmc_task_table *table)
 		return NULL;
 
 	view->nr = 0;
-	copy_tasks(view, table);
-	sort(view->line, view->nr, sizeof(*view->line), busiest_first, NULL);
+	kpmc_task_copy_rows(view, table);
+	sort(view->line, view->nr, sizeof(*view->line), kpmc_task_compare_lines, NULL);
 	for (type = 0; type < table->nr_types; type++)
-		copy_sums(view, table, type);
+		kpmc_task_copy_sums(view, table, type);
 	return view;
 }

@@ -3,8 +3,8 @@
  * What each task has counted, in memory of a fixed size.
  *
  * A task's row is written only by the CPU that runs the task, and the scheduler
- * orders one such CPU after another. So a switch takes no lock, but for a
- * task's first and last.
+ * orders one such CPU's writes before the next one's. So a context switch takes
+ * no lock, except for a task's first and last.
  */
 #ifndef _KPMC_TASKS_TABLE_H
 #define _KPMC_TASKS_TABLE_H
@@ -16,7 +16,7 @@
 #include "core/counters/cores.h"
 #include "core/regions/overhead.h"
 
-/* A task's row is one of this many, from where its address hashes to. */
+/* A task's address hashes to a home row. It can use this many rows from there on. */
 #define KPMC_TASK_WINDOW	8
 #define KPMC_TASK_NO_TYPE	UINT_MAX
 
@@ -32,12 +32,12 @@ struct kpmc_task_row {
 	pid_t pid;
 	unsigned int type;		/* the core type that @token was made on */
 	u64 token;			/* as in struct kpmc_source */
-	/* Its share of kpmc_overhead; while it runs, less what that held at the start. */
+	/* Its part of kpmc_overhead. While it runs, add the CPU's kpmc_overhead to get that. */
 	u64 overhead[KPMC_OVERHEAD_WORDS];
 	struct kpmc_task_tally tally[];	/* by core type */
 };
 
-/* The rows that are no single task's. */
+/* The lines that sum up several tasks. */
 enum kpmc_task_sum {
 	KPMC_TASKS_IDLE,
 	KPMC_TASKS_EXITED,
@@ -61,14 +61,15 @@ struct kpmc_task_view {
 struct kpmc_task_table {
 	unsigned int homes;		/* rows where a window can start */
 	unsigned int row_size;
-	void *rows;			/* @capacity, then an idle and an other for each CPU */
+	void *rows;			/* @capacity, then each CPU's (idle) and (other) */
 	unsigned int capacity;
 	unsigned int nr_types;
 
-	/* For changes of @owner, and for these three. */
+	/* Guards changes of @owner, and the next three members. */
 	raw_spinlock_t lock ____cacheline_aligned;
-	unsigned int copied;		/* rows that the copy has passed */
+	unsigned int copied;		/* rows that a copy in progress has passed */
 	struct kpmc_task_tally exited[KPMC_MAX_CORE_TYPES];
+	/* For that copy: @exited, without the tasks whose rows it has copied. */
 	struct kpmc_task_tally exited_uncopied[KPMC_MAX_CORE_TYPES];
 
 	/* Each row's task, or NULL. Never dereferenced. */

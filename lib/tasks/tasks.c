@@ -1,36 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Counts by task. "tasks on" allocates a table with a row for each task (table.c),
+ * and registers a handler that charges a task's row when it leaves a CPU (switch.c).
+ * "follow" makes a region read the current task's totals instead of the CPU's, so
+ * that its spans may sleep. debugfs.c shows the table.
+ *
+ * This file switches all that on and off, and keeps it in step with the counters as
+ * CPUs come and go and the event list changes.
+ */
 #include <linux/moduleparam.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "core/counters/counters.h"
 #include "core/regions/state.h"
-#include "tasks/switch.h"
 #include "tasks/tasks.h"
 
 static unsigned int task_rows = 8192;
 
-static int set_task_rows(const char *text, const struct kernel_param *param)
+static int kpmc_tasks_set_rows(const char *text, const struct kernel_param *param)
 {
 	return param_set_uint_minmax(text, param, KPMC_TASK_WINDOW, SZ_1M);
 }
 
 static const struct kernel_param_ops task_rows_ops = {
-	.set = set_task_rows,
+	.set = kpmc_tasks_set_rows,
 	.get = param_get_uint,
 };
 module_param_cb(task_rows, &task_rows_ops, &task_rows, 0644);
 MODULE_PARM_DESC(task_rows, "Rows for live tasks from the next 'tasks on', 8 to 1048576 (default 8192)");
 
-/* Held through a command, since the hook cannot be registered under kpmc_lock(). */
-static DEFINE_MUTEX(command_mutex);
+/*
+ * Serializes the commands, and is taken before kpmc_lock(). That lock cannot serve,
+ * because registering the handler takes the CPU hotplug lock itself.
+ */
+static DEFINE_MUTEX(tasks_mutex);
 
-/* Under kpmc_mutex. @enabled changes under both. */
+/* Guarded by kpmc_mutex. @enabled changes under both mutexes, so either will do to read it. */
 static struct kpmc_task_table *table;
 static bool enabled;
 static u64 epoch;
 
-static unsigned int count_core_types(void)
+static unsigned int kpmc_tasks_count_core_types(void)
 {
 	unsigned int n = 1;
 
@@ -39,14 +50,14 @@ static unsigned int count_core_types(void)
 	return n;
 }
 
-static int start(struct kpmc_error *error)
+static int kpmc_tasks_start(struct kpmc_error *error)
 {
 	unsigned int rows = READ_ONCE(task_rows);
 	struct kpmc_task_table *fresh;
 
-	/* First, because it may find a new core type. */
+	/* Start the counters first: that may find a new core type, which needs room in the rows. */
 	kpmc_counters_get();
-	fresh = kpmc_task_table_alloc(rows, count_core_types());
+	fresh = kpmc_task_table_alloc(rows, kpmc_tasks_count_core_types());
 	if (!fresh) {
 		kpmc_counters_put();
 		return kpmc_fail(error, -ENOMEM, "no memory for %u tasks (-ENOMEM)", rows);
@@ -61,7 +72,7 @@ static int start(struct kpmc_error *error)
 	return 0;
 }
 
-static int hook_and_start(struct kpmc_error *error)
+static int kpmc_tasks_hook_and_start(struct kpmc_error *error)
 {
 	int ret = kpmc_switch_hook(error);
 
@@ -69,7 +80,7 @@ static int hook_and_start(struct kpmc_error *error)
 		return ret;
 
 	kpmc_lock();
-	ret = start(error);
+	ret = kpmc_tasks_start(error);
 	kpmc_unlock();
 	if (ret)
 		kpmc_switch_unhook();
@@ -80,13 +91,13 @@ int kpmc_tasks_on(struct kpmc_error *error)
 {
 	int ret;
 
-	mutex_lock(&command_mutex);
-	ret = enabled ? 0 : hook_and_start(error);
-	mutex_unlock(&command_mutex);
+	mutex_lock(&tasks_mutex);
+	ret = enabled ? 0 : kpmc_tasks_hook_and_start(error);
+	mutex_unlock(&tasks_mutex);
 	return ret;
 }
 
-static void set_source(struct kpmc_options *options, const void *source)
+static void kpmc_tasks_set_source(struct kpmc_options *options, const void *source)
 {
 	options->source = source;
 }
@@ -95,9 +106,9 @@ void kpmc_tasks_off(void)
 {
 	struct kpmc_error no_regions;
 
-	mutex_lock(&command_mutex);
+	mutex_lock(&tasks_mutex);
 	if (enabled) {
-		kpmc_regions_configure("*", set_source, NULL, &no_regions);
+		kpmc_regions_configure("*", kpmc_tasks_set_source, NULL, &no_regions);
 
 		kpmc_lock();
 		kpmc_switch_detach();
@@ -107,7 +118,7 @@ void kpmc_tasks_off(void)
 
 		kpmc_switch_unhook();
 	}
-	mutex_unlock(&command_mutex);
+	mutex_unlock(&tasks_mutex);
 }
 
 int kpmc_tasks_follow(const char *glob, bool on, struct kpmc_error *error)
@@ -115,12 +126,12 @@ int kpmc_tasks_follow(const char *glob, bool on, struct kpmc_error *error)
 	const struct kpmc_source *source = on ? &kpmc_task_source : NULL;
 	int ret;
 
-	mutex_lock(&command_mutex);
+	mutex_lock(&tasks_mutex);
 	if (on && !enabled)
 		ret = kpmc_fail(error, -EINVAL, "tasks are off; follow needs 'tasks on' first");
 	else
-		ret = kpmc_regions_configure(glob, set_source, source, error);
-	mutex_unlock(&command_mutex);
+		ret = kpmc_regions_configure(glob, kpmc_tasks_set_source, source, error);
+	mutex_unlock(&tasks_mutex);
 	return ret;
 }
 
@@ -140,7 +151,7 @@ struct kpmc_task_view *kpmc_tasks_view(void)
 	if (!table)
 		return kzalloc(sizeof(struct kpmc_task_view), GFP_KERNEL);
 	if (enabled)
-		kpmc_switch_settle();
+		kpmc_switch_flush();
 	return kpmc_task_table_copy(table);
 }
 
@@ -154,8 +165,8 @@ bool kpmc_tasks_measured(const struct kpmc_task_line *line, unsigned int event)
 	return tally->count[event] || !tally->dropped || tally->dropped < tally->switches;
 }
 
-/* The counts were of another list. */
-static void restart(void)
+/* The event list or the read method has changed, so the counts so far must go. */
+static void kpmc_tasks_restart(void)
 {
 	epoch = kpmc_new_epoch();
 	if (enabled) {
@@ -168,10 +179,10 @@ static void restart(void)
 	}
 }
 
-static int follow_counters(struct notifier_block *notifier, unsigned long action, void *cpus)
+static int kpmc_tasks_notify(struct notifier_block *notifier, unsigned long action, void *cpus)
 {
 	if (action == KPMC_COUNTERS_CHANGED)
-		restart();
+		kpmc_tasks_restart();
 	else if (action == KPMC_COUNTERS_UP && enabled)
 		kpmc_switch_up(cpus);
 	else if (action == KPMC_COUNTERS_DOWN && enabled)
@@ -179,9 +190,9 @@ static int follow_counters(struct notifier_block *notifier, unsigned long action
 	return NOTIFY_OK;
 }
 
-/* Ahead of the regions, which calibrate on a task's totals as soon as a CPU is up. */
+/* This must run before the regions' notifier, whose calibration reads a task's totals. */
 static struct notifier_block counters_notifier = {
-	.notifier_call = follow_counters,
+	.notifier_call = kpmc_tasks_notify,
 	.priority = 1,
 };
 

@@ -220,19 +220,19 @@ class TestOneCpu:
         region = guest.region("counting/spin")
         assert not region["follow"] and region["calls"] == 1
 
-    def test_the_switch_tracepoint_has_each_stint(self, guest):
+    def test_the_switch_tracepoint_has_each_slice(self, guest):
         pid = start(guest, "./load work 20000000")
         guest.control("tasks on")
-        # Reading the table charges a task in the middle of its stint.
+        # Reading the table charges a task in the middle of its slice.
         reader = "while :; do read -r _ </sys/kernel/debug/kpmc/tasks; done"
         records = traced(guest, "kpmc_switch", f"sh -c '{reader}' & echo $! >/tmp/reader; "
                          f"kill -CONT {pid}; sleep 1; kill -STOP $!; sleep 1")
         table = by_task(guest)
         other = int(guest.sh("cat /tmp/reader; kill -KILL $(cat /tmp/reader)"))
         for task in pid, other:
-            stints = [values for text, values in records if f" prev_pid={task} " in text]
-            assert len(stints) == table[task]["switches"] > 1
-            assert [sum(column) for column in zip(*stints)] == list(table[task]["events"].values())
+            slices = [values for text, values in records if f" prev_pid={task} " in text]
+            assert len(slices) == table[task]["switches"] > 1
+            assert [sum(column) for column in zip(*slices)] == list(table[task]["events"].values())
 
     def test_perf_records_both_tracepoints(self, guest):
         guest.control("tasks on", "enable counting/*", "tail counting/spin 1000")
