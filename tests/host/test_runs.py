@@ -58,8 +58,8 @@ def test_a_pin_holds_for_one_machine(monkeypatch):
 
 
 @pytest.mark.parametrize("arguments, chosen", [
-    ([], ["arm64", "x86-model-2cpu"]),
-    (["--all", "-m", "extended and not newest"], ["arm64-core", "x86-model", "arm64-debug"]),
+    ([], ["arm64", "arm64-core", "x86-model-2cpu"]),
+    (["--all", "-m", "extended and not newest"], ["x86-model", "arm64-debug"]),
     (["--all", "-m", "newest"], ["arm64-latest"]),
 ], ids=["test", "rest-of-ci", "newest"])
 def test_each_test_is_in_one_run_and_in_its_kernels_order(run, arguments, chosen):

@@ -30,10 +30,9 @@ def source_kernel(item: pytest.Item) -> Optional[str]:
 
 
 def mark(item: pytest.Item) -> None:
-    """Leave a test to "make test-all" if its machine calls for that."""
-    machine, kernel = machine_of(item), source_kernel(item)
-    slow = kernel or (machine and machine.features is not None)
-    if slow and not item.get_closest_marker("quick"):
+    """Leave a test to "make test-all" if it needs a kernel from source."""
+    kernel = source_kernel(item)
+    if kernel and not item.get_closest_marker("quick"):
         item.add_marker("extended")
     if kernel in NEWEST_KERNELS:
         item.add_marker("newest")

@@ -14,6 +14,11 @@ ARM64_KUNIT = [
     "kpmc_nmi.disturbances",
     "kpmc_regions.twice_the_cycles_is_an_ipc_of_a_half",
 ]
+X86_KUNIT = [
+    # The NMI watchdog holds one of the four counters.
+    "kpmc_*.four events",
+    "kpmc_regions.so_are_those_of_an_event_that_is_often_0",
+]
 
 SKIPS = {
     "host-aarch64": [
@@ -32,11 +37,8 @@ SKIPS = {
         OPTIMIZED_PROBES,
         "test_attach.py::test_an_outer_call_leaves_out_the_inner_probes",
     ],
-    "x86-model-2cpu": [
-        # The NMI watchdog holds one of the four counters.
-        "kpmc_*.four events",
-        "kpmc_regions.so_are_those_of_an_event_that_is_often_0",
-    ],
+    "x86-model-2cpu": X86_KUNIT,
+    "x86-model-2cpu-core": X86_KUNIT,
 }
 
 

@@ -11,7 +11,8 @@ from subject import (CONTROL, KPMC_PARAMETERS, PARAMETERS, assert_counts, assert
 
 __all__ = ["subject"]
 
-guest = guest_fixture(machine("arm64", modules=["subject"]))
+guest = guest_fixture(machine("arm64", modules=["subject"]),
+                      machine("arm64", modules=["subject"], features=[]))
 
 
 def state(guest):

@@ -71,19 +71,24 @@ def test_there_are_suites():
     assert MODULES
 
 
-def run_module(guest, module, parse, record_property):
-    totals = {"passed": 0, "failed": 0, "skipped": 0}
-    record_property("cases", totals)
+def results_of(guest, module):
     guest.sh(f"insmod {module}.ko", timeout=900)
     suites = guest.sh(f"ls {RESULTS}").split()
     results = [guest.read(f"{RESULTS}/{name}/results") for name in suites]
     guest.rmmod(module)
+    assert suites, f"{module} ran no suite"
+    return results
+
+
+def run_modules(guest, modules, parse, record_property):
+    totals = {"passed": 0, "failed": 0, "skipped": 0}
+    record_property("cases", totals)
+    results = [ktap for module in modules for ktap in results_of(guest, module)]
     surprises = []
     for counts, skipped in map(parse, results):
         surprises += skips.surprises(label(guest.machine), skipped)
         for outcome, number in counts.items():
             totals[outcome] += number
-    assert suites, "the module ran no suite"
     assert not totals["failed"], "\n".join(results)
     assert not surprises, "\n".join(surprises)
     return totals
@@ -92,7 +97,7 @@ def run_module(guest, module, parse, record_property):
 class Suites:
     @pytest.mark.parametrize("module", MODULES)
     def test_module(self, guest, module, parse, record_property):
-        run_module(guest, module, parse, record_property)
+        run_modules(guest, [module], parse, record_property)
 
 
 class TestArm64(Suites):
@@ -109,12 +114,21 @@ class TestArm64TwoCyclesAnInstruction:
                           scope="class")
 
     def test_ipc(self, guest, parse, record_property):
-        assert run_module(guest, "kpmc_regions_kunit", parse, record_property)["passed"] == 1
+        assert run_modules(guest, ["kpmc_regions_kunit"], parse, record_property)["passed"] == 1
 
 
 @pytest.mark.quick
 class TestX86Model(Suites):
     guest = guest_fixture(machine("x86-model", cpus=2), scope="class")
+
+
+class TestCoreAlone:
+    guest = guest_fixture(machine("x86-model", cpus=2, features=[]), scope="class")
+
+    def test_every_suite_that_is_built(self, guest, parse, record_property):
+        modules = [name.removesuffix(".ko") for name in guest.sh("ls *_kunit.ko").split()]
+        assert "kpmc_regions_kunit" in modules
+        run_modules(guest, modules, parse, record_property)
 
 
 class TestNewestKernel(Suites):

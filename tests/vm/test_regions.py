@@ -11,8 +11,8 @@ from subject import (CONTROL, KPMC_PARAMETERS, assert_reads, drops, reloaded, ro
 
 __all__ = ["subject"]
 
-guest = guest_fixture(machine("arm64", modules=["subject", "twins", "many"],
-                              programs=["count_kernel"]))
+guest = guest_fixture(*(machine("arm64", modules=["subject", "twins", "many"], features=features,
+                                programs=["count_kernel"]) for features in (None, [])))
 
 RECORD = 16 << 10
 
