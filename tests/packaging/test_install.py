@@ -17,8 +17,11 @@ from harness import CHECKOUT, boot, machine
 from installing import (assert_driver_measured, build_driver, clone, kernel_of, load, modinfo,
                         toolchain)
 from vm.host import JOBS, Error, run
+from vm.modules import NO_DEBUG_INFO
 
 VERSION = re.search(r'PACKAGE_VERSION="(.*)"', (CHECKOUT / "dkms.conf").read_text())[1]
+# A quicker build. DKMS's build for x86 is the one with all the defaults.
+CORE_ALONE = ("KPMC_FEATURES=", NO_DEBUG_INFO)
 
 
 def files(root):
@@ -43,20 +46,25 @@ class TestFromGit:
         folder = clone(tmp_path_factory.mktemp("git"))
         # The command is for the host, whichever architecture the modules are for.
         run("make", JOBS, "-C", folder, "command", "CFLAGS=-O0")
-        run("make", JOBS, "-C", folder, "modules", f"KDIR={kernel.headers}", *toolchain(kernel))
+        run("make", JOBS, "-C", folder, "modules", f"KDIR={kernel.headers}", *toolchain(kernel),
+            *CORE_ALONE)
         return folder
 
     @pytest.fixture(scope="class")
     def installed(self, kernel, checkout):
         root = checkout.parent / "root"
         run("make", JOBS, "-C", checkout, "install-module", f"KDIR={kernel.headers}",
-            *toolchain(kernel), f"DESTDIR={root}", "PREFIX=/opt/k")
+            *toolchain(kernel), *CORE_ALONE, f"DESTDIR={root}", "PREFIX=/opt/k")
         run("make", "-C", checkout, "install", "-o", "install-module", f"DESTDIR={root}",
             "PREFIX=/opt/k")
         return root
 
     def test_building_leaves_the_clone_clean(self, checkout):
         assert run("git", "-C", checkout, "status", "--porcelain") == ""
+
+    def test_make_passes_on_the_choice_of_features(self, checkout):
+        exports = (checkout / "Module.symvers").read_text().split()
+        assert "__kpmc_begin" in exports and "kpmc_counter_open" not in exports
 
     def test_the_command_is_installed(self, installed):
         assert VERSION in run(installed / "opt/k/bin/kpmc", "--version")
@@ -154,7 +162,7 @@ class TestPackages:
         (root / "var/lib/dkms").mkdir(parents=True)
         return root
 
-    def dkms(self, root, action, kernel):
+    def dkms(self, root, action, kernel, *variables):
         native = vm.targets.X86 if vm.targets.X86.native else vm.targets.ARM64
         program = vm.userland.unpacked(native, ["dkms"], False) / "usr/sbin/dkms"
         (root / "lib/modules" / kernel.release).mkdir(parents=True, exist_ok=True)
@@ -163,12 +171,12 @@ class TestPackages:
             "-k", f"{kernel.release}/{kernel.arch.cpu}", "--kernelsourcedir", kernel.headers,
             "--dkmstree", root / "var/lib/dkms", "--sourcetree", root / "usr/src",
             "--installtree", root / "lib/modules", "--no-depmod",
-            env={"MAKEFLAGS": " ".join(toolchain(kernel))})
+            env={"MAKEFLAGS": " ".join([*toolchain(kernel), *variables])})
 
     @pytest.fixture(scope="class")
     def built(self, root):
-        for target in self.EVENTS:
-            self.dkms(root, "install", kernel_of(target))
+        self.dkms(root, "install", kernel_of("x86-nopmu"))
+        self.dkms(root, "install", kernel_of("arm64"), *CORE_ALONE)
         return root
 
     def test_what_the_packages_hold(self, root):
