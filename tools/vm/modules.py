@@ -2,6 +2,7 @@
 """Building kpmc and other modules, in copies that leave the originals untouched."""
 
 import re
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,8 +76,9 @@ def borrow_objects(copy: Path, lenders: Mapping[Path, Path]) -> None:
 
     kbuild then compiles again only the objects whose commands differ.
     """
+    shutil.rmtree(copy)
     with cache.lock(lenders[copy], shared=True):
-        host.run("cp", "-aT", lenders[copy], copy)
+        host.run("cp", "-a", lenders[copy], copy)
     (copy / ".stamp").unlink(missing_ok=True)
     for record in copy.rglob(".*.cmd"):
         text = record.read_bytes()
