@@ -34,11 +34,11 @@ static int start(struct kpmc_counter *counter, const struct kpmc_request *reques
 	how.perf_clock = true;
 	how.context = counter;
 	if (!request->on_task) {
-		counter->cpus = kpmc_cpus_open(&counter->events, request->cpu, &how, error);
+		counter->cpus = kpmc_cpu_counter_open(&counter->events, request->cpu, &how, error);
 		return PTR_ERR_OR_ZERO(counter->cpus);
 	}
 
-	counter->thread = kpmc_thread_open(&counter->events, &how, error);
+	counter->thread = kpmc_thread_counter_open(&counter->events, &how, error);
 	if (IS_ERR(counter->thread))
 		return PTR_ERR(counter->thread);
 	counter->task = get_task_struct(how.task);
@@ -52,12 +52,12 @@ struct kpmc_counter *kpmc_counter_create(const struct kpmc_request *request)
 	int ret = -ENOMEM;
 
 	if (counter)
-		ret = kpmc_plain_parse(&counter->events, request->events, &error) ?:
+		ret = kpmc_counter_parse(&counter->events, request->events, &error) ?:
 		      check_request(request, &counter->events, &error) ?:
 		      start(counter, request, &error);
 	if (ret) {
 		kfree(counter);
-		return kpmc_plain_refuse(ret, &error);
+		return kpmc_counter_refuse(ret, &error);
 	}
 
 	counter->fn = request->fn;
@@ -96,9 +96,9 @@ int kpmc_counter_read_sleeping(struct kpmc_counter *counter, int cpu,
 		return -EINVAL;
 
 	if (counter->thread)
-		kpmc_thread_add(counter->thread, sum, nr);
+		kpmc_thread_counter_add(counter->thread, sum, nr);
 	else
-		ret = kpmc_cpus_add(counter->cpus, cpu, sum, nr);
+		ret = kpmc_cpu_counter_add(counter->cpus, cpu, sum, nr);
 	if (!ret)
 		memcpy(readings, sum, nr * sizeof(*sum));
 	return ret;
@@ -118,11 +118,11 @@ int __kprobes kpmc_counter_read_atomic(struct kpmc_counter *counter, u64 *counts
 
 	preempt_disable_notrace();
 	if (counter->cpus)
-		ret = kpmc_cpus_add_atomic(counter->cpus, sum);
+		ret = kpmc_cpu_counter_add_atomic(counter->cpus, sum);
 	else if (counter->task != current)
 		ret = -EXDEV;
 	else
-		ret = kpmc_thread_add_atomic(counter->thread, sum) ? 0 : -EBUSY;
+		ret = kpmc_thread_counter_add_atomic(counter->thread, sum) ? 0 : -EBUSY;
 	preempt_enable_notrace();
 
 	for (i = 0; !ret && i < nr; i++)
@@ -143,9 +143,9 @@ void kpmc_counter_close(struct kpmc_counter *counter)
 	}
 
 	if (counter->cpus) {
-		kpmc_cpus_close(counter->cpus);
+		kpmc_cpu_counter_close(counter->cpus);
 	} else {
-		kpmc_thread_close(counter->thread);
+		kpmc_thread_counter_close(counter->thread);
 		put_task_struct(counter->task);
 	}
 	kfree(counter);

@@ -4,13 +4,13 @@
 
 #include <kpmc/overflow.h>
 
-#include "counter/cpus.h"
-#include "counter/thread.h"
+#include "counter/cpu_counter.h"
+#include "counter/thread_counter.h"
 
 struct kpmc_counter {
 	/* One of these two. */
-	struct kpmc_cpus *cpus;
-	struct kpmc_thread *thread;
+	struct kpmc_cpu_counter *cpus;
+	struct kpmc_thread_counter *thread;
 	struct task_struct *task;	/* the thread's, with a reference */
 
 	/* An overflow handler may use all of this while it is armed. */

@@ -20,8 +20,8 @@ static void overflowed(struct perf_event *event, struct perf_sample_data *sample
 		return;
 
 	if (counter->thread)
-		overflow.count = kpmc_thread_last_count(counter->thread);
-	else if (!kpmc_cpus_last_count(counter->cpus, &overflow.count))
+		overflow.count = kpmc_thread_counter_last_count(counter->thread);
+	else if (!kpmc_cpu_counter_last_count(counter->cpus, &overflow.count))
 		return;
 
 	if (overflow.throttled)

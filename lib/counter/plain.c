@@ -4,7 +4,7 @@
 
 #include "core/arch/arch.h"
 #include "core/counters/cores.h"
-#include "counter/cpus.h"
+#include "counter/cpu_counter.h"
 #include "counter/plain.h"
 #include "feature.h"
 
@@ -23,12 +23,12 @@ static int identify_cpus(struct kpmc_error *error)
 	return ret;
 }
 
-int kpmc_plain_parse(struct kpmc_events *events, const char *text, struct kpmc_error *error)
+int kpmc_counter_parse(struct kpmc_events *events, const char *text, struct kpmc_error *error)
 {
 	unsigned int i;
 	int ret;
 
-	/* Pairs with the release in kpmc_plain_init(). */
+	/* Pairs with the release in kpmc_counter_init(). */
 	if (!smp_load_acquire(&ready))
 		return kpmc_fail(error, -EAGAIN, "kpmc has not started yet");
 
@@ -39,16 +39,16 @@ int kpmc_plain_parse(struct kpmc_events *events, const char *text, struct kpmc_e
 	return ret;
 }
 
-void *kpmc_plain_refuse(int code, const struct kpmc_error *error)
+void *kpmc_counter_refuse(int code, const struct kpmc_error *error)
 {
 	pr_err("cannot open a counter: %s\n", code == -ENOMEM ? "out of memory" : error->text);
 	/* It often ends up as a module's, and insmod words -ENOENT as "unknown symbol". */
 	return ERR_PTR(code == -ENOENT ? -EOPNOTSUPP : code);
 }
 
-static int kpmc_plain_init(void)
+static int kpmc_counter_init(void)
 {
-	int ret = kpmc_cpus_init();
+	int ret = kpmc_cpu_counter_init();
 
 	/* Whoever sees it must also see the layers below ready. */
 	smp_store_release(&ready, !ret);
@@ -57,7 +57,7 @@ static int kpmc_plain_init(void)
 
 const struct kpmc_feature kpmc_counter_feature = {
 	.name = "counter",
-	.init = kpmc_plain_init,
-	.exit = kpmc_cpus_exit,
+	.init = kpmc_counter_init,
+	.exit = kpmc_cpu_counter_exit,
 	.layout = __KPMC_COUNTER_LAYOUT,
 };

@@ -8,9 +8,9 @@
 #include "core/events/events.h"
 
 /* Parse a caller's list, and identify the online CPUs. Takes the hotplug lock. */
-int kpmc_plain_parse(struct kpmc_events *events, const char *text, struct kpmc_error *error);
+int kpmc_counter_parse(struct kpmc_events *events, const char *text, struct kpmc_error *error);
 
 /* Tell the log why a counter was not opened, and return @code as a pointer. */
-void *kpmc_plain_refuse(int code, const struct kpmc_error *error);
+void *kpmc_counter_refuse(int code, const struct kpmc_error *error);
 
 #endif

@@ -12,7 +12,7 @@
 #include <linux/slab.h>
 
 #include "counter/plain.h"
-#include "counter/thread.h"
+#include "counter/thread_counter.h"
 #include "guest/guest.h"
 
 #define TRIES 8
@@ -22,7 +22,7 @@ enum world { GUEST, HOST, NR_WORLDS };
 struct member {
 	struct list_head node;
 	struct task_struct *task;	/* with a reference */
-	struct kpmc_thread *thread[NR_WORLDS];	/* NULL if it exited first */
+	struct kpmc_thread_counter *thread[NR_WORLDS];	/* NULL if it exited first */
 };
 
 struct kpmc_guest {
@@ -33,7 +33,7 @@ struct kpmc_guest {
 static int split_events(struct kpmc_guest *guest, const char *text, struct kpmc_error *error)
 {
 	struct kpmc_events *events = &guest->events[GUEST];
-	int ret = kpmc_plain_parse(events, text, error);
+	int ret = kpmc_counter_parse(events, text, error);
 	unsigned int i;
 
 	if (ret)
@@ -97,8 +97,8 @@ static void remove_members(struct kpmc_guest *guest)
 	struct member *member, *next;
 
 	list_for_each_entry_safe(member, next, &guest->members, node) {
-		kpmc_thread_close(member->thread[GUEST]);
-		kpmc_thread_close(member->thread[HOST]);
+		kpmc_thread_counter_close(member->thread[GUEST]);
+		kpmc_thread_counter_close(member->thread[HOST]);
 		put_task_struct(member->task);
 		kfree(member);
 	}
@@ -116,9 +116,9 @@ static int count_members(struct kpmc_guest *guest, struct kpmc_error *error)
 		struct kpmc_target how = { .task = member->task, .later_threads = true };
 
 		for (world = 0; world < NR_WORLDS; world++) {
-			struct kpmc_thread *thread;
+			struct kpmc_thread_counter *thread;
 
-			thread = kpmc_thread_open(&guest->events[world], &how, error);
+			thread = kpmc_thread_counter_open(&guest->events[world], &how, error);
 			if (thread == ERR_PTR(-ESRCH))
 				break;
 			if (IS_ERR(thread))
@@ -208,7 +208,7 @@ struct kpmc_guest *kpmc_guest_open(const char *events, pid_t pid)
 	struct kpmc_error error;
 	struct kpmc_guest *guest = kpmc_guest_create(events, pid, &error);
 
-	return IS_ERR(guest) ? kpmc_plain_refuse(PTR_ERR(guest), &error) : guest;
+	return IS_ERR(guest) ? kpmc_counter_refuse(PTR_ERR(guest), &error) : guest;
 }
 EXPORT_SYMBOL_GPL(kpmc_guest_open);
 
@@ -226,7 +226,7 @@ int kpmc_guest_read(struct kpmc_guest *guest, struct kpmc_guest_reading *reading
 
 	list_for_each_entry(member, &guest->members, node)
 		for (world = 0; world < NR_WORLDS && member->thread[world]; world++)
-			kpmc_thread_add(member->thread[world], sum[world], nr);
+			kpmc_thread_counter_add(member->thread[world], sum[world], nr);
 
 	for (i = 0; i < nr; i++) {
 		readings[i].guest = sum[GUEST][i];

@@ -3,7 +3,7 @@
 
 #include "core/counters/check.h"
 #include "core/counters/cores.h"
-#include "counter/gauge.h"
+#include "counter/timed_set.h"
 
 /* The driver may still be right where direct reads are not. */
 static int check(struct kpmc_set *set, const struct kpmc_events *events, unsigned int cpu,
@@ -17,7 +17,7 @@ static int check(struct kpmc_set *set, const struct kpmc_events *events, unsigne
 	return kpmc_check_set(set, events, cpu, &read_ns, error);
 }
 
-int kpmc_gauge_open(struct kpmc_gauge *gauge, const struct kpmc_events *events,
+int kpmc_timed_set_open(struct kpmc_timed_set *gauge, const struct kpmc_events *events,
 		    const struct kpmc_target *target, struct kpmc_error *error)
 {
 	struct perf_event *clock;
@@ -60,7 +60,7 @@ static void add_reading(struct kpmc_reading *sum, const struct kpmc_reading *rea
 	sum->running_ns += reading->running_ns;
 }
 
-static void add_present(const struct kpmc_gauge *gauge, struct kpmc_reading *sum, unsigned int nr)
+static void add_present(const struct kpmc_timed_set *gauge, struct kpmc_reading *sum, unsigned int nr)
 {
 	const struct kpmc_set *set = &gauge->set;
 	unsigned int i, n = 0;
@@ -81,7 +81,7 @@ static void add_present(const struct kpmc_gauge *gauge, struct kpmc_reading *sum
 	}
 }
 
-void kpmc_gauge_add(const struct kpmc_gauge *gauge, struct kpmc_reading *sum, unsigned int nr)
+void kpmc_timed_set_add(const struct kpmc_timed_set *gauge, struct kpmc_reading *sum, unsigned int nr)
 {
 	unsigned int i;
 
@@ -91,7 +91,7 @@ void kpmc_gauge_add(const struct kpmc_gauge *gauge, struct kpmc_reading *sum, un
 		add_present(gauge, sum, nr);
 }
 
-void kpmc_gauge_close(struct kpmc_gauge *gauge)
+void kpmc_timed_set_close(struct kpmc_timed_set *gauge)
 {
 	if (!gauge->clock)
 		return;
@@ -102,7 +102,7 @@ void kpmc_gauge_close(struct kpmc_gauge *gauge)
 	gauge->clock = NULL;
 }
 
-bool __kprobes kpmc_gauge_add_atomic(const struct kpmc_gauge *gauge, bool here, u64 *sum)
+bool __kprobes kpmc_timed_set_add_atomic(const struct kpmc_timed_set *gauge, bool here, u64 *sum)
 {
 	u64 totals[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 	const struct kpmc_set *set = &gauge->set;
@@ -120,7 +120,7 @@ bool __kprobes kpmc_gauge_add_atomic(const struct kpmc_gauge *gauge, bool here, 
 	return true;
 }
 
-u64 kpmc_gauge_last_count(const struct kpmc_gauge *gauge)
+u64 kpmc_timed_set_last_count(const struct kpmc_timed_set *gauge)
 {
 	const struct kpmc_set *set = &gauge->set;
 

@@ -5,15 +5,15 @@
 #include <linux/suspend.h>
 
 #include "core/counters/perf.h"
-#include "counter/cpus.h"
+#include "counter/cpu_counter.h"
 
 struct post {
 	bool live;			/* may be read with only preemption off */
 	int failure;			/* why the CPU is online and not counting, or 0 */
-	struct kpmc_gauge gauge;
+	struct kpmc_timed_set gauge;
 };
 
-struct kpmc_cpus {
+struct kpmc_cpu_counter {
 	struct list_head node;
 	const struct kpmc_events *events;
 	struct kpmc_target how;
@@ -28,7 +28,7 @@ static LIST_HEAD(all);
 static bool suspended;
 static int hotplug_state;
 
-static bool covers(const struct kpmc_cpus *cpus, unsigned int cpu)
+static bool covers(const struct kpmc_cpu_counter *cpus, unsigned int cpu)
 {
 	return cpu - cpus->first < cpus->nr;
 }
@@ -37,7 +37,7 @@ static bool covers(const struct kpmc_cpus *cpus, unsigned int cpu)
 	for ((cpu) = (cpus)->first;						\
 	     (cpu) = cpumask_next((int)(cpu) - 1, mask), covers(cpus, cpu); (cpu)++)
 
-static int start(struct kpmc_cpus *cpus, unsigned int cpu, struct kpmc_error *error)
+static int start(struct kpmc_cpu_counter *cpus, unsigned int cpu, struct kpmc_error *error)
 {
 	struct post *post = &cpus->post[cpu - cpus->first];
 	struct kpmc_target target = cpus->how;
@@ -46,24 +46,24 @@ static int start(struct kpmc_cpus *cpus, unsigned int cpu, struct kpmc_error *er
 		return 0;
 
 	target.cpu = cpu;
-	post->failure = kpmc_gauge_open(&post->gauge, cpus->events, &target, error);
+	post->failure = kpmc_timed_set_open(&post->gauge, cpus->events, &target, error);
 	/* Pairs with the acquire in live_gauge(). */
 	smp_store_release(&post->live, !post->failure);
 	return post->failure;
 }
 
-static void stop(struct kpmc_cpus *cpus, const struct cpumask *mask)
+static void stop(struct kpmc_cpu_counter *cpus, const struct cpumask *mask)
 {
 	unsigned int cpu;
 
 	for_each_covered(cpu, cpus, mask)
-		kpmc_gauge_close(&cpus->post[cpu - cpus->first].gauge);
+		kpmc_timed_set_close(&cpus->post[cpu - cpus->first].gauge);
 }
 
 static void start_all(const struct cpumask *mask)
 {
 	struct kpmc_error error;
-	struct kpmc_cpus *cpus;
+	struct kpmc_cpu_counter *cpus;
 	unsigned int cpu;
 
 	list_for_each_entry(cpus, &all, node)
@@ -74,7 +74,7 @@ static void start_all(const struct cpumask *mask)
 
 static void stop_all(const struct cpumask *mask)
 {
-	struct kpmc_cpus *cpus;
+	struct kpmc_cpu_counter *cpus;
 	unsigned int cpu;
 
 	if (list_empty(&all))
@@ -100,7 +100,7 @@ static void unlock(void)
 	cpus_read_unlock();
 }
 
-static int enlist(struct kpmc_cpus *cpus, int wanted, struct kpmc_error *error)
+static int enlist(struct kpmc_cpu_counter *cpus, int wanted, struct kpmc_error *error)
 {
 	unsigned int cpu;
 	int ret = 0;
@@ -119,11 +119,11 @@ static int enlist(struct kpmc_cpus *cpus, int wanted, struct kpmc_error *error)
 	return ret;
 }
 
-struct kpmc_cpus *kpmc_cpus_open(const struct kpmc_events *events, int cpu,
+struct kpmc_cpu_counter *kpmc_cpu_counter_open(const struct kpmc_events *events, int cpu,
 				 const struct kpmc_target *how, struct kpmc_error *error)
 {
 	unsigned int nr = cpu == KPMC_ALL_CPUS ? nr_cpu_ids : 1;
-	struct kpmc_cpus *cpus = kvzalloc(struct_size(cpus, post, nr), GFP_KERNEL);
+	struct kpmc_cpu_counter *cpus = kvzalloc(struct_size(cpus, post, nr), GFP_KERNEL);
 	int ret;
 
 	if (!cpus)
@@ -144,7 +144,7 @@ struct kpmc_cpus *kpmc_cpus_open(const struct kpmc_events *events, int cpu,
 	return ERR_PTR(ret);
 }
 
-void kpmc_cpus_close(struct kpmc_cpus *cpus)
+void kpmc_cpu_counter_close(struct kpmc_cpu_counter *cpus)
 {
 	lock();
 	list_del(&cpus->node);
@@ -153,7 +153,7 @@ void kpmc_cpus_close(struct kpmc_cpus *cpus)
 	kvfree(cpus);
 }
 
-int kpmc_cpus_add(const struct kpmc_cpus *cpus, int cpu, struct kpmc_reading *sum, unsigned int nr)
+int kpmc_cpu_counter_add(const struct kpmc_cpu_counter *cpus, int cpu, struct kpmc_reading *sum, unsigned int nr)
 {
 	unsigned int i;
 	int ret = 0;
@@ -168,14 +168,14 @@ int kpmc_cpus_add(const struct kpmc_cpus *cpus, int cpu, struct kpmc_reading *su
 		const struct post *post = &cpus->post[i - cpus->first];
 
 		ret = ret ?: post->failure;
-		kpmc_gauge_add(&post->gauge, sum, nr);
+		kpmc_timed_set_add(&post->gauge, sum, nr);
 	}
 	mutex_unlock(&cpus_mutex);
 	return ret;
 }
 
 /* Of this CPU, which is covered. */
-static __always_inline const struct kpmc_gauge *live_gauge(const struct kpmc_cpus *cpus)
+static __always_inline const struct kpmc_timed_set *live_gauge(const struct kpmc_cpu_counter *cpus)
 {
 	const struct post *post = &cpus->post[smp_processor_id() - cpus->first];
 
@@ -183,22 +183,22 @@ static __always_inline const struct kpmc_gauge *live_gauge(const struct kpmc_cpu
 	return smp_load_acquire(&post->live) ? &post->gauge : NULL;
 }
 
-int __kprobes kpmc_cpus_add_atomic(const struct kpmc_cpus *cpus, u64 *sum)
+int __kprobes kpmc_cpu_counter_add_atomic(const struct kpmc_cpu_counter *cpus, u64 *sum)
 {
-	const struct kpmc_gauge *gauge;
+	const struct kpmc_timed_set *gauge;
 
 	if (!covers(cpus, smp_processor_id()))
 		return -EXDEV;
 	gauge = live_gauge(cpus);
-	return gauge && kpmc_gauge_add_atomic(gauge, true, sum) ? 0 : -EBUSY;
+	return gauge && kpmc_timed_set_add_atomic(gauge, true, sum) ? 0 : -EBUSY;
 }
 
-bool kpmc_cpus_last_count(const struct kpmc_cpus *cpus, u64 *count)
+bool kpmc_cpu_counter_last_count(const struct kpmc_cpu_counter *cpus, u64 *count)
 {
-	const struct kpmc_gauge *gauge = live_gauge(cpus);
+	const struct kpmc_timed_set *gauge = live_gauge(cpus);
 
 	if (gauge)
-		*count = kpmc_gauge_last_count(gauge);
+		*count = kpmc_timed_set_last_count(gauge);
 	return gauge;
 }
 
@@ -232,7 +232,7 @@ static int power_changed(struct notifier_block *notifier, unsigned long action, 
 
 static struct notifier_block power_notifier = { .notifier_call = power_changed };
 
-int kpmc_cpus_init(void)
+int kpmc_cpu_counter_init(void)
 {
 	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "kpmc/plain:online",
 						  cpu_came, cpu_going);
@@ -242,7 +242,7 @@ int kpmc_cpus_init(void)
 	return 0;
 }
 
-void kpmc_cpus_exit(void)
+void kpmc_cpu_counter_exit(void)
 {
 	unregister_pm_notifier(&power_notifier);
 	cpuhp_remove_state_nocalls(hotplug_state);

@@ -350,7 +350,7 @@ static void a_callback_can_read_another_counter(struct kunit *test)
 	KUNIT_EXPECT_GT(test, n->count[1], n->count[0]);
 }
 
-static struct kunit_case plain_cases[] = {
+static struct kunit_case cases[] = {
 	KUNIT_CASE(known_work_reads_exactly),
 	KUNIT_CASE(both_reads_agree),
 	KUNIT_CASE(each_cpu_has_its_own),
@@ -363,14 +363,14 @@ static struct kunit_case plain_cases[] = {
 	{}
 };
 
-static struct kunit_suite plain_suite = {
-	.name = "kpmc_plain",
+static struct kunit_suite suite = {
+	.name = "kpmc_own_counters",
 	.init = start_on_cpu0,
 	.exit = close_all,
-	.test_cases = plain_cases,
+	.test_cases = cases,
 };
 
-kunit_test_suite(plain_suite);
+kunit_test_suite(suite);
 
 MODULE_DESCRIPTION("kpmc tests: plain counters and overflow callbacks");
 MODULE_LICENSE("GPL");
