@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Plain counters and overflow callbacks, through their public interface.
+ * A driver's own counters and overflow callbacks, through their public interface.
  */
-#include <kpmc/guest.h>
 #include <kpmc/overflow.h>
 #include <kunit/test.h>
 #include <linux/delay.h>
@@ -249,8 +248,6 @@ static void bad_requests_are_refused(struct kunit *test)
 		{ kpmc_overflow_open("cycles", 0, 0, note_call, NULL), -EINVAL },
 		{ kpmc_overflow_open("cycles", 0, U64_MAX, note_call, NULL), -EINVAL },
 		{ kpmc_overflow_open("cycles", 0, PERIOD, NULL, NULL), -EINVAL },
-		{ kpmc_guest_open("cycles", 0), -ESRCH },
-		{ kpmc_guest_open("cycles:G", 1), -EINVAL },
 	};
 	struct kpmc_counter *counter = keep(test, kpmc_counter_open("cycles", 0));
 	struct kpmc_reading readings[2];
@@ -372,5 +369,5 @@ static struct kunit_suite suite = {
 
 kunit_test_suite(suite);
 
-MODULE_DESCRIPTION("kpmc tests: plain counters and overflow callbacks");
+MODULE_DESCRIPTION("kpmc tests: a driver's own counters and overflow callbacks");
 MODULE_LICENSE("GPL");

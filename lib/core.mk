@@ -5,7 +5,7 @@
 kpmc-core := main.o features.o core/error.o core/module.o core/stats.o
 kpmc-core += $(if $(CONFIG_ARM64),core/arch/arm64_stubs.o)
 kpmc-core += $(addprefix core/events/,events.o names.o ratios.o raw.o)
-kpmc-core += $(addprefix core/counters/,check.o clock.o cores.o counters.o perf.o read.o set.o)
+kpmc-core += $(addprefix core/counters/,clock.o cores.o counters.o read.o set.o)
 kpmc-core += $(addprefix core/regions/,floor.o histogram.o memory.o record.o region.o \
 	registry.o results.o slow.o span.o state.o tally.o)
 kpmc-core += $(addprefix debugfs/,command.o control.o debugfs.o regions.o status.o writers.o)

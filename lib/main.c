@@ -14,7 +14,6 @@
 #include <linux/module.h>
 
 #include "core/counters/counters.h"
-#include "core/counters/perf.h"
 #include "core/param.h"
 #include "core/regions/floor.h"
 #include "core/regions/state.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Plain counters: an event list of your own, on CPUs or on a task.
+ * Counters of your own: an event list on CPUs or on a task.
  */
 #ifndef _KPMC_COUNTER_H
 #define _KPMC_COUNTER_H
@@ -12,10 +12,11 @@
 #include <kpmc/impl.h>
 
 struct kpmc_counter;
+struct pt_regs;
 struct task_struct;
 
 /**
- * DOC: Plain counters
+ * DOC: Counters of your own
  *
  * Event lists are spelled as in the ``events`` command, and are independent of
  * the list that regions use. When opening fails, the kernel's log has the cause
@@ -40,7 +41,29 @@ struct kpmc_reading {
 	u64 running_ns;
 };
 
-#define __KPMC_COUNTER_LAYOUT (__KPMC_LAYOUT_VERSION + __kpmc_term(1, sizeof(struct kpmc_reading)))
+/**
+ * struct kpmc_overflow - what an overflow callback is told
+ * @count: the event's total on this CPU, or in the task
+ * @regs: the registers of the code that was interrupted
+ * @throttled: calls have come faster than ``kernel.perf_event_max_sample_rate``,
+ *	so perf has stopped the event until the next timer tick. What happens
+ *	until then is missing from the count.
+ */
+struct kpmc_overflow {
+	u64 count;
+	struct pt_regs *regs;
+	bool throttled;
+};
+
+#define __KPMC_COUNTER_LAYOUT							\
+	(__KPMC_LAYOUT_VERSION + __kpmc_term(1, sizeof(struct kpmc_reading)) +	\
+	 __kpmc_member(2, kpmc_reading, count) +				\
+	 __kpmc_member(3, kpmc_reading, enabled_ns) +				\
+	 __kpmc_member(4, kpmc_reading, running_ns) +				\
+	 __kpmc_term(5, sizeof(struct kpmc_overflow)) +				\
+	 __kpmc_member(6, kpmc_overflow, count) +				\
+	 __kpmc_member(7, kpmc_overflow, regs) +				\
+	 __kpmc_member(8, kpmc_overflow, throttled))
 __KPMC_LAYOUT_MARK(counter, __KPMC_COUNTER_LAYOUT);
 
 #if __KPMC_HAS(CONFIG_KPMC_COUNTER)
@@ -80,8 +103,8 @@ struct kpmc_counter *kpmc_counter_open_task(const char *events, struct task_stru
  *
  * Context: May sleep.
  * Return: 0; ``-ENODEV`` if @cpu is offline; ``-EINVAL`` if the counter does not
- * have @cpu or @nr events; or the error that kept a CPU that came online from
- * counting.
+ * have @cpu or @nr events; or, for as long as a CPU stays online, the error that
+ * kept it from counting when it came up.
  */
 int kpmc_counter_read_sleeping(struct kpmc_counter *counter, int cpu,
 			       struct kpmc_reading *readings, unsigned int nr);

@@ -19,8 +19,10 @@ struct kpmc_guest_reading {
 	struct kpmc_reading host;
 };
 
-#define __KPMC_GUEST_LAYOUT \
-	(__KPMC_LAYOUT_VERSION + __kpmc_term(1, sizeof(struct kpmc_guest_reading)))
+#define __KPMC_GUEST_LAYOUT								\
+	(__KPMC_LAYOUT_VERSION + __kpmc_term(1, sizeof(struct kpmc_guest_reading)) +	\
+	 __kpmc_member(2, kpmc_guest_reading, guest) +					\
+	 __kpmc_member(3, kpmc_guest_reading, host))
 __KPMC_LAYOUT_MARK(guest, __KPMC_GUEST_LAYOUT);
 
 #if __KPMC_HAS(CONFIG_KPMC_GUEST)

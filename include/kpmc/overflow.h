@@ -1,27 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Overflow callbacks: a plain counter that calls a function every N events.
+ * Overflow callbacks: a counter that calls a function every N events.
  */
 #ifndef _KPMC_OVERFLOW_H
 #define _KPMC_OVERFLOW_H
 
 #include <kpmc/counter.h>
-
-struct pt_regs;
-
-/**
- * struct kpmc_overflow - what a callback is told
- * @count: the event's total on this CPU, or in the task
- * @regs: the registers of the code that was interrupted
- * @throttled: calls have come faster than ``kernel.perf_event_max_sample_rate``,
- *	so perf has stopped the event until the next timer tick. What happens
- *	until then is missing from the count.
- */
-struct kpmc_overflow {
-	u64 count;
-	struct pt_regs *regs;
-	bool throttled;
-};
 
 /**
  * typedef kpmc_overflow_fn - an overflow callback
@@ -45,7 +29,7 @@ typedef void (*kpmc_overflow_fn)(const struct kpmc_overflow *overflow, void *dat
  * @fn: the callback
  * @data: its argument
  *
- * The result is read and closed like any plain counter. Once
+ * The result is read and closed like any other counter. Once
  * kpmc_counter_close() has returned, no call is running and none will come.
  *
  * Context: May sleep. Takes the CPU hotplug lock.

@@ -7,7 +7,7 @@
 #include <linux/cpu.h>
 
 #include "bench/run.h"
-#include "core/counters/check.h"
+#include "core/counters/set.h"
 
 static int kpmc_passes_open_worker(const struct kpmc_passes *passes, struct kpmc_worker *worker,
 				   bool per_task, struct kpmc_error *error)
@@ -21,7 +21,7 @@ static int kpmc_passes_open_worker(const struct kpmc_passes *passes, struct kpmc
 
 	cpus_read_lock();
 	ret = kpmc_set_open(&worker->set, &passes->part, worker->cpu, passes->direct, error) ?:
-	      kpmc_check_set(&worker->set, &passes->part, worker->cpu, &read_ns, error);
+	      kpmc_set_check(&worker->set, &passes->part, worker->cpu, &read_ns, error);
 	cpus_read_unlock();
 	return ret;
 }

@@ -38,17 +38,14 @@ static int kpmc_run_choose_events(struct kpmc_passes *passes, const char *text,
 static int kpmc_run_choose_cpus(struct cpumask *cpus, unsigned int first, unsigned int nr,
 				struct kpmc_error *error)
 {
-	const struct kpmc_core_type *type;
-	unsigned int cpu;
+	int ret;
 
 	if (first >= nr_cpu_ids || !cpu_online(first))
 		return kpmc_fail(error, -ENODEV, "CPU %u is not online", first);
 
-	for_each_online_cpu(cpu) {
-		type = kpmc_cores_identify(cpu, error);
-		if (IS_ERR(type))
-			return PTR_ERR(type);
-	}
+	ret = kpmc_cores_identify_online(error);
+	if (ret)
+		return ret;
 
 	cpumask_and(cpus, &kpmc_cores_type_of(first)->cpus, cpu_online_mask);
 	if (nr > cpumask_weight(cpus))

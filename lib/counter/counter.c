@@ -1,51 +1,109 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * <kpmc/counter.h>
+ * The functions of <kpmc/counter.h> and <kpmc/overflow.h>. Each one that opens
+ * a counter fills in a request, which is checked and then becomes either a CPU
+ * counter or a thread counter. An overflow callback is such a counter with a
+ * period and a handler.
  */
+#include <kpmc/overflow.h>
 #include <linux/kprobes.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
+#include "core/arch/arch.h"
+#include "core/counters/cores.h"
 #include "counter/counter.h"
-#include "counter/plain.h"
+#include "feature.h"
 
-static int check_request(const struct kpmc_request *request, const struct kpmc_events *events,
-			 struct kpmc_error *error)
+struct kpmc_counter {
+	/* One of these two is set. */
+	struct kpmc_cpu_counter *cpus;
+	struct kpmc_thread_counter *thread;
+	struct task_struct *task;	/* the thread's, with a reference */
+
+	/* The overflow handler uses the counter only while it is armed. */
+	bool armed;
+	kpmc_overflow_fn fn;
+	void *data;
+	atomic_long_t throttles;
+
+	struct kpmc_events events;
+};
+
+/* What a caller has asked for. */
+struct kpmc_counter_request {
+	const char *events;
+	int cpu;
+	bool on_task;
+	struct kpmc_target target;	/* only its task, period and handler */
+	kpmc_overflow_fn fn;
+	void *data;
+};
+
+/* Built-in code can call before kpmc's own initcall. */
+static bool ready;
+
+int kpmc_counter_parse(struct kpmc_events *events, const char *text, struct kpmc_error *error)
 {
-	if (request->on_task && !request->how.task)
+	unsigned int i;
+	int ret;
+
+	/* Pairs with the release in kpmc_counter_init(). */
+	if (!smp_load_acquire(&ready))
+		return kpmc_fail(error, -EAGAIN, "kpmc has not started yet");
+
+	ret = kpmc_events_parse(events, text ?: "", kpmc_arch_vendor(), error) ?:
+	      kpmc_cores_identify_online(error);
+	for (i = 0; !ret && i < events->nr; i++)
+		ret = kpmc_cores_check_event(&events->event[i], error);
+	return ret;
+}
+
+void *kpmc_counter_refuse(int code, const struct kpmc_error *error)
+{
+	pr_err("cannot open a counter: %s\n", code == -ENOMEM ? "out of memory" : error->text);
+	/* A module's init often returns this code, and insmod calls -ENOENT "unknown symbol". */
+	return ERR_PTR(code == -ENOENT ? -EOPNOTSUPP : code);
+}
+
+static int kpmc_counter_check(const struct kpmc_counter_request *request,
+			      const struct kpmc_events *events, struct kpmc_error *error)
+{
+	if (request->on_task && !request->target.task)
 		return kpmc_fail(error, -ESRCH, "there is no such task; has it exited?");
-	if (!request->how.overflow)
+	if (!request->target.overflow)
 		return 0;
 
 	if (events->nr > 1)
 		return kpmc_fail(error, -EINVAL, "%.64s: a callback takes one event", events->text);
-	if (!request->how.period || request->how.period > S64_MAX)
+	if (!request->target.period || request->target.period > S64_MAX)
 		return kpmc_fail(error, -EINVAL, "the period must be from 1 to %lld", S64_MAX);
 	if (!request->fn)
 		return kpmc_fail(error, -EINVAL, "the callback is NULL");
 	return 0;
 }
 
-static int start(struct kpmc_counter *counter, const struct kpmc_request *request,
-		 struct kpmc_error *error)
+static int kpmc_counter_start(struct kpmc_counter *counter,
+			      const struct kpmc_counter_request *request, struct kpmc_error *error)
 {
-	struct kpmc_target how = request->how;
+	struct kpmc_target target = request->target;
 
-	how.perf_clock = true;
-	how.context = counter;
+	target.perf_clock = true;
+	target.context = counter;
 	if (!request->on_task) {
-		counter->cpus = kpmc_cpu_counter_open(&counter->events, request->cpu, &how, error);
+		counter->cpus = kpmc_cpu_counter_open(&counter->events, request->cpu, &target,
+						      error);
 		return PTR_ERR_OR_ZERO(counter->cpus);
 	}
 
-	counter->thread = kpmc_thread_counter_open(&counter->events, &how, error);
+	counter->thread = kpmc_thread_counter_open(&counter->events, &target, error);
 	if (IS_ERR(counter->thread))
 		return PTR_ERR(counter->thread);
-	counter->task = get_task_struct(how.task);
+	counter->task = get_task_struct(target.task);
 	return 0;
 }
 
-struct kpmc_counter *kpmc_counter_create(const struct kpmc_request *request)
+static struct kpmc_counter *kpmc_counter_create(const struct kpmc_counter_request *request)
 {
 	struct kpmc_counter *counter = kzalloc(sizeof(*counter), GFP_KERNEL);
 	struct kpmc_error error;
@@ -53,8 +111,8 @@ struct kpmc_counter *kpmc_counter_create(const struct kpmc_request *request)
 
 	if (counter)
 		ret = kpmc_counter_parse(&counter->events, request->events, &error) ?:
-		      check_request(request, &counter->events, &error) ?:
-		      start(counter, request, &error);
+		      kpmc_counter_check(request, &counter->events, &error) ?:
+		      kpmc_counter_start(counter, request, &error);
 	if (ret) {
 		kfree(counter);
 		return kpmc_counter_refuse(ret, &error);
@@ -69,19 +127,21 @@ struct kpmc_counter *kpmc_counter_create(const struct kpmc_request *request)
 
 struct kpmc_counter *kpmc_counter_open(const char *events, int cpu)
 {
-	struct kpmc_request request = { .events = events, .cpu = cpu };
+	struct kpmc_counter_request request = { .events = events, .cpu = cpu };
 
 	return kpmc_counter_create(&request);
 }
-EXPORT_SYMBOL_GPL(kpmc_counter_open);
 
 struct kpmc_counter *kpmc_counter_open_task(const char *events, struct task_struct *task)
 {
-	struct kpmc_request request = { .events = events, .on_task = true, .how.task = task };
+	struct kpmc_counter_request request = {
+		.events = events,
+		.on_task = true,
+		.target.task = task,
+	};
 
 	return kpmc_counter_create(&request);
 }
-EXPORT_SYMBOL_GPL(kpmc_counter_open_task);
 
 int kpmc_counter_read_sleeping(struct kpmc_counter *counter, int cpu,
 			       struct kpmc_reading *readings, unsigned int nr)
@@ -103,7 +163,6 @@ int kpmc_counter_read_sleeping(struct kpmc_counter *counter, int cpu,
 		memcpy(readings, sum, nr * sizeof(*sum));
 	return ret;
 }
-EXPORT_SYMBOL_GPL(kpmc_counter_read_sleeping);
 
 int __kprobes kpmc_counter_read_atomic(struct kpmc_counter *counter, u64 *counts, unsigned int nr)
 {
@@ -129,14 +188,13 @@ int __kprobes kpmc_counter_read_atomic(struct kpmc_counter *counter, u64 *counts
 		counts[i] = sum[i];
 	return ret;
 }
-EXPORT_SYMBOL_GPL(kpmc_counter_read_atomic);
 
 void kpmc_counter_close(struct kpmc_counter *counter)
 {
 	if (IS_ERR_OR_NULL(counter))
 		return;
 
-	/* Handlers run with interrupts off, and so as RCU readers. */
+	/* Handlers run with interrupts off, so a grace period waits for them. */
 	if (counter->armed) {
 		WRITE_ONCE(counter->armed, false);
 		synchronize_rcu();
@@ -150,4 +208,75 @@ void kpmc_counter_close(struct kpmc_counter *counter)
 	}
 	kfree(counter);
 }
-EXPORT_SYMBOL_GPL(kpmc_counter_close);
+
+static void kpmc_overflow_handler(struct perf_event *event, struct perf_sample_data *sample,
+				  struct pt_regs *regs)
+{
+	struct kpmc_counter *counter = event->overflow_handler_context;
+	struct kpmc_overflow overflow = {
+		.regs = regs,
+		/* This is MAX_INTERRUPTS, which is private to perf's core. */
+		.throttled = event->hw.interrupts == U64_MAX,
+	};
+
+	/* Pairs with the release in kpmc_counter_create(). */
+	if (!smp_load_acquire(&counter->armed))
+		return;
+
+	if (counter->thread)
+		overflow.count = kpmc_thread_counter_last_count(counter->thread);
+	else if (!kpmc_cpu_counter_last_count(counter->cpus, &overflow.count))
+		return;
+
+	if (overflow.throttled)
+		atomic_long_inc(&counter->throttles);
+	counter->fn(&overflow, counter->data);
+}
+
+struct kpmc_counter *kpmc_overflow_open(const char *event, int cpu, u64 period,
+					kpmc_overflow_fn fn, void *data)
+{
+	struct kpmc_counter_request request = {
+		.events = event,
+		.cpu = cpu,
+		.target = { .period = period, .overflow = kpmc_overflow_handler },
+		.fn = fn,
+		.data = data,
+	};
+
+	return kpmc_counter_create(&request);
+}
+
+struct kpmc_counter *kpmc_overflow_open_task(const char *event, struct task_struct *task,
+					     u64 period, kpmc_overflow_fn fn, void *data)
+{
+	struct kpmc_counter_request request = {
+		.events = event,
+		.on_task = true,
+		.target = { .task = task, .period = period, .overflow = kpmc_overflow_handler },
+		.fn = fn,
+		.data = data,
+	};
+
+	return kpmc_counter_create(&request);
+}
+
+unsigned long kpmc_overflow_throttles(const struct kpmc_counter *counter)
+{
+	return IS_ERR_OR_NULL(counter) ? 0 : atomic_long_read(&counter->throttles);
+}
+
+static int kpmc_counter_init(void)
+{
+	kpmc_cpu_counter_init();
+	/* A caller that sees this must also see the core as started. */
+	smp_store_release(&ready, true);
+	return 0;
+}
+
+const struct kpmc_feature kpmc_counter_feature = {
+	.name = "counter",
+	.init = kpmc_counter_init,
+	.exit = kpmc_cpu_counter_exit,
+	.layout = __KPMC_COUNTER_LAYOUT,
+};

@@ -1,249 +1,251 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/cpu.h>
+/*
+ * Counts an event list on one CPU or on all, with a timed set for each. The core
+ * tells this file when a CPU goes offline or to sleep, and when it is back. The
+ * sets there are then closed and reopened, and their totals carry on.
+ *
+ * kpmc_mutex guards everything here. Atomic reads need only preemption off: a set
+ * is closed an RCU grace period after it was last marked readable.
+ */
 #include <linux/kprobes.h>
 #include <linux/slab.h>
-#include <linux/suspend.h>
+#include <linux/timekeeping.h>
 
-#include "core/counters/perf.h"
-#include "counter/cpu_counter.h"
+#include "core/counters/counters.h"
+#include "counter/counter.h"
 
-struct post {
-	bool live;			/* may be read with only preemption off */
+/* A counter's state on one CPU. */
+struct kpmc_cpu_state {
+	bool readable;
 	int failure;			/* why the CPU is online and not counting, or 0 */
-	struct kpmc_timed_set gauge;
+	u64 failed_at;			/* since when, in nanoseconds */
+	struct kpmc_timed_set timed;
 };
 
 struct kpmc_cpu_counter {
 	struct list_head node;
 	const struct kpmc_events *events;
-	struct kpmc_target how;
-	unsigned int first;		/* the CPU of post[0] */
+	struct kpmc_target target;
+	unsigned int first;		/* the CPU of state[0] */
 	unsigned int nr;
-	struct post post[];
+	struct kpmc_cpu_state state[];
 };
 
-/* For all but atomic reads. It nests inside the hotplug lock, which changes need too. */
-static DEFINE_MUTEX(cpus_mutex);
-static LIST_HEAD(all);
-static bool suspended;
-static int hotplug_state;
+static LIST_HEAD(cpu_counters);
 
-static bool covers(const struct kpmc_cpu_counter *cpus, unsigned int cpu)
+static __always_inline bool kpmc_cpu_counter_covers(const struct kpmc_cpu_counter *counter,
+						    unsigned int cpu)
 {
-	return cpu - cpus->first < cpus->nr;
+	return cpu - counter->first < counter->nr;
 }
 
-#define for_each_covered(cpu, cpus, mask)					\
-	for ((cpu) = (cpus)->first;						\
-	     (cpu) = cpumask_next((int)(cpu) - 1, mask), covers(cpus, cpu); (cpu)++)
+/* The CPUs of @mask that @counter covers. */
+#define for_each_covered_cpu(cpu, counter, mask)				\
+	for ((cpu) = (counter)->first;						\
+	     (cpu) = cpumask_next((int)(cpu) - 1, mask),			\
+	     kpmc_cpu_counter_covers(counter, cpu); (cpu)++)
 
-static int start(struct kpmc_cpu_counter *cpus, unsigned int cpu, struct kpmc_error *error)
+static int kpmc_cpu_counter_start(struct kpmc_cpu_counter *counter, unsigned int cpu,
+				  struct kpmc_error *error)
 {
-	struct post *post = &cpus->post[cpu - cpus->first];
-	struct kpmc_target target = cpus->how;
+	struct kpmc_cpu_state *state = &counter->state[cpu - counter->first];
+	struct kpmc_target target = counter->target;
 
-	if (post->live || suspended)
+	if (state->readable || state->failure || kpmc_counters_suspended())
 		return 0;
 
 	target.cpu = cpu;
-	post->failure = kpmc_timed_set_open(&post->gauge, cpus->events, &target, error);
-	/* Pairs with the acquire in live_gauge(). */
-	smp_store_release(&post->live, !post->failure);
-	return post->failure;
+	state->failure = kpmc_timed_set_open(&state->timed, counter->events, &target, error);
+	if (state->failure)
+		state->failed_at = ktime_get_ns();
+	/* Pairs with the acquire in kpmc_cpu_counter_here(). */
+	smp_store_release(&state->readable, !state->failure);
+	return state->failure;
 }
 
-static void stop(struct kpmc_cpu_counter *cpus, const struct cpumask *mask)
+/*
+ * A failure ends when its CPU stops. What it leaves behind is time in which the
+ * events were enabled and not running, so that their counts show as incomplete.
+ */
+static void kpmc_cpu_counter_end_failure(struct kpmc_cpu_state *state)
+{
+	u64 missed = ktime_get_ns() - state->failed_at;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(state->timed.past); i++)
+		state->timed.past[i].enabled_ns += missed;
+	state->failure = 0;
+}
+
+/* No atomic read may be in progress on these CPUs. */
+static void kpmc_cpu_counter_stop(struct kpmc_cpu_counter *counter, const struct cpumask *mask)
 {
 	unsigned int cpu;
 
-	for_each_covered(cpu, cpus, mask)
-		kpmc_timed_set_close(&cpus->post[cpu - cpus->first].gauge);
+	for_each_covered_cpu(cpu, counter, mask) {
+		struct kpmc_cpu_state *state = &counter->state[cpu - counter->first];
+
+		kpmc_timed_set_close(&state->timed);
+		if (state->failure)
+			kpmc_cpu_counter_end_failure(state);
+	}
 }
 
-static void start_all(const struct cpumask *mask)
-{
-	struct kpmc_error error;
-	struct kpmc_cpu_counter *cpus;
-	unsigned int cpu;
-
-	list_for_each_entry(cpus, &all, node)
-		for_each_covered(cpu, cpus, mask)
-			if (start(cpus, cpu, &error))
-				pr_err("a counter cannot carry on: %s\n", error.text);
-}
-
-static void stop_all(const struct cpumask *mask)
-{
-	struct kpmc_cpu_counter *cpus;
-	unsigned int cpu;
-
-	if (list_empty(&all))
-		return;
-
-	list_for_each_entry(cpus, &all, node)
-		for_each_covered(cpu, cpus, mask)
-			WRITE_ONCE(cpus->post[cpu - cpus->first].live, false);
-	synchronize_rcu();
-	list_for_each_entry(cpus, &all, node)
-		stop(cpus, mask);
-}
-
-static void lock(void)
-{
-	cpus_read_lock();
-	mutex_lock(&cpus_mutex);
-}
-
-static void unlock(void)
-{
-	mutex_unlock(&cpus_mutex);
-	cpus_read_unlock();
-}
-
-static int enlist(struct kpmc_cpu_counter *cpus, int wanted, struct kpmc_error *error)
+static int kpmc_cpu_counter_register(struct kpmc_cpu_counter *counter, int wanted,
+				     struct kpmc_error *error)
 {
 	unsigned int cpu;
 	int ret = 0;
 
-	if (wanted != KPMC_ALL_CPUS && (cpus->first >= nr_cpu_ids || !cpu_possible(wanted)))
+	if (wanted != KPMC_ALL_CPUS && (counter->first >= nr_cpu_ids || !cpu_possible(wanted)))
 		return kpmc_fail(error, -EINVAL, "there is no CPU %d", wanted);
 	if (wanted != KPMC_ALL_CPUS && !cpu_online(wanted))
 		return kpmc_fail(error, -ENODEV, "CPU %d is offline", wanted);
 
-	for_each_covered(cpu, cpus, cpu_online_mask)
-		ret = ret ?: start(cpus, cpu, error);
+	for_each_covered_cpu(cpu, counter, cpu_online_mask)
+		ret = ret ?: kpmc_cpu_counter_start(counter, cpu, error);
 	if (ret)
-		stop(cpus, cpu_online_mask);
+		kpmc_cpu_counter_stop(counter, cpu_online_mask);
 	else
-		list_add_tail(&cpus->node, &all);
+		list_add_tail(&counter->node, &cpu_counters);
 	return ret;
 }
 
 struct kpmc_cpu_counter *kpmc_cpu_counter_open(const struct kpmc_events *events, int cpu,
-				 const struct kpmc_target *how, struct kpmc_error *error)
+					       const struct kpmc_target *target,
+					       struct kpmc_error *error)
 {
 	unsigned int nr = cpu == KPMC_ALL_CPUS ? nr_cpu_ids : 1;
-	struct kpmc_cpu_counter *cpus = kvzalloc(struct_size(cpus, post, nr), GFP_KERNEL);
+	struct kpmc_cpu_counter *counter = kvzalloc(struct_size(counter, state, nr), GFP_KERNEL);
 	int ret;
 
-	if (!cpus)
+	if (!counter)
 		return ERR_PTR(kpmc_fail(error, -ENOMEM, "no memory for a counter (-ENOMEM)"));
 
-	cpus->events = events;
-	cpus->how = *how;
-	cpus->how.direct = !how->period;
-	cpus->first = cpu == KPMC_ALL_CPUS ? 0 : cpu;
-	cpus->nr = nr;
+	counter->events = events;
+	counter->target = *target;
+	counter->target.direct = !target->period;
+	counter->first = cpu == KPMC_ALL_CPUS ? 0 : cpu;
+	counter->nr = nr;
 
-	lock();
-	ret = enlist(cpus, cpu, error);
-	unlock();
+	kpmc_lock();
+	ret = kpmc_cpu_counter_register(counter, cpu, error);
+	kpmc_unlock();
 	if (!ret)
-		return cpus;
-	kvfree(cpus);
+		return counter;
+	kvfree(counter);
 	return ERR_PTR(ret);
 }
 
-void kpmc_cpu_counter_close(struct kpmc_cpu_counter *cpus)
+void kpmc_cpu_counter_close(struct kpmc_cpu_counter *counter)
 {
-	lock();
-	list_del(&cpus->node);
-	stop(cpus, cpu_possible_mask);
-	unlock();
-	kvfree(cpus);
+	kpmc_lock();
+	list_del(&counter->node);
+	kpmc_cpu_counter_stop(counter, cpu_possible_mask);
+	kpmc_unlock();
+	kvfree(counter);
 }
 
-int kpmc_cpu_counter_add(const struct kpmc_cpu_counter *cpus, int cpu, struct kpmc_reading *sum, unsigned int nr)
+int kpmc_cpu_counter_add(const struct kpmc_cpu_counter *counter, int cpu, struct kpmc_reading *sum,
+			 unsigned int nr)
 {
+	const struct cpumask *mask = cpu_possible_mask;
 	unsigned int i;
 	int ret = 0;
 
-	if (cpu != KPMC_ALL_CPUS && !covers(cpus, cpu))
-		return -EINVAL;
-	if (cpu != KPMC_ALL_CPUS && !cpu_online(cpu))
-		return -ENODEV;
-
-	mutex_lock(&cpus_mutex);
-	for_each_covered(i, cpus, cpu == KPMC_ALL_CPUS ? cpu_possible_mask : cpumask_of(cpu)) {
-		const struct post *post = &cpus->post[i - cpus->first];
-
-		ret = ret ?: post->failure;
-		kpmc_timed_set_add(&post->gauge, sum, nr);
+	if (cpu != KPMC_ALL_CPUS) {
+		if (!kpmc_cpu_counter_covers(counter, cpu))
+			return -EINVAL;
+		if (!cpu_online(cpu))
+			return -ENODEV;
+		mask = cpumask_of(cpu);
 	}
-	mutex_unlock(&cpus_mutex);
+
+	mutex_lock(&kpmc_mutex);
+	for_each_covered_cpu(i, counter, mask) {
+		const struct kpmc_cpu_state *state = &counter->state[i - counter->first];
+
+		ret = ret ?: state->failure;
+		kpmc_timed_set_add(&state->timed, sum, nr);
+	}
+	mutex_unlock(&kpmc_mutex);
 	return ret;
 }
 
-/* Of this CPU, which is covered. */
-static __always_inline const struct kpmc_timed_set *live_gauge(const struct kpmc_cpu_counter *cpus)
+/* This CPU's set, or NULL if it is not readable. @counter must cover this CPU. */
+static __always_inline const struct kpmc_timed_set *
+kpmc_cpu_counter_here(const struct kpmc_cpu_counter *counter)
 {
-	const struct post *post = &cpus->post[smp_processor_id() - cpus->first];
+	const struct kpmc_cpu_state *state = &counter->state[smp_processor_id() - counter->first];
 
-	/* Pairs with the release in start(). */
-	return smp_load_acquire(&post->live) ? &post->gauge : NULL;
+	/* Pairs with the release in kpmc_cpu_counter_start(). */
+	return smp_load_acquire(&state->readable) ? &state->timed : NULL;
 }
 
-int __kprobes kpmc_cpu_counter_add_atomic(const struct kpmc_cpu_counter *cpus, u64 *sum)
+int __kprobes kpmc_cpu_counter_add_atomic(const struct kpmc_cpu_counter *counter, u64 *sum)
 {
-	const struct kpmc_timed_set *gauge;
+	const struct kpmc_timed_set *timed;
 
-	if (!covers(cpus, smp_processor_id()))
+	if (!kpmc_cpu_counter_covers(counter, smp_processor_id()))
 		return -EXDEV;
-	gauge = live_gauge(cpus);
-	return gauge && kpmc_timed_set_add_atomic(gauge, true, sum) ? 0 : -EBUSY;
+	timed = kpmc_cpu_counter_here(counter);
+	return timed && kpmc_timed_set_add_atomic(timed, true, sum) ? 0 : -EBUSY;
 }
 
-bool kpmc_cpu_counter_last_count(const struct kpmc_cpu_counter *cpus, u64 *count)
+bool kpmc_cpu_counter_last_count(const struct kpmc_cpu_counter *counter, u64 *count)
 {
-	const struct kpmc_timed_set *gauge = live_gauge(cpus);
+	const struct kpmc_timed_set *timed = kpmc_cpu_counter_here(counter);
 
-	if (gauge)
-		*count = kpmc_timed_set_last_count(gauge);
-	return gauge;
+	if (timed)
+		*count = kpmc_timed_set_last_count(timed);
+	return timed;
 }
 
-static int cpu_came(unsigned int cpu)
+static void kpmc_cpu_counter_start_all(const struct cpumask *mask)
 {
-	mutex_lock(&cpus_mutex);
-	start_all(cpumask_of(cpu));
-	mutex_unlock(&cpus_mutex);
-	return 0;
+	struct kpmc_cpu_counter *counter;
+	struct kpmc_error error;
+	unsigned int cpu;
+
+	list_for_each_entry(counter, &cpu_counters, node)
+		for_each_covered_cpu(cpu, counter, mask)
+			if (kpmc_cpu_counter_start(counter, cpu, &error))
+				pr_err("a counter cannot carry on: %s\n", error.text);
 }
 
-static int cpu_going(unsigned int cpu)
+static void kpmc_cpu_counter_stop_all(const struct cpumask *mask)
 {
-	mutex_lock(&cpus_mutex);
-	stop_all(cpumask_of(cpu));
-	mutex_unlock(&cpus_mutex);
-	return 0;
+	struct kpmc_cpu_counter *counter;
+	unsigned int cpu;
+
+	if (list_empty(&cpu_counters))
+		return;
+
+	list_for_each_entry(counter, &cpu_counters, node)
+		for_each_covered_cpu(cpu, counter, mask)
+			WRITE_ONCE(counter->state[cpu - counter->first].readable, false);
+	synchronize_rcu();
+	list_for_each_entry(counter, &cpu_counters, node)
+		kpmc_cpu_counter_stop(counter, mask);
 }
 
-static int power_changed(struct notifier_block *notifier, unsigned long action, void *data)
+static int kpmc_cpu_counter_notify(struct notifier_block *nb, unsigned long action, void *mask)
 {
-	lock();
-	suspended = kpmc_perf_must_sleep(action);
-	if (suspended)
-		stop_all(cpu_online_mask);
-	else
-		start_all(cpu_online_mask);
-	unlock();
+	if (action == KPMC_CPUS_USABLE)
+		kpmc_cpu_counter_start_all(mask);
+	else if (action == KPMC_CPUS_UNUSABLE)
+		kpmc_cpu_counter_stop_all(mask);
 	return NOTIFY_OK;
 }
 
-static struct notifier_block power_notifier = { .notifier_call = power_changed };
+static struct notifier_block cpus_notifier = { .notifier_call = kpmc_cpu_counter_notify };
 
-int kpmc_cpu_counter_init(void)
+void kpmc_cpu_counter_init(void)
 {
-	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "kpmc/plain:online",
-						  cpu_came, cpu_going);
-	if (hotplug_state < 0)
-		return hotplug_state;
-	register_pm_notifier(&power_notifier);
-	return 0;
+	kpmc_counters_register(&cpus_notifier);
 }
 
 void kpmc_cpu_counter_exit(void)
 {
-	unregister_pm_notifier(&power_notifier);
-	cpuhp_remove_state_nocalls(hotplug_state);
+	kpmc_counters_unregister(&cpus_notifier);
 }

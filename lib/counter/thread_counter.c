@@ -1,85 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Counts an event list for one thread, on whichever CPU it runs.
+ *
+ * With one core type, that takes one set. But a task's event belongs to one PMU,
+ * and silently counts nothing on the others. Not every kernel lets a generic
+ * event name its PMU, though each can find the PMU from a CPU. So with several
+ * core types, the thread has a set for each CPU, and a reading is their sum.
+ */
 #include <linux/kprobes.h>
 #include <linux/slab.h>
 
 #include "core/counters/cores.h"
-#include "counter/thread_counter.h"
+#include "counter/counter.h"
 
-static int open_gauges(struct kpmc_thread_counter *thread, const struct kpmc_events *events,
-		       struct kpmc_target target, struct kpmc_error *error)
+struct kpmc_thread_counter {
+	unsigned int nr;		/* 1, or one for each CPU */
+	struct kpmc_timed_set timed[];
+};
+
+static int kpmc_thread_counter_start(struct kpmc_thread_counter *counter,
+				     const struct kpmc_events *events, struct kpmc_target target,
+				     struct kpmc_error *error)
 {
 	int ret = 0;
 
-	if (thread->nr == 1) {
-		target.roams = true;
+	if (counter->nr == 1) {
+		target.any_cpu = true;
 		target.cpu = cpumask_first(&kpmc_cores_type(0)->cpus);
-		return kpmc_timed_set_open(thread->gauge, events, &target, error);
+		return kpmc_timed_set_open(counter->timed, events, &target, error);
 	}
 
-	for_each_possible_cpu(target.cpu)
-		ret = ret ?: kpmc_timed_set_open(&thread->gauge[target.cpu], events, &target, error);
+	for_each_possible_cpu(target.cpu) {
+		ret = kpmc_timed_set_open(&counter->timed[target.cpu], events, &target, error);
+		if (ret)
+			break;
+	}
 	return ret;
 }
 
 struct kpmc_thread_counter *kpmc_thread_counter_open(const struct kpmc_events *events,
-				     const struct kpmc_target *how, struct kpmc_error *error)
+						     const struct kpmc_target *target,
+						     struct kpmc_error *error)
 {
 	unsigned int nr = kpmc_cores_are_mixed() ? nr_cpu_ids : 1;
-	struct kpmc_thread_counter *thread = kvzalloc(struct_size(thread, gauge, nr), GFP_KERNEL);
+	struct kpmc_thread_counter *counter = kvzalloc(struct_size(counter, timed, nr), GFP_KERNEL);
 	int ret;
 
-	if (!thread)
+	if (!counter)
 		return ERR_PTR(kpmc_fail(error, -ENOMEM, "no memory for a counter (-ENOMEM)"));
 
-	thread->nr = nr;
-	ret = open_gauges(thread, events, *how, error);
+	counter->nr = nr;
+	ret = kpmc_thread_counter_start(counter, events, *target, error);
 	if (!ret)
-		return thread;
+		return counter;
 
-	kpmc_thread_counter_close(thread);
-	/* An exit part of the way through can look like a lost counter. */
-	if (READ_ONCE(how->task->flags) & PF_EXITING)
-		ret = kpmc_fail(error, -ESRCH, "task %d has exited", task_pid_nr(how->task));
+	kpmc_thread_counter_close(counter);
+	/* If the task exits while its events are being opened, they look like lost counters. */
+	if (READ_ONCE(target->task->flags) & PF_EXITING)
+		ret = kpmc_fail(error, -ESRCH, "task %d has exited", task_pid_nr(target->task));
 	return ERR_PTR(ret);
 }
 
-void kpmc_thread_counter_close(struct kpmc_thread_counter *thread)
+void kpmc_thread_counter_close(struct kpmc_thread_counter *counter)
 {
 	unsigned int i;
 
-	if (!thread)
+	if (!counter)
 		return;
-	for (i = 0; i < thread->nr; i++)
-		kpmc_timed_set_close(&thread->gauge[i]);
-	kvfree(thread);
+	for (i = 0; i < counter->nr; i++)
+		kpmc_timed_set_close(&counter->timed[i]);
+	kvfree(counter);
 }
 
-void kpmc_thread_counter_add(const struct kpmc_thread_counter *thread, struct kpmc_reading *sum, unsigned int nr)
+void kpmc_thread_counter_add(const struct kpmc_thread_counter *counter, struct kpmc_reading *sum,
+			     unsigned int nr)
 {
 	unsigned int i;
 
-	for (i = 0; i < thread->nr; i++)
-		kpmc_timed_set_add(&thread->gauge[i], sum, nr);
+	for (i = 0; i < counter->nr; i++)
+		kpmc_timed_set_add(&counter->timed[i], sum, nr);
 }
 
-bool __kprobes kpmc_thread_counter_add_atomic(const struct kpmc_thread_counter *thread, u64 *sum)
+bool __kprobes kpmc_thread_counter_add_atomic(const struct kpmc_thread_counter *counter, u64 *sum)
 {
-	unsigned int i, here = thread->nr == 1 ? 0 : smp_processor_id();
+	unsigned int i, here = counter->nr == 1 ? 0 : smp_processor_id();
 
-	if (!thread->gauge[here].set.nr)
+	if (!counter->timed[here].set.nr)
 		return false;
-	for (i = 0; i < thread->nr; i++)
-		if (!kpmc_timed_set_add_atomic(&thread->gauge[i], i == here, sum))
+	for (i = 0; i < counter->nr; i++)
+		if (!kpmc_timed_set_add_atomic(&counter->timed[i], i == here, sum))
 			return false;
 	return true;
 }
 
-u64 kpmc_thread_counter_last_count(const struct kpmc_thread_counter *thread)
+u64 kpmc_thread_counter_last_count(const struct kpmc_thread_counter *counter)
 {
 	unsigned int i;
 	u64 sum = 0;
 
-	for (i = 0; i < thread->nr; i++)
-		sum += kpmc_timed_set_last_count(&thread->gauge[i]);
+	for (i = 0; i < counter->nr; i++)
+		sum += kpmc_timed_set_last_count(&counter->timed[i]);
 	return sum;
 }

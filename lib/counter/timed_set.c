@@ -1,45 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A timed set gives each event's count together with the time for which it should
+ * have counted, and the time for which it did. perf does not always keep the first
+ * of those, so a software clock event runs beside the set: it needs no counter,
+ * and so cannot lose one. Closing saves the totals, and reopening carries on.
+ */
 #include <linux/kprobes.h>
 
-#include "core/counters/check.h"
 #include "core/counters/cores.h"
-#include "counter/timed_set.h"
+#include "counter/counter.h"
 
-/* The driver may still be right where direct reads are not. */
-static int check(struct kpmc_set *set, const struct kpmc_events *events, unsigned int cpu,
-		 struct kpmc_error *error)
+/* If direct reads fail the self-check, reads through the driver may still pass it. */
+static int kpmc_timed_set_check(struct kpmc_set *set, const struct kpmc_events *events,
+				unsigned int cpu, struct kpmc_error *error)
 {
 	unsigned int read_ns;
 
-	if (!kpmc_check_set(set, events, cpu, &read_ns, error))
+	if (!kpmc_set_check(set, events, cpu, &read_ns, error))
 		return 0;
 	set->direct = false;
-	return kpmc_check_set(set, events, cpu, &read_ns, error);
+	return kpmc_set_check(set, events, cpu, &read_ns, error);
 }
 
-int kpmc_timed_set_open(struct kpmc_timed_set *gauge, const struct kpmc_events *events,
-		    const struct kpmc_target *target, struct kpmc_error *error)
+static struct perf_event *kpmc_timed_set_create_clock(const struct kpmc_target *target)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = target->task ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_CPU_CLOCK,
+		.pinned = true,
+		.exclude_guest = true,
+	};
+
+	return kpmc_perf_create(&attr, target, false);
+}
+
+int kpmc_timed_set_open(struct kpmc_timed_set *timed, const struct kpmc_events *events,
+			const struct kpmc_target *target, struct kpmc_error *error)
 {
 	struct perf_event *clock;
 	int ret = 0;
 
+	/* On a CPU that has never been identified, a task gets the clock and no counters. */
 	if (!target->task || kpmc_cores_type_of(target->cpu))
-		ret = kpmc_set_open_for(&gauge->set, events, target, error);
+		ret = kpmc_set_open_for(&timed->set, events, target, error);
 	if (!ret && target->direct)
-		ret = check(&gauge->set, events, target->cpu, error);
+		ret = kpmc_timed_set_check(&timed->set, events, target->cpu, error);
 	if (ret)
 		goto close;
 
-	/* Started last and read first, it stays behind every event that misses nothing. */
-	clock = kpmc_clock_open(target);
+	/* The clock starts last and is read first, so it never exceeds a complete event's time. */
+	clock = kpmc_timed_set_create_clock(target);
 	if (!IS_ERR(clock)) {
-		gauge->clock = clock;
+		timed->clock = clock;
 		return 0;
 	}
 	ret = kpmc_fail(error, PTR_ERR(clock), "cannot time the counters on CPU %u (%pe)",
 			target->cpu, clock);
 close:
-	kpmc_set_close(&gauge->set);
+	kpmc_set_close(&timed->set);
 	return ret;
 }
 
@@ -47,26 +66,28 @@ close:
  * perf stops the enabled time of a pinned event that loses its counter, and
  * lets that of a task's event for one CPU run on all the others.
  */
-static bool knows_time_enabled(const struct perf_event *event)
+static bool kpmc_perf_knows_time_enabled(const struct perf_event *event)
 {
 	return READ_ONCE(event->state) >= PERF_EVENT_STATE_INACTIVE &&
 	       !((event->attach_state & PERF_ATTACH_TASK) && event->cpu >= 0);
 }
 
-static void add_reading(struct kpmc_reading *sum, const struct kpmc_reading *reading)
+static void kpmc_reading_add(struct kpmc_reading *sum, const struct kpmc_reading *reading)
 {
 	sum->count += reading->count;
 	sum->enabled_ns += reading->enabled_ns;
 	sum->running_ns += reading->running_ns;
 }
 
-static void add_present(const struct kpmc_timed_set *gauge, struct kpmc_reading *sum, unsigned int nr)
+/* Add what has been counted since the set was last opened. */
+static void kpmc_timed_set_add_open(const struct kpmc_timed_set *timed, struct kpmc_reading *sum,
+				    unsigned int nr)
 {
-	const struct kpmc_set *set = &gauge->set;
+	const struct kpmc_set *set = &timed->set;
 	unsigned int i, n = 0;
 	u64 elapsed, unused;
 
-	perf_event_read_value(gauge->clock, &unused, &elapsed);
+	perf_event_read_value(timed->clock, &unused, &elapsed);
 	for (i = 0; i < nr; i++) {
 		struct kpmc_reading r = { .enabled_ns = elapsed };
 
@@ -74,38 +95,39 @@ static void add_present(const struct kpmc_timed_set *gauge, struct kpmc_reading 
 			struct perf_event *event = set->counter[n++];
 
 			r.count = perf_event_read_value(event, &r.enabled_ns, &r.running_ns);
-			if (!knows_time_enabled(event))
+			if (!kpmc_perf_knows_time_enabled(event))
 				r.enabled_ns = max(elapsed, r.running_ns);
 		}
-		add_reading(&sum[i], &r);
+		kpmc_reading_add(&sum[i], &r);
 	}
 }
 
-void kpmc_timed_set_add(const struct kpmc_timed_set *gauge, struct kpmc_reading *sum, unsigned int nr)
+void kpmc_timed_set_add(const struct kpmc_timed_set *timed, struct kpmc_reading *sum,
+			unsigned int nr)
 {
 	unsigned int i;
 
 	for (i = 0; i < nr; i++)
-		add_reading(&sum[i], &gauge->past[i]);
-	if (gauge->clock)
-		add_present(gauge, sum, nr);
+		kpmc_reading_add(&sum[i], &timed->past[i]);
+	if (timed->clock)
+		kpmc_timed_set_add_open(timed, sum, nr);
 }
 
-void kpmc_timed_set_close(struct kpmc_timed_set *gauge)
+void kpmc_timed_set_close(struct kpmc_timed_set *timed)
 {
-	if (!gauge->clock)
+	if (!timed->clock)
 		return;
 
-	add_present(gauge, gauge->past, gauge->set.nr);
-	kpmc_set_close(&gauge->set);
-	perf_event_release_kernel(gauge->clock);
-	gauge->clock = NULL;
+	kpmc_timed_set_add_open(timed, timed->past, timed->set.nr);
+	kpmc_set_close(&timed->set);
+	perf_event_release_kernel(timed->clock);
+	timed->clock = NULL;
 }
 
-bool __kprobes kpmc_timed_set_add_atomic(const struct kpmc_timed_set *gauge, bool here, u64 *sum)
+bool __kprobes kpmc_timed_set_add_atomic(const struct kpmc_timed_set *timed, bool here, u64 *sum)
 {
 	u64 totals[KPMC_MAX_EVENTS] __kpmc_uninitialized;
-	const struct kpmc_set *set = &gauge->set;
+	const struct kpmc_set *set = &timed->set;
 	unsigned int n;
 
 	if (here ? !kpmc_set_read(set, totals) : kpmc_set_find_lost(set) >= 0)
@@ -114,26 +136,15 @@ bool __kprobes kpmc_timed_set_add_atomic(const struct kpmc_timed_set *gauge, boo
 	for (n = 0; n < set->nr_counters; n++) {
 		unsigned int i = set->position[n];
 
-		sum[i] += gauge->past[i].count +
+		sum[i] += timed->past[i].count +
 			  (here ? totals[i] : local64_read(&set->counter[n]->count));
 	}
 	return true;
 }
 
-u64 kpmc_timed_set_last_count(const struct kpmc_timed_set *gauge)
+u64 kpmc_timed_set_last_count(const struct kpmc_timed_set *timed)
 {
-	const struct kpmc_set *set = &gauge->set;
+	const struct kpmc_set *set = &timed->set;
 
-	return set->nr_counters ? gauge->past[0].count + local64_read(&set->counter[0]->count) : 0;
-}
-
-void *kpmc_overflow_context(const struct perf_event *event)
-{
-	return event->overflow_handler_context;
-}
-
-/* MAX_INTERRUPTS, which perf's core keeps to itself. */
-bool kpmc_overflow_is_throttled(const struct perf_event *event)
-{
-	return event->hw.interrupts == U64_MAX;
+	return set->nr_counters ? timed->past[0].count + local64_read(&set->counter[0]->count) : 0;
 }

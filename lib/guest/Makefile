@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-kpmc-y += $(addprefix guest/,debugfs.o guest.o vm.o)
+kpmc-y += $(addprefix guest/,debugfs.o exports.o guest.o)

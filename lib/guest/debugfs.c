@@ -7,7 +7,7 @@
 #include "core/counters/counters.h"
 #include "feature.h"
 #include "debugfs/writers.h"
-#include "guest/vm.h"
+#include "guest/guest.h"
 
 #define COUNT_WIDTH 17
 

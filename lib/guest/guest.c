@@ -1,36 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * <kpmc/guest.h>
+ * The functions of <kpmc/guest.h>, and the one guest that the "vm" command counts.
  *
- * A vCPU is whichever thread calls KVM_RUN, so every thread is counted twice:
- * with the guest filter and with the host's. perf copies these events to the
- * threads that come later, and adds the copies to them.
+ * To the host, a virtual machine is a process, and a vCPU is whichever of its
+ * threads calls KVM_RUN. So each thread gets two counters: one that counts only
+ * in the guest, and one that counts only in the host. perf copies their events
+ * to the threads that start later, and includes the copies in a reading.
  */
 #include <linux/pid.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "counter/plain.h"
-#include "counter/thread_counter.h"
+#include "core/counters/counters.h"
+#include "core/regions/region.h"
+#include "counter/counter.h"
 #include "guest/guest.h"
 
-#define TRIES 8
+#define MAX_TRIES 8
 
-enum world { GUEST, HOST, NR_WORLDS };
+enum kpmc_side { GUEST, HOST, NR_SIDES };
 
-struct member {
+struct kpmc_guest_thread {
 	struct list_head node;
 	struct task_struct *task;	/* with a reference */
-	struct kpmc_thread_counter *thread[NR_WORLDS];	/* NULL if it exited first */
+	struct kpmc_thread_counter *counter[NR_SIDES];	/* NULL if it exited first */
 };
 
 struct kpmc_guest {
-	struct list_head members;
-	struct kpmc_events events[NR_WORLDS];
+	struct list_head threads;
+	struct kpmc_events events[NR_SIDES];
 };
 
-static int split_events(struct kpmc_guest *guest, const char *text, struct kpmc_error *error)
+static int kpmc_guest_split_events(struct kpmc_guest *guest, const char *text,
+				   struct kpmc_error *error)
 {
 	struct kpmc_events *events = &guest->events[GUEST];
 	int ret = kpmc_counter_parse(events, text, error);
@@ -53,21 +56,21 @@ static int split_events(struct kpmc_guest *guest, const char *text, struct kpmc_
 	return 0;
 }
 
-static bool is_member(const struct kpmc_guest *guest, const struct task_struct *task)
+static bool kpmc_guest_has_thread(const struct kpmc_guest *guest, const struct task_struct *task)
 {
-	const struct member *member;
+	const struct kpmc_guest_thread *thread;
 
-	list_for_each_entry(member, &guest->members, node)
-		if (member->task == task)
+	list_for_each_entry(thread, &guest->threads, node)
+		if (thread->task == task)
 			return true;
 	return false;
 }
 
-/* Add the threads of @process that are not members. Returns how many, or -ENOMEM. */
-static int add_members(struct kpmc_guest *guest, struct pid *process)
+/* Add the threads of @process that are not on the list. Returns how many, or -ENOMEM. */
+static int kpmc_guest_add_threads(struct kpmc_guest *guest, struct pid *process)
 {
 	struct task_struct *leader, *task;
-	struct member *member;
+	struct kpmc_guest_thread *thread;
 	int added = 0;
 
 	rcu_read_lock();
@@ -76,15 +79,15 @@ static int add_members(struct kpmc_guest *guest, struct pid *process)
 		goto unlock;
 
 	for_each_thread(leader, task) {
-		if (is_member(guest, task))
+		if (kpmc_guest_has_thread(guest, task))
 			continue;
-		member = kzalloc(sizeof(*member), GFP_NOWAIT | __GFP_NOWARN);
-		if (!member) {
+		thread = kzalloc(sizeof(*thread), GFP_NOWAIT | __GFP_NOWARN);
+		if (!thread) {
 			added = -ENOMEM;
 			break;
 		}
-		member->task = get_task_struct(task);
-		list_add_tail(&member->node, &guest->members);
+		thread->task = get_task_struct(task);
+		list_add_tail(&thread->node, &guest->threads);
 		added++;
 	}
 unlock:
@@ -92,38 +95,38 @@ unlock:
 	return added;
 }
 
-static void remove_members(struct kpmc_guest *guest)
+static void kpmc_guest_remove_threads(struct kpmc_guest *guest)
 {
-	struct member *member, *next;
+	struct kpmc_guest_thread *thread, *next;
 
-	list_for_each_entry_safe(member, next, &guest->members, node) {
-		kpmc_thread_counter_close(member->thread[GUEST]);
-		kpmc_thread_counter_close(member->thread[HOST]);
-		put_task_struct(member->task);
-		kfree(member);
+	list_for_each_entry_safe(thread, next, &guest->threads, node) {
+		kpmc_thread_counter_close(thread->counter[GUEST]);
+		kpmc_thread_counter_close(thread->counter[HOST]);
+		put_task_struct(thread->task);
+		kfree(thread);
 	}
-	INIT_LIST_HEAD(&guest->members);
+	INIT_LIST_HEAD(&guest->threads);
 }
 
-/* Fails with -ESRCH only if every member has exited. */
-static int count_members(struct kpmc_guest *guest, struct kpmc_error *error)
+/* Fails with -ESRCH only if every thread has exited. */
+static int kpmc_guest_count_threads(struct kpmc_guest *guest, struct kpmc_error *error)
 {
-	struct member *member;
-	enum world world;
+	struct kpmc_guest_thread *thread;
+	enum kpmc_side side;
 	int ret = -ESRCH;
 
-	list_for_each_entry(member, &guest->members, node) {
-		struct kpmc_target how = { .task = member->task, .later_threads = true };
+	list_for_each_entry(thread, &guest->threads, node) {
+		struct kpmc_target target = { .task = thread->task, .inherit = true };
 
-		for (world = 0; world < NR_WORLDS; world++) {
-			struct kpmc_thread_counter *thread;
+		for (side = 0; side < NR_SIDES; side++) {
+			struct kpmc_thread_counter *counter;
 
-			thread = kpmc_thread_counter_open(&guest->events[world], &how, error);
-			if (thread == ERR_PTR(-ESRCH))
+			counter = kpmc_thread_counter_open(&guest->events[side], &target, error);
+			if (counter == ERR_PTR(-ESRCH))
 				break;
-			if (IS_ERR(thread))
-				return PTR_ERR(thread);
-			member->thread[world] = thread;
+			if (IS_ERR(counter))
+				return PTR_ERR(counter);
+			thread->counter[side] = counter;
 			ret = 0;
 		}
 	}
@@ -134,16 +137,18 @@ static int count_members(struct kpmc_guest *guest, struct kpmc_error *error)
  * A thread that starts meanwhile may or may not have inherited the events, and
  * perf does not say which. Rather than miss it or count it twice, start again.
  */
-static int count_process(struct kpmc_guest *guest, struct pid *process, struct kpmc_error *error)
+static int kpmc_guest_count_process(struct kpmc_guest *guest, struct pid *process,
+				    struct kpmc_error *error)
 {
 	unsigned int tries;
 	int ret;
 
-	for (tries = 0; tries < TRIES; tries++) {
-		remove_members(guest);
-		ret = add_members(guest, process);
+	for (tries = 0; tries < MAX_TRIES; tries++) {
+		kpmc_guest_remove_threads(guest);
+		ret = kpmc_guest_add_threads(guest, process);
 		if (ret >= 0)
-			ret = count_members(guest, error) ?: add_members(guest, process);
+			ret = kpmc_guest_count_threads(guest, error) ?:
+			      kpmc_guest_add_threads(guest, process);
 		if (ret <= 0)
 			return ret;
 	}
@@ -151,7 +156,7 @@ static int count_process(struct kpmc_guest *guest, struct pid *process, struct k
 }
 
 /* The process that the thread @pid is in, with a reference. */
-static struct pid *find_process(pid_t pid)
+static struct pid *kpmc_guest_find_process(pid_t pid)
 {
 	struct task_struct *task;
 	struct pid *process;
@@ -163,15 +168,15 @@ static struct pid *find_process(pid_t pid)
 	return process;
 }
 
-static int attach(struct kpmc_guest *guest, pid_t pid, struct kpmc_error *error)
+static int kpmc_guest_attach(struct kpmc_guest *guest, pid_t pid, struct kpmc_error *error)
 {
-	struct pid *process = find_process(pid);
+	struct pid *process = kpmc_guest_find_process(pid);
 	int ret;
 
 	if (!process)
 		return kpmc_fail(error, -ESRCH, "no process has pid %d; has it exited?", pid);
 
-	ret = count_process(guest, process, error);
+	ret = kpmc_guest_count_process(guest, process, error);
 	put_pid(process);
 	if (ret == -ESRCH)
 		return kpmc_fail(error, ret, "process %d has exited", pid);
@@ -190,8 +195,8 @@ struct kpmc_guest *kpmc_guest_create(const char *events, pid_t pid, struct kpmc_
 	if (!guest)
 		return ERR_PTR(kpmc_fail(error, -ENOMEM, "no memory for a guest (-ENOMEM)"));
 
-	INIT_LIST_HEAD(&guest->members);
-	ret = split_events(guest, events, error) ?: attach(guest, pid, error);
+	INIT_LIST_HEAD(&guest->threads);
+	ret = kpmc_guest_split_events(guest, events, error) ?: kpmc_guest_attach(guest, pid, error);
 	if (!ret)
 		return guest;
 	kpmc_guest_close(guest);
@@ -210,13 +215,12 @@ struct kpmc_guest *kpmc_guest_open(const char *events, pid_t pid)
 
 	return IS_ERR(guest) ? kpmc_counter_refuse(PTR_ERR(guest), &error) : guest;
 }
-EXPORT_SYMBOL_GPL(kpmc_guest_open);
 
 int kpmc_guest_read(struct kpmc_guest *guest, struct kpmc_guest_reading *readings, unsigned int nr)
 {
-	struct kpmc_reading sum[NR_WORLDS][KPMC_MAX_EVENTS] = {};
-	const struct member *member;
-	enum world world;
+	struct kpmc_reading sum[NR_SIDES][KPMC_MAX_EVENTS] = {};
+	const struct kpmc_guest_thread *thread;
+	enum kpmc_side side;
 	unsigned int i;
 
 	if (IS_ERR_OR_NULL(guest))
@@ -224,9 +228,9 @@ int kpmc_guest_read(struct kpmc_guest *guest, struct kpmc_guest_reading *reading
 	if (nr > guest->events[GUEST].nr)
 		return -EINVAL;
 
-	list_for_each_entry(member, &guest->members, node)
-		for (world = 0; world < NR_WORLDS && member->thread[world]; world++)
-			kpmc_thread_counter_add(member->thread[world], sum[world], nr);
+	list_for_each_entry(thread, &guest->threads, node)
+		for (side = 0; side < NR_SIDES && thread->counter[side]; side++)
+			kpmc_thread_counter_add(thread->counter[side], sum[side], nr);
 
 	for (i = 0; i < nr; i++) {
 		readings[i].guest = sum[GUEST][i];
@@ -234,13 +238,53 @@ int kpmc_guest_read(struct kpmc_guest *guest, struct kpmc_guest_reading *reading
 	}
 	return 0;
 }
-EXPORT_SYMBOL_GPL(kpmc_guest_read);
 
 void kpmc_guest_close(struct kpmc_guest *guest)
 {
 	if (IS_ERR_OR_NULL(guest))
 		return;
-	remove_members(guest);
+	kpmc_guest_remove_threads(guest);
 	kfree(guest);
 }
-EXPORT_SYMBOL_GPL(kpmc_guest_close);
+
+static struct kpmc_vm vm;
+
+static void kpmc_vm_replace(struct kpmc_guest *guest, pid_t pid)
+{
+	mutex_lock(&kpmc_mutex);
+	swap(vm.guest, guest);
+	vm.pid = pid;
+	vm.epoch = kpmc_new_epoch();
+	mutex_unlock(&kpmc_mutex);
+	kpmc_guest_close(guest);
+}
+
+int kpmc_vm_start(pid_t pid, struct kpmc_error *error)
+{
+	struct kpmc_guest *guest;
+	char *events;
+
+	mutex_lock(&kpmc_mutex);
+	events = kstrdup(kpmc_counters_events()->text, GFP_KERNEL);
+	mutex_unlock(&kpmc_mutex);
+	if (!events)
+		return kpmc_fail(error, -ENOMEM, "no memory for the event list (-ENOMEM)");
+
+	guest = kpmc_guest_create(events, pid, error);
+	kfree(events);
+	if (IS_ERR(guest))
+		return PTR_ERR(guest);
+	kpmc_vm_replace(guest, pid);
+	return 0;
+}
+
+void kpmc_vm_stop(void)
+{
+	kpmc_vm_replace(NULL, 0);
+}
+
+const struct kpmc_vm *kpmc_vm_current(void)
+{
+	lockdep_assert_held(&kpmc_mutex);
+	return vm.guest ? &vm : NULL;
+}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Plain counters, overflow callbacks and guests, beyond what KUnit can arrange."""
+"""A driver's own counters, overflow callbacks and guests, beyond what KUnit can arrange."""
 
 import re
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Tasks, plain counters, callbacks and guests, where lockdep, KASAN and kmemleak judge too."""
+"""Tasks, own counters, callbacks and guests, where lockdep, KASAN and kmemleak judge too."""
 
 import pytest
 
@@ -68,6 +68,22 @@ def test_counts_carry_on_through_hotplug_and_suspend(guest):
              "echo freezer >/sys/power/pm_test; echo freeze >/sys/power/state")
     atomic = guest.sh(f"taskset 1 sh -c '{SPIN}; cat {PARAMETERS}/atomic'")
     assert before + 2_000_000 < int(atomic) < reading(guest, 0)[0]
+
+
+def test_a_cpus_failure_ends_when_it_goes_offline(guest):
+    guest.sh(f"echo 1 >{PARAMETERS}/rivals")
+    set_online(guest, 1, False)
+    assert not open_counter(guest, "cpu -1 instructions").status
+    set_online(guest, 1, True)
+    busy = guest.run(f"usleep 200000; cat {PARAMETERS}/counter")
+    set_online(guest, 1, False)
+    try:
+        count, enabled, running = reading(guest)
+    finally:
+        set_online(guest, 1, True)
+    assert "busy" in busy.stderr
+    # The sum is readable again, and shows the time that CPU 1 was online and not counted.
+    assert count > 0 and enabled - running >= 200_000_000
 
 
 def test_the_sample_shows_each_core(guest):

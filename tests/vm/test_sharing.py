@@ -88,7 +88,8 @@ def test_kpmc_recovers_once_perf_lets_go(guest):
     pinned = ",".join(["cycles:D"] * len(free_counters(guest)))
     status = guest.sh(f"perf stat -a -e {pinned} sh -c "
                       "'insmod subject.ko; sleep 1; cat /sys/kernel/debug/kpmc/status'")
-    assert "cycles on CPU 0: no free counter" in status
+    assert ("cycles on CPU 0: no free counter; perf's other users, kpmc.ko and drivers' private "
+            "copies share the counters") in status
     guest.sh("sleep 1")
     assert "no free counter" not in warnings(guest)
     assert_counts(guest)

@@ -41,7 +41,7 @@
 
 #include "core/arch/vendor.h"
 
-/* Selectors on the way in, and readings on the way out. */
+/* kpmc_arch_read() takes selectors in this structure, and returns readings in it. */
 #define KPMC_ARCH_MAX_READS 4
 struct kpmc_reads { u64 a, b, c, d; };
 
@@ -53,7 +53,7 @@ struct kpmc_reads { u64 a, b, c, d; };
 #include "core/arch/generic.h"
 #endif
 
-/* @any |= @test, for a test that is seldom true, in the way that is cheaper here. */
+/* @any |= @test, for a test that is seldom true, in the form that is cheaper here. */
 #define kpmc_or(any, test) do {					\
 	if (KPMC_ARCH_CHAINS_TESTS)				\
 		(any) |= (test);				\
@@ -61,7 +61,7 @@ struct kpmc_reads { u64 a, b, c, d; };
 		(any) = ({ barrier(); true; });			\
 } while (0)
 
-/* Have two neighbours that were just loaded in registers at once, which takes one instruction. */
+/* Make the compiler load two neighbouring values with one instruction. */
 #ifndef kpmc_load_pair
 #define kpmc_load_pair(first, second) do { } while (0)
 #endif

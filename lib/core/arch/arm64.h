@@ -1,12 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Direct reads of an Arm PMUv3, through the stubs of arm64_stubs.S. arch.h has the interface. */
 #ifndef _KPMC_ARCH_ARM64_H
 #define _KPMC_ARCH_ARM64_H
+
+#ifdef CONFIG_ARM64_BTI_KERNEL
+#define KPMC_STUB_LANDING	hint 36		/* bti j */
+#define KPMC_STUB_SIZE		16
+#else
+#define KPMC_STUB_LANDING
+#define KPMC_STUB_SIZE		8
+#endif
+
+#ifndef __ASSEMBLY__
 
 #include <linux/perf/arm_pmu.h>
 #include <asm/arch_timer.h>
 #include <asm/cputype.h>
 
-#include "core/arch/arm64_stubs.h"
+extern const char kpmc_arm64_stubs[][KPMC_ARCH_MAX_READS][KPMC_STUB_SIZE];
 
 #define KPMC_ARCH_STALE_INDEX false
 #define KPMC_ARCH_LOCAL_INDEX true
@@ -78,7 +89,7 @@ static __always_inline unsigned long kpmc_arch_selector(const struct perf_event 
 	/* Within a module, one ADR reaches what the compiler spends three instructions on. */
 	if (__is_defined(MODULE) && __builtin_constant_p(place))
 		asm("adr %0, kpmc_arm64_stubs + %c1" : "=r" (stubs) : "i" (place * KPMC_STUB_SIZE));
-	/* Or the compiler widens it with a multiplication. */
+	/* Without this, the compiler widens the index with a multiplication. */
 	OPTIMIZER_HIDE_VAR(index);
 	return stubs + index * sizeof(kpmc_arm64_stubs[0]);
 }
@@ -88,7 +99,7 @@ static __always_inline void kpmc_arch_fence(void)
 	isb();
 }
 
-/* Run a chain of stubs. The register after the last counter's has the way back. */
+/* Run a chain of stubs. The register after the last counter's holds the return address. */
 #define kpmc_arm64_chain(back, registers...) ({						\
 	asm volatile("adr " back ", 1f\n\tbr x13\n1:\t" __stringify(KPMC_STUB_LANDING)	\
 		     : registers : : back, "memory");					\
@@ -156,10 +167,11 @@ static inline void kpmc_arch_model(u32 core_id, char *text, size_t size)
 		 (u32)MIDR_IMPLEMENTOR(core_id), (u32)MIDR_PARTNUM(core_id));
 }
 
-/* Nothing tells a guest so; the time that a read takes does. */
+/* A guest cannot ask. The warnings infer a hypervisor from the time that a read takes. */
 static inline bool kpmc_arch_is_guest(void)
 {
 	return false;
 }
 
+#endif /* __ASSEMBLY__ */
 #endif

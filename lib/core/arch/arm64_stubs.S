@@ -10,7 +10,7 @@
 #include <linux/linkage.h>
 #include <asm/assembler.h>
 
-#include "core/arch/arm64_stubs.h"
+#include "core/arch/arm64.h"
 #include "core/compat.h"
 
 	.macro	stub, counter, value, next

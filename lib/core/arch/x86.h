@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Direct reads on Intel and AMD processors, with RDPMC. arch.h has the interface. */
 #ifndef _KPMC_ARCH_X86_H
 #define _KPMC_ARCH_X86_H
 
@@ -102,7 +103,7 @@ static __always_inline bool kpmc_arch_overflow_pending(void)
 	return false;
 }
 
-/* AMD's processors before Zen 4 have no such register, and count on. */
+/* AMD's processors before Zen 4 have no global control, and count during the handler. */
 static __always_inline bool kpmc_arch_pmu_paused(void)
 {
 	bool intel = kpmc_arch_vendor() == KPMC_VENDOR_INTEL;

@@ -43,7 +43,7 @@ static __always_inline bool kpmc_stopwatch_is_young(const struct __kpmc_stopwatc
 	return !KPMC_ARCH_NARROW || kpmc_arch_ticks() - stopwatch->ticks <= SZ_64K;
 }
 
-/* Whether interrupts may have been off for long enough. */
+/* Whether interrupts may have been off for long enough for a counter to wrap. */
 bool kpmc_stopwatch_allows_wrap(const struct __kpmc_stopwatch *stopwatch, u64 cputime);
 
 #endif

@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/mutex.h>
+/*
+ * Sorts CPUs into core types, by their PMU driver and the processor's own ID. A
+ * CPU is identified when it is first counted on. The table only grows, so readers
+ * take no lock; writers hold kpmc_mutex.
+ */
 #include <linux/percpu.h>
 #include <linux/smp.h>
 
 #include "core/arch/arch.h"
 #include "core/counters/cores.h"
-#include "core/counters/perf.h"
+#include "core/counters/counters.h"
 
-static DEFINE_MUTEX(cores_mutex);
 static struct kpmc_core_type types[KPMC_MAX_CORE_TYPES];
 static unsigned int nr_types;
 static DEFINE_PER_CPU(const struct kpmc_core_type *, cpu_type);
 
 const struct kpmc_core_type *kpmc_cores_type(unsigned int index)
 {
-	/* Pairs with the release in add_type(). */
+	/* Pairs with the release in kpmc_cores_add_type(). */
 	return index < smp_load_acquire(&nr_types) ? &types[index] : NULL;
 }
 
@@ -42,22 +45,22 @@ int kpmc_cores_check_event(const struct kpmc_event *event, struct kpmc_error *er
 }
 
 /*
- * Either can tell types apart when the other does not: firmware may describe
- * different cores with one PMU, and with no PMU there is only the ID.
+ * Both the PMU and the ID are needed. Firmware may give different cores one PMU,
+ * and a CPU may have no PMU or no ID.
  */
-struct identity {
+struct kpmc_core_identity {
 	char pmu_name[KPMC_PMU_NAME_SIZE];
 	int pmu_type;
 	u32 id;
 };
 
-static void read_id(void *identity)
+static void kpmc_cores_read_id(void *identity)
 {
-	((struct identity *)identity)->id = kpmc_arch_core_id();
+	((struct kpmc_core_identity *)identity)->id = kpmc_arch_core_id();
 }
 
 /* See which driver takes a cycles event. A disabled event holds no counter. */
-static int read_pmu(unsigned int cpu, struct identity *identity)
+static int kpmc_cores_read_pmu(unsigned int cpu, struct kpmc_core_identity *identity)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -66,12 +69,9 @@ static int read_pmu(unsigned int cpu, struct identity *identity)
 		.disabled = true,
 		.exclude_guest = true,
 	};
-	struct perf_event *event = kpmc_perf_create(&attr, cpu, NULL, NULL, NULL);
+	struct kpmc_target target = { .cpu = cpu };
+	struct perf_event *event = kpmc_perf_create(&attr, &target, false);
 
-	if (event == ERR_PTR(-EINVAL) || event == ERR_PTR(-EOPNOTSUPP)) {
-		attr.exclude_guest = false;
-		event = kpmc_perf_create(&attr, cpu, NULL, NULL, NULL);
-	}
 	if (event == ERR_PTR(-ENOMEM) || event == ERR_PTR(-EBUSY))
 		return PTR_ERR(event);
 	if (IS_ERR(event))
@@ -83,7 +83,7 @@ static int read_pmu(unsigned int cpu, struct identity *identity)
 	return 0;
 }
 
-static struct kpmc_core_type *add_type(const struct identity *identity)
+static struct kpmc_core_type *kpmc_cores_add_type(const struct kpmc_core_identity *identity)
 {
 	const char *name = identity->pmu_name[0] ? identity->pmu_name : "no-pmu";
 	struct kpmc_core_type *type;
@@ -115,27 +115,39 @@ static struct kpmc_core_type *add_type(const struct identity *identity)
 
 const struct kpmc_core_type *kpmc_cores_identify(unsigned int cpu, struct kpmc_error *error)
 {
-	struct identity identity = {};
+	struct kpmc_core_identity identity = {};
 	struct kpmc_core_type *type;
 	int ret;
 
 	if (kpmc_cores_type_of(cpu))
 		return kpmc_cores_type_of(cpu);
 
-	ret = smp_call_function_single(cpu, read_id, &identity, true) ?: read_pmu(cpu, &identity);
+	lockdep_assert_held(&kpmc_mutex);
+	ret = smp_call_function_single(cpu, kpmc_cores_read_id, &identity, true) ?:
+	      kpmc_cores_read_pmu(cpu, &identity);
 	if (ret)
 		return ERR_PTR(kpmc_fail(error, ret, "cycles on CPU %u: cannot find its PMU: %pe",
 					 cpu, ERR_PTR(ret)));
 
-	mutex_lock(&cores_mutex);
-	type = add_type(&identity);
-	if (type) {
-		cpumask_set_cpu(cpu, &type->cpus);
-		/* kpmc_cores_type_of() takes no lock. */
-		smp_store_release(&per_cpu(cpu_type, cpu), type);
-	}
-	mutex_unlock(&cores_mutex);
-
-	return type ?: ERR_PTR(kpmc_fail(error, -E2BIG, "CPU %u: more than %d core types", cpu,
+	type = kpmc_cores_add_type(&identity);
+	if (!type)
+		return ERR_PTR(kpmc_fail(error, -E2BIG, "CPU %u: more than %d core types", cpu,
 					 KPMC_MAX_CORE_TYPES));
+
+	cpumask_set_cpu(cpu, &type->cpus);
+	/* kpmc_cores_type_of() takes no lock. */
+	smp_store_release(&per_cpu(cpu_type, cpu), type);
+	return type;
+}
+
+int kpmc_cores_identify_online(struct kpmc_error *error)
+{
+	unsigned int cpu;
+	int ret = 0;
+
+	kpmc_lock();
+	for_each_online_cpu(cpu)
+		ret = ret ?: PTR_ERR_OR_ZERO(kpmc_cores_identify(cpu, error));
+	kpmc_unlock();
+	return ret;
 }

@@ -21,8 +21,11 @@ struct kpmc_core_type {
 	struct cpumask cpus;
 };
 
-/* The type of an online CPU, found out on first use. Sleeps; hold the hotplug lock. */
+/* The type of @cpu. The first call for a CPU sleeps, and needs it online and kpmc_lock() held. */
 const struct kpmc_core_type *kpmc_cores_identify(unsigned int cpu, struct kpmc_error *error);
+
+/* Identify every online CPU. Takes kpmc_lock(). */
+int kpmc_cores_identify_online(struct kpmc_error *error);
 
 /* The type of a CPU that has been identified, or NULL. Any context. */
 const struct kpmc_core_type *kpmc_cores_type_of(unsigned int cpu);

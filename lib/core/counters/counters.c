@@ -1,15 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The shared event list. While it has a user, each online CPU has a set that
+ * counts it. Clients, such as the regions, learn from a notifier chain when a
+ * CPU's set may be read and when the list changes. A periodic work item reopens
+ * the sets that have lost a counter.
+ *
+ * This is also the only place that follows CPU hotplug and suspend. Clients
+ * with perf events of their own hear of both through the same chain.
+ */
 #include <linux/cpu.h>
 #include <linux/slab.h>
 #include <linux/suspend.h>
 #include <linux/workqueue.h>
 
 #include "core/compat.h"
-#include "core/counters/check.h"
 #include "core/counters/clock.h"
 #include "core/counters/cores.h"
 #include "core/counters/counters.h"
-#include "core/counters/perf.h"
 #include "core/counters/read.h"
 
 #define DEFAULT_EVENTS	"cycles,instructions"
@@ -37,8 +44,8 @@ static int hotplug_state;
 /* The CPUs that a notification is about. */
 static struct cpumask changed;
 
-static void check_health(struct work_struct *work);
-static DECLARE_DELAYED_WORK(health_work, check_health);
+static void kpmc_counters_check_health(struct work_struct *work);
+static DECLARE_DELAYED_WORK(health_work, kpmc_counters_check_health);
 
 void kpmc_lock(void)
 {
@@ -52,16 +59,16 @@ void kpmc_unlock(void)
 	cpus_read_unlock();
 }
 
-static bool should_count(void)
+static bool kpmc_counters_wanted(void)
 {
 	return users && !suspended;
 }
 
-static int open_cpu(struct kpmc_cpu *c, unsigned int cpu, const struct kpmc_events *list,
-		    enum kpmc_method how)
+static int kpmc_counters_open_cpu(struct kpmc_cpu *c, unsigned int cpu,
+				  const struct kpmc_events *list, enum kpmc_method how)
 {
 	c->failure = kpmc_set_open(&c->set, list, cpu, how != KPMC_METHOD_PERF, &c->cause) ?:
-		     kpmc_check_set(&c->set, list, cpu, &c->read_ns, &c->cause);
+		     kpmc_set_check(&c->set, list, cpu, &c->read_ns, &c->cause);
 	if (c->failure)
 		kpmc_set_close(&c->set);
 	c->counting = !c->failure;
@@ -69,7 +76,7 @@ static int open_cpu(struct kpmc_cpu *c, unsigned int cpu, const struct kpmc_even
 	return c->failure;
 }
 
-static void start_cpus(const struct cpumask *mask)
+static void kpmc_counters_start(const struct cpumask *mask)
 {
 	unsigned int cpu;
 
@@ -77,7 +84,7 @@ static void start_cpus(const struct cpumask *mask)
 	for_each_cpu(cpu, mask) {
 		struct kpmc_cpu *c = per_cpu_ptr(cpus, cpu);
 
-		if (!c->counting && !open_cpu(c, cpu, &events, method))
+		if (!c->counting && !kpmc_counters_open_cpu(c, cpu, &events, method))
 			cpumask_set_cpu(cpu, &changed);
 	}
 	if (!cpumask_empty(&changed))
@@ -85,7 +92,7 @@ static void start_cpus(const struct cpumask *mask)
 	queue_delayed_work(system_power_efficient_wq, &health_work, HEALTH_PERIOD);
 }
 
-static void close_cpus(const struct cpumask *mask)
+static void kpmc_counters_close(const struct cpumask *mask)
 {
 	unsigned int cpu;
 
@@ -98,7 +105,7 @@ static void close_cpus(const struct cpumask *mask)
 	}
 }
 
-static void stop_cpus(const struct cpumask *mask)
+static void kpmc_counters_stop(const struct cpumask *mask)
 {
 	unsigned int cpu;
 
@@ -111,33 +118,33 @@ static void stop_cpus(const struct cpumask *mask)
 		raw_notifier_call_chain(&clients, KPMC_COUNTERS_DOWN, &changed);
 		synchronize_rcu();
 	}
-	close_cpus(mask);
+	kpmc_counters_close(mask);
 }
 
-static bool must_reopen(unsigned int cpu)
+static bool kpmc_counters_must_reopen(unsigned int cpu)
 {
 	const struct kpmc_cpu *c = per_cpu_ptr(cpus, cpu);
 
-	/* Lockdown is for good, and logs each attempt. */
+	/* Lockdown is never lifted, and the kernel would log each attempt. */
 	if (!c->counting)
 		return c->failure != -EPERM;
 	return kpmc_set_find_lost(&c->set) >= 0 ||
 	       (kpmc_set_is_clock(&c->set) && c->set.tick_scale != kpmc_clock_scale(cpu));
 }
 
-static void check_health(struct work_struct *work)
+static void kpmc_counters_check_health(struct work_struct *work)
 {
-	static struct cpumask ailing;
+	static struct cpumask broken;
 	unsigned int cpu;
 
 	kpmc_lock();
-	if (should_count()) {
-		cpumask_clear(&ailing);
+	if (kpmc_counters_wanted()) {
+		cpumask_clear(&broken);
 		for_each_online_cpu(cpu)
-			if (must_reopen(cpu))
-				cpumask_set_cpu(cpu, &ailing);
-		stop_cpus(&ailing);
-		start_cpus(&ailing);
+			if (kpmc_counters_must_reopen(cpu))
+				cpumask_set_cpu(cpu, &broken);
+		kpmc_counters_stop(&broken);
+		kpmc_counters_start(&broken);
 	}
 	kpmc_unlock();
 }
@@ -146,14 +153,14 @@ void kpmc_counters_get(void)
 {
 	lockdep_assert_held(&kpmc_mutex);
 	if (!users++ && !suspended)
-		start_cpus(cpu_online_mask);
+		kpmc_counters_start(cpu_online_mask);
 }
 
 void kpmc_counters_put(void)
 {
 	lockdep_assert_held(&kpmc_mutex);
 	if (!--users)
-		stop_cpus(cpu_online_mask);
+		kpmc_counters_stop(cpu_online_mask);
 }
 
 /*
@@ -161,7 +168,8 @@ void kpmc_counters_put(void)
  * nothing. One event at a time: two whole lists could fill the PMU, and perf
  * would then take their counters from tasks' pinned events for good.
  */
-static int rehearse(const struct kpmc_events *list, enum kpmc_method how, struct kpmc_error *error)
+static int kpmc_counters_try_list(const struct kpmc_events *list, enum kpmc_method how,
+				  struct kpmc_error *error)
 {
 	static struct kpmc_events one = { .nr = 1 };
 	struct kpmc_cpu trial;
@@ -171,7 +179,7 @@ static int rehearse(const struct kpmc_events *list, enum kpmc_method how, struct
 	for (i = 0; !ret && i < list->nr; i++) {
 		one.event[0] = list->event[i];
 		for_each_online_cpu(cpu) {
-			if (!open_cpu(&trial, cpu, &one, how)) {
+			if (!kpmc_counters_open_cpu(&trial, cpu, &one, how)) {
 				kpmc_set_close(&trial.set);
 			} else if (trial.failure != -EBUSY) {
 				*error = trial.cause;
@@ -183,25 +191,26 @@ static int rehearse(const struct kpmc_events *list, enum kpmc_method how, struct
 	return ret;
 }
 
-/* Open @list on every CPU or on none, and tell nobody. */
-static int open_all(const struct kpmc_events *list, enum kpmc_method how, struct kpmc_error *error)
+/* Open @list on every CPU or on none. The clients are not told yet. */
+static int kpmc_counters_open_all(const struct kpmc_events *list, enum kpmc_method how,
+				  struct kpmc_error *error)
 {
 	unsigned int cpu;
 
 	for_each_online_cpu(cpu) {
 		struct kpmc_cpu *c = per_cpu_ptr(cpus, cpu);
-		int ret = open_cpu(c, cpu, list, how);
+		int ret = kpmc_counters_open_cpu(c, cpu, list, how);
 
 		if (ret) {
 			*error = c->cause;
-			close_cpus(cpu_online_mask);
+			kpmc_counters_close(cpu_online_mask);
 			return ret;
 		}
 	}
 	return 0;
 }
 
-static void install(const struct kpmc_events *list, enum kpmc_method how)
+static void kpmc_counters_install(const struct kpmc_events *list, enum kpmc_method how)
 {
 	unsigned int cpu;
 
@@ -219,12 +228,13 @@ static void install(const struct kpmc_events *list, enum kpmc_method how)
 		static_branch_disable_cpuslocked(&__kpmc_read_relaxed);
 
 	raw_notifier_call_chain(&clients, KPMC_COUNTERS_CHANGED, NULL);
-	/* Also without users: it is how the floors get calibrated. */
+	/* Sent even if the list has no user, because the floors are calibrated then. */
 	cpumask_copy(&changed, cpu_online_mask);
 	raw_notifier_call_chain(&clients, KPMC_COUNTERS_UP, &changed);
 }
 
-static int change(const struct kpmc_events *list, enum kpmc_method how, struct kpmc_error *error)
+static int kpmc_counters_change(const struct kpmc_events *list, enum kpmc_method how,
+				struct kpmc_error *error)
 {
 	struct kpmc_change proposal = { list, error };
 	int ret;
@@ -232,25 +242,25 @@ static int change(const struct kpmc_events *list, enum kpmc_method how, struct k
 	if (how == method && !strcmp(list->text, events.text))
 		return 0;
 
-	ret = rehearse(list, how, error) ?:
+	ret = kpmc_counters_try_list(list, how, error) ?:
 	      notifier_to_errno(raw_notifier_call_chain_robust(&clients, KPMC_COUNTERS_PREPARE,
 							       KPMC_COUNTERS_ABORT, &proposal));
 	if (ret)
 		return ret;
 
 	/* The two lists may not fit on the PMU together. */
-	stop_cpus(cpu_online_mask);
-	ret = open_all(list, how, error);
+	kpmc_counters_stop(cpu_online_mask);
+	ret = kpmc_counters_open_all(list, how, error);
 	if (ret)
 		raw_notifier_call_chain(&clients, KPMC_COUNTERS_ABORT, &proposal);
 	else
-		install(list, how);
+		kpmc_counters_install(list, how);
 
 	/* After a failure this brings back the old list, if any, and with it each CPU's status. */
 	if (events.nr)
-		start_cpus(cpu_online_mask);
-	if (!should_count())
-		stop_cpus(cpu_online_mask);
+		kpmc_counters_start(cpu_online_mask);
+	if (!kpmc_counters_wanted())
+		kpmc_counters_stop(cpu_online_mask);
 	return ret;
 }
 
@@ -265,7 +275,7 @@ int kpmc_counters_set_events(const char *text, struct kpmc_error *error)
 	ret = kpmc_events_parse(list, text, kpmc_arch_vendor(), error);
 	if (!ret) {
 		kpmc_lock();
-		ret = change(list, method, error);
+		ret = kpmc_counters_change(list, method, error);
 		kpmc_unlock();
 	}
 	kfree(list);
@@ -277,7 +287,7 @@ int kpmc_counters_set_method(enum kpmc_method how, struct kpmc_error *error)
 	int ret;
 
 	kpmc_lock();
-	ret = change(&events, how, error);
+	ret = kpmc_counters_change(&events, how, error);
 	kpmc_unlock();
 	return ret;
 }
@@ -291,7 +301,7 @@ int kpmc_counters_choose(const char *text, struct kpmc_error *error)
 	if (!ret || chosen || ret == -ENOMEM)
 		return ret;
 
-	/* A PMU that is full now may not be later. Nothing is using the list yet. */
+	/* Keep the default list on a full PMU: a counter may be free by the time it is used. */
 	if (ret == -EBUSY)
 		return kpmc_events_parse(&events, DEFAULT_EVENTS, kpmc_arch_vendor(), error);
 
@@ -316,9 +326,9 @@ const struct kpmc_cpu *kpmc_counters_cpu(unsigned int cpu)
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_counters_cpu);
 
-bool kpmc_counters_in_use(void)
+bool kpmc_counters_suspended(void)
 {
-	return users;
+	return suspended;
 }
 
 const char *kpmc_counters_fallback(void)
@@ -340,37 +350,46 @@ void kpmc_counters_unregister(struct notifier_block *notifier)
 	mutex_unlock(&kpmc_mutex);
 }
 
-/* perf drops a CPU's events when it goes down. A CPU without counters must still come up. */
-static int cpu_came(unsigned int cpu)
+static void kpmc_counters_follow_cpus(const struct cpumask *mask, bool usable)
+{
+	if (usable && users)
+		kpmc_counters_start(mask);
+	else
+		kpmc_counters_stop(mask);
+	raw_notifier_call_chain(&clients, usable ? KPMC_CPUS_USABLE : KPMC_CPUS_UNUSABLE,
+				(void *)mask);
+}
+
+/* This never fails: a CPU that cannot count must still come up. */
+static int kpmc_counters_cpu_online(unsigned int cpu)
 {
 	mutex_lock(&kpmc_mutex);
-	if (should_count())
-		start_cpus(cpumask_of(cpu));
+	kpmc_counters_follow_cpus(cpumask_of(cpu), !suspended);
 	mutex_unlock(&kpmc_mutex);
 	return 0;
 }
 
-static int cpu_going(unsigned int cpu)
+/* perf drops a CPU's events when it goes down, and does not bring them back. */
+static int kpmc_counters_cpu_offline(unsigned int cpu)
 {
 	mutex_lock(&kpmc_mutex);
-	stop_cpus(cpumask_of(cpu));
+	kpmc_counters_follow_cpus(cpumask_of(cpu), false);
 	mutex_unlock(&kpmc_mutex);
 	return 0;
 }
 
-static int power_changed(struct notifier_block *notifier, unsigned long action, void *data)
+/* The boot CPU sleeps without hotplug, and can wake with its events active but unprogrammed. */
+static int kpmc_counters_pm_notify(struct notifier_block *nb, unsigned long action, void *data)
 {
 	kpmc_lock();
-	suspended = kpmc_perf_must_sleep(action);
-	if (should_count())
-		start_cpus(cpu_online_mask);
-	else
-		stop_cpus(cpu_online_mask);
+	suspended = action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE ||
+		    action == PM_RESTORE_PREPARE;
+	kpmc_counters_follow_cpus(cpu_online_mask, !suspended);
 	kpmc_unlock();
 	return NOTIFY_OK;
 }
 
-static struct notifier_block power_notifier = { .notifier_call = power_changed };
+static struct notifier_block power_notifier = { .notifier_call = kpmc_counters_pm_notify };
 
 int kpmc_counters_init(void)
 {
@@ -378,8 +397,9 @@ int kpmc_counters_init(void)
 	if (!cpus)
 		return -ENOMEM;
 
-	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "kpmc:online", cpu_came,
-						  cpu_going);
+	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "kpmc:online",
+						  kpmc_counters_cpu_online,
+						  kpmc_counters_cpu_offline);
 	if (hotplug_state < 0) {
 		free_percpu(cpus);
 		return hotplug_state;

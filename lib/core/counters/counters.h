@@ -12,9 +12,9 @@
 #include "core/counters/set.h"
 
 /*
- * kpmc_mutex guards these counters and all that is built on them. It is enough
- * for looking. Changes need kpmc_lock(), which takes the hotplug lock first;
- * so nothing that takes that lock itself may be called under either.
+ * kpmc_mutex guards these counters and all that is built on them. Readers need
+ * only the mutex. Writers use kpmc_lock(), which takes the hotplug lock first.
+ * Under either, call nothing that takes the hotplug lock itself.
  */
 extern struct mutex kpmc_mutex;
 void kpmc_lock(void);
@@ -44,12 +44,16 @@ enum kpmc_counters_action {
 	KPMC_COUNTERS_UP,
 	/* Start no more reads there. The sets are closed an RCU grace period later. */
 	KPMC_COUNTERS_DOWN,
-	/* The list or method may change (a struct kpmc_change). The one that can be refused. */
+	/* The list or method may change (a struct kpmc_change). A client can refuse this. */
 	KPMC_COUNTERS_PREPARE,
-	/* It stays as it was. */
+	/* The change that was prepared will not happen. */
 	KPMC_COUNTERS_ABORT,
-	/* It has changed. No CPU is up, so nothing is reading. */
+	/* The list or method has changed. No CPU is up, so nothing is reading. */
 	KPMC_COUNTERS_CHANGED,
+	/* These CPUs (a cpumask) have come online or woken: open your own events there. */
+	KPMC_CPUS_USABLE,
+	/* They are about to go offline or to sleep: close those events. Both may repeat. */
+	KPMC_CPUS_UNUSABLE,
 };
 
 struct kpmc_change {
@@ -71,7 +75,8 @@ void kpmc_counters_put(void);
 const struct kpmc_events *kpmc_counters_events(void);
 enum kpmc_method kpmc_counters_method(void);
 const struct kpmc_cpu *kpmc_counters_cpu(unsigned int cpu);
-bool kpmc_counters_in_use(void);
+/* Whether the system is on its way into or out of sleep, when no CPU's event may be open. */
+bool kpmc_counters_suspended(void);
 
 /* Why the list is "time" though nobody asked for that, or NULL. */
 const char *kpmc_counters_fallback(void);

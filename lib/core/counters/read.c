@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The 64-bit totals of a set.
+ * Reads the 64-bit totals of a set: directly, as read.h explains, or through the
+ * PMU's driver. All of this can run inside a measurement, and in an NMI.
  */
 #include <linux/irqflags.h>
 #include <linux/kprobes.h>
@@ -24,7 +25,7 @@ void __kprobes kpmc_marks_read_any(const struct __kpmc_marks *marks, u64 *raw, u
 }
 
 /* The usual number of counters gets code of its own. */
-static __always_inline bool read_direct(const struct kpmc_set *set, u64 *totals, bool two)
+static __always_inline bool kpmc_set_read_direct(const struct kpmc_set *set, u64 *totals, bool two)
 {
 	struct __kpmc_marks marks __kpmc_uninitialized;
 	unsigned int i, nr = two ? 2 : set->nr_counters;
@@ -38,17 +39,18 @@ static __always_inline bool read_direct(const struct kpmc_set *set, u64 *totals,
 	return true;
 }
 
-static noinline bool __kprobes read_two(const struct kpmc_set *set, u64 *totals)
+static noinline bool __kprobes kpmc_set_read_two(const struct kpmc_set *set, u64 *totals)
 {
-	return read_direct(set, totals, true);
+	return kpmc_set_read_direct(set, totals, true);
 }
 
-static noinline bool __kprobes read_many(const struct kpmc_set *set, u64 *totals)
+static noinline bool __kprobes kpmc_set_read_many(const struct kpmc_set *set, u64 *totals)
 {
-	return read_direct(set, totals, false);
+	return kpmc_set_read_direct(set, totals, false);
 }
 
-static __always_inline void read_others(const struct kpmc_set *set, u64 *totals)
+/* Fill in the events that have no counter: "time", and those of another core type. */
+static __always_inline void kpmc_set_read_others(const struct kpmc_set *set, u64 *totals)
 {
 	unsigned long others = set->clocks | set->absent;
 
@@ -77,7 +79,7 @@ bool __kprobes kpmc_set_read_driver(const struct kpmc_set *set, u64 *totals)
 	}
 	raw_local_irq_restore(flags);
 
-	read_others(set, totals);
+	kpmc_set_read_others(set, totals);
 	return i == set->nr_counters;
 }
 
@@ -89,17 +91,18 @@ bool __kprobes kpmc_set_read(const struct kpmc_set *set, u64 *totals)
 		return kpmc_set_read_driver(set, totals);
 
 	if (set->nr_counters == 2)
-		counting = read_two(set, totals);
+		counting = kpmc_set_read_two(set, totals);
 	else if (set->nr_counters)
-		counting = read_many(set, totals);
-	read_others(set, totals);
+		counting = kpmc_set_read_many(set, totals);
+	kpmc_set_read_others(set, totals);
 	return counting;
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_set_read);
 
 /*
  * perf does not know when a hypervisor has taken a counter away, nor that its
- * own driver has paused them all. What always counts gives either away.
+ * own driver has paused them all. Both show as a zero from an event that always
+ * counts. In a list with no such event, only the pause can be detected.
  */
 bool __kprobes kpmc_set_stood_still(const struct kpmc_set *set, const s64 *delta)
 {

@@ -29,7 +29,7 @@
 /* Each retry needs an interrupt of perf's within a few instructions. */
 #define KPMC_READ_TRIES 16
 
-/* A caller that is never used with "read relaxed" need not look. */
+/* Callers that never run under "read relaxed" pass false, which saves testing the key. */
 static __always_inline void kpmc_fence_unless_relaxed(bool may_be_relaxed)
 {
 	if (!may_be_relaxed || !static_branch_unlikely(&__kpmc_read_relaxed))
@@ -61,7 +61,7 @@ static __always_inline unsigned long kpmc_selector(struct perf_event * const *ev
 	return kpmc_arch_selector(event[i], i % KPMC_ARCH_MAX_READS);
 }
 
-/* Also gives the selectors. Returns false unless every event is on a counter and counting. */
+/* Copy perf's fields to @marks, and fill in @selector. Returns false if an event is stopped. */
 static __always_inline bool kpmc_marks_take(struct __kpmc_marks *marks, u64 *selector,
 					    struct perf_event * const *event, unsigned int nr)
 {
@@ -89,8 +89,9 @@ static __always_inline bool kpmc_marks_take(struct __kpmc_marks *marks, u64 *sel
 }
 
 /*
- * No field is enough alone: a reload can restore prev_count, and an event that
- * counted nothing keeps its count, also while it is moved or taken out.
+ * Whether perf's fields still equal the marks. All are compared: a reload can
+ * restore prev_count, and an event that counted nothing keeps its count, even
+ * when it is moved or taken out.
  */
 static __always_inline bool kpmc_marks_hold(const struct __kpmc_marks *marks,
 					    struct perf_event * const *event, unsigned int nr)
@@ -113,9 +114,9 @@ static __always_inline bool kpmc_mark_is_idle(const struct __kpmc_marks *marks, 
 }
 
 /*
- * A shorter proof that the marks have held since the start. perf adds a counter
- * to its event's count before it stops, moves or reloads it. So if no event was
- * idle, any of that has changed a count.
+ * A cheaper test that the marks have held since the start. perf adds a counter
+ * to its event's count before it stops, moves or reloads it. So unless an event
+ * was idle, comparing the counts is enough.
  */
 static __always_inline bool kpmc_marks_untouched(const struct __kpmc_marks *marks,
 						 struct perf_event * const *event, unsigned int nr)
@@ -134,9 +135,9 @@ static __always_inline bool kpmc_marks_untouched(const struct __kpmc_marks *mark
 }
 
 /*
- * The longer proof, for lists with an idle event. On x86 such an event can be
- * moved away for a later read, and be back with the same marks. So its
- * reading, in @stop, is above suspicion only if it shows no count.
+ * The full test, for lists with an idle event. On x86, perf can move such an
+ * event away and back without changing its marks, and a read in between sees
+ * another event. So its reading in @stop is trusted only if it has not moved.
  */
 static __always_inline bool kpmc_marks_held(const struct __kpmc_marks *marks, const u64 *stop,
 					    struct perf_event * const *event, unsigned int nr)
@@ -176,7 +177,8 @@ static __always_inline void kpmc_read_selected(u64 *raw, unsigned int nr)
  * false if an event is stopped. The fence waits for all earlier cache misses.
  * Call between kpmc_arch_freeze() and kpmc_arch_thaw().
  *
- * Where the marks are checked after the read, those that are @recent are tried first.
+ * @recent says that @marks were taken a moment ago. An architecture that checks
+ * them after the read then tries those first.
  */
 static __always_inline bool kpmc_marks_start_frozen(struct __kpmc_marks *marks,
 						    struct perf_event * const *event,
@@ -225,7 +227,7 @@ static __always_inline void kpmc_marks_read(const struct __kpmc_marks *marks, u6
 	kpmc_read_selected(raw, nr);
 }
 
-/* The same two for any number. They have no loop whose end could be mispredicted. */
+/* kpmc_marks_start() and _read() for a variable @nr. Unrolled, so no loop is mispredicted. */
 bool kpmc_marks_start_any(struct __kpmc_marks *marks, struct perf_event * const *event,
 			  unsigned int nr);
 void kpmc_marks_read_any(const struct __kpmc_marks *marks, u64 *raw, unsigned int nr);

@@ -1,84 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/cpu.h>
+/*
+ * A set is an event list with a perf event for each of its entries. This file
+ * creates those events, explains to the user why perf has refused one, and
+ * checks that they really count. read.c reads them.
+ */
+#include <linux/cred.h>
+#include <linux/ktime.h>
+#include <linux/sched/task.h>
+#include <linux/security.h>
+#include <linux/smp.h>
 
 #include "core/arch/arch.h"
-#include "core/compat.h"
 #include "core/counters/clock.h"
 #include "core/counters/cores.h"
-#include "core/counters/perf.h"
 #include "core/counters/set.h"
 
-static bool refuses_attr(const struct perf_event *counter)
+#define CHECK_LOOPS	2000
+#define CHECK_TIMINGS	4
+
+/* perf checks the current task for CAP_PERFMON even when the kernel is asking. */
+static struct cred *privileged;
+
+int kpmc_perf_init(void)
 {
-	return counter == ERR_PTR(-EINVAL) || counter == ERR_PTR(-EOPNOTSUPP);
+	privileged = prepare_kernel_cred(&init_task);
+	return privileged ? 0 : -ENOMEM;
 }
 
-static void describe(struct perf_event_attr *attr, const struct kpmc_event *event,
-		     const struct kpmc_target *target, const struct kpmc_core_type *type)
+void kpmc_perf_exit(void)
 {
-	kpmc_event_attr(event, attr);
-	if (attr->type == KPMC_TYPE_TIME) {
-		attr->type = PERF_TYPE_SOFTWARE;
-		attr->config = target->task ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_CPU_CLOCK;
+	put_cred(privileged);
+}
+
+static bool kpmc_perf_refused_attr(int code)
+{
+	return code == -EINVAL || code == -EOPNOTSUPP;
+}
+
+struct perf_event *kpmc_perf_create(struct perf_event_attr *attr, const struct kpmc_target *target,
+				    bool needs_guest_filter)
+{
+	int cpu = target->any_cpu ? -1 : target->cpu;
+	const struct cred *old_cred;
+	struct perf_event *event;
+
+	if (security_locked_down(LOCKDOWN_PERF))
+		return ERR_PTR(-EPERM);
+
+	attr->inherit = target->inherit;
+	attr->inherit_thread = target->inherit;
+	/* Nothing would show that an inherited copy of a pinned event has lost its counter. */
+	if (target->inherit)
+		attr->pinned = false;
+
+	old_cred = override_creds(privileged);
+	event = perf_event_create_kernel_counter(attr, cpu, target->task, target->overflow,
+						 target->context);
+	if (!needs_guest_filter && kpmc_perf_refused_attr(PTR_ERR_OR_ZERO(event))) {
+		attr->exclude_guest = false;
+		event = perf_event_create_kernel_counter(attr, cpu, target->task, target->overflow,
+							 target->context);
+	}
+	revert_creds(old_cred);
+	return event;
+}
+
+static struct perf_event *kpmc_set_create_event(const struct kpmc_event *event,
+						const struct kpmc_target *target,
+						const struct kpmc_core_type *type)
+{
+	struct perf_event_attr attr;
+
+	kpmc_event_attr(event, &attr);
+	attr.sample_period = target->period;
+	if (attr.type == KPMC_TYPE_TIME) {
+		attr.type = PERF_TYPE_SOFTWARE;
+		attr.config = target->task ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_CPU_CLOCK;
 	}
 	/* On a hybrid x86, PERF_TYPE_RAW means the P-cores' PMU alone. */
-	if (attr->type == PERF_TYPE_RAW && type->pmu_name[0])
-		attr->type = type->pmu_type;
-
-	attr->sample_period = target->period;
-	attr->inherit = target->later_threads;
-	attr->inherit_thread = target->later_threads;
-	/* Nothing would show that an inherited copy of a pinned event has lost its counter. */
-	attr->pinned = !target->later_threads;
+	if (attr.type == PERF_TYPE_RAW && type->pmu_name[0])
+		attr.type = type->pmu_type;
+	return kpmc_perf_create(&attr, target, event->modifiers & KPMC_MOD_WORLDS);
 }
 
-static struct perf_event *create(const struct kpmc_event *event, const struct kpmc_target *target,
-				 const struct kpmc_core_type *type)
-{
-	int cpu = target->roams ? -1 : target->cpu;
-	struct perf_event_attr attr;
-	struct perf_event *counter;
-
-	describe(&attr, event, target, type);
-	counter = kpmc_perf_create(&attr, cpu, target->task, target->overflow, target->context);
-	if (refuses_attr(counter) && !(event->modifiers & KPMC_MOD_WORLDS)) {
-		/* Nobody asked for the guest filter, and some PMUs have none. */
-		attr.exclude_guest = false;
-		counter = kpmc_perf_create(&attr, cpu, target->task, target->overflow,
-					   target->context);
-	}
-	return counter;
-}
-
-struct perf_event *kpmc_clock_open(const struct kpmc_target *target)
-{
-	static const struct kpmc_event time = { .type = KPMC_TYPE_TIME };
-	struct kpmc_target counting = *target;
-
-	counting.period = 0;
-	return create(&time, &counting, NULL);
-}
-
-static bool opens_without(const struct kpmc_event *event, u32 modifiers, unsigned int cpu,
-			  const struct kpmc_core_type *type)
+/* Whether perf accepts @event for the whole of @cpu, with no period and without @modifiers. */
+static bool kpmc_set_opens_without(const struct kpmc_event *event, u32 modifiers, unsigned int cpu,
+				   const struct kpmc_core_type *type)
 {
 	struct kpmc_target target = { .cpu = cpu };
-	struct kpmc_event plain = *event;
+	struct kpmc_event simpler = *event;
 	struct perf_event *counter;
 
 	if (modifiers && !(event->modifiers & modifiers))
 		return false;
 
-	plain.modifiers &= ~modifiers;
-	counter = create(&plain, &target, type);
+	simpler.modifiers &= ~modifiers;
+	counter = kpmc_set_create_event(&simpler, &target, type);
 	if (IS_ERR(counter))
 		return false;
 	perf_event_release_kernel(counter);
 	return true;
 }
 
-static const char *explain(int code, const struct kpmc_event *event,
-			   const struct kpmc_target *target, const struct kpmc_core_type *type)
+/* perf has the same few codes for many causes, so simpler requests are tried to find which. */
+static const char *kpmc_set_explain(int code, const struct kpmc_event *event,
+				    const struct kpmc_target *target,
+				    const struct kpmc_core_type *type)
 {
 	unsigned int cpu = target->cpu;
 
@@ -88,15 +115,15 @@ static const char *explain(int code, const struct kpmc_event *event,
 		return "a security module forbids counters";
 	if (code == -EBUSY)
 		return "the PMU is reserved by another user";
-	if (code != -ENOENT && code != -ENODEV && !refuses_attr(ERR_PTR(code)))
+	if (code != -ENOENT && code != -ENODEV && !kpmc_perf_refused_attr(code))
 		return "cannot create its counter";
 	if (!type->pmu_name[0])
 		return "this kernel has no PMU driver for this CPU";
-	if (target->period && opens_without(event, 0, cpu, type))
+	if (target->period && kpmc_set_opens_without(event, 0, cpu, type))
 		return "this PMU cannot interrupt at that period";
-	if (opens_without(event, KPMC_MOD_LEVELS, cpu, type))
+	if (kpmc_set_opens_without(event, KPMC_MOD_LEVELS, cpu, type))
 		return "this PMU cannot filter user from kernel";
-	if (opens_without(event, KPMC_MOD_WORLDS, cpu, type))
+	if (kpmc_set_opens_without(event, KPMC_MOD_WORLDS, cpu, type))
 		return "this PMU cannot count guest and host as asked";
 	return "not on this CPU";
 }
@@ -105,23 +132,30 @@ int kpmc_set_find_lost(const struct kpmc_set *set)
 {
 	unsigned int i;
 
-	/* Not "other than active": perf takes events out for a moment to reschedule them. */
+	/* An inactive event is not lost: perf takes events out for a moment to reschedule them. */
 	for (i = 0; i < set->nr_counters; i++)
 		if (READ_ONCE(set->counter[i]->state) < PERF_EVENT_STATE_INACTIVE)
 			return set->position[i];
 	return -1;
 }
 
-static int add_counter(struct kpmc_set *set, const struct kpmc_event *event,
-		       const struct kpmc_target *target, const struct kpmc_core_type *type,
-		       struct kpmc_error *error)
+static int kpmc_set_fail_busy(const struct kpmc_event *event, unsigned int cpu,
+			      struct kpmc_error *error)
 {
-	struct perf_event *counter = create(event, target, type);
-	unsigned int cpu = target->cpu;
+	return kpmc_fail(error, -EBUSY, "%s on CPU %u: no free counter; %s", event->name, cpu,
+			 "perf's other users, kpmc.ko and drivers' private copies share the counters");
+}
 
-	if (IS_ERR(counter))
-		return kpmc_fail(error, PTR_ERR(counter), "%s on CPU %u: %s (%pe)", event->name,
-				 cpu, explain(PTR_ERR(counter), event, target, type), counter);
+static int kpmc_set_add_counter(struct kpmc_set *set, const struct kpmc_event *event,
+				const struct kpmc_target *target, const struct kpmc_core_type *type,
+				struct kpmc_error *error)
+{
+	struct perf_event *counter = kpmc_set_create_event(event, target, type);
+	int ret = PTR_ERR_OR_ZERO(counter);
+
+	if (ret)
+		return kpmc_fail(error, ret, "%s on CPU %u: %s (%pe)", event->name, target->cpu,
+				 kpmc_set_explain(ret, event, target, type), counter);
 
 	set->position[set->nr_counters] = set->nr;
 	set->counter[set->nr_counters++] = counter;
@@ -131,9 +165,7 @@ static int add_counter(struct kpmc_set *set, const struct kpmc_event *event,
 		set->steady |= BIT(set->nr);
 
 	/* Creation succeeds on a full PMU, and leaves a pinned event in the error state. */
-	if (kpmc_set_find_lost(set) >= 0)
-		return kpmc_fail(error, -EBUSY, "%s on CPU %u: no free counter", event->name, cpu);
-	return 0;
+	return kpmc_set_find_lost(set) < 0 ? 0 : kpmc_set_fail_busy(event, target->cpu, error);
 }
 
 int kpmc_set_open_for(struct kpmc_set *set, const struct kpmc_events *events,
@@ -154,7 +186,7 @@ int kpmc_set_open_for(struct kpmc_set *set, const struct kpmc_events *events,
 		else if (!kpmc_cores_have_event(type, event))
 			set->absent |= BIT(set->nr);
 		else
-			ret = add_counter(set, event, target, type, error);
+			ret = kpmc_set_add_counter(set, event, target, type, error);
 	}
 	if (ret)
 		kpmc_set_close(set);
@@ -170,11 +202,83 @@ int kpmc_set_open(struct kpmc_set *set, const struct kpmc_events *events, unsign
 
 	return kpmc_set_open_for(set, events, &target, error);
 }
-EXPORT_SYMBOL_FOR_KUNIT(kpmc_set_open);
 
 void kpmc_set_close(struct kpmc_set *set)
 {
 	while (set->nr_counters)
 		perf_event_release_kernel(set->counter[--set->nr_counters]);
 }
-EXPORT_SYMBOL_FOR_KUNIT(kpmc_set_close);
+
+struct kpmc_trial {
+	const struct kpmc_set *set;
+	bool counting;
+	u64 read_ns;
+	/* In order of time. The driver reads @first and @last, kpmc_set_read() the others. */
+	u64 first[KPMC_MAX_EVENTS];
+	u64 start[KPMC_MAX_EVENTS];
+	u64 end[KPMC_MAX_EVENTS];
+	u64 last[KPMC_MAX_EVENTS];
+};
+
+static void kpmc_set_run_trial(void *data)
+{
+	struct kpmc_trial *t = data;
+	unsigned int i;
+
+	for (i = 0; i < CHECK_TIMINGS; i++) {
+		u64 before = ktime_get_mono_fast_ns();
+		u64 middle = ktime_get_mono_fast_ns();
+		s64 ns;
+
+		kpmc_set_read(t->set, t->start);
+		/* Take off what reading the clock costs. */
+		ns = ktime_get_mono_fast_ns() - middle - (middle - before);
+		t->read_ns = min_t(u64, t->read_ns, max_t(s64, ns, 0));
+	}
+
+	t->counting = kpmc_set_read_driver(t->set, t->first) && kpmc_set_read(t->set, t->start);
+	for (i = 0; i < CHECK_LOOPS; i++)
+		OPTIMIZER_HIDE_VAR(i);
+	t->counting &= kpmc_set_read(t->set, t->end) && kpmc_set_read_driver(t->set, t->last);
+}
+
+/* The least that the loop makes @event count, on any processor. */
+static u64 kpmc_set_least_count(const struct kpmc_event *event)
+{
+	if (!kpmc_event_always_counts(event))
+		return 0;
+	return kpmc_event_is(event, PERF_COUNT_HW_INSTRUCTIONS) ? CHECK_LOOPS : CHECK_LOOPS / 16;
+}
+
+int kpmc_set_check(const struct kpmc_set *set, const struct kpmc_events *events, unsigned int cpu,
+		   unsigned int *read_ns, struct kpmc_error *error)
+{
+	struct kpmc_trial t = { .set = set, .read_ns = UINT_MAX };
+	unsigned int n;
+
+	*read_ns = 0;
+	if (!set->nr_counters)
+		return 0;
+
+	smp_call_function_single(cpu, kpmc_set_run_trial, &t, true);
+	if (!t.counting)
+		return kpmc_set_fail_busy(&events->event[max(kpmc_set_find_lost(set), 0)], cpu,
+					  error);
+
+	for (n = 0; n < set->nr_counters; n++) {
+		unsigned int i = set->position[n];
+		const struct kpmc_event *event = &events->event[i];
+
+		if (t.last[i] - t.first[i] < kpmc_set_least_count(event))
+			return kpmc_fail(error, -EIO,
+					 "%s on CPU %u: self-check failed: counted %llu in %d loops",
+					 event->name, cpu, t.last[i] - t.first[i], CHECK_LOOPS);
+		if (t.start[i] < t.first[i] || t.end[i] > t.last[i] ||
+		    t.end[i] < t.start[i] + kpmc_set_least_count(event))
+			return kpmc_fail(error, -EIO,
+					 "%s on CPU %u: self-check failed: %s; try 'read perf'",
+					 event->name, cpu, "direct reads disagree with the driver");
+	}
+	*read_ns = div_u64(t.read_ns, set->nr_counters);
+	return 0;
+}

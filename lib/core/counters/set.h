@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An event list, counting on one CPU.
+ * A set: an event list that is counting on one CPU, or for one task.
  */
 #ifndef _KPMC_COUNTERS_SET_H
 #define _KPMC_COUNTERS_SET_H
@@ -27,36 +27,37 @@ static inline bool kpmc_set_is_clock(const struct kpmc_set *set)
 	return set->nr == 1 && set->clocks;
 }
 
-/*
- * Both sleep, and need the hotplug lock. Opening fails with -EBUSY if there is
- * no free counter, and holds nothing after a failure. @direct is a wish.
- */
-int kpmc_set_open(struct kpmc_set *set, const struct kpmc_events *events, unsigned int cpu,
-		  bool direct, struct kpmc_error *error);
-void kpmc_set_close(struct kpmc_set *set);
-
-/* What else than a whole CPU a set can count, and how. */
+/* What a set counts, and how. With only @cpu filled in, that is the whole CPU. */
 struct kpmc_target {
 	unsigned int cpu;
-	struct task_struct *task;	/* only while this task runs there */
-	bool roams;			/* the task, on any CPU; @cpu gives the core type */
-	bool later_threads;		/* and threads that it starts; these are not pinned */
-	bool perf_clock;		/* "time" is one of perf's clock events */
-	bool direct;			/* only for a whole CPU, without a period */
-	u64 period;			/* call @overflow after this many events */
+	struct task_struct *task;	/* count only while this task runs on @cpu */
+	bool any_cpu;			/* or wherever it runs; @cpu gives the core type */
+	bool inherit;			/* count its new threads too, with unpinned events */
+	bool perf_clock;		/* make "time" one of perf's clock events */
+	bool direct;			/* read without the driver if possible; not with a task */
+	u64 period;			/* call @overflow after this many events; not if @direct */
 	perf_overflow_handler_t overflow;
 	void *context;
 };
 
 /*
- * With a task, perf may take the hotplug lock: so it must not be held, and the
- * CPU must have been identified.
+ * These sleep. Opening fails with -EBUSY if there is no free counter, and holds
+ * nothing after a failure. It calls kpmc_cores_identify(). For a whole CPU, hold
+ * the hotplug lock. For a task, do not: perf may take it.
  */
 int kpmc_set_open_for(struct kpmc_set *set, const struct kpmc_events *events,
 		      const struct kpmc_target *target, struct kpmc_error *error);
+int kpmc_set_open(struct kpmc_set *set, const struct kpmc_events *events, unsigned int cpu,
+		  bool direct, struct kpmc_error *error);
+void kpmc_set_close(struct kpmc_set *set);
 
-/* An event that runs whenever a set of @target's should, since it needs no counter. */
-struct perf_event *kpmc_clock_open(const struct kpmc_target *target);
+/*
+ * The self-check: a counter can look healthy to perf and count next to nothing,
+ * above all in a guest. Runs a loop of known length on @cpu, and fails with -EIO
+ * unless @set counts it. Sets @read_ns to the time that reading a counter takes.
+ */
+int kpmc_set_check(const struct kpmc_set *set, const struct kpmc_events *events, unsigned int cpu,
+		   unsigned int *read_ns, struct kpmc_error *error);
 
 /* The position of an event that perf has taken off its counter for good, or -1. */
 int kpmc_set_find_lost(const struct kpmc_set *set);
@@ -74,7 +75,17 @@ bool kpmc_set_read(const struct kpmc_set *set, u64 *totals);
 /* The same through the driver, whatever @set->direct says. */
 bool kpmc_set_read_driver(const struct kpmc_set *set, u64 *totals);
 
-/* Whether a counter cannot have been running, if the events have just counted @delta. */
+/* Whether @delta, what the events have just counted, shows that a counter was not running. */
 bool kpmc_set_stood_still(const struct kpmc_set *set, const s64 *delta);
+
+/*
+ * Create a perf event, whichever task is current. Fails with -EPERM under lockdown.
+ * Some PMUs cannot leave guests out, so unless the caller @needs_guest_filter, a
+ * refused event is tried again without exclude_guest.
+ */
+struct perf_event *kpmc_perf_create(struct perf_event_attr *attr, const struct kpmc_target *target,
+				    bool needs_guest_filter);
+int kpmc_perf_init(void);
+void kpmc_perf_exit(void);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Regions of known work and one plain counter, worked through parameters.
+ * Regions of known work and one counter of its own, worked through parameters.
  */
 #include <kpmc/kpmc.h>
 #include <kpmc/overflow.h>
@@ -139,6 +139,29 @@ static int set_counter(const char *text, const struct kernel_param *param)
 	return PTR_ERR_OR_ZERO(counter);
 }
 
+/* More than any PMU has counters. */
+static struct kpmc_counter *rivals[40];
+static unsigned int nr_rivals;
+
+/* CPU: take all its free counters, and again each time that it comes online. */
+static int set_rivals(const char *text, const struct kernel_param *param)
+{
+	int cpu;
+
+	if (kstrtoint(text, 10, &cpu))
+		return -EINVAL;
+	while (nr_rivals < ARRAY_SIZE(rivals)) {
+		struct kpmc_counter *rival = kpmc_counter_open("instructions", cpu);
+
+		if (IS_ERR(rival))
+			return PTR_ERR(rival) == -EBUSY ? 0 : PTR_ERR(rival);
+		rivals[nr_rivals++] = rival;
+	}
+	return -ENOSPC;
+}
+
+DEFINE_ACTION(rivals, NULL);
+
 static int cpu = KPMC_ALL_CPUS;
 module_param(cpu, int, 0600);
 
@@ -166,8 +189,10 @@ module_param_cb(atomic, &atomic_ops, NULL, 0400);
 static void __exit counting_exit(void)
 {
 	kpmc_counter_close(counter);
+	while (nr_rivals)
+		kpmc_counter_close(rivals[--nr_rivals]);
 }
 
 module_exit(counting_exit);
-MODULE_DESCRIPTION("kpmc test: known work, and a plain counter");
+MODULE_DESCRIPTION("kpmc test: known work, and a counter of its own");
 MODULE_LICENSE("GPL");

@@ -38,5 +38,5 @@ static void __exit off_exit(void)
 
 module_init(off_init);
 module_exit(off_exit);
-MODULE_DESCRIPTION("kpmc test: the plain interfaces, compiled out");
+MODULE_DESCRIPTION("kpmc test: counters, callbacks and guests, compiled out");
 MODULE_LICENSE("GPL");
