@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from cli_command import BUILD, SOURCE, binary, environment, fails, kpmc, line_of, run, start
+from cli_command import BUILD, SOURCE, binary, environment, fails, kpmc, line_of, run, start, write
 from cli_data import benchmark, region, snapshot
 from cli_mock import mock_fixture
 
@@ -45,6 +45,45 @@ def test_list(kernel):
     assert line_of(text, "time")
     assert kpmc("list", "--names", "a/*") == "a/x\na/copy\n"
     assert "nothing matches 'c*'" in fails("list", "regions", "c*")
+
+
+def add_copy(kernel, module):
+    folder = kernel.folder.with_name(f"kpmc.{module}")
+    folder.mkdir()
+    (folder / "control").touch()
+    write(folder / "snapshot.json", snapshot(region(f"{module}/rx", enabled=False), features=[]))
+    return folder
+
+
+def test_copies_are_shown_and_can_be_chosen(kernel):
+    add_copy(kernel, "other")
+    folder = add_copy(kernel, "my_nic")
+    Path("kpmc.json").touch()
+    assert kpmc("list", "--names", "copies") == "my_nic\nother\n"
+    assert line_of(kpmc("list"), "my_nic") and "my_nic" not in kpmc("list", "--names")
+    assert re.search(r"ok +copies +my_nic, other ", kpmc("doctor"))
+    for command in ("list", "top", "record"):
+        assert "private copy in: my_nic, other\n" in fails(command, "my_nic/*")
+        assert re.search("no module 'gone' .*my_nic, other", fails(command, "--copy=gone", "x"))
+    assert "takes the name of a module" in fails("top", "--copy", "../x")
+
+    assert kpmc("list", "--copy", "my-nic", "--names", "regions") == "my_nic/rx\n"
+    assert line_of(kpmc("top", "--copy", "my-nic", "-n1", "-d.01"), "my_nic/rx")
+    assert "the private copy in my_nic" in kpmc("doctor", "--copy", "my-nic")
+    kpmc("record", "--copy", "my-nic", "-d.01")
+    assert (folder / "control").read_text() == "disable my_nic/rx\n" and kernel.commands == []
+
+
+@pytest.mark.parametrize("arguments, feature", [
+    ("record -d1 --tasks", "tasks"), ("record -d1 --force -e time --vm 1", "guest"),
+    ("record -d1 -a f", "attach"), ("top --tasks", "tasks"), ("bench x", "bench"),
+    ("list benchmarks x", "bench"),
+])
+def test_a_missing_feature_is_named_before_anything_changes(kernel, arguments, feature):
+    others = [name for name in ("guest", "tasks", "attach", "bench") if name != feature]
+    kernel.state = lambda n: snapshot(region("a/x", enabled=False), features=others)
+    assert f"needs the feature '{feature}', which is left out" in fails(*arguments.split())
+    assert kernel.commands == []
 
 
 def busy(n):
@@ -162,9 +201,11 @@ def test_usage_mistakes():
     ("kpmc re", "record report"), ("kpmc diff --t", "--threshold"), ("kpmc report -f c", "csv"),
     ("kpmc report --format=h", "html"), ("kpmc record -e cycles,tim", "cycles,time"),
     ("kpmc top a/x:", "0"), ("kpmc bench b", "b/copy"), ("kpmc record -d ", ""),
+    ("kpmc top --copy m", "my_nic"), ("kpmc top --copy my_nic m", "my_nic/rx"),
 ])
 def test_completion(kernel, line, offers):
     kernel.state = lambda n: snapshot(region("a/x:0"), benchmarks=[benchmark("b/copy")])
+    add_copy(kernel, "my_nic")
     script = ('. "$0"; PATH=$1:$PATH COMP_LINE=$2 COMP_POINT=${#2}; shift 2; COMP_WORDS=("$@"); '
               'COMP_CWORD=$(($# - 1)); _kpmc; echo "${COMPREPLY[*]}"')
     words = re.findall(r"[:=]|[^ :=]+|(?<= )$", line)

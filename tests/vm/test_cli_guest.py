@@ -8,6 +8,7 @@ import pytest
 
 from cli_command import line_of
 from harness import DEBUGFS, boot, guest_fixture, machine
+from subject import table
 
 guest = guest_fixture(machine("arm64"))
 
@@ -109,6 +110,28 @@ def test_other_events_need_force_and_may_be_the_vendors(nic):
     assert events["INST_RETIRED:k"]["per_op"] == \
         pytest.approx(events["instructions"]["per_op"], rel=0.01)
     assert nic.snapshot()["event_names"] == ["cycles", "instructions"]
+
+
+@pytest.mark.parametrize("events, names", [
+    ("cpu-cycles,instructions", {"ipc": "ipc"}),
+    ("cycles:hk,instructions:kh,instructions:u", {"ipc:kh": "ipc:kh"}),
+    ("cycles:u,instructions:k", {}),
+    ("{pmu}/cycles/,{pmu}/instructions/", {"ipc": "ipc"}),
+    ("cpu/cycles,name=c/,cpu/instructions,name=i/", {"ipc": "ipc"}),
+    ("cpu/r8,name=x-misses/,cpu/r11,name=x-references/,instructions",
+     {"x-misses%": "x-miss%", "x-misses/ki": "x-mpki"}),
+])
+def test_both_sides_find_the_same_ratios(nic, events, names):
+    """@names maps the kernel's columns to the command's keys."""
+    nic.control("events " + events.format(pmu=nic.snapshot()["core_types"][0]["name"]))
+    nic.sh(f"{TRAFFIC} 640")
+    # The kernel's table has an ipc column even if the events allow none.
+    cells = {title: cell for title, cell in table(nic)[REGION].items() if cell != "n/a"}
+    rows = json.loads(nic.sh(f"kpmc report -f json {DEBUGFS}/snapshot.json {REGION}"))["regions"]
+    nic.control("events cycles,instructions")
+    assert [title for title in cells if re.search("^ipc|%$|/ki$", title)] == list(names)
+    assert rows[0]["ratios"] == pytest.approx(
+        {key: float(cells[title]) for title, key in names.items()}, rel=0.01)
 
 
 def test_a_function_is_attached_only_while_it_is_recorded(guest):

@@ -15,7 +15,10 @@ _kpmc_offer() {
 }
 
 _kpmc_names() {
-	"${COMP_WORDS[0]}" list --names "$1" 2>/dev/null
+	local copy=()
+
+	[[ $COMP_LINE =~ --copy[=\ ]+([[:alnum:]_-]+) ]] && copy=(--copy "${BASH_REMATCH[1]}")
+	"${COMP_WORDS[0]}" list "${copy[@]}" --names "$1" 2>/dev/null
 }
 
 _kpmc_files() {
@@ -45,6 +48,8 @@ _kpmc() {
 		mapfile -t COMPREPLY < <(compgen -c -- "$word") ;;
 	*/-o | */--output)
 		_kpmc_files ;;
+	*/--copy)
+		_kpmc_offer < <(_kpmc_names copies) ;;
 	*/-e | */--event | */--events)
 		_kpmc_offer "${word%"${word##*,}"}" < <(_kpmc_names events) ;;
 	report/-f | report/--format)
@@ -62,7 +67,7 @@ _kpmc() {
 				sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')
 		else
 			case $command/$previous in
-			list/list) _kpmc_offer < <(printf '%s\n' regions benchmarks events) ;;
+			list/list) _kpmc_offer < <(printf '%s\n' regions benchmarks copies events) ;;
 			top/* | record/*) _kpmc_offer < <(_kpmc_names regions) ;;
 			bench/*) _kpmc_offer < <(_kpmc_names benchmarks) ;;
 			report/* | diff/*) _kpmc_files ;;

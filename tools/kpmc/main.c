@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "cmd/command.h"
-#include "model/profile.h"
+#include "system/kernel.h"
 
 static const struct command * const commands[] = {
 	&doctor_command, &list_command, &top_command, &record_command,
@@ -31,20 +31,21 @@ static void __noreturn help(const struct command *c)
 	exit(EXIT_SUCCESS);
 }
 
-/* The running command's next option, or -1. Deals with --help and with mistakes. */
+/* The running command's next option, or -1. Deals with --help, with --copy and with mistakes. */
 int command_option(int argc, char **argv)
 {
 	char letters[64] = ":h", *end = letters + 2;
 	int option;
 
 	for (const struct option *o = current->options; o->name; o++) {
-		if (o->val >= LONG_ONLY)
+		if (o->val >= OPT_COPY)
 			continue;
 		*end++ = o->val;
 		if (o->has_arg)
 			*end++ = ':';
 	}
-	option = getopt_long(argc, argv, letters, current->options, NULL);
+	while ((option = getopt_long(argc, argv, letters, current->options, NULL)) == OPT_COPY)
+		kernel_use_copy(optarg);
 	if (option == 'h' || (option == '?' && same(argv[optind - 1], "--help")))
 		help(current);
 	if (option == ':')

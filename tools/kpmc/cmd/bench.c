@@ -33,7 +33,8 @@ static const char usage[] =
 	"      --compare         judge each variant against the first of its group\n"
 	"      --margin PERCENT  with --compare, smaller changes are equivalent (2)\n"
 	"  -o, --output FILE     save the results, for 'kpmc report' and 'kpmc diff'\n"
-	"  -q, --quiet           no progress bar, and so no snapshots during the run\n";
+	"  -q, --quiet           no progress bar, and so no snapshots during the run\n"
+	"      --copy MODULE     use the private copy of kpmc in MODULE\n";
 
 static const struct option options[] = {
 	{ "events", required_argument, NULL, 'e' },
@@ -46,6 +47,7 @@ static const struct option options[] = {
 	{ "margin", required_argument, NULL, OPT_MARGIN },
 	{ "output", required_argument, NULL, 'o' },
 	{ "quiet", no_argument, NULL, 'q' },
+	COPY_OPTION,
 	{}
 };
 
@@ -102,6 +104,7 @@ static void note_earlier_runs(struct run *r)
 	struct profile *p = kernel_snapshot();
 	bool variants = false;
 
+	kernel_need_feature(p, "bench", "bench");
 	profile_select(p, r->glob);
 	if (!p->nr_benches)
 		die("no benchmark matches '%s'; see 'kpmc list benchmarks'", r->glob);

@@ -14,8 +14,12 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-/* The values of options that have no short form start here. */
-#define LONG_ONLY	256
+/* Every command that talks to the kernel has this option. command_option() handles it. */
+#define OPT_COPY	256
+#define COPY_OPTION	{ "copy", required_argument, NULL, OPT_COPY }
+
+/* The values of a command's own options that have no short form start here. */
+#define LONG_ONLY	257
 
 extern const struct command doctor_command, list_command, top_command, record_command,
 			    report_command, bench_command, diff_command;

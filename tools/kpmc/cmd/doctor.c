@@ -14,10 +14,11 @@
 #include "system/pmu.h"
 
 static const char usage[] =
-	"\n\n"
-	"Changes nothing. The exit status is 1 if kpmc cannot measure at all, else 0.\n";
+	" [OPTIONS]\n\n"
+	"Changes nothing. The exit status is 1 if kpmc cannot measure at all, else 0.\n\n"
+	"      --copy MODULE  check the private copy of kpmc in MODULE\n";
 
-static const struct option options[] = { {} };
+static const struct option options[] = { COPY_OPTION, {} };
 
 enum grade { OK, WARN, FAIL };
 
@@ -59,16 +60,21 @@ static void read_line(const char *path, char *line, int size)
 
 static void obstacle(const char *topic, enum access access)
 {
-	finding(FAIL, topic, "%s", kernel_problem(access));
+	finding(access == ACCESS_SEVERAL_COPIES ? WARN : FAIL, topic, "%s", kernel_problem(access));
 	remedy(kernel_remedy(access));
 }
 
 static void check_files(enum access access)
 {
-	if (access == ACCESS_NO_MODULE)
+	if (access == ACCESS_NO_MODULE || access == ACCESS_NO_COPY ||
+	    access == ACCESS_SEVERAL_COPIES)
 		obstacle("module", access);
+	else if (kernel_copy())
+		finding(OK, "module", "the private copy in %s", kernel_copy());
 	else if (!getenv("KPMC_DIR"))
 		finding(OK, "module", "loaded");
+	if (access == ACCESS_OK && kernel_other_copies())
+		finding(OK, "copies", "%s (check each with --copy MODULE)", kernel_other_copies());
 
 	if (!kernel_folder())
 		obstacle("debugfs", ACCESS_NO_DEBUGFS);
@@ -108,7 +114,7 @@ static void check_lockdown(bool by_parameter)
 		remedy("boot with lockdown=integrity, or without lockdown");
 	} else if (by_parameter || strstr(modes, "[integrity]")) {
 		finding(WARN, "lockdown", "on: commands go through %s, and benchmarks cannot run",
-			MODULE_FOLDER "/parameters/control");
+			kernel_parameter());
 		remedy("sign the modules; for benchmarks, boot without Secure Boot or lockdown=");
 	} else {
 		finding(OK, "lockdown", "none found");
@@ -193,11 +199,25 @@ static void check_core_type(json_t *type, bool has_pmu)
 		printf("%21sThese are measured only while a region is enabled.\n", "");
 }
 
+static void show_features(json_t *features)
+{
+	char *names = NULL;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(features, i, item)
+		append(&names, "%s%s", i ? ", " : "", json_string_value(item) ?: "?");
+	if (features)
+		finding(OK, "features", "%s", names ?: "none: regions only");
+	free(names);
+}
+
 static void check_snapshot(struct profile *p, bool has_pmu)
 {
 	size_t i, enabled = 0;
 	json_t *item;
 
+	show_features(json_object_get(p->json, "features"));
 	json_array_foreach(json_object_get(p->json, "core_types"), i, item)
 		check_core_type(item, has_pmu);
 	json_array_foreach(json_object_get(p->json, "warnings"), i, item)

@@ -12,13 +12,16 @@
 enum { OPT_NAMES = LONG_ONLY };
 
 static const char usage[] =
-	" [OPTIONS] [regions|benchmarks|events] [GLOB]\n\n"
-	"With no kind, lists all three, but leaves out the vendor's many events unless\n"
-	"there is a GLOB. Any event listed works in -e.\n\n"
-	"      --names  only the names, one a line\n";
+	" [OPTIONS] [regions|benchmarks|copies|events] [GLOB]\n\n"
+	"With no kind, lists them all, but leaves out the vendor's many events unless\n"
+	"there is a GLOB. Any event listed works in -e. The copies are the modules that\n"
+	"carry a private copy of kpmc.\n\n"
+	"      --names        only the names, one a line\n"
+	"      --copy MODULE  use the private copy of kpmc in MODULE\n";
 
 static const struct option options[] = {
 	{ "names", no_argument, NULL, OPT_NAMES },
+	COPY_OPTION,
 	{}
 };
 
@@ -66,6 +69,23 @@ static void list_benchmarks(struct listing *l)
 	}
 }
 
+static void list_copies(struct listing *l)
+{
+	struct table *t = &l->table;
+	const char *module;
+
+	table_column(t, true, "private copy");
+	table_column(t, true, "state");
+	for (size_t i = 0; (module = kernel_copy_at(i)); i++) {
+		if (fnmatch(l->glob, module, 0))
+			continue;
+		table_line(t, NULL);
+		table_text(t, module);
+		table_take(t, same(module, kernel_copy()) ? xstrdup("in use") :
+			      xasprintf("use --copy %s", module));
+	}
+}
+
 static void add_event(struct listing *l, const char *name, const char *description)
 {
 	if (fnmatch(l->glob, name, FNM_CASEFOLD))
@@ -110,6 +130,7 @@ static const struct kind {
 } kinds[] = {
 	{ "regions", list_regions, true },
 	{ "benchmarks", list_benchmarks, true },
+	{ "copies", list_copies, false },
 	{ "events", list_events, false },
 };
 
@@ -133,6 +154,7 @@ static int run(int argc, char **argv)
 	const struct kind *only = NULL;
 	struct listing l = {};
 	char *error = NULL;
+	const char *hint;
 
 	while (command_option(argc, argv) != -1)
 		l.names = true;
@@ -148,11 +170,18 @@ static int run(int argc, char **argv)
 		l.profile = kernel_try_snapshot(&error);
 	else if (only->needs_module)
 		l.profile = kernel_snapshot();
+	if (only && only->fill == list_benchmarks && optind < argc)
+		kernel_need_feature(l.profile, "bench", "a benchmark");
 	if (l.profile)
 		profile_select(l.profile, l.glob);
-	for (const struct kind *k = kinds; k < kinds + ARRAY_SIZE(kinds); k++)
+	for (const struct kind *k = kinds; k < kinds + ARRAY_SIZE(kinds); k++) {
+		/* A script that reads all names expects only those that it can measure. */
+		if (!only && l.names && k->fill == list_copies)
+			continue;
 		if ((!only || k == only) && (l.profile || !k->needs_module))
 			show_kind(&l, k);
+	}
+	hint = !only || only->fill == list_regions ? kernel_copies_hint() : "";
 
 	if (l.vendor_events && !l.names)
 		printf("\n'kpmc list events' adds the %zu that this CPU's vendor defines.\n",
@@ -160,14 +189,15 @@ static int run(int argc, char **argv)
 	if (error)
 		note("no regions or benchmarks: %s", error);
 	if (!l.shown && optind < argc)
-		die("nothing matches '%s'", l.glob);
+		die("nothing matches '%s'%s", l.glob, hint);
 	if (!l.shown && !l.names)
-		note("there are no %s", only->name);
+		note("there are no %s%s", only->name, hint);
 	free(error);
 	profile_free(l.profile);
 	return EXIT_SUCCESS;
 }
 
 const struct command list_command = {
-	"list", "list regions, benchmarks and the events of this CPU", usage, options, run,
+	"list", "list regions, benchmarks, private copies and the events of this CPU",
+	usage, options, run,
 };

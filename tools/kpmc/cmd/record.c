@@ -32,7 +32,8 @@ static const char usage[] =
 	"  -s, --sample N          measure one call in N\n"
 	"      --tasks             also count by task\n"
 	"      --vm PID            also count a KVM guest\n"
-	"      --force             change settings even if that discards others' data\n";
+	"      --force             change settings even if that discards others' data\n"
+	"      --copy MODULE       use the private copy of kpmc in MODULE\n";
 
 static const struct option options[] = {
 	{ "events", required_argument, NULL, 'e' },
@@ -44,6 +45,7 @@ static const struct option options[] = {
 	{ "tasks", no_argument, NULL, OPT_TASKS },
 	{ "vm", required_argument, NULL, OPT_VM },
 	{ "force", no_argument, NULL, OPT_FORCE },
+	COPY_OPTION,
 	{}
 };
 
@@ -130,14 +132,18 @@ static void choose_regions(struct record *r)
 	bool any = s->nr_functions || (!s->glob && (s->tasks || s->vm));
 	struct profile *p = kernel_snapshot();
 
+	settings_check_features(s, p);
 	for (struct row *row = p->rows; row != rows_end(p); row++)
 		any |= row->kind == ROW_REGION && settings_cover(row, s);
 	if (!any && !s->glob && profile_count(p, ROW_REGION))
 		s->glob = "*";
 	else if (!any && !r->command && s->glob)
-		die("no region matches '%s'; see 'kpmc list'", s->glob);
+		die("no region matches '%s'; see 'kpmc list'%s", s->glob, kernel_copies_hint());
 	else if (!any && !r->command)
-		die("there are no regions: load a driver with some, or use --attach or --tasks");
+		die("there are no regions: load a driver with some, or use --attach or --tasks%s",
+		    kernel_copies_hint());
+	else if (!any && kernel_other_copies())
+		note("no region matches yet; the command may load some%s", kernel_copies_hint());
 	profile_free(p);
 }
 

@@ -18,7 +18,8 @@ static const char usage[] =
 	"  -e, --event EVENT    the event to show percentiles and the histogram of\n"
 	"      --tasks          show tasks, not regions\n"
 	"  -b, --batch          print tables; the default if there is no terminal\n"
-	"  -n, --updates N      stop after N updates\n";
+	"  -n, --updates N      stop after N updates\n"
+	"      --copy MODULE    use the private copy of kpmc in MODULE\n";
 
 static const struct option options[] = {
 	{ "delay", required_argument, NULL, 'd' },
@@ -27,6 +28,7 @@ static const struct option options[] = {
 	{ "tasks", no_argument, NULL, OPT_TASKS },
 	{ "batch", no_argument, NULL, 'b' },
 	{ "updates", required_argument, NULL, 'n' },
+	COPY_OPTION,
 	{}
 };
 

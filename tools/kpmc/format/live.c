@@ -18,7 +18,11 @@ void live_start(struct live *l)
 {
 	l->last = snapshot(l);
 	if (l->glob && !l->last->nr_rows)
-		die("no region matches '%s'; see 'kpmc list'", l->glob);
+		die("no region matches '%s'; see 'kpmc list'%s", l->glob, kernel_copies_hint());
+	if (!l->tasks && !l->last->nr_rows && kernel_other_copies())
+		note("there are no regions: load a driver with some%s", kernel_copies_hint());
+	if (l->tasks)
+		kernel_need_feature(l->last, "tasks", "--tasks");
 	if (l->tasks && !profile_count(l->last, ROW_TASK))
 		die("tasks are not being counted: write 'tasks on' to the control file");
 	if (l->event)

@@ -4,12 +4,13 @@
  * lib/core/events/, decides which ratios a file's events allow. This file hands
  * it the events, and gives the ratios the names that the command's output uses.
  */
+#include <assert.h>
 #include <math.h>
 
 #include "core/events/ratios.h"
 #include "model/ratio.h"
 
-_Static_assert(KPMC_MAX_EVENTS >= MAX_RATIO_EVENTS, "the Makefile's KPMC_MAX_EVENTS is too low");
+static_assert(KPMC_MAX_EVENTS >= MAX_RATIO_EVENTS, "the Makefile's KPMC_MAX_EVENTS is too low");
 
 /* The file may be from any processor. The vendor affects only raw codes, which no ratio uses. */
 static bool parse_events(struct kpmc_events *events, const char *text)

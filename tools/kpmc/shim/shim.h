@@ -32,8 +32,6 @@
 
 #define __printf(a, b)		__attribute((format(printf, a, b)))
 
-#define EXPORT_SYMBOL_FOR_KUNIT(symbol)
-
 static inline unsigned int min(unsigned int a, unsigned int b)
 {
 	return a < b ? a : b;

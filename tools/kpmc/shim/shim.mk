@@ -10,7 +10,8 @@ shim-sources := $(wildcard $(TOP)/lib/core/events/*.c) $(TOP)/lib/core/error.c \
 
 # The last three options are the kernel's own.
 shim-flags := -D_GNU_SOURCE -include $(TOP)/tools/kpmc/shim/shim.h -I$(O)/include -I$(TOP)/lib \
-	      -funsigned-char -Wno-sign-compare -Wno-format-truncation
+	      -D'EXPORT_SYMBOL_FOR_KUNIT(symbol)=' -funsigned-char -Wno-sign-compare \
+	      -Wno-format-truncation
 
 # shim.h stands in for these headers, so they are empty.
 shim-headers := $(addprefix $(O)/include/,core/compat.h kpmc/impl.h uapi/linux/perf_event.h \

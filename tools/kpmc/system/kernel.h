@@ -4,23 +4,32 @@
 
 #include "model/profile.h"
 
-#define MODULE_FOLDER	"/sys/module/kpmc"
-
+/* Whether kpmc's files can be read, and if not, why. */
 enum access {
 	ACCESS_OK,
 	ACCESS_NO_MODULE,
+	ACCESS_NO_COPY,		/* the one that was asked for */
+	ACCESS_SEVERAL_COPIES,	/* and no kpmc.ko, so the user has to choose */
 	ACCESS_NO_DEBUGFS,
 	ACCESS_DENIED,
 	ACCESS_NO_FILES,
 };
 
+void kernel_use_copy(const char *module);
+const char *kernel_copy(void);
+const char *kernel_copy_at(size_t i);
+const char *kernel_other_copies(void);
+const char *kernel_copies_hint(void);
+
 const char *kernel_folder(void);
+const char *kernel_parameter(void);
 enum access kernel_access(void);
 const char *kernel_problem(enum access access);
 const char *kernel_remedy(enum access access);
 
 struct profile *kernel_try_snapshot(char **error);
 struct profile *kernel_snapshot(void);
+void kernel_need_feature(const struct profile *p, const char *feature, const char *what);
 
 int kernel_open_control(bool *by_parameter);
 void kernel_check_word(const char *what, const char *word);

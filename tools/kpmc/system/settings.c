@@ -212,6 +212,17 @@ static void set_regions(const struct settings *s, const struct profile *p)
 	json_decref(done);
 }
 
+/* Die before anything changes: the kernel would refuse "vm" only after new events cost data. */
+void settings_check_features(const struct settings *s, const struct profile *p)
+{
+	if (s->nr_functions)
+		kernel_need_feature(p, "attach", "--attach");
+	if (s->tasks)
+		kernel_need_feature(p, "tasks", "--tasks");
+	if (s->vm)
+		kernel_need_feature(p, "guest", "--vm");
+}
+
 /* Dies, with everything as it was, if the kernel refuses a part. */
 void settings_apply(const struct settings *s)
 {

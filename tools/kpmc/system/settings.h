@@ -15,6 +15,7 @@ struct settings {
 	bool force;		/* even if that restarts records which hold data */
 };
 
+void settings_check_features(const struct settings *s, const struct profile *p);
 void settings_apply(const struct settings *s);
 bool settings_cover(const struct row *r, const void *settings);
 bool settings_restore(void);
