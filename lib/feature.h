@@ -6,16 +6,17 @@
 #ifndef _KPMC_FEATURE_H
 #define _KPMC_FEATURE_H
 
-#include <linux/seq_file.h>
-
 #include "core/module.h"
 #include "debugfs/command.h"
 #include "debugfs/writers.h"
 
-/* A read-only file in debugfs. @show runs with no lock held, and may run again for one read. */
+/*
+ * A read-only file in debugfs. @show writes all of it, under kpmc_mutex, once
+ * for each time that the file is read from its start.
+ */
 struct kpmc_file {
 	const char *name;
-	int (*show)(struct seq_file *m);
+	int (*show)(struct kpmc_text *text);
 };
 
 /* Any member may be NULL. The arrays end with an empty entry. */
@@ -27,7 +28,7 @@ struct kpmc_feature {
 
 	const struct kpmc_command *commands;
 	const struct kpmc_file *files;
-	/* Adds its keys to the snapshot, under kpmc_mutex. */
+	/* Adds its keys to the snapshot. All features do so in one hold of kpmc_mutex. */
 	int (*snapshot)(struct kpmc_json *json);
 
 	/* What its public header passes to __KPMC_LAYOUT_MARK(). */

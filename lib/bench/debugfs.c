@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The command for benchmarks.
+ * Benchmarks as the user sees them: the file "benchmarks", the same key of the
+ * snapshot, and the command "bench". The file has a table of results, and then
+ * a line for each benchmark that is not done.
  */
 #include <linux/string.h>
 
@@ -10,142 +12,139 @@
 #include "debugfs/writers.h"
 #include "feature.h"
 
-#define CPUS_WIDTH	4
-#define MEDIAN_WIDTH	11
-#define SPREAD_WIDTH	7
-#define IPC_WIDTH	5
-#define RATE_WIDTH	9
+#define MILLION 1000000
 
-#define MILLION		1000000
-
-static const char *label(const struct kpmc_result *result, unsigned int i)
+/* The last series is always the time. */
+static const char *kpmc_bench_heading(const struct kpmc_result *result, unsigned int i)
 {
 	return i == result->nr_series - 1 ? "time(ns)" : result->series[i].name;
 }
 
-/* Each run may have had other events. */
-static bool same_columns(const struct kpmc_result *a, const struct kpmc_result *b)
+/* Each run can have its own events, and then needs its own headings. */
+static bool kpmc_bench_same_columns(const struct kpmc_result *a, const struct kpmc_result *b)
 {
 	unsigned int i;
 
 	if (!a || a->nr_series != b->nr_series)
 		return false;
 	for (i = 0; i < a->nr_series; i++)
-		if (strcmp(label(a, i), label(b, i)))
+		if (strcmp(kpmc_bench_heading(a, i), kpmc_bench_heading(b, i)))
 			return false;
 	return true;
 }
 
-static void show_heading(struct seq_file *m, int width, const struct kpmc_result *result)
+static void kpmc_bench_start_table(struct kpmc_table *table, int width,
+				   const struct kpmc_result *result)
 {
 	unsigned int i;
 
-	seq_printf(m, "%-*s", width, "per operation");
-	kpmc_text_word(m, CPUS_WIDTH, "cpus");
+	table->nr_columns = 0;
+	kpmc_table_add_left(table, "per operation", width);
+	kpmc_table_add(table, "cpus", 4);
 	for (i = 0; i < result->nr_series; i++) {
-		const char *heading = label(result, i);
-
-		kpmc_text_word(m, kpmc_text_width(heading, MEDIAN_WIDTH), heading);
-		kpmc_text_word(m, SPREAD_WIDTH, "+-");
+		kpmc_table_add_fitted(table, kpmc_bench_heading(result, i), 11);
+		kpmc_table_add(table, "+-", 7);
 	}
-	kpmc_text_word(m, IPC_WIDTH, "ipc");
-	kpmc_text_word(m, RATE_WIDTH, "Mops/s");
-	kpmc_text_word(m, RATE_WIDTH, "MB/s");
-	kpmc_text_word(m, RATE_WIDTH, "Mitems/s");
-	seq_putc(m, '\n');
+	kpmc_table_add(table, "ipc", 5);
+	kpmc_table_add(table, "Mops/s", 9);
+	kpmc_table_add(table, "MB/s", 9);
+	kpmc_table_add(table, "Mitems/s", 9);
+	kpmc_table_headings(table);
 }
 
-static void show_ipc(struct seq_file *m, const struct kpmc_result *result)
+static void kpmc_bench_show_ipc(struct kpmc_table *table, const struct kpmc_result *result)
 {
 	if (result->instructions < 0)
-		return kpmc_text_word(m, IPC_WIDTH, "n/a");
-	kpmc_text_ratio(m, IPC_WIDTH, !result->series[result->instructions].absent,
-			result->series[result->instructions].median,
-			result->series[result->cycles].median, 1, 2);
+		return kpmc_table_word(table, "n/a");
+	kpmc_table_ratio(table, !result->series[result->instructions].absent,
+			 result->series[result->instructions].median,
+			 result->series[result->cycles].median, 1, 2);
 }
 
-static void show_rate(struct seq_file *m, const struct kpmc_result *result, u64 per_op,
-		      unsigned int decimals)
+/* Millions a second, of something that each operation has @per_op of. */
+static void kpmc_bench_show_rate(struct kpmc_table *table, const struct kpmc_result *result,
+				 u64 per_op, unsigned int decimals)
 {
 	u64 rate;
 
 	if (check_mul_overflow(result->ops_per_sec, per_op, &rate))
 		rate = 0;
-	kpmc_text_ratio(m, RATE_WIDTH, rate, rate, MILLION, 1, decimals);
+	kpmc_table_ratio(table, rate, rate, MILLION, 1, decimals);
 }
 
-static void show_shares(struct seq_file *m, const struct kpmc_result *result)
+static void kpmc_bench_show_shares(struct kpmc_text *text, const struct kpmc_result *result)
 {
 	unsigned int i;
 
-	seq_puts(m, "  shares:");
+	kpmc_text_puts(text, "  shares:");
 	for (i = 0; i < result->nr_cpus; i++) {
 		unsigned int share = result->shares[i].share;
 
-		seq_printf(m, " cpu%u %u.%u%%", result->shares[i].cpu, share / 10, share % 10);
+		kpmc_text_printf(text, " cpu%u %u.%u%%", result->shares[i].cpu,
+				 share / 10, share % 10);
 	}
-	seq_putc(m, '\n');
+	kpmc_text_puts(text, "\n");
 }
 
-static void show_result(struct seq_file *m, int width, const struct kpmc_benchmark *b,
-			const struct kpmc_result *result)
+static void kpmc_bench_show_result(struct kpmc_table *table, const struct kpmc_benchmark *b,
+				   const struct kpmc_result *result)
 {
 	unsigned int i;
 
-	seq_printf(m, "%-*s", width, b->name);
-	kpmc_text_count(m, CPUS_WIDTH, true, result->nr_cpus);
+	kpmc_table_word(table, b->name);
+	kpmc_table_count(table, true, result->nr_cpus);
 	for (i = 0; i < result->nr_series; i++) {
 		const struct kpmc_series *series = &result->series[i];
 
-		kpmc_text_ratio(m, kpmc_text_width(label(result, i), MEDIAN_WIDTH), !series->absent,
-				series->median, KPMC_BENCH_SCALE, 1, 2);
-		kpmc_text_ratio(m, SPREAD_WIDTH, !series->absent, series->spread, KPMC_BENCH_SCALE,
-				1, 2);
+		kpmc_table_ratio(table, !series->absent, series->median, KPMC_BENCH_SCALE, 1, 2);
+		kpmc_table_ratio(table, !series->absent, series->spread, KPMC_BENCH_SCALE, 1, 2);
 	}
-	show_ipc(m, result);
-	show_rate(m, result, 1, 3);
-	show_rate(m, result, b->bytes, 1);
-	show_rate(m, result, b->items, 3);
-	seq_putc(m, '\n');
+	kpmc_bench_show_ipc(table, result);
+	kpmc_bench_show_rate(table, result, 1, 3);
+	kpmc_bench_show_rate(table, result, b->bytes, 1);
+	kpmc_bench_show_rate(table, result, b->items, 3);
+	kpmc_table_end_line(table);
 	if (result->nr_cpus > 1)
-		show_shares(m, result);
+		kpmc_bench_show_shares(table->text, result);
 }
 
-static void show_state(struct seq_file *m, int width, const struct kpmc_benchmark *b)
+static void kpmc_bench_show_state(struct kpmc_text *text, int width, const struct kpmc_benchmark *b)
 {
-	seq_printf(m, "%-*s ", width, b->name);
+	kpmc_text_printf(text, "%-*s ", width, b->name);
 	if (b->state == KPMC_BENCH_RUNNING)
-		seq_printf(m, "running: %u of %u rounds\n", READ_ONCE(b->rounds_done),
-			   b->rounds_total);
+		kpmc_text_printf(text, "running: %u of %u rounds\n", READ_ONCE(b->rounds_done),
+				 b->rounds_total);
 	else if (b->state == KPMC_BENCH_FAILED)
-		seq_printf(m, "failed: %s\n", b->cause.text);
+		kpmc_text_printf(text, "failed: %s\n", b->cause.text);
 	else
-		seq_puts(m, "not run\n");
+		kpmc_text_puts(text, "not run\n");
 }
 
-static int kpmc_show_benchmarks(struct seq_file *m)
+static int kpmc_benchmarks_show(struct kpmc_text *text)
 {
 	const struct kpmc_result *result, *above = NULL;
 	const struct kpmc_benchmark *b;
-	int width = kpmc_text_width("per operation", 0);
+	struct kpmc_table table = { .text = text };
+	struct kpmc_column names = {};
 
 	mutex_lock(&kpmc_benchmarks_mutex);
+	kpmc_column_fit(&names, "per operation");
 	kpmc_for_each_benchmark(b)
-		width = kpmc_text_width(b->name, width);
+		kpmc_column_fit(&names, b->name);
 
 	kpmc_for_each_benchmark(b) {
 		list_for_each_entry(result, &b->results, node) {
-			if (!same_columns(above, result))
-				show_heading(m, width, result);
-			show_result(m, width, b, result);
+			if (!kpmc_bench_same_columns(above, result))
+				kpmc_bench_start_table(&table, names.width, result);
+			kpmc_bench_show_result(&table, b, result);
 			above = result;
 		}
 	}
 	kpmc_for_each_benchmark(b)
 		if (b->state != KPMC_BENCH_DONE)
-			show_state(m, width, b);
+			kpmc_bench_show_state(text, names.width, b);
 	if (list_empty(&kpmc_benchmarks))
-		seq_puts(m, "No module with benchmarks is loaded.\n");
+		kpmc_text_puts(text, "No module with benchmarks is loaded.\n");
 	mutex_unlock(&kpmc_benchmarks_mutex);
 	return 0;
 }
@@ -157,7 +156,7 @@ static const char * const state_names[] = {
 	[KPMC_BENCH_FAILED] = "failed",
 };
 
-static void add_scaled(struct kpmc_json *json, const char *key, u64 value)
+static void kpmc_bench_json_scaled(struct kpmc_json *json, const char *key, u64 value)
 {
 	u32 fraction;
 	u64 whole = div_u64_rem(value, KPMC_BENCH_SCALE, &fraction);
@@ -165,8 +164,8 @@ static void add_scaled(struct kpmc_json *json, const char *key, u64 value)
 	kpmc_json_raw(json, key, "%llu.%03u", whole, fraction);
 }
 
-static void add_series(struct kpmc_json *json, const struct kpmc_series *series,
-		       unsigned int nr_rounds)
+static void kpmc_bench_json_series(struct kpmc_json *json, const struct kpmc_series *series,
+				   unsigned int nr_rounds)
 {
 	unsigned int i;
 
@@ -174,8 +173,8 @@ static void add_series(struct kpmc_json *json, const struct kpmc_series *series,
 		return kpmc_json_null(json, series->name);
 
 	kpmc_json_open(json, series->name, '{');
-	add_scaled(json, "median", series->median);
-	add_scaled(json, "spread", series->spread);
+	kpmc_bench_json_scaled(json, "median", series->median);
+	kpmc_bench_json_scaled(json, "spread", series->spread);
 	kpmc_json_u64(json, "overhead", series->overhead);
 	kpmc_json_open(json, "rounds", '[');
 	for (i = 0; i < nr_rounds; i++)
@@ -184,7 +183,7 @@ static void add_series(struct kpmc_json *json, const struct kpmc_series *series,
 	kpmc_json_close(json, '}');
 }
 
-static void add_result(struct kpmc_json *json, const struct kpmc_result *result)
+static void kpmc_bench_json_result(struct kpmc_json *json, const struct kpmc_result *result)
 {
 	unsigned int i;
 
@@ -197,19 +196,19 @@ static void add_result(struct kpmc_json *json, const struct kpmc_result *result)
 	for (i = 0; i < result->nr_cpus; i++) {
 		kpmc_json_open(json, NULL, '{');
 		kpmc_json_u64(json, "cpu", result->shares[i].cpu);
-		add_scaled(json, "share", result->shares[i].share);
+		kpmc_bench_json_scaled(json, "share", result->shares[i].share);
 		kpmc_json_close(json, '}');
 	}
 	kpmc_json_close(json, ']');
 
 	kpmc_json_open(json, "events", '{');
 	for (i = 0; i < result->nr_series; i++)
-		add_series(json, &result->series[i], result->nr_rounds);
+		kpmc_bench_json_series(json, &result->series[i], result->nr_rounds);
 	kpmc_json_close(json, '}');
 	kpmc_json_close(json, '}');
 }
 
-static void add_benchmark(struct kpmc_json *json, const struct kpmc_benchmark *b)
+static void kpmc_bench_json(struct kpmc_json *json, const struct kpmc_benchmark *b)
 {
 	const struct kpmc_result *result;
 
@@ -227,22 +226,20 @@ static void add_benchmark(struct kpmc_json *json, const struct kpmc_benchmark *b
 	kpmc_json_u64(json, "rounds_total", b->rounds_total);
 
 	kpmc_json_open(json, "results", '[');
-	list_for_each_entry(result, &b->results, node) {
-		add_result(json, result);
-		cond_resched();
-	}
+	list_for_each_entry(result, &b->results, node)
+		kpmc_bench_json_result(json, result);
 	kpmc_json_close(json, ']');
 	kpmc_json_close(json, '}');
 }
 
-static int kpmc_snapshot_benchmarks(struct kpmc_json *json)
+static int kpmc_benchmarks_snapshot(struct kpmc_json *json)
 {
 	const struct kpmc_benchmark *b;
 
 	kpmc_json_open(json, "benchmarks", '[');
 	mutex_lock(&kpmc_benchmarks_mutex);
 	kpmc_for_each_benchmark(b)
-		add_benchmark(json, b);
+		kpmc_bench_json(json, b);
 	mutex_unlock(&kpmc_benchmarks_mutex);
 	kpmc_json_close(json, ']');
 	return 0;
@@ -250,7 +247,7 @@ static int kpmc_snapshot_benchmarks(struct kpmc_json *json)
 
 #define OPTIONS "[cpu=N] [cpus=N] [rounds=N] [irqs=off] [preempt=off] [events=LIST]"
 
-static int parse_off(const char *text, bool *off, struct kpmc_error *error)
+static int kpmc_bench_parse_off(const char *text, bool *off, struct kpmc_error *error)
 {
 	bool on;
 	int ret = kpmc_parse_switch(text, &on, error);
@@ -259,7 +256,8 @@ static int parse_off(const char *text, bool *off, struct kpmc_error *error)
 	return ret;
 }
 
-static int parse_option(struct kpmc_run_options *options, char *value, struct kpmc_error *error)
+static int kpmc_bench_parse_option(struct kpmc_run_options *options, char *value,
+				   struct kpmc_error *error)
 {
 	const char *key = strsep(&value, "=");
 	u64 number = 0;
@@ -275,9 +273,9 @@ static int parse_option(struct kpmc_run_options *options, char *value, struct kp
 		ret = kpmc_parse_number(value, "rounds", 1, KPMC_MAX_ROUNDS, &number, error);
 		options->nr_rounds = number;
 	} else if (value && !strcasecmp(key, "irqs")) {
-		ret = parse_off(value, &options->irqs_off, error);
+		ret = kpmc_bench_parse_off(value, &options->irqs_off, error);
 	} else if (value && !strcasecmp(key, "preempt")) {
-		ret = parse_off(value, &options->preempt_off, error);
+		ret = kpmc_bench_parse_off(value, &options->preempt_off, error);
 	} else if (value && !strcasecmp(key, "events")) {
 		options->events = value;
 	} else {
@@ -286,14 +284,14 @@ static int parse_option(struct kpmc_run_options *options, char *value, struct kp
 	return ret;
 }
 
-static int run_bench(char **argv, struct kpmc_error *error)
+static int kpmc_run_bench(char **argv, struct kpmc_error *error)
 {
 	struct kpmc_run_options options = KPMC_RUN_DEFAULTS;
 	const char *glob = *argv++;
 	int ret = 0;
 
 	while (!ret && *argv)
-		ret = parse_option(&options, *argv++, error);
+		ret = kpmc_bench_parse_option(&options, *argv++, error);
 	return ret ?: kpmc_benchmarks_run(glob, &options, error);
 }
 
@@ -303,9 +301,9 @@ const struct kpmc_feature kpmc_bench_feature = {
 	.module_coming = kpmc_benchmarks_add_module,
 	.module_going = kpmc_benchmarks_remove_module,
 	.commands = (const struct kpmc_command[]) {
-		{ "bench", "GLOB " OPTIONS, 1, 7, .slow = true, .run = run_bench },
+		{ "bench", "GLOB " OPTIONS, 1, 7, .slow = true, .run = kpmc_run_bench },
 		{}
 	},
-	.files = (const struct kpmc_file[]) { { "benchmarks", kpmc_show_benchmarks }, {} },
-	.snapshot = kpmc_snapshot_benchmarks,
+	.files = (const struct kpmc_file[]) { { "benchmarks", kpmc_benchmarks_show }, {} },
+	.snapshot = kpmc_benchmarks_snapshot,
 };

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Cutting a command line into words, and reading their values. This file is
+ * also built for the host, where tests/fuzz feeds it.
+ */
 #include <linux/errno.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
@@ -8,7 +12,7 @@
 #define BLANKS		" \t"
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
-static char *next_word(char **text)
+static char *kpmc_next_word(char **text)
 {
 	char *word = *text + strspn(*text, BLANKS);
 
@@ -37,7 +41,7 @@ int kpmc_command_split(char *line, size_t length, char **word, char **rest,
 	line[strcspn(line, "#")] = '\0';
 
 	*rest = line;
-	*word = next_word(rest);
+	*word = kpmc_next_word(rest);
 	return 0;
 }
 
@@ -50,7 +54,7 @@ int kpmc_command_arguments(const struct kpmc_command *command, char *rest, char 
 		argv[0] = rest + strspn(rest, BLANKS);
 		n = !!*argv[0];
 	} else {
-		while (n <= KPMC_MAX_ARGUMENTS && (argv[n] = next_word(&rest)))
+		while (n <= KPMC_MAX_ARGUMENTS && (argv[n] = kpmc_next_word(&rest)))
 			n++;
 	}
 

@@ -24,7 +24,7 @@ struct kpmc_command {
 	int (*run)(char **argv, struct kpmc_error *error);
 };
 
-/* CRLF is a line and then an empty one. */
+/* CRLF counts as two line ends; the empty line between them does nothing. */
 static inline bool kpmc_ends_line(char c)
 {
 	return c == '\n' || c == '\r';

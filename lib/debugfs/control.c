@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The two ways in for commands: a file in debugfs, and a module parameter for
- * when lockdown forbids writing there.
+ * Running commands. They come in through the file "control", or through a
+ * module parameter when lockdown forbids writing to debugfs. Each line goes to
+ * the feature that has its first word. write() can only return a number, so the
+ * cause of a refusal is kept for the file "error_log".
  */
 #include <linux/ktime.h>
 #include <linux/module.h>
@@ -12,51 +14,48 @@
 #include <linux/uaccess.h>
 
 #include "core/compat.h"
+#include "core/counters/counters.h"
 #include "core/param.h"
 #include "debugfs/debugfs.h"
 #include "feature.h"
 
-#define ENTRIES 16
+#define LOG_SIZE 16
 
-static struct entry {
+/* A ring of the latest refusals, under kpmc_mutex. */
+static struct kpmc_refusal {
 	struct timespec64 time;
 	struct kpmc_error cause;
 	struct kpmc_error line;
-} entries[ENTRIES];
-
-static unsigned long nr_added;
-static DEFINE_MUTEX(log_mutex);
+} refusals[LOG_SIZE];
+static unsigned long nr_refusals;
 
 static void kpmc_error_log_add(const struct kpmc_error *cause, const struct kpmc_error *line)
 {
-	struct entry *entry;
+	struct kpmc_refusal *refusal;
 
-	mutex_lock(&log_mutex);
-	entry = &entries[nr_added++ % ENTRIES];
-	ktime_get_ts64(&entry->time);
-	entry->cause = *cause;
-	entry->line = *line;
-	mutex_unlock(&log_mutex);
+	mutex_lock(&kpmc_mutex);
+	refusal = &refusals[nr_refusals++ % LOG_SIZE];
+	ktime_get_ts64(&refusal->time);
+	refusal->cause = *cause;
+	refusal->line = *line;
+	mutex_unlock(&kpmc_mutex);
 }
 
-static int show(struct seq_file *m)
+static int kpmc_error_log_show(struct kpmc_text *text)
 {
 	unsigned long n;
 
-	mutex_lock(&log_mutex);
-	for (n = nr_added > ENTRIES ? nr_added - ENTRIES : 0; n < nr_added; n++) {
-		const struct entry *entry = &entries[n % ENTRIES];
+	for (n = nr_refusals > LOG_SIZE ? nr_refusals - LOG_SIZE : 0; n < nr_refusals; n++) {
+		const struct kpmc_refusal *r = &refusals[n % LOG_SIZE];
 
-		seq_printf(m, "[%5lld.%06ld] error: %s\n  command: %s\n", entry->time.tv_sec,
-			   entry->time.tv_nsec / NSEC_PER_USEC, entry->cause.text,
-			   entry->line.text);
+		kpmc_text_printf(text, "[%5lld.%06ld] error: %s\n  command: %s\n", r->time.tv_sec,
+				 r->time.tv_nsec / NSEC_PER_USEC, r->cause.text, r->line.text);
 	}
-	mutex_unlock(&log_mutex);
 	return 0;
 }
 
 const struct kpmc_feature kpmc_control_feature = {
-	.files = (const struct kpmc_file[]) { { "error_log", show }, {} },
+	.files = (const struct kpmc_file[]) { { "error_log", kpmc_error_log_show }, {} },
 };
 
 struct line {
@@ -65,10 +64,10 @@ struct line {
 	char text[KPMC_MAX_LINE + 2];
 };
 
-/* Under the parameters' lock. */
+/* Whether the parameter takes commands. Under the parameters' lock. */
 static bool ready;
 
-static int refuse_word(const char *word, struct kpmc_error *error)
+static int kpmc_control_refuse(const char *word, struct kpmc_error *error)
 {
 	const struct kpmc_feature * const *feature;
 	const struct kpmc_command *command;
@@ -88,7 +87,7 @@ static int refuse_word(const char *word, struct kpmc_error *error)
 	return kpmc_fail(error, -EINVAL, "unknown command '%.32s'; there are:%s", word, known);
 }
 
-static const struct kpmc_command *find_command(const char *word)
+static const struct kpmc_command *kpmc_control_find(const char *word)
 {
 	const struct kpmc_feature * const *feature;
 	const struct kpmc_command *command;
@@ -100,7 +99,7 @@ static const struct kpmc_command *find_command(const char *word)
 	return NULL;
 }
 
-static int dispatch(struct line *line, bool may_be_slow, struct kpmc_error *error)
+static int kpmc_control_dispatch(struct line *line, bool may_be_slow, struct kpmc_error *error)
 {
 	char *word, *rest, *argv[KPMC_MAX_ARGUMENTS + 1];
 	const struct kpmc_command *command;
@@ -110,9 +109,9 @@ static int dispatch(struct line *line, bool may_be_slow, struct kpmc_error *erro
 	if (ret || !word)
 		return ret;
 
-	command = find_command(word);
+	command = kpmc_control_find(word);
 	if (!command)
-		return refuse_word(word, error);
+		return kpmc_control_refuse(word, error);
 	if (command->slow && !may_be_slow)
 		return kpmc_fail(error, -EINVAL, "%s takes too long for the parameter; %s",
 				 command->word, "write it to the control file");
@@ -120,21 +119,21 @@ static int dispatch(struct line *line, bool may_be_slow, struct kpmc_error *erro
 }
 
 /* Run @line and empty it. */
-static int run(struct line *line, bool may_be_slow)
+static int kpmc_control_run(struct line *line, bool may_be_slow)
 {
 	struct kpmc_error error, quote;
 	int ret;
 
-	/* Parsing cuts the text up. */
+	/* Parsing cuts the text up, so copy it for the log first. */
 	kpmc_fail(&quote, 0, "%.*s", (int)line->length, line->text);
-	ret = dispatch(line, may_be_slow, &error);
+	ret = kpmc_control_dispatch(line, may_be_slow, &error);
 	if (ret)
 		kpmc_error_log_add(&error, &quote);
 	line->length = 0;
 	return ret;
 }
 
-static int run_string(const char *text, bool may_be_slow)
+static int kpmc_control_run_string(const char *text, bool may_be_slow)
 {
 	struct line *line = kmalloc(sizeof(*line), GFP_KERNEL);
 	size_t length = strlen(text);
@@ -147,18 +146,18 @@ static int run_string(const char *text, bool may_be_slow)
 	line->length = min_t(size_t, length, KPMC_MAX_LINE + 1);
 	memcpy(line->text, text, line->length);
 
-	ret = run(line, may_be_slow);
+	ret = kpmc_control_run(line, may_be_slow);
 	kfree(line);
 	return ret;
 }
 
 int kpmc_control(const char *line)
 {
-	return run_string(line, true);
+	return kpmc_control_run_string(line, true);
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_control);
 
-static int write_lines(struct line *line, const char __user *buffer, size_t count)
+static int kpmc_control_feed(struct line *line, const char __user *buffer, size_t count)
 {
 	size_t i;
 	int ret;
@@ -175,7 +174,7 @@ static int write_lines(struct line *line, const char __user *buffer, size_t coun
 				continue;
 		}
 
-		ret = run(line, true);
+		ret = kpmc_control_run(line, true);
 		if (ret)
 			return ret;
 		if (fatal_signal_pending(current))
@@ -184,27 +183,27 @@ static int write_lines(struct line *line, const char __user *buffer, size_t coun
 	}
 
 	/*
-	 * A last line needs no newline. But a write of whole kilobytes is a full
-	 * buffer of stdio's or cat's, and half a glob must not run as a command:
-	 * that line waits for the next write, or for close().
+	 * A last line needs no newline. But a write of whole kilobytes is likely a
+	 * full buffer of stdio or cat, which may end in the middle of a command.
+	 * In that case the line waits for the next write, or for close().
 	 */
-	return count % SZ_1K ? run(line, true) : 0;
+	return count % SZ_1K ? kpmc_control_run(line, true) : 0;
 }
 
-static ssize_t control_write(struct file *file, const char __user *buffer, size_t count,
-			     loff_t *position)
+static ssize_t kpmc_control_write(struct file *file, const char __user *buffer, size_t count,
+				  loff_t *position)
 {
 	struct line *line = file->private_data;
 	int ret;
 
 	if (mutex_lock_interruptible(&line->mutex))
 		return -EINTR;
-	ret = write_lines(line, buffer, count);
+	ret = kpmc_control_feed(line, buffer, count);
 	mutex_unlock(&line->mutex);
 	return ret ?: count;
 }
 
-static int control_open(struct inode *inode, struct file *file)
+static int kpmc_control_open(struct inode *inode, struct file *file)
 {
 	struct line *line = kzalloc(sizeof(*line), GFP_KERNEL);
 
@@ -215,33 +214,33 @@ static int control_open(struct inode *inode, struct file *file)
 	return nonseekable_open(inode, file);
 }
 
-/* debugfs passes no ->flush() on, so a refusal here shows in the error log alone. */
-static int control_release(struct inode *inode, struct file *file)
+/* close() cannot fail, as debugfs does not call ->flush(). A refusal here is only logged. */
+static int kpmc_control_release(struct inode *inode, struct file *file)
 {
 	/* A writer that was killed may have left half a line. */
 	if (!(current->flags & PF_SIGNALED))
-		run(file->private_data, false);
+		kpmc_control_run(file->private_data, false);
 	kfree(file->private_data);
 	return 0;
 }
 
 const struct file_operations kpmc_control_fops = {
 	.owner = THIS_MODULE,
-	.open = control_open,
-	.write = control_write,
-	.release = control_release,
+	.open = kpmc_control_open,
+	.write = kpmc_control_write,
+	.release = kpmc_control_release,
 };
 
-static int control_set(const char *text, const struct kernel_param *param)
+static int kpmc_control_set(const char *text, const struct kernel_param *param)
 {
-	return ready ? run_string(text, false) : -EAGAIN;
+	return ready ? kpmc_control_run_string(text, false) : -EAGAIN;
 }
 
-static const struct kernel_param_ops control_ops = { .set = control_set };
+static const struct kernel_param_ops control_ops = { .set = kpmc_control_set };
 kpmc_param_cb(control, &control_ops, 0200,
 	      "Write one command here once loaded; it works under lockdown");
 
-static void set_ready(bool value)
+static void kpmc_control_set_ready(bool value)
 {
 	kernel_param_lock(THIS_MODULE);
 	ready = value;
@@ -250,11 +249,11 @@ static void set_ready(bool value)
 
 int kpmc_control_init(void)
 {
-	set_ready(true);
+	kpmc_control_set_ready(true);
 	return 0;
 }
 
 void kpmc_control_exit(void)
 {
-	set_ready(false);
+	kpmc_control_set_ready(false);
 }

@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The folder. Results are in files of mode 0444 and commands go to another,
- * because under lockdown a file with any write bit cannot even be read.
+ * kpmc's folder in debugfs, how its files are read, and snapshot.json.
+ *
+ * A read from the start of a file writes the whole text, in one hold of
+ * kpmc_mutex, into pages that belong to the open file. A seq_file iterator then
+ * hands those out with no lock. So a reader sees one state of kpmc however
+ * slowly it reads, and holds up nobody.
+ *
+ * Results are in files of mode 0444 and commands go to another, because under
+ * lockdown a file with any write bit cannot even be read.
  */
 #include <linux/debugfs.h>
 #include <linux/fs.h>
 #include <linux/ktime.h>
 #include <linux/module.h>
+#include <linux/seq_file.h>
 #include <linux/utsname.h>
 #include <linux/uuid.h>
 
@@ -17,39 +25,33 @@
 #include "debugfs/debugfs.h"
 #include "feature.h"
 
-#define FORMAT 1
+/* Within a format keys may be added, but none may go or change its meaning. */
+#define SNAPSHOT_FORMAT 1
 
-static void read_boot_id(char *id)
+/* The kernel does not export its boot ID. If /proc does not have it, a random one serves. */
+static const char *kpmc_boot_id(void)
 {
-	struct file *file = filp_open("/proc/sys/kernel/random/boot_id", O_RDONLY, 0);
-	ssize_t length = 0;
+	static char id[UUID_STRING_LEN + 1];	/* under kpmc_mutex */
 	loff_t position = 0;
+	struct file *file;
 	uuid_t random;
 
-	/* The kernel's own is not exported. Where it cannot be read, one for each load serves. */
+	if (id[0])
+		return id;
+
+	file = filp_open("/proc/sys/kernel/random/boot_id", O_RDONLY, 0);
 	if (!IS_ERR(file)) {
-		length = kernel_read(file, id, UUID_STRING_LEN, &position);
+		kernel_read(file, id, UUID_STRING_LEN, &position);
 		filp_close(file, NULL);
 	}
-	if (length != UUID_STRING_LEN || !uuid_is_valid(id)) {
+	if (!uuid_is_valid(id)) {
 		uuid_gen(&random);
-		snprintf(id, UUID_STRING_LEN + 1, "%pU", &random);
+		snprintf(id, sizeof(id), "%pU", &random);
 	}
-}
-
-static const char *boot_id(void)
-{
-	static char id[UUID_STRING_LEN + 1];
-	static DEFINE_MUTEX(id_mutex);
-
-	mutex_lock(&id_mutex);
-	if (!id[0])
-		read_boot_id(id);
-	mutex_unlock(&id_mutex);
 	return id;
 }
 
-static void add_machine(struct kpmc_json *json)
+static void kpmc_snapshot_machine(struct kpmc_json *json)
 {
 	const struct kpmc_core_type *first = kpmc_cores_type(0);
 	char model[64];
@@ -63,57 +65,136 @@ static void add_machine(struct kpmc_json *json)
 	kpmc_json_close(json, '}');
 }
 
-static int show(struct seq_file *m)
+static int kpmc_snapshot_show(struct kpmc_text *text)
 {
 	const struct kpmc_feature * const *feature;
-	struct kpmc_json json = { .m = m };
+	struct kpmc_json json = { .text = text };
 	int ret = 0;
 
 	kpmc_json_open(&json, NULL, '{');
-	kpmc_json_u64(&json, "format", FORMAT);
-	kpmc_json_string(&json, "boot_id", boot_id());
-
-	mutex_lock(&kpmc_mutex);
+	kpmc_json_u64(&json, "format", SNAPSHOT_FORMAT);
+	kpmc_json_string(&json, "boot_id", kpmc_boot_id());
 	kpmc_json_u64(&json, "time_ns", ktime_get_ns());
-	add_machine(&json);
+	kpmc_snapshot_machine(&json);
+
+	kpmc_json_open(&json, "features", '[');
+	kpmc_for_each_feature(feature)
+		if ((*feature)->name)
+			kpmc_json_string(&json, NULL, (*feature)->name);
+	kpmc_json_close(&json, ']');
+
 	kpmc_for_each_feature(feature)
 		if (!ret && (*feature)->snapshot)
 			ret = (*feature)->snapshot(&json);
-	mutex_unlock(&kpmc_mutex);
-
 	kpmc_json_close(&json, '}');
 	return ret;
 }
 
 const struct kpmc_feature kpmc_snapshot_feature = {
-	.files = (const struct kpmc_file[]) { { "snapshot.json", show }, {} },
+	.files = (const struct kpmc_file[]) { { "snapshot.json", kpmc_snapshot_show }, {} },
+};
+
+/* An open file: either one of a feature's, or the histograms of a row. */
+struct kpmc_reader {
+	const struct kpmc_file *file;
+	const struct kpmc_row *row;	/* debugfs lets no read in once the row's file is removed */
+	struct kpmc_text text;
+};
+
+static int kpmc_reader_refresh(struct kpmc_reader *reader)
+{
+	struct kpmc_text *text = &reader->text;
+	int ret;
+
+	kpmc_text_clear(text);
+	mutex_lock(&kpmc_mutex);
+	ret = reader->file ? reader->file->show(text) : kpmc_histograms_show(text, reader->row);
+	mutex_unlock(&kpmc_mutex);
+
+	ret = ret ?: text->error;
+	if (ret)
+		kpmc_text_clear(text);
+	return ret;
+}
+
+static void *kpmc_reader_start(struct seq_file *m, loff_t *index)
+{
+	struct kpmc_reader *reader = m->private;
+	int ret = 0;
+
+	/*
+	 * seq_file also goes back to index 0 to seek within the text, which must
+	 * stay as it is then. Only a reader that is at offset 0 gets a new one.
+	 */
+	if (!*index && !m->read_pos)
+		ret = kpmc_reader_refresh(reader);
+	return ret ? ERR_PTR(ret) : xa_load(&reader->text.chunks, *index);
+}
+
+static void *kpmc_reader_next(struct seq_file *m, void *chunk, loff_t *index)
+{
+	++*index;
+	return kpmc_reader_start(m, index);
+}
+
+static void kpmc_reader_stop(struct seq_file *m, void *chunk)
+{
+}
+
+static int kpmc_reader_show(struct seq_file *m, void *chunk)
+{
+	seq_puts(m, chunk);
+	return 0;
+}
+
+static const struct seq_operations kpmc_reader_ops = {
+	.start = kpmc_reader_start,
+	.next = kpmc_reader_next,
+	.stop = kpmc_reader_stop,
+	.show = kpmc_reader_show,
 };
 
 static struct dentry *root, *histograms;
 
-static int kpmc_file_show(struct seq_file *m, void *unused)
+static int kpmc_reader_open(struct inode *inode, struct file *file)
 {
-	const struct kpmc_file *file = m->private;
+	struct kpmc_reader *reader = __seq_open_private(file, &kpmc_reader_ops, sizeof(*reader));
 
-	return file->show(m);
+	if (!reader)
+		return -ENOMEM;
+	if (file->f_path.dentry->d_parent == root)
+		reader->file = inode->i_private;
+	else
+		reader->row = inode->i_private;
+	kpmc_text_init(&reader->text);
+	return 0;
 }
-DEFINE_SHOW_ATTRIBUTE(kpmc_file);
 
-/* Removing the file waits for its readers, so the row outlives them. */
-static int kpmc_row_show(struct seq_file *m, void *unused)
+static int kpmc_reader_release(struct inode *inode, struct file *file)
 {
-	return kpmc_show_histograms(m, m->private);
-}
-DEFINE_SHOW_ATTRIBUTE(kpmc_row);
+	struct seq_file *m = file->private_data;
+	struct kpmc_reader *reader = m->private;
 
-static void remove_if_empty(struct dentry *folder)
+	kpmc_text_clear(&reader->text);
+	return seq_release_private(inode, file);
+}
+
+static const struct file_operations kpmc_reader_fops = {
+	.owner = THIS_MODULE,
+	.open = kpmc_reader_open,
+	.read = seq_read,
+	.llseek = seq_lseek,
+	.release = kpmc_reader_release,
+};
+
+static void kpmc_debugfs_remove_if_empty(struct dentry *folder)
 {
 	if (simple_empty(folder))
 		debugfs_remove(folder);
 }
 
-/* A row that gets no file is still in the table and the snapshot. */
-static void add_row_file(struct kpmc_row *row)
+/* A failure here is harmless: the row is still in the table and the snapshot. */
+static void kpmc_debugfs_add_row(struct kpmc_row *row)
 {
 	const char *slash = strchr(row->name, '/');
 	char module[MODULE_NAME_LEN];
@@ -128,12 +209,12 @@ static void add_row_file(struct kpmc_row *row)
 	if (IS_ERR_OR_NULL(folder))
 		return;
 
-	row->file = debugfs_create_file(slash + 1, 0444, folder, row, &kpmc_row_fops);
-	remove_if_empty(folder);
+	row->file = debugfs_create_file(slash + 1, 0444, folder, row, &kpmc_reader_fops);
+	kpmc_debugfs_remove_if_empty(folder);
 	dput(folder);
 }
 
-static void remove_row_file(struct kpmc_row *row)
+static void kpmc_debugfs_remove_row(struct kpmc_row *row)
 {
 	struct dentry *folder;
 
@@ -142,13 +223,13 @@ static void remove_row_file(struct kpmc_row *row)
 
 	folder = dget_parent(row->file);
 	debugfs_remove(row->file);
-	remove_if_empty(folder);
+	kpmc_debugfs_remove_if_empty(folder);
 	dput(folder);
 }
 
 static const struct kpmc_row_observer row_observer = {
-	.added = add_row_file,
-	.removed = remove_row_file,
+	.added = kpmc_debugfs_add_row,
+	.removed = kpmc_debugfs_remove_row,
 };
 
 int kpmc_debugfs_init(void)
@@ -168,7 +249,8 @@ int kpmc_debugfs_add_files(void)
 	debugfs_create_file("control", 0200, root, NULL, &kpmc_control_fops);
 	kpmc_for_each_feature(feature)
 		for (file = (*feature)->files; file && file->name; file++)
-			debugfs_create_file(file->name, 0444, root, (void *)file, &kpmc_file_fops);
+			debugfs_create_file(file->name, 0444, root, (void *)file,
+					    &kpmc_reader_fops);
 	return 0;
 }
 

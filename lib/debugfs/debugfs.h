@@ -5,9 +5,9 @@
 #include <linux/fs.h>
 
 struct kpmc_row;
-struct seq_file;
+struct kpmc_text;
 
-/* Make the folder, in which rows get their files from then on. */
+/* Make the folder. From then on, each new row gets a file in it. */
 int kpmc_debugfs_init(void);
 /* Add the control file and those of the features. */
 int kpmc_debugfs_add_files(void);
@@ -22,6 +22,7 @@ int kpmc_control(const char *line);
 int kpmc_control_init(void);
 void kpmc_control_exit(void);
 
-int kpmc_show_histograms(struct seq_file *m, const struct kpmc_row *row);
+/* The text of @row's file. Needs kpmc_mutex. */
+int kpmc_histograms_show(struct kpmc_text *text, const struct kpmc_row *row);
 
 #endif

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The shared counters as the user sees them: two commands, and their state.
+ * The shared counters as the user sees them: the commands "events" and "read",
+ * the file "status", and the same facts in the snapshot. Both end with warnings
+ * of whatever spoils numbers or prevents them.
  */
-
 #include "core/arch/arch.h"
 #include "core/counters/counters.h"
 #include "core/regions/floor.h"
@@ -17,37 +18,45 @@
 /* Past this many CPUs or regions, the rest are only counted. */
 #define MAX_NAMED 16
 
+/* Where warnings go: into @json if it is set, or else into @text. */
 struct sink {
-	void (*emit)(void *context, const char *text);
-	void *context;
-	struct kpmc_error line;
+	struct kpmc_json *json;
+	struct kpmc_text *text;
 };
 
-#define warn(to, ...) do {						\
-	struct sink *__sink = (to);					\
-									\
-	kpmc_fail(&__sink->line, 0, __VA_ARGS__);			\
-	__sink->emit(__sink->context, __sink->line.text);		\
-} while (0)
+static __printf(2, 3) void kpmc_warn(struct sink *sink, const char *format, ...)
+{
+	struct kpmc_error line;
+	va_list args;
 
-static void warn_of_events(struct sink *sink)
+	va_start(args, format);
+	kpmc_fail(&line, 0, "%pV", &(struct va_format) { format, &args });
+	va_end(args);
+
+	if (sink->json)
+		kpmc_json_string(sink->json, NULL, line.text);
+	else
+		kpmc_text_printf(sink->text, "warning: %s\n", line.text);
+}
+
+static void kpmc_warn_of_events(struct sink *sink)
 {
 	const struct kpmc_events *events = kpmc_counters_events();
 	unsigned int i;
 
 	if (kpmc_counters_fallback())
-		warn(sink, "measuring time only, with no cycles or IPC: %s",
-		     kpmc_counters_fallback());
+		kpmc_warn(sink, "measuring time only, with no cycles or IPC: %s",
+			  kpmc_counters_fallback());
 
 	for (i = 0; i < events->nr; i++) {
 		const char *caveat = kpmc_event_caveat(&events->event[i], kpmc_arch_vendor());
 
 		if (caveat)
-			warn(sink, "%s: %s", events->event[i].name, caveat);
+			kpmc_warn(sink, "%s: %s", events->event[i].name, caveat);
 	}
 }
 
-static void warn_of_cpus(struct sink *sink)
+static void kpmc_warn_of_cpus(struct sink *sink)
 {
 	unsigned int cpu, failed = 0, read_ns = UINT_MAX;
 
@@ -55,23 +64,25 @@ static void warn_of_cpus(struct sink *sink)
 		const struct kpmc_cpu *c = kpmc_counters_cpu(cpu);
 
 		if (c->failure && failed++ < MAX_NAMED)
-			warn(sink, "spans are being dropped: %s", c->cause.text);
+			kpmc_warn(sink, "spans are being dropped: %s", c->cause.text);
 		if (c->checked && c->read_ns)
 			read_ns = min(read_ns, c->read_ns);
 	}
 	if (failed > MAX_NAMED)
-		warn(sink, "spans are being dropped on %u more CPUs", failed - MAX_NAMED);
+		kpmc_warn(sink, "spans are being dropped on %u more CPUs", failed - MAX_NAMED);
 
 	if (read_ns == UINT_MAX)
 		return;
 	if (kpmc_arch_is_guest())
-		warn(sink, "a hypervisor is present and may trap counter reads: one takes %u ns",
-		     read_ns);
+		kpmc_warn(sink,
+			  "a hypervisor is present and may trap counter reads: one takes %u ns",
+			  read_ns);
 	else if (read_ns >= TRAP_NS && kpmc_counters_method() != KPMC_METHOD_PERF)
-		warn(sink, "a counter read takes %u ns: a hypervisor probably traps it", read_ns);
+		kpmc_warn(sink, "a counter read takes %u ns: a hypervisor probably traps it",
+			  read_ns);
 }
 
-static void warn_of_kernel(struct sink *sink)
+static void kpmc_warn_of_kernel(struct sink *sink)
 {
 	static const struct {
 		bool present;
@@ -86,44 +97,44 @@ static void warn_of_kernel(struct sink *sink)
 
 	for (i = 0; i < ARRAY_SIZE(tools); i++)
 		if (tools[i].present)
-			warn(sink, "this kernel has %s, whose checks are counted with the code",
-			     tools[i].name);
+			kpmc_warn(sink,
+				  "this kernel has %s, whose checks are counted with the code",
+				  tools[i].name);
 }
 
-static void warn_of_regions(struct sink *sink)
+static void kpmc_warn_of_regions(struct sink *sink)
 {
 	const struct kpmc_region *region;
 	unsigned int refused = 0;
 
 	kpmc_for_each_region(region) {
 		if (region->trouble)
-			warn(sink, "%s: %s", region->name, region->trouble);
+			kpmc_warn(sink, "%s: %s", region->name, region->trouble);
 		if (region->refusal && refused++ < MAX_NAMED)
-			warn(sink, "%s is not enabled: %s", region->name, region->refusal);
+			kpmc_warn(sink, "%s is not enabled: %s", region->name, region->refusal);
 	}
 	if (refused > MAX_NAMED)
-		warn(sink, "%u more regions are not enabled for want of memory",
-		     refused - MAX_NAMED);
+		kpmc_warn(sink, "%u more regions are not enabled for want of memory",
+			  refused - MAX_NAMED);
 	if (kpmc_registry_lost())
-		warn(sink, "%u regions were not registered: out of memory", kpmc_registry_lost());
+		kpmc_warn(sink, "%u regions were not registered: out of memory",
+			  kpmc_registry_lost());
 }
 
-static void kpmc_warnings_list(void (*emit)(void *context, const char *text), void *context)
+static void kpmc_warn_of_all(struct sink *sink)
 {
-	struct sink sink = { .emit = emit, .context = context };
-
-	warn_of_events(&sink);
-	warn_of_cpus(&sink);
-	warn_of_kernel(&sink);
-	warn_of_regions(&sink);
+	kpmc_warn_of_events(sink);
+	kpmc_warn_of_cpus(sink);
+	kpmc_warn_of_kernel(sink);
+	kpmc_warn_of_regions(sink);
 }
 
-static int run_events(char **argv, struct kpmc_error *error)
+static int kpmc_run_events(char **argv, struct kpmc_error *error)
 {
 	return kpmc_counters_set_events(argv[0], error);
 }
 
-static int run_read(char **argv, struct kpmc_error *error)
+static int kpmc_run_read(char **argv, struct kpmc_error *error)
 {
 	unsigned int i;
 
@@ -134,7 +145,7 @@ static int run_read(char **argv, struct kpmc_error *error)
 			 "serialized, relaxed and perf");
 }
 
-/* The online CPUs of one core type, summed up. */
+/* The state of a core type. If any of its online CPUs has failed, it is that of the first. */
 struct health {
 	const char *state;
 	const char *cause;
@@ -143,7 +154,7 @@ struct health {
 	const struct kpmc_calibration *calibration;
 };
 
-static void examine(struct health *health, const struct kpmc_core_type *type)
+static void kpmc_health_get(struct health *health, const struct kpmc_core_type *type)
 {
 	static const struct kpmc_options defaults;
 	unsigned int cpu;
@@ -173,75 +184,88 @@ static void examine(struct health *health, const struct kpmc_core_type *type)
 	}
 }
 
-static bool has_figures(const struct health *health, const struct kpmc_core_type *type,
-			unsigned int event)
+/* Whether the @event-th event has a floor and a cost on @type. */
+static bool kpmc_health_has(const struct health *health, const struct kpmc_core_type *type,
+			    unsigned int event)
 {
 	return health->calibration &&
 	       kpmc_cores_have_event(type, &kpmc_counters_events()->event[event]);
 }
 
-static void show_type(struct seq_file *m, const struct kpmc_core_type *type)
+static void kpmc_status_show_type(struct kpmc_text *text, const struct kpmc_core_type *type)
 {
 	const struct kpmc_events *events = kpmc_counters_events();
-	const struct kpmc_calibration *c;
+	struct kpmc_table table = { .text = text, .indent = 2 };
+	struct kpmc_column *names = kpmc_table_add_left(&table, "event", 12);
 	struct health health;
 	unsigned int i;
-	int width = 12;
 
-	examine(&health, type);
-	c = health.calibration;
 	for (i = 0; i < events->nr; i++)
-		width = kpmc_text_width(events->event[i].name, width);
+		kpmc_column_fit(names, events->event[i].name);
+	kpmc_table_add_left(&table, "state", 9);
+	kpmc_table_add_left(&table, "read", 11);
+	kpmc_table_add_left(&table, "self-check", 10);
+	kpmc_table_add(&table, "floor", 8);
+	kpmc_table_add(&table, "lap-floor", 10);
+	kpmc_table_add(&table, "cost", 8);
 
-	seq_printf(m, "\ncore type %s, CPUs %*pbl\n", type->name, cpumask_pr_args(&type->cpus));
-	seq_printf(m, "  %-*s %-9s %-11s %-10s %8s %10s %8s\n", width, "event", "state", "read",
-		   "self-check", "floor", "lap-floor", "cost");
+	kpmc_text_printf(text, "\ncore type %s, CPUs %*pbl\n", type->name,
+			 cpumask_pr_args(&type->cpus));
+	kpmc_table_headings(&table);
 
+	kpmc_health_get(&health, type);
 	for (i = 0; i < events->nr; i++) {
+		const struct kpmc_calibration *c = health.calibration;
 		const struct kpmc_event *event = &events->event[i];
-		bool clock = event->type == KPMC_TYPE_TIME, known = has_figures(&health, type, i);
+		bool clock = event->type == KPMC_TYPE_TIME;
+		bool known = kpmc_health_has(&health, type, i);
 
-		seq_printf(m, "  %-*s %-9s %-11s %-10s", width, kpmc_text_label(event),
-			   kpmc_cores_have_event(type, event) ? health.state : "absent",
-			   clock ? "clock" : health.method, clock ? "n/a" : health.self_check);
-		kpmc_text_count(m, 8, known, known ? c->costs.of[KPMC_FLOOR_END][i] : 0);
-		kpmc_text_count(m, 10, known, known ? c->costs.of[KPMC_FLOOR_LAP][i] : 0);
-		kpmc_text_count(m, 8, known, known ? c->pair_cost[i] : 0);
-		seq_putc(m, '\n');
+		kpmc_table_word(&table, kpmc_event_heading(event));
+		kpmc_table_word(&table,
+				kpmc_cores_have_event(type, event) ? health.state : "absent");
+		kpmc_table_word(&table, clock ? "clock" : health.method);
+		kpmc_table_word(&table, clock ? "n/a" : health.self_check);
+		kpmc_table_count(&table, known, known ? c->costs.of[KPMC_FLOOR_END][i] : 0);
+		kpmc_table_count(&table, known, known ? c->costs.of[KPMC_FLOOR_LAP][i] : 0);
+		kpmc_table_count(&table, known, known ? c->pair_cost[i] : 0);
+		kpmc_table_end_line(&table);
 	}
 }
 
-static void show_warning(void *m, const char *text)
+static int kpmc_status_show(struct kpmc_text *text)
 {
-	seq_printf(m, "warning: %s\n", text);
-}
-
-static int show(struct seq_file *m)
-{
+	const struct kpmc_feature * const *feature;
 	const struct kpmc_core_type *type;
 
-	mutex_lock(&kpmc_mutex);
-	seq_printf(m, "events: %s\n", kpmc_counters_events()->text);
-	seq_printf(m, "read:   %s\n", kpmc_method_names[kpmc_counters_method()]);
-	seq_printf(m, "memory: %llu of %llu KiB\n", kpmc_memory_used() >> 10,
-		   kpmc_memory_limit() >> 10);
+	kpmc_text_printf(text, "events: %s\n", kpmc_counters_events()->text);
+	kpmc_text_printf(text, "read:   %s\n", kpmc_method_names[kpmc_counters_method()]);
+	kpmc_text_printf(text, "memory: %llu of %llu KiB\n", kpmc_memory_used() >> 10,
+			 kpmc_memory_limit() >> 10);
 	kpmc_for_each_core_type(type)
-		show_type(m, type);
+		kpmc_status_show_type(text, type);
 
-	seq_puts(m, "\nfloor: kpmc's own share of a span or a stage; it is subtracted from every figure\n");
-	seq_puts(m, "cost:  what a begin and an end add to their caller\n");
-	kpmc_warnings_list(show_warning, m);
-	mutex_unlock(&kpmc_mutex);
+	kpmc_text_puts(text, "\nfloor: kpmc's own share of a span or a stage; ");
+	kpmc_text_puts(text, "it is subtracted from every figure\n");
+	kpmc_text_puts(text, "cost:  what a begin and an end add to their caller\n");
+
+	/* Scripts may find the lines above by their numbers, and the warnings by being last. */
+	kpmc_text_puts(text, "features:");
+	kpmc_for_each_feature(feature)
+		if ((*feature)->name)
+			kpmc_text_printf(text, " %s", (*feature)->name);
+	kpmc_text_puts(text, "\n");
+
+	kpmc_warn_of_all(&(struct sink) { .text = text });
 	return 0;
 }
 
-static void add_type(struct kpmc_json *json, const struct kpmc_core_type *type)
+static void kpmc_status_json_type(struct kpmc_json *json, const struct kpmc_core_type *type)
 {
 	const struct kpmc_events *events = kpmc_counters_events();
 	struct health health;
 	unsigned int i;
 
-	examine(&health, type);
+	kpmc_health_get(&health, type);
 	kpmc_json_open(json, NULL, '{');
 	kpmc_json_string(json, "name", type->name);
 	kpmc_json_raw(json, "cpus", "\"%*pbl\"", cpumask_pr_args(&type->cpus));
@@ -252,7 +276,7 @@ static void add_type(struct kpmc_json *json, const struct kpmc_core_type *type)
 
 	kpmc_json_open(json, "events", '{');
 	for (i = 0; i < events->nr; i++) {
-		if (!has_figures(&health, type, i)) {
+		if (!kpmc_health_has(&health, type, i)) {
 			kpmc_json_null(json, events->event[i].name);
 			continue;
 		}
@@ -266,12 +290,7 @@ static void add_type(struct kpmc_json *json, const struct kpmc_core_type *type)
 	kpmc_json_close(json, '}');
 }
 
-static void add_warning(void *json, const char *text)
-{
-	kpmc_json_string(json, NULL, text);
-}
-
-static int snapshot(struct kpmc_json *json)
+static int kpmc_status_snapshot(struct kpmc_json *json)
 {
 	const struct kpmc_events *events = kpmc_counters_events();
 	const struct kpmc_core_type *type;
@@ -285,7 +304,7 @@ static int snapshot(struct kpmc_json *json)
 	kpmc_json_close(json, ']');
 
 	kpmc_json_open(json, "warnings", '[');
-	kpmc_warnings_list(add_warning, json);
+	kpmc_warn_of_all(&(struct sink) { .json = json });
 	kpmc_json_close(json, ']');
 
 	kpmc_json_open(json, "memory", '{');
@@ -295,17 +314,17 @@ static int snapshot(struct kpmc_json *json)
 
 	kpmc_json_open(json, "core_types", '[');
 	kpmc_for_each_core_type(type)
-		add_type(json, type);
+		kpmc_status_json_type(json, type);
 	kpmc_json_close(json, ']');
 	return 0;
 }
 
 const struct kpmc_feature kpmc_counters_feature = {
 	.commands = (const struct kpmc_command[]) {
-		{ "events", "LIST", 1, 1, .takes_rest = true, .run = run_events },
-		{ "read", "serialized|relaxed|perf", 1, 1, .run = run_read },
+		{ "events", "LIST", 1, 1, .takes_rest = true, .run = kpmc_run_events },
+		{ "read", "serialized|relaxed|perf", 1, 1, .run = kpmc_run_read },
 		{}
 	},
-	.files = (const struct kpmc_file[]) { { "status", show }, {} },
-	.snapshot = snapshot,
+	.files = (const struct kpmc_file[]) { { "status", kpmc_status_show }, {} },
+	.snapshot = kpmc_status_snapshot,
 };

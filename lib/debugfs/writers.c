@@ -1,48 +1,190 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The writers that every file is made with. Tables and JSON both go into a
+ * struct kpmc_text, which takes another page whenever it is full, so nothing
+ * has to be written a second time for want of room.
+ */
 #include <linux/math.h>
+#include <linux/slab.h>
 #include <linux/stdarg.h>
 #include <linux/string.h>
 
 #include "debugfs/writers.h"
 
-void kpmc_text_word(struct seq_file *m, int width, const char *text)
+void kpmc_text_init(struct kpmc_text *text)
 {
-	seq_printf(m, " %*s", width, text);
+	*text = (struct kpmc_text) {};
+	xa_init(&text->chunks);
 }
 
-void kpmc_text_count(struct seq_file *m, int width, bool known, u64 value)
+void kpmc_text_clear(struct kpmc_text *text)
 {
-	if (known)
-		seq_printf(m, " %*llu", width, value);
+	while (text->nr_chunks)
+		kfree(xa_erase(&text->chunks, --text->nr_chunks));
+	text->room = 0;
+	text->error = 0;
+}
+
+static int kpmc_text_grow(struct kpmc_text *text)
+{
+	char *chunk = kzalloc(PAGE_SIZE, GFP_KERNEL_ACCOUNT);
+
+	if (!chunk || xa_insert(&text->chunks, text->nr_chunks, chunk, GFP_KERNEL)) {
+		kfree(chunk);
+		return -ENOMEM;
+	}
+	text->nr_chunks++;
+	text->end = chunk;
+	text->room = PAGE_SIZE - 1;
+	cond_resched();
+	return 0;
+}
+
+static void kpmc_text_write(struct kpmc_text *text, const char *bytes, size_t length)
+{
+	while (length && !text->error) {
+		size_t part = min(length, text->room);
+
+		if (!part) {
+			text->error = kpmc_text_grow(text);
+			continue;
+		}
+		memcpy(text->end, bytes, part);
+		text->end += part;
+		text->room -= part;
+		bytes += part;
+		length -= part;
+	}
+}
+
+void kpmc_text_puts(struct kpmc_text *text, const char *string)
+{
+	kpmc_text_write(text, string, strlen(string));
+}
+
+static __printf(2, 0) void kpmc_text_vprintf(struct kpmc_text *text, const char *format,
+					     va_list args)
+{
+	char small[128], *large;
+	va_list copy;
+	int length;
+
+	va_copy(copy, args);
+	length = vsnprintf(small, sizeof(small), format, copy);
+	va_end(copy);
+	if (length < sizeof(small))
+		return kpmc_text_write(text, small, length);
+
+	large = kvasprintf(GFP_KERNEL, format, args);
+	if (large)
+		kpmc_text_puts(text, large);
 	else
-		kpmc_text_word(m, width, "n/a");
+		text->error = -ENOMEM;
+	kfree(large);
 }
 
-void kpmc_text_ratio(struct seq_file *m, int width, bool known, u64 num, u64 den,
-		     unsigned int scale, unsigned int decimals)
+void kpmc_text_printf(struct kpmc_text *text, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	kpmc_text_vprintf(text, format, args);
+	va_end(args);
+}
+
+struct kpmc_column *kpmc_table_add(struct kpmc_table *table, const char *heading, int width)
+{
+	if (WARN_ON_ONCE(table->nr_columns == ARRAY_SIZE(table->column)))
+		table->nr_columns--;
+	table->column[table->nr_columns] = (struct kpmc_column) { heading, width };
+	return &table->column[table->nr_columns++];
+}
+
+struct kpmc_column *kpmc_table_add_left(struct kpmc_table *table, const char *heading, int width)
+{
+	struct kpmc_column *column = kpmc_table_add(table, heading, width);
+
+	column->left = true;
+	return column;
+}
+
+void kpmc_column_fit(struct kpmc_column *column, const char *word)
+{
+	column->width = max_t(size_t, column->width, strlen(word) + 1);
+}
+
+void kpmc_table_add_fitted(struct kpmc_table *table, const char *heading, int width)
+{
+	kpmc_column_fit(kpmc_table_add(table, heading, width), heading);
+}
+
+void kpmc_table_word(struct kpmc_table *table, const char *word)
+{
+	const struct kpmc_column *column = &table->column[table->next];
+
+	if (WARN_ON_ONCE(table->next >= table->nr_columns))
+		return;
+	kpmc_text_printf(table->text, column->left ? "%*s%-*s" : "%*s%*s",
+			 table->next ? 1 : table->indent, "", column->width, word);
+	table->next++;
+}
+
+void kpmc_table_count(struct kpmc_table *table, bool known, u64 value)
+{
+	char word[24];
+
+	snprintf(word, sizeof(word), "%llu", value);
+	kpmc_table_word(table, known ? word : "n/a");
+}
+
+void kpmc_table_ratio(struct kpmc_table *table, bool known, u64 num, u64 den, unsigned int scale,
+		      unsigned int decimals)
 {
 	u32 fraction, unit = int_pow(10, decimals);
-	u64 whole;
+	char word[32] = "n/a";
 
-	if (!known || !den)
-		return kpmc_text_word(m, width, "n/a");
+	if (known && den) {
+		u64 whole = div_u64_rem(__kpmc_ratio(num, den, scale * unit), unit, &fraction);
 
-	whole = div_u64_rem(__kpmc_ratio(num, den, scale * unit), unit, &fraction);
-	seq_printf(m, " %*llu.%0*u", width - decimals - 1, whole, decimals, fraction);
+		snprintf(word, sizeof(word), "%llu.%0*u", whole, decimals, fraction);
+	}
+	kpmc_table_word(table, word);
 }
 
-const char *kpmc_text_label(const struct kpmc_event *event)
+void kpmc_table_banner(struct kpmc_table *table, unsigned int first, unsigned int nr,
+		       const char *title)
 {
-	return event->type == KPMC_TYPE_TIME ? "time(ns)" : event->name;
+	/* There is a blank before the banner, and one on each side of the title. */
+	int dashes = -3 - (int)strlen(title), i;
+
+	for (i = table->next; i < first; i++)
+		kpmc_table_word(table, "");
+	while (nr--)
+		dashes += 1 + table->column[table->next++].width;
+
+	kpmc_text_puts(table->text, " ");
+	for (i = 0; i < dashes / 2; i++)
+		kpmc_text_puts(table->text, "-");
+	kpmc_text_printf(table->text, " %s ", title);
+	for (; i < dashes; i++)
+		kpmc_text_puts(table->text, "-");
 }
 
-int kpmc_text_width(const char *heading, int least)
+void kpmc_table_end_line(struct kpmc_table *table)
 {
-	return max_t(int, strlen(heading) + 1, least);
+	kpmc_text_puts(table->text, "\n");
+	table->next = 0;
+}
+
+void kpmc_table_headings(struct kpmc_table *table)
+{
+	while (table->next < table->nr_columns)
+		kpmc_table_word(table, table->column[table->next].heading);
+	kpmc_table_end_line(table);
 }
 
 /* The length of the valid multi-byte character at @s, or 0. fs/nls may not be built. */
-static unsigned int utf8_length(const u8 *s)
+static unsigned int kpmc_utf8_length(const u8 *s)
 {
 	static const u32 least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
 	unsigned int i, length = s[0] >= 0xf0 ? 4 : s[0] >= 0xe0 ? 3 : 2;
@@ -60,48 +202,52 @@ static unsigned int utf8_length(const u8 *s)
 	return length;
 }
 
-static void put_string(struct seq_file *m, const char *text)
+static void kpmc_json_quote(struct kpmc_text *text, const char *string)
 {
-	const u8 *s = (const u8 *)text;
-	unsigned int length;
+	const char *s, *unwritten = string;
 
-	seq_putc(m, '"');
-	for (; *s; s += length ?: 1) {
-		length = *s < 0x80 ? 1 : utf8_length(s);
-		if (!length)
-			seq_puts(m, "\\ufffd");
-		else if (*s == '"' || *s == '\\')
-			seq_printf(m, "\\%c", *s);
-		else if (*s < ' ' || *s == 0x7f)
-			seq_printf(m, "\\u%04x", *s);
+	kpmc_text_puts(text, "\"");
+	for (s = string; *s;) {
+		u8 c = *s;
+		unsigned int length = c < 0x80 ? 1 : kpmc_utf8_length((const u8 *)s);
+
+		if (length && c >= ' ' && c != 0x7f && c != '"' && c != '\\') {
+			s += length;
+			continue;
+		}
+		kpmc_text_write(text, unwritten, s - unwritten);
+		if (c == '"' || c == '\\')
+			kpmc_text_printf(text, "\\%c", c);
 		else
-			seq_write(m, s, length);
+			kpmc_text_printf(text, "\\u%04x", length ? c : 0xfffd);
+		unwritten = ++s;
 	}
-	seq_putc(m, '"');
+	kpmc_text_write(text, unwritten, s - unwritten);
+	kpmc_text_puts(text, "\"");
 }
 
-static void begin_value(struct kpmc_json *json, const char *key, bool is_object)
+static void kpmc_json_begin_value(struct kpmc_json *json, const char *key, bool is_object)
 {
 	if (json->needs_comma)
-		seq_putc(json->m, ',');
+		kpmc_text_puts(json->text, ",");
 
-	/* A line for each top-level key and for each object in its list, for grep's sake. */
+	/* Each top-level key and each object in its list starts a line, to suit grep. */
 	if (json->depth == 1 || (json->depth == 2 && is_object))
-		seq_printf(json->m, "\n%*s", json->depth, "");
+		kpmc_text_printf(json->text, "\n%*s", json->depth, "");
 	else if (json->needs_comma)
-		seq_putc(json->m, ' ');
+		kpmc_text_puts(json->text, " ");
 
 	if (key) {
-		put_string(json->m, key);
-		seq_puts(json->m, ": ");
+		kpmc_json_quote(json->text, key);
+		kpmc_text_puts(json->text, ": ");
 	}
 	json->needs_comma = true;
 }
 
 void kpmc_json_open(struct kpmc_json *json, const char *key, char bracket)
 {
-	begin_value(json, key, bracket == '{');
-	seq_putc(json->m, bracket);
+	kpmc_json_begin_value(json, key, bracket == '{');
+	kpmc_text_write(json->text, &bracket, 1);
 	json->needs_comma = false;
 	json->depth++;
 }
@@ -109,28 +255,28 @@ void kpmc_json_open(struct kpmc_json *json, const char *key, char bracket)
 void kpmc_json_close(struct kpmc_json *json, char bracket)
 {
 	if (--json->depth)
-		seq_putc(json->m, bracket);
+		kpmc_text_write(json->text, &bracket, 1);
 	else
-		seq_printf(json->m, "\n%c\n", bracket);
+		kpmc_text_printf(json->text, "\n%c\n", bracket);
 	json->needs_comma = true;
 }
 
-void kpmc_json_string(struct kpmc_json *json, const char *key, const char *text)
+void kpmc_json_string(struct kpmc_json *json, const char *key, const char *string)
 {
-	begin_value(json, key, false);
-	if (text)
-		put_string(json->m, text);
+	kpmc_json_begin_value(json, key, false);
+	if (string)
+		kpmc_json_quote(json->text, string);
 	else
-		seq_puts(json->m, "null");
+		kpmc_text_puts(json->text, "null");
 }
 
 void kpmc_json_raw(struct kpmc_json *json, const char *key, const char *format, ...)
 {
 	va_list args;
 
-	begin_value(json, key, false);
+	kpmc_json_begin_value(json, key, false);
 	va_start(args, format);
-	seq_vprintf(json->m, format, args);
+	kpmc_text_vprintf(json->text, format, args);
 	va_end(args);
 }
 

@@ -9,9 +9,7 @@
 #include "debugfs/writers.h"
 #include "guest/guest.h"
 
-#define COUNT_WIDTH 17
-
-static int run_vm(char **argv, struct kpmc_error *error)
+static int kpmc_run_vm(char **argv, struct kpmc_error *error)
 {
 	u64 pid;
 
@@ -22,51 +20,56 @@ static int run_vm(char **argv, struct kpmc_error *error)
 	return 0;
 }
 
-/* The two times may come from different events of perf's, which start and stop a little apart. */
-static bool is_whole(const struct kpmc_event *event, const struct kpmc_reading *reading)
+/*
+ * Whether the event was counted all the time. The two times may come from
+ * different perf events, which start and stop a little apart, so allow 0.1%.
+ */
+static bool kpmc_vm_counted(const struct kpmc_event *event, const struct kpmc_reading *reading)
 {
 	return event->type != KPMC_TYPE_TIME &&
 	       reading->enabled_ns - reading->running_ns <= reading->enabled_ns >> 10;
 }
 
-static void show_vm(struct seq_file *m, const struct kpmc_vm *vm)
+static int kpmc_vm_show(struct kpmc_text *text)
 {
-	const struct kpmc_events *events = kpmc_guest_events(vm->guest);
 	struct kpmc_guest_reading readings[KPMC_MAX_EVENTS];
+	const struct kpmc_vm *vm = kpmc_vm_current();
+	struct kpmc_table table = { .text = text };
+	const struct kpmc_events *events;
+	struct kpmc_column *names;
 	unsigned int i;
-	int width = 12;
 
+	if (!vm) {
+		kpmc_text_puts(text, "no guest is counted; write 'vm PID' to control\n");
+		return 0;
+	}
+	events = kpmc_guest_events(vm->guest);
 	kpmc_guest_read(vm->guest, readings, events->nr);
-	for (i = 0; i < events->nr; i++)
-		width = kpmc_text_width(events->event[i].name, width);
 
-	seq_printf(m, "pid %d\n%-*s %*s %*s %9s\n", vm->pid, width, "event", COUNT_WIDTH, "guest",
-		   COUNT_WIDTH, "host", "counted%");
+	names = kpmc_table_add_left(&table, "event", 12);
+	for (i = 0; i < events->nr; i++)
+		kpmc_column_fit(names, events->event[i].name);
+	kpmc_table_add(&table, "guest", 17);
+	kpmc_table_add(&table, "host", 17);
+	kpmc_table_add(&table, "counted%", 9);
+
+	kpmc_text_printf(text, "pid %d\n", vm->pid);
+	kpmc_table_headings(&table);
 	for (i = 0; i < events->nr; i++) {
 		const struct kpmc_reading *guest = &readings[i].guest, *host = &readings[i].host;
 		const struct kpmc_event *event = &events->event[i];
 
-		seq_printf(m, "%-*s", width, event->name);
-		kpmc_text_count(m, COUNT_WIDTH, is_whole(event, guest), guest->count);
-		kpmc_text_count(m, COUNT_WIDTH, is_whole(event, host), host->count);
-		kpmc_text_ratio(m, 9, true, guest->running_ns + host->running_ns,
-				guest->enabled_ns + host->enabled_ns, 100, 1);
-		seq_putc(m, '\n');
+		kpmc_table_word(&table, event->name);
+		kpmc_table_count(&table, kpmc_vm_counted(event, guest), guest->count);
+		kpmc_table_count(&table, kpmc_vm_counted(event, host), host->count);
+		kpmc_table_ratio(&table, true, guest->running_ns + host->running_ns,
+				 guest->enabled_ns + host->enabled_ns, 100, 1);
+		kpmc_table_end_line(&table);
 	}
-}
-
-static int show(struct seq_file *m)
-{
-	mutex_lock(&kpmc_mutex);
-	if (kpmc_vm_current())
-		show_vm(m, kpmc_vm_current());
-	else
-		seq_puts(m, "no guest is counted; write 'vm PID' to control\n");
-	mutex_unlock(&kpmc_mutex);
 	return 0;
 }
 
-static void add_events(struct kpmc_json *json, struct kpmc_guest *guest)
+static void kpmc_vm_json_events(struct kpmc_json *json, struct kpmc_guest *guest)
 {
 	const struct kpmc_events *events = kpmc_guest_events(guest);
 	struct kpmc_guest_reading readings[KPMC_MAX_EVENTS];
@@ -79,14 +82,14 @@ static void add_events(struct kpmc_json *json, struct kpmc_guest *guest)
 		const struct kpmc_guest_reading *r = &readings[i];
 
 		kpmc_json_open(json, event->name, '{');
-		kpmc_json_maybe(json, "guest", is_whole(event, &r->guest), r->guest.count);
-		kpmc_json_maybe(json, "host", is_whole(event, &r->host), r->host.count);
+		kpmc_json_maybe(json, "guest", kpmc_vm_counted(event, &r->guest), r->guest.count);
+		kpmc_json_maybe(json, "host", kpmc_vm_counted(event, &r->host), r->host.count);
 		kpmc_json_close(json, '}');
 	}
 	kpmc_json_close(json, '}');
 }
 
-static int snapshot(struct kpmc_json *json)
+static int kpmc_vm_snapshot(struct kpmc_json *json)
 {
 	const struct kpmc_vm *vm = kpmc_vm_current();
 
@@ -98,7 +101,7 @@ static int snapshot(struct kpmc_json *json)
 	kpmc_json_open(json, "vm", '{');
 	kpmc_json_u64(json, "pid", vm->pid);
 	kpmc_json_u64(json, "epoch", vm->epoch);
-	add_events(json, vm->guest);
+	kpmc_vm_json_events(json, vm->guest);
 	kpmc_json_close(json, '}');
 	return 0;
 }
@@ -107,7 +110,10 @@ const struct kpmc_feature kpmc_guest_feature = {
 	.name = "guest",
 	.exit = kpmc_vm_stop,
 	.layout = __KPMC_GUEST_LAYOUT,
-	.commands = (const struct kpmc_command[]) { { "vm", "PID|off", 1, 1, .run = run_vm }, {} },
-	.files = (const struct kpmc_file[]) { { "vm", show }, {} },
-	.snapshot = snapshot,
+	.commands = (const struct kpmc_command[]) {
+		{ "vm", "PID|off", 1, 1, .run = kpmc_run_vm },
+		{}
+	},
+	.files = (const struct kpmc_file[]) { { "vm", kpmc_vm_show }, {} },
+	.snapshot = kpmc_vm_snapshot,
 };

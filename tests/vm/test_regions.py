@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What regions record, and the files that show it."""
 
+import json
 import re
 
 import pytest
@@ -12,7 +13,8 @@ from subject import (CONTROL, KPMC_PARAMETERS, assert_reads, drops, reloaded, ro
 __all__ = ["subject"]
 
 guest = guest_fixture(*(machine("arm64", modules=["subject", "twins", "many"], features=features,
-                                programs=["count_kernel"]) for features in (None, [])))
+                                programs=["count_kernel", "read_at"])
+                        for features in (None, [])))
 
 RECORD = 16 << 10
 
@@ -187,8 +189,46 @@ def test_the_sample_nic_shows_where_work_was_planted(guest):
         assert planted[stage] == pytest.approx(plain[stage], rel=0.1)
 
 
+def test_the_features_are_listed(guest):
+    built = guest.machine.features
+    expected = ["counter", "tasks", "guest", "attach", "bench"] if built is None else list(built)
+    assert guest.snapshot()["features"] == expected
+    assert guest.read("status").splitlines()[-1].split() == ["features:", *expected]
+
+
+@pytest.mark.parametrize("way", ["pread", "lseek"])
+def test_a_slow_reader_sees_one_state_until_it_starts_again(guest, way):
+    guest.sh(f"""
+        insmod hundred.ko
+        exec 3<{DEBUGFS}/snapshot.json
+        dd bs=1 count=5000 <&3 >/tmp/whole
+        echo 'reset *' >{CONTROL}; echo 'events time' >{CONTROL}; rmmod hundred
+        cat <&3 >>/tmp/whole
+        ./read_at {way} 10 <&3 >/tmp/rest
+        ./read_at {way} 0 <&3 >/tmp/again
+        echo 'events cycles,instructions' >{CONTROL}""")
+    whole, rest, again = (guest.read(f"/tmp/{name}") for name in ("whole", "rest", "again"))
+    found = json.loads(whole)["regions"]
+    assert [row["name"] for row in found] == [f"hundred/r{n:03}" for n in range(100)]
+    assert {tuple(row["events"]) for row in found} == {("cycles", "instructions")}
+    assert rest == whole[10:]
+    assert (json.loads(again)["regions"], json.loads(again)["event_names"]) == ([], ["time"])
+
+
+def test_a_large_file_is_written_once(guest):
+    with guest.loaded("hundred"):
+        size, _, hits, _ = guest.sh(f"""
+            cd /sys/kernel/tracing
+            echo 'p:written kpmc:kpmc_snapshot_show' >kprobe_events
+            echo 1 >events/kprobes/written/enable
+            cat {DEBUGFS}/snapshot.json | wc -c
+            cat kprobe_profile
+            echo 0 >events/kprobes/written/enable; echo >kprobe_events""").split()
+    assert int(size) > 65536 and int(hits) == 1
+
+
 def test_a_thousand_regions_cost_ten_times_a_hundred(guest):
-    """In instructions. seq_file doubles its buffer and starts again, so reads vary twofold."""
+    """In instructions."""
     def count(command):
         counts = guest.sh(f"./count_kernel sh -c true 2>&1; ./count_kernel sh -c '{command}' "
                           "2>&1 >/dev/null")
@@ -207,7 +247,7 @@ def test_a_thousand_regions_cost_ten_times_a_hundred(guest):
     few, many = costs("hundred", 100), costs("thousand", 1000)
     growth = {step: round(many[step] / few[step], 1) for step in few}
     print(few, growth)
-    assert all(2 < factor < (20 if step in ("table", "snapshot") else 15)
+    assert all(2 < factor < (11 if step in ("table", "snapshot") else 15)
                for step, factor in growth.items()), growth
 
 
