@@ -216,7 +216,7 @@ def test_a_slow_reader_sees_one_state_until_it_starts_again(guest, way):
 
 
 def test_a_large_file_is_written_once(guest):
-    with guest.loaded("hundred"):
+    with guest.loaded("thousand"):
         size, _, hits, _ = guest.sh(f"""
             cd /sys/kernel/tracing
             echo 'p:written kpmc:kpmc_snapshot_show' >kprobe_events
