@@ -41,11 +41,14 @@ static LIST_HEAD(references);
 		.call = kpmc_call_empty_##name,		\
 	}
 
-/* The same with a function in C, which starts with ftrace's hook if the kernel has those. */
+/*
+ * The same with a function in C, which starts with ftrace's hook if the kernel has
+ * those. The comment in its body keeps the compiler from merging two of them.
+ */
 #define DEFINE_C_TYPE(name)				\
 	static noinline void kpmc_empty_##name(void)	\
 	{						\
-		barrier();				\
+		asm volatile("/* " #name " */");	\
 	}						\
 	DEFINE_TYPE(name)
 
