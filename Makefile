@@ -80,6 +80,7 @@ api:
 
 help:
 	@echo 'make           the modules for the running kernel or KDIR, and the kpmc command'
+	@echo '               KPMC_FEATURES= names some of counter guest tasks attach bench'
 	@echo 'make demo      measure a sample NIC in a virtual machine'
 	@echo 'make test      test on the host, on stock kernels, and with KUnit; TESTS= goes to pytest'
 	@echo 'make test-all  also on the debug kernels and the newest, DKMS and the in-tree build'
@@ -89,6 +90,7 @@ help:
 	@echo 'make api       write Documentation/api.md from the headers'
 	@echo 'make install   install for the running kernel or KDIR; takes PREFIX and DESTDIR'
 	@echo 'make uninstall remove that, for every kernel'
+	@echo 'make vendor    copy the core into DRIVER/kpmc, for a driver that carries kpmc'
 	@echo 'make deb       build Debian packages in build/deb'
 	@echo 'make clean     remove what was built in the checkout'
 

@@ -5,8 +5,10 @@
 #	include kpmc.mk			once kpmc is installed
 #	include /path/to/kpmc/kpmc.mk	for a checkout
 #
-# KPMC=n compiles kpmc out. KPMC_BUILD names the folder that has kpmc's
-# Module.symvers for this kernel, if it is in none of the usual places.
+# KPMC_EMBED := mydrv, before that line, builds kpmc's core into mydrv.ko, which
+# then needs no kpmc.ko. KPMC=n compiles kpmc out. KPMC_BUILD names the folder
+# that has kpmc's Module.symvers for this kernel, if it is in none of the usual
+# places.
 
 kpmc-top := $(patsubst %/,%,$(dir $(realpath $(lastword $(MAKEFILE_LIST)))))
 
@@ -19,8 +21,20 @@ else ifneq ($(filter-out y,$(KPMC)),)
 $(error KPMC must be y or n, not '$(KPMC)')
 endif
 
+ifneq ($(and $(KPMC_EMBED),$(filter-out n,$(or $(KPMC),y))),)
+
+ifeq ($(wildcard $(kpmc-top)/lib/embed.mk),)
+$(error KPMC_EMBED needs kpmc's source, and $(kpmc-top) has only its headers: \
+	run "make vendor" in the source, and include that copy's kpmc.mk)
+else ifeq ($(and $(CONFIG_PERF_EVENTS),$(CONFIG_DEBUG_FS),$(CONFIG_GLOB)),)
+$(warning kpmc is compiled out: it needs CONFIG_PERF_EVENTS, CONFIG_DEBUG_FS and CONFIG_GLOB)
+subdir-ccflags-y += -DKPMC_DISABLE -I$(kpmc-top)/include
+else
+include $(kpmc-top)/lib/embed.mk
+endif
+
 # A kernel that carries kpmc has the headers and the symbols itself.
-ifndef CONFIG_KPMC_IN_TREE
+else ifndef CONFIG_KPMC_IN_TREE
 
 kpmc-release := $(shell cut -d'"' -f2 $(objtree)/include/generated/utsrelease.h)
 
@@ -58,5 +72,5 @@ override KBUILD_EXTRA_SYMBOLS := $(filter-out $(kpmc-symvers),$(KBUILD_EXTRA_SYM
 $(obj)/Module.symvers: $(kpmc-symvers)
 endif
 
-endif # CONFIG_KPMC_IN_TREE
+endif # KPMC_EMBED, CONFIG_KPMC_IN_TREE
 endif # CONFIG_MODULES

@@ -13,6 +13,9 @@ kpmc-core += $(addprefix debugfs/,command.o control.o debugfs.o regions.o status
 # What runs inside measurements must not be traced, nor pay for the hook.
 kpmc-untraced := core/counters/read.o core/regions/span.o core/regions/slow.o
 
+# The rest of the core serves commands and readers. Drivers carry it, so it is built for size.
+kpmc-small := $(filter-out $(kpmc-untraced) core/counters/clock.o core/regions/floor.o,$(kpmc-core))
+
 # The last folder is for <trace/define_trace.h>.
 kpmc-ccflags := -I$(kpmc-src) -I$(kpmc-src)/../include -I$(kpmc-src)/../include/kpmc/trace
 kpmc-ccflags += -D__KPMC_LIBRARY
@@ -29,3 +32,8 @@ ifdef CONFIG_ARM64
 kpmc-span-ccflags += $(call cc-option,--param=sched-pressure-algorithm=1) \
 		     $(call cc-option,--param=tree-reassoc-width=1)
 endif
+
+# The flags to add for the object $(1), and those to remove.
+kpmc-object-ccflags = $(if $(filter $(1),$(kpmc-small)),-Os) \
+		      $(if $(filter $(1),core/regions/span.o),$(kpmc-span-ccflags))
+kpmc-object-removed = $(if $(filter $(1),$(kpmc-untraced)),$(CC_FLAGS_FTRACE))

@@ -17,7 +17,7 @@ copy-sources = mkdir -p "$(2)" && tar -c --exclude='.*' --exclude='*.o' --exclud
 # Whoever installs a staged tree runs depmod then.
 depmod = $(if $(DESTDIR),:,$(DEPMOD) $(1))
 
-.PHONY: install install-module install-command install-dkms uninstall deb
+.PHONY: install install-module install-command install-dkms uninstall vendor deb
 
 install: install-module
 	+@$(call if-command,install-command)
@@ -49,6 +49,18 @@ uninstall:
 	done
 	rm -rf "$(KPMC_HOME)" "$(DESTDIR)$(PREFIX)/include/kpmc.mk"
 	$(MAKE) -C tools/kpmc uninstall PREFIX="$(PREFIX)"
+
+# The core alone, for a driver to keep in its own source. A copy that is there is replaced.
+VENDORED := LICENSE kpmc.mk include $(addprefix lib/,core core.mk debugfs embed.mk feature.h \
+	    features.c main.c)
+vendor:
+	@test -d "$(DRIVER)" || { \
+		echo "make vendor needs DRIVER=, the folder of a driver's source." >&2; exit 1; }
+	@test ! -e "$(DRIVER)/kpmc" || test -e "$(DRIVER)/kpmc/lib/embed.mk" -a \
+		! -e "$(DRIVER)/kpmc/Makefile" || { \
+		echo "$(DRIVER)/kpmc is there, and \"make vendor\" did not make it." >&2; exit 1; }
+	rm -rf "$(DRIVER)/kpmc"
+	@$(call copy-sources,$(VENDORED),$(DRIVER)/kpmc)
 
 deb:
 	@command -v dpkg-buildpackage >/dev/null || { \
