@@ -6,15 +6,17 @@ kpmc-core := main.o features.o core/error.o core/module.o core/stats.o
 kpmc-core += $(if $(CONFIG_ARM64),core/arch/arm64_stubs.o)
 kpmc-core += $(addprefix core/events/,events.o names.o ratios.o raw.o)
 kpmc-core += $(addprefix core/counters/,clock.o cores.o counters.o read.o set.o)
-kpmc-core += $(addprefix core/regions/,floor.o histogram.o memory.o record.o region.o \
-	registry.o results.o slow.o span.o state.o tally.o)
+kpmc-core += $(addprefix core/regions/,calibrate.o experiments.o histogram.o memory.o \
+	record.o region.o registry.o results.o slow.o span.o state.o tally.o)
 kpmc-core += $(addprefix debugfs/,command.o control.o debugfs.o regions.o status.o writers.o)
 
-# What runs inside measurements must not be traced, nor pay for the hook.
-kpmc-untraced := core/counters/read.o core/regions/span.o core/regions/slow.o
+# What runs inside measurements must not be traced, nor pay for the hook. The rest of the core
+# is left out too: in a private copy it would show up among the driver's functions.
+kpmc-untraced := $(kpmc-core)
 
-# The rest of the core serves commands and readers. Drivers carry it, so it is built for size.
-kpmc-small := $(filter-out $(kpmc-untraced) core/counters/clock.o core/regions/floor.o,$(kpmc-core))
+# That rest serves commands and readers. Drivers carry it, so it is built for size.
+kpmc-small := $(filter-out $(addprefix core/,counters/clock.o counters/read.o \
+	regions/experiments.o regions/slow.o regions/span.o),$(kpmc-core))
 
 # The last folder is for <trace/define_trace.h>.
 kpmc-ccflags := -I$(kpmc-src) -I$(kpmc-src)/../include -I$(kpmc-src)/../include/kpmc/trace

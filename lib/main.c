@@ -15,7 +15,7 @@
 
 #include "core/counters/counters.h"
 #include "core/param.h"
-#include "core/regions/floor.h"
+#include "core/regions/calibrate.h"
 #include "core/regions/state.h"
 #include "debugfs/debugfs.h"
 #include "feature.h"
@@ -70,7 +70,7 @@ static const struct {
 } steps[] = {
 	{ kpmc_perf_init, kpmc_perf_exit },
 	{ kpmc_counters_init, kpmc_counters_exit },
-	{ kpmc_floor_init, kpmc_floor_exit },
+	{ kpmc_calibration_init, kpmc_calibration_exit },
 	{ kpmc_state_init, kpmc_state_exit },
 	{ kpmc_choose_events },
 	{ kpmc_debugfs_init, kpmc_debugfs_exit },

@@ -13,7 +13,7 @@
 #include <linux/slab.h>
 
 #include "attach/attach.h"
-#include "core/regions/floor.h"
+#include "core/regions/calibrate.h"
 #include "core/regions/registry.h"
 #include "feature.h"
 

@@ -16,7 +16,7 @@
 
 #include "bench/result.h"
 #include "bench/run.h"
-#include "core/regions/floor.h"
+#include "core/regions/calibrate.h"
 #include "core/stats.h"
 
 /* A round takes one to two times this. That is far below a tick, so most see no interrupt. */

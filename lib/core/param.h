@@ -26,6 +26,7 @@
 #define __kpmc_param_cb(name, ops, mode, about)	\
 	module_param_cb(name, ops, NULL, mode);	\
 	MODULE_PARM_DESC(name, about)
-#define kpmc_param_cb(name, ops, mode, about) __kpmc_param_cb(KPMC_PARAM_NAME(name), ops, mode, about)
+#define kpmc_param_cb(name, ops, mode, about) \
+	__kpmc_param_cb(KPMC_PARAM_NAME(name), ops, mode, about)
 
 #endif

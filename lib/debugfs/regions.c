@@ -8,7 +8,7 @@
 
 #include "core/counters/counters.h"
 #include "core/events/ratios.h"
-#include "core/regions/floor.h"
+#include "core/regions/calibrate.h"
 #include "core/regions/registry.h"
 #include "core/regions/state.h"
 #include "core/regions/tally.h"
@@ -304,7 +304,7 @@ static void kpmc_row_json_event(struct kpmc_json *json, const struct kpmc_row *r
 		return kpmc_json_null(json, name);
 
 	if (tally->type)
-		c = kpmc_floor_peek(&row->region->options, tally->type);
+		c = kpmc_calibration_peek(&row->region->options, tally->type);
 	if (c)
 		floor = c->costs.of[row->stage ? KPMC_FLOOR_LAP : KPMC_FLOOR_END][event];
 

@@ -6,7 +6,7 @@
  */
 #include "core/arch/arch.h"
 #include "core/counters/counters.h"
-#include "core/regions/floor.h"
+#include "core/regions/calibrate.h"
 #include "core/regions/memory.h"
 #include "core/regions/registry.h"
 #include "debugfs/writers.h"
@@ -163,7 +163,7 @@ static void kpmc_health_get(struct health *health, const struct kpmc_core_type *
 		.state = "idle",
 		.method = kpmc_method_names[kpmc_counters_method()],
 		.self_check = "not run",
-		.calibration = kpmc_floor_peek(&defaults, type),
+		.calibration = kpmc_calibration_peek(&defaults, type),
 	};
 
 	for_each_cpu_and(cpu, &type->cpus, cpu_online_mask) {

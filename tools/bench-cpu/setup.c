@@ -5,7 +5,7 @@
  */
 #include <linux/slab.h>
 
-#include "core/regions/floor.h"
+#include "core/regions/calibrate.h"
 #include "driver.h"
 
 DEFINE_PER_CPU_ALIGNED(struct pcpu_hot, pcpu_hot);
@@ -36,7 +36,7 @@ int setup_kernel(unsigned long per_cpu_offset)
 		descriptors[row]->slots = &slots[row];
 	}
 	static_branch_enable(&descriptors[REGION]->key);
-	return kpmc_floor_init();
+	return kpmc_calibration_init();
 }
 
 static void describe_set(unsigned int nr_counters)

@@ -111,7 +111,7 @@ static u64 stamp_bits(const struct kpmc_set *set, const struct kpmc_options *opt
 	if (options->sample > 1)
 		bits |= KPMC_STAMP_SAMPLED;
 	else if (path == KPMC_PATH_DEFAULT)
-		bits |= KPMC_STAMP_PLAIN;
+		bits |= KPMC_STAMP_USUAL;
 	if (needs_checks(set, options))
 		bits |= KPMC_STAMP_CHECKED;
 	if (set->clocks)

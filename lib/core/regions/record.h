@@ -38,7 +38,7 @@ enum kpmc_path {
 
 /* Each path has a bit. A stopped record has none. */
 #define KPMC_STAMP_PATHS	GENMASK_ULL(KPMC_NR_PATHS - 1, 0)
-#define KPMC_STAMP_PLAIN	BIT_ULL(9)	/* the default path, and not sampled */
+#define KPMC_STAMP_USUAL	BIT_ULL(9)	/* the default path, and not sampled */
 #define KPMC_STAMP_SAMPLED	BIT_ULL(10)
 #define KPMC_STAMP_CHECKED	BIT_ULL(11)	/* clean, tail, or no event that always counts */
 #define KPMC_STAMP_TIMED	BIT_ULL(12)	/* the list has time */

@@ -233,33 +233,31 @@ static __always_inline enum kpmc_drop measure(struct kpmc_span *span, const u64 
 	return KPMC_DROP_NONE;
 }
 
-static noinline enum kpmc_drop __kprobes add_call(struct kpmc_record *row, const s64 *net,
-						  unsigned long ops, enum kpmc_cost floor)
+noinline bool __kprobes kpmc_slow_add_call(struct kpmc_record *row, const s64 *net,
+					   unsigned long ops, enum kpmc_cost floor)
 {
 	unsigned int i;
 
 	if (!kpmc_record_enter(row))
-		return KPMC_DROP_NESTED;
+		return false;
 	for (i = 0; i < row->nr_events; i++)
 		kpmc_record_widen(row, i, net[i] >= 0 ? net[i] :
 					  max(net[i], kpmc_record_least(row, floor, i)));
 	kpmc_record_add(row, net, row->nr_events, ops);
 	kpmc_record_leave(row);
-	return KPMC_DROP_NONE;
+	return true;
 }
 
 static __always_inline enum kpmc_drop end(struct kpmc_span *span, struct kpmc_record *record,
 					  u64 stamp, unsigned long ops, s64 *net)
 {
 	unsigned int i, nr = record->nr_events;
-	enum kpmc_drop reason;
 
 	if (span->stamp & KPMC_STAMP_LAPPED)
 		for (i = 0; i < nr; i++)
 			net[i] += kpmc_mark(&span->marks, net, i);
-	reason = add_call(record, net, ops, KPMC_FLOOR_END);
-	if (reason)
-		return reason;
+	if (!kpmc_slow_add_call(record, net, ops, KPMC_FLOOR_END))
+		return KPMC_DROP_NESTED;
 
 	for (i = 0; i < nr; i++) {
 		net[i] = max_t(s64, net[i], 0);
@@ -285,7 +283,8 @@ static __always_inline u64 lap(struct kpmc_span *span, struct kpmc_record *recor
 		flags |= KPMC_STAMP_SPOILED;
 	} else {
 		kpmc_span_add_stage(span, span->stamp, net, record->nr_events);
-		reason = add_call(stage, net, ops, KPMC_FLOOR_LAP);
+		if (!kpmc_slow_add_call(stage, net, ops, KPMC_FLOOR_LAP))
+			reason = KPMC_DROP_NESTED;
 	}
 	if (reason)
 		kpmc_record_drop(stage, reason);

@@ -39,6 +39,12 @@ static __always_inline bool is_clock(enum kpmc_path path)
 	return path == KPMC_PATH_TICKS || path == KPMC_PATH_KTIME;
 }
 
+/* The paths that most users get have code of their own for each case. Others share some. */
+static __always_inline bool is_tuned(enum kpmc_path path)
+{
+	return path == KPMC_PATH_DEFAULT || path == KPMC_PATH_TICKS;
+}
+
 static __always_inline unsigned int nr_events(enum kpmc_path path)
 {
 	if (path == KPMC_PATH_DEFAULT)
@@ -345,12 +351,20 @@ static __always_inline bool try_lap(struct kpmc_span *span, unsigned long ops, u
 {
 	s64 net[MAX_EVENTS] __kpmc_uninitialized;
 	unsigned int nr = nr_events(path);
+	struct kpmc_record *row;
 
 	if (!measure(span, record, r, net, KPMC_COST_LAP, KPMC_FLOOR_LAP, path) ||
-	    (is_checked(stamp, path) && !passes_checks(span, record, net, nr)) ||
-	    !add_call(kpmc_cpu_read(r->cpu, READ_ONCE(stage->slots)->record), net, ops,
-		      KPMC_FLOOR_LAP, path))
+	    (is_checked(stamp, path) && !passes_checks(span, record, net, nr)))
 		return false;
+
+	row = kpmc_cpu_read(r->cpu, READ_ONCE(stage->slots)->record);
+	if (is_tuned(path)) {
+		if (!add_call(row, net, ops, KPMC_FLOOR_LAP, path))
+			return false;
+	} else if (!is_believable(record, net, KPMC_FLOOR_LAP, path) ||
+		   !kpmc_slow_add_call(row, net, ops, KPMC_FLOOR_LAP)) {
+		return false;
+	}
 
 	kpmc_span_add_stage(span, stamp, net, nr);
 	return true;
@@ -389,10 +403,14 @@ static __always_inline void end(struct kpmc_span *span, unsigned long ops,
 
 	record = kpmc_cpu_read(r.cpu, *records);
 	stamp = READ_ONCE(record->stamp);
-	if (likely(span_stamp == stamp))
+	if (!is_tuned(path) && path != KPMC_PATH_RAW4) {
+		if (likely((span_stamp & ~KPMC_STAMP_LAPPED) == stamp))
+			done = try_end(span, ops, stamp, record, &r, path, span_stamp != stamp);
+	} else if (likely(span_stamp == stamp)) {
 		done = try_end(span, ops, stamp, record, &r, path, false);
-	else if (span_stamp == (stamp | KPMC_STAMP_LAPPED))
+	} else if (span_stamp == (stamp | KPMC_STAMP_LAPPED)) {
 		done = try_end(span, ops, stamp, record, &r, path, true);
+	}
 
 	if (unlikely(!done)) {
 		hand_over(span, &r, path);
@@ -526,7 +544,7 @@ void __kprobes __kpmc_begin(struct kpmc_span *span, struct __kpmc_slot __percpu 
 
 	record = kpmc_cpu_read(cpu, slot->record);
 	stamp = kpmc_record_stamp(record);
-	if (likely(stamp & KPMC_STAMP_PLAIN))
+	if (likely(stamp & KPMC_STAMP_USUAL))
 		start_default(span, record, &slot->record, stamp, cpu, false);
 	else if (unlikely(stamp & KPMC_STAMP_SAMPLED))
 		start_sampled(span, record, &slot->record, stamp);

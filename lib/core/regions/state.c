@@ -7,7 +7,7 @@
 #include <linux/rcupdate.h>
 
 #include "core/counters/counters.h"
-#include "core/regions/floor.h"
+#include "core/regions/calibrate.h"
 #include "core/regions/memory.h"
 #include "core/regions/state.h"
 
@@ -24,7 +24,7 @@ static void start(struct kpmc_region *region, const struct cpumask *cpus)
 		const struct kpmc_calibration *calibration = NULL;
 
 		if (counters->counting)
-			calibration = kpmc_floor_get(&region->options, cpu);
+			calibration = kpmc_calibration_get(&region->options, cpu);
 
 		kpmc_for_each_row(row, region) {
 			struct kpmc_record *record = kpmc_row_record(row, cpu);
@@ -316,7 +316,7 @@ static void counters_up(const struct cpumask *cpus)
 
 	/* So that the status has them before any region does. */
 	for_each_cpu(cpu, cpus)
-		kpmc_floor_get(&defaults, cpu);
+		kpmc_calibration_get(&defaults, cpu);
 
 	kpmc_for_each_region(region)
 		if (region->enabled)
@@ -343,7 +343,7 @@ static void counters_changed(void)
 	struct kpmc_record *retired = NULL;
 	struct kpmc_region *region;
 
-	kpmc_floor_forget();
+	kpmc_calibration_forget();
 	kpmc_for_each_region(region) {
 		if (region->enabled)
 			kpmc_memory_commit(region, &retired);

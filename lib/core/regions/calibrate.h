@@ -2,8 +2,8 @@
 /*
  * What kpmc itself costs. Everything here needs kpmc_mutex.
  */
-#ifndef _KPMC_REGIONS_FLOOR_H
-#define _KPMC_REGIONS_FLOOR_H
+#ifndef _KPMC_REGIONS_CALIBRATE_H
+#define _KPMC_REGIONS_CALIBRATE_H
 
 #include "core/counters/cores.h"
 #include "core/regions/record.h"
@@ -19,7 +19,7 @@ struct kpmc_calibration {
 struct kpmc_calibrations {
 	unsigned int generation;
 	/* For no option, and with tail, clean or a source. */
-	struct kpmc_calibration by_way[4][KPMC_MAX_CORE_TYPES];
+	struct kpmc_calibration by_option[4][KPMC_MAX_CORE_TYPES];
 };
 
 /* Work of constant cost, in which each step waits for the last. Other code hides beside it. */
@@ -39,16 +39,17 @@ void kpmc_calibrate(struct kpmc_calibration *c, const struct kpmc_options *optio
 		    const struct kpmc_set *set, unsigned int cpu);
 
 /* Calibrates on @cpu, which must be counting, unless its core type has been. NULL if that fails. */
-const struct kpmc_calibration *kpmc_floor_get(const struct kpmc_options *options, unsigned int cpu);
+const struct kpmc_calibration *kpmc_calibration_get(const struct kpmc_options *options,
+						    unsigned int cpu);
 
 /* Never calibrates. */
-const struct kpmc_calibration *kpmc_floor_peek(const struct kpmc_options *options,
-					       const struct kpmc_core_type *type);
+const struct kpmc_calibration *kpmc_calibration_peek(const struct kpmc_options *options,
+						     const struct kpmc_core_type *type);
 
 /* The event list or the read method has changed. */
-void kpmc_floor_forget(void);
+void kpmc_calibration_forget(void);
 
-int kpmc_floor_init(void);
-void kpmc_floor_exit(void);
+int kpmc_calibration_init(void);
+void kpmc_calibration_exit(void);
 
 #endif

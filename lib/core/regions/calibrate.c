@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Calibration runs the real entry points from real call sites, on a scratch record
+ * whose costs are all 0. Each experiment is a span around something.
+ *
+ * Counters and clocks can be coarse, so a batch of runs is added up. Batches of
+ * all experiments take turns, so that a change in the machine's speed hits them
+ * alike, and the middle half of each one's batches counts.
+ */
+#include <linux/ktime.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
+
+#include "core/counters/counters.h"
+#include "core/regions/calibrate.h"
+#include "core/regions/experiments.h"
+#include "core/stats.h"
+
+#define WARM_UPS	2
+#define BATCH		16
+#define MAX_BATCHES	128
+/* This many are taken in any case, and are enough if they are all the same. */
+#define MIN_BATCHES	4
+#define MAX_NS		(20 * NSEC_PER_MSEC)
+
+static struct kpmc_calibrations macro_calibrations;
+static unsigned int generation;		/* older calibrations are void */
+
+static struct kpmc_record *scratch;
+
+struct batches {
+	unsigned int nr;
+	bool all_same;
+	u64 sums[KPMC_MAX_EVENTS][MAX_BATCHES];
+};
+
+static struct batches *results;		/* for each experiment */
+
+/* Without this, runs of equal length could stay in step with a coarse clock. */
+static void wait_at_random(void)
+{
+	unsigned int n;
+
+	for (n = kpmc_record_random(scratch, 64); n; n--)
+		barrier();
+}
+
+/* Adds nothing if a span is dropped, as when this interrupts a kprobe's handler. */
+static void run_batch(void *data)
+{
+	struct batches *b = data;
+	enum kpmc_experiment e = b - results;
+	u64 sum[KPMC_MAX_EVENTS] = {};
+	s64 values[KPMC_MAX_EVENTS];
+	unsigned int run, i;
+
+	for (run = 0; run < WARM_UPS + BATCH; run++) {
+		wait_at_random();
+		if (!kpmc_experiment_run(e, b->nr, values))
+			return;
+		for (i = 0; run >= WARM_UPS && i < scratch->nr_events; i++)
+			sum[i] += max_t(s64, values[i], 0);
+	}
+
+	for (i = 0; i < scratch->nr_events; i++) {
+		b->sums[i][b->nr] = sum[i];
+		b->all_same &= sum[i] == b->sums[i][0];
+	}
+	b->nr++;
+}
+
+/* Returns false if some experiment's spans keep being dropped. */
+static bool run_experiments(unsigned int cpu, enum kpmc_experiment first,
+			    enum kpmc_experiment last)
+{
+	ktime_t deadline = ktime_add_ns(ktime_get(), MAX_NS);
+	struct batches *b;
+	unsigned int turn;
+
+	for (b = results + first; b <= results + last; b++) {
+		b->nr = 0;
+		b->all_same = true;
+	}
+	for (turn = 0; turn < MAX_BATCHES; turn++) {
+		bool late = ktime_after(ktime_get(), deadline);
+
+		for (b = results + first; b <= results + last; b++)
+			if (b->nr < MIN_BATCHES || !(late || b->all_same))
+				smp_call_function_single(cpu, run_batch, b, true);
+	}
+	for (b = results + first; b <= results + last; b++)
+		if (b->nr < MIN_BATCHES)
+			return false;
+	return true;
+}
+
+/* What one run of an experiment reads, in units of 1 / BATCH. */
+static s64 mean_reading(enum kpmc_experiment e, unsigned int event)
+{
+	struct batches *b = &results[e];
+
+	return kpmc_middle_mean(b->sums[event], b->nr, b->nr / 4, 1);
+}
+
+static s64 cost_of(enum kpmc_experiment on, unsigned int event)
+{
+	return mean_reading(on, event) - mean_reading(on + 1, event);
+}
+
+static u32 rounded(s64 fraction)
+{
+	return DIV_ROUND_CLOSEST_ULL(max_t(s64, fraction, 0), BATCH);
+}
+
+static void work_out_macros(struct kpmc_calibration *c, unsigned int i)
+{
+	s64 unit = div_s64(mean_reading(LONG, i) - mean_reading(SHORT, i), LONG_UNITS - 1);
+	s64 begin = cost_of(BEGIN_ON, i), pair = cost_of(PAIR_ON, i);
+	s64 one_lap = cost_of(ONE_LAP_ON, i), lap = cost_of(TWO_LAPS_ON, i) - one_lap;
+	/*
+	 * The test for an open span comes before the end's fence. It takes some cycles
+	 * in an empty span, but beside real work it takes none, and must not be subtracted.
+	 */
+	s64 hidden = max_t(s64, mean_reading(EMPTY, i) + unit - mean_reading(SHORT, i), 0);
+
+	c->costs.of[KPMC_FLOOR_END][i] = rounded(mean_reading(EMPTY, i) - hidden);
+	c->costs.of[KPMC_FLOOR_LAP][i] = rounded(mean_reading(STAGES, i) / 2 - hidden);
+	c->costs.of[KPMC_COST_START][i] = rounded(begin);
+	c->costs.of[KPMC_COST_END][i] = rounded(pair - begin);
+	c->costs.of[KPMC_COST_LAP][i] = rounded(lap - begin);
+	c->costs.of[KPMC_COST_LAPPED_END][i] = rounded(one_lap - lap - begin);
+	c->pair_cost[i] = rounded(mean_reading(PAIR_ON, i) - mean_reading(NOTHING, i));
+}
+
+static void work_out_site(struct kpmc_calibration *c, unsigned int i)
+{
+	c->pair_cost[i] = rounded(cost_of(SITE_ON, i));
+	c->costs.of[KPMC_COST_END][i] = c->pair_cost[i];
+	c->costs.of[KPMC_FLOOR_END][i] = rounded(mean_reading(SITE_EMPTY, i));
+}
+
+void kpmc_calibrate(struct kpmc_calibration *c, const struct kpmc_options *wanted,
+		    const struct kpmc_set *set, unsigned int cpu)
+{
+	struct kpmc_options options = *wanted;
+	unsigned int i;
+
+	options.sample = 1;
+	if (options.tail)
+		options.tail = S64_MAX;
+
+	*c = (struct kpmc_calibration) { .path = kpmc_record_path(set, &options) };
+	scratch->nr_events = set->nr;
+	scratch->cpu_overhead = per_cpu_ptr(&kpmc_overhead[0], cpu);
+	kpmc_record_clear(scratch, &options);
+	kpmc_record_start(scratch, set, &c->costs);
+
+	c->valid = options.site ? run_experiments(cpu, SITE_EMPTY, SITE_OFF) :
+				  run_experiments(cpu, EMPTY, TWO_LAPS_OFF);
+	for (i = 0; c->valid && i < set->nr; i++)
+		(options.site ? work_out_site : work_out_macros)(c, i);
+}
+
+static struct kpmc_calibration *find_calibration(const struct kpmc_options *options,
+						 const struct kpmc_core_type *type)
+{
+	unsigned int option = options->source ? 3 : options->clean ? 2 : !!options->tail;
+	struct kpmc_calibrations *all = options->site ? options->site->calibrations :
+							&macro_calibrations;
+
+	lockdep_assert_held(&kpmc_mutex);
+	if (all->generation != generation) {
+		memset(all, 0, sizeof(*all));
+		all->generation = generation;
+	}
+	return &all->by_option[option][type->index];
+}
+
+const struct kpmc_calibration *kpmc_calibration_peek(const struct kpmc_options *options,
+						     const struct kpmc_core_type *type)
+{
+	const struct kpmc_calibration *c = find_calibration(options, type);
+
+	return c->valid ? c : NULL;
+}
+
+const struct kpmc_calibration *kpmc_calibration_get(const struct kpmc_options *options,
+						    unsigned int cpu)
+{
+	struct kpmc_calibration *c = find_calibration(options, kpmc_cores_type_of(cpu));
+	const struct kpmc_set *set = &kpmc_counters_cpu(cpu)->set;
+
+	/* The path for time changes with the clocksource. */
+	if (!c->valid || c->path != kpmc_record_path(set, options))
+		kpmc_calibrate(c, options, set, cpu);
+	return c->valid ? c : NULL;
+}
+
+void kpmc_calibration_forget(void)
+{
+	generation++;
+}
+
+/* Allocated now, so that a CPU coming up never finds calibration out of memory. */
+int kpmc_calibration_init(void)
+{
+	scratch = kpmc_record_alloc(KPMC_MAX_EVENTS, raw_smp_processor_id(), "floor");
+	results = kvmalloc_array(NR_EXPERIMENTS, sizeof(*results), GFP_KERNEL);
+	if (!scratch || !results) {
+		kpmc_calibration_exit();
+		return -ENOMEM;
+	}
+	kpmc_experiments_init(scratch);
+	return 0;
+}
+
+void kpmc_calibration_exit(void)
+{
+	kvfree(results);
+	kvfree(scratch);
+}
