@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * kpmc: microbenchmarks.
+ */
+#ifndef _KPMC_BENCH_H
+#define _KPMC_BENCH_H
+
+#include <linux/errno.h>
+#include <linux/types.h>
+
+#include <kpmc/impl.h>
+
+/**
+ * DOC: Benchmarks
+ *
+ * A benchmark's *body* is a function with one kpmc_bench_loop() in it. kpmc
+ * calls it once a round, from a kernel thread that is bound to a CPU, and
+ * measures the loop alone. It returns 0, or a negative errno to fail.
+ */
+
+/**
+ * struct kpmc_bench - what the functions of a benchmark are passed
+ * @arg: one of KPMC_BENCH_ARGS(), or 0
+ * @data: for the set-up to set; all CPUs get the same
+ * @thread: which of the CPUs that run the body at once this is, from 0
+ * @bytes: may be set to the bytes that one operation handles
+ * @items: may be set to the items, such as packets, that one operation handles
+ * @value: the body may set it to its result, which must be that of the other
+ *	variants after as many operations
+ */
+struct kpmc_bench {
+	unsigned long arg;
+	void *data;
+	unsigned int thread;
+	u64 bytes;
+	u64 items;
+	u64 value;
+};
+
+/**
+ * DEFINE_KPMC_BENCH - define the benchmark ``<module>/<name>``
+ * @name: an identifier, unique in the module
+ * @body: an ``int (*)(struct kpmc_bench *)``
+ * @...: any of KPMC_BENCH_ARGS(); ``.setup``, a function like @body that runs
+ *	before the first round; ``.teardown``, which returns nothing and runs
+ *	after the last if the set-up succeeded; ``.sleeps = true`` if the loop may
+ *	sleep; ``.needs_irqs = true`` if it must not run with interrupts off
+ *
+ * Use at file scope. There is nothing to call, and nothing runs until asked.
+ */
+#define DEFINE_KPMC_BENCH(name, body, ...) \
+	__KPMC_DEFINE_BENCH(__kpmc_bench_##name, #name, NULL, body, __VA_ARGS__)
+
+/**
+ * DEFINE_KPMC_VARIANT - define ``<module>/<name>.<variant>``, for a comparison
+ * @name: an identifier, the same for all that are to be compared
+ * @variant: an identifier; the first in the file is the baseline
+ * @body: as for DEFINE_KPMC_BENCH()
+ * @...: likewise
+ *
+ * Variants with the same argument are set up together, and their rounds are
+ * interleaved at random.
+ */
+#define DEFINE_KPMC_VARIANT(name, variant, body, ...) \
+	__KPMC_DEFINE_BENCH(__kpmc_bench_##name##__##variant, #name, #variant, body, __VA_ARGS__)
+
+/**
+ * KPMC_BENCH_ARGS - make a benchmark ``<name>:<arg>`` for each of some numbers
+ * @...: constants, such as sizes
+ */
+#define KPMC_BENCH_ARGS(...)							\
+	.args = (const unsigned long []) { __VA_ARGS__ },			\
+	.nr_args = sizeof((const unsigned long []) { __VA_ARGS__ }) / sizeof(long)
+
+/**
+ * kpmc_bench_loop - repeat the next statement, which is one operation, and measure it
+ * @bench: the body's parameter
+ *
+ * Leave the loop early only to fail. With ``irqs=off`` or ``preempt=off``, those
+ * are off inside the loop and nowhere else.
+ */
+#define kpmc_bench_loop(bench)								\
+	for (struct __kpmc_loop __kpmc_loop __cleanup(__kpmc_loop_end) =		\
+	     __kpmc_loop_begin(bench); __kpmc_loop.left; __kpmc_loop_next(&__kpmc_loop))
+
+/**
+ * kpmc_bench_keep - make the compiler compute a value, and finish its stores
+ * @value: an integer or a pointer
+ */
+#define kpmc_bench_keep(value) ({ asm volatile("" : : "r" (value) : "memory"); })
+
+/**
+ * kpmc_bench_hide - make the compiler forget what a variable holds
+ * @variable: an integer or a pointer
+ *
+ * Work on it can then be neither done at compile time nor moved out of the loop.
+ */
+#define kpmc_bench_hide(variable) ({ asm volatile("" : "+r" (variable)); })
+
+/* kpmc_bench_run() counts in thousandths. */
+#define KPMC_BENCH_SCALE 1000
+
+/**
+ * KPMC_EXPECT_BENCH_LE - in a KUnit test, expect at most so many events an operation
+ * @test: the test; it is skipped if the event cannot be counted here
+ * @name: as for kpmc_bench_run()
+ * @event: likewise
+ * @limit: a whole number, which the median may exceed by 0.05
+ */
+#define KPMC_EXPECT_BENCH_LE(test, name, event, limit) do {				\
+	const char *__name = (name), *__event = (event);				\
+	u64 __median = 0, __limit = (limit);						\
+	struct kunit *__test = (test);							\
+	int __ret = kpmc_bench_run(__name, __event, &__median);				\
+											\
+	if (__ret == -EOPNOTSUPP || __ret == -ENODATA)					\
+		kunit_skip(__test, "%s cannot be counted here", __event);		\
+	KUNIT_EXPECT_EQ_MSG(__test, __ret, 0, "%s did not run", __name);		\
+	KUNIT_EXPECT_LE_MSG(__test, __median, __limit * KPMC_BENCH_SCALE + 50,		\
+			    "%s: %s an operation, in thousandths", __name, __event);	\
+} while (0)
+
+#ifdef __KPMC_ENABLED
+
+/**
+ * kpmc_bench_run() - run one benchmark with the default options
+ * @name: its full name, such as ``KBUILD_MODNAME "/copy:64"``
+ * @event: one event, spelled as in the ``events`` command
+ * @median: set on success to the count for one operation, times ``KPMC_BENCH_SCALE``
+ *
+ * Context: May sleep. Keeps CPUs from going offline meanwhile.
+ * Return: 0; ``-ENOENT`` if there is no such benchmark; ``-EOPNOTSUPP`` if this
+ * machine cannot count @event; ``-EBUSY`` during another run; ``-ENODATA`` with
+ * kpmc compiled out; or the benchmark's error. The kernel's log has the cause.
+ */
+int kpmc_bench_run(const char *name, const char *event, u64 *median);
+
+/* The rest is what the macros expand to. */
+
+extern const struct kernel_param_ops __kpmc_bench_ops;
+
+unsigned long __kpmc_bench_start(struct kpmc_bench *bench);
+void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left);
+
+/* See __KPMC_REGISTER(). */
+#define __KPMC_REGISTER_BENCH(symbol) \
+	__module_param_call("__kpmc.", symbol, &__kpmc_bench_ops, &(symbol), 0, -1, 0)
+
+#else
+
+static inline int kpmc_bench_run(const char *name, const char *event, u64 *median)
+{
+	return -ENODATA;
+}
+
+static inline unsigned long __kpmc_bench_start(struct kpmc_bench *bench)
+{
+	return 0;
+}
+
+static inline void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
+{
+}
+
+/* Nothing refers to the definition, so the compiler drops it and its functions. */
+#define __KPMC_REGISTER_BENCH(symbol) static_assert(sizeof(symbol))
+
+#endif
+
+struct __kpmc_benchmark {
+	const char *module;
+	const char *name;
+	const char *variant;
+	unsigned int line;
+	int (*body)(struct kpmc_bench *bench);
+	int (*setup)(struct kpmc_bench *bench);
+	void (*teardown)(struct kpmc_bench *bench);
+	const unsigned long *args;
+	unsigned int nr_args;
+	bool sleeps;
+	bool needs_irqs;
+};
+
+#define __KPMC_DEFINE_BENCH(symbol, _name, _variant, _body, ...)	\
+	static struct __kpmc_benchmark symbol __maybe_unused = {	\
+		.module = KBUILD_MODNAME,				\
+		.name = _name,						\
+		.variant = _variant,					\
+		.line = __LINE__,					\
+		.body = _body,						\
+		__VA_ARGS__						\
+	};								\
+	__KPMC_REGISTER_BENCH(symbol)
+
+struct __kpmc_loop {
+	struct kpmc_bench *bench;
+	unsigned long left;
+};
+
+static __always_inline struct __kpmc_loop __kpmc_loop_begin(struct kpmc_bench *bench)
+{
+	return (struct __kpmc_loop) { bench, __kpmc_bench_start(bench) };
+}
+
+/* With its count hidden, each loop compiles as the empty one whose cost is subtracted. */
+static __always_inline void __kpmc_loop_next(struct __kpmc_loop *loop)
+{
+	unsigned long left = loop->left;
+
+	kpmc_bench_hide(left);
+	loop->left = left - 1;
+}
+
+static __always_inline void __kpmc_loop_end(struct __kpmc_loop *loop)
+{
+	__kpmc_bench_stop(loop->bench, loop->left);
+}
+
+#endif /* _KPMC_BENCH_H */
