@@ -7,7 +7,7 @@ kpmc-core += $(if $(CONFIG_ARM64),core/arch/arm64_stubs.o)
 kpmc-core += $(addprefix core/events/,events.o names.o ratios.o raw.o)
 kpmc-core += $(addprefix core/counters/,clock.o cores.o counters.o read.o set.o)
 kpmc-core += $(addprefix core/regions/,calibrate.o experiments.o histogram.o memory.o \
-	record.o region.o registry.o results.o slow.o span.o state.o tally.o)
+	record.o region.o registry.o slow.o span.o state.o tally.o)
 kpmc-core += $(addprefix debugfs/,command.o control.o debugfs.o regions.o status.o writers.o)
 
 # What runs inside measurements must not be traced, nor pay for the hook. The rest of the core

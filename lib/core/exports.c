@@ -5,9 +5,7 @@
  * is built without it.
  */
 #include <kpmc/kpmc.h>
-#include <kpmc/trace.h>
 #include <linux/module.h>
-/* The version of __kpmc_region_ops must stay what it is with this header. See below. */
 #include <linux/perf_event.h>
 
 #include "core/compat.h"
@@ -25,12 +23,16 @@ EXPORT_SYMBOL_GPL(__kpmc_read_relaxed);
 EXPORT_SYMBOL_GPL(kpmc_span_value);
 /* The result of one row. */
 EXPORT_SYMBOL_GPL(kpmc_summarize);
-/* The spans over a threshold. */
-EXPORT_TRACEPOINT_SYMBOL_GPL(kpmc_tail);
 
 /*
  * With symbol versions, the kernel refuses a driver of the first release before
  * kpmc can see it. That driver does not import this namespace, so the kernel
- * prints the name, which says what to do.
+ * prints the name, which says what to do. It checks the symbol's version first, so
+ * that must stay the first release's. The version depends on which of the kernel's
+ * structures the headers above define: add none, and remove none.
  */
 KPMC_EXPORT_SYMBOL_NS(__kpmc_region_ops, __KPMC_NAMESPACE);
+
+#include <kpmc/trace.h>
+
+EXPORT_TRACEPOINT_SYMBOL_GPL(kpmc_tail);

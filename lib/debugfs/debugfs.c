@@ -28,16 +28,15 @@
 /* Within a format keys may be added, but none may go or change its meaning. */
 #define SNAPSHOT_FORMAT 1
 
+static char boot_id[UUID_STRING_LEN + 1];	/* set once, under kpmc_mutex */
+
 /* The kernel does not export its boot ID. If /proc does not have it, a random one serves. */
-static const char *kpmc_boot_id(void)
+static void kpmc_find_boot_id(void)
 {
-	static char id[UUID_STRING_LEN + 1];	/* under kpmc_mutex */
+	char id[sizeof(boot_id)] = "";
 	loff_t position = 0;
 	struct file *file;
 	uuid_t random;
-
-	if (id[0])
-		return id;
 
 	file = filp_open("/proc/sys/kernel/random/boot_id", O_RDONLY, 0);
 	if (!IS_ERR(file)) {
@@ -48,7 +47,11 @@ static const char *kpmc_boot_id(void)
 		uuid_gen(&random);
 		snprintf(id, sizeof(id), "%pU", &random);
 	}
-	return id;
+
+	mutex_lock(&kpmc_mutex);
+	if (!boot_id[0])
+		strscpy(boot_id, id, sizeof(boot_id));
+	mutex_unlock(&kpmc_mutex);
 }
 
 static void kpmc_snapshot_machine(struct kpmc_json *json)
@@ -73,7 +76,7 @@ static int kpmc_snapshot_show(struct kpmc_text *text)
 
 	kpmc_json_open(&json, NULL, '{');
 	kpmc_json_u64(&json, "format", SNAPSHOT_FORMAT);
-	kpmc_json_string(&json, "boot_id", kpmc_boot_id());
+	kpmc_json_string(&json, "boot_id", boot_id);
 	kpmc_json_u64(&json, "time_ns", ktime_get_ns());
 	kpmc_snapshot_machine(&json);
 
@@ -167,7 +170,22 @@ static int kpmc_reader_open(struct inode *inode, struct file *file)
 	else
 		reader->row = inode->i_private;
 	kpmc_text_init(&reader->text);
+	if (!READ_ONCE(boot_id[0]))
+		kpmc_find_boot_id();
 	return 0;
+}
+
+/* seq_read() gives a page at most. Programs may count on one large read() for the whole file. */
+static ssize_t kpmc_reader_read(struct file *file, char __user *buffer, size_t size,
+				loff_t *position)
+{
+	ssize_t got, done = 0;
+
+	do {
+		got = seq_read(file, buffer + done, size - done, position);
+		done += max_t(ssize_t, got, 0);
+	} while (got > 0 && done < size);
+	return done ?: got;
 }
 
 static int kpmc_reader_release(struct inode *inode, struct file *file)
@@ -182,7 +200,7 @@ static int kpmc_reader_release(struct inode *inode, struct file *file)
 static const struct file_operations kpmc_reader_fops = {
 	.owner = THIS_MODULE,
 	.open = kpmc_reader_open,
-	.read = seq_read,
+	.read = kpmc_reader_read,
 	.llseek = seq_lseek,
 	.release = kpmc_reader_release,
 };

@@ -215,16 +215,20 @@ def test_a_slow_reader_sees_one_state_until_it_starts_again(guest, way):
     assert (json.loads(again)["regions"], json.loads(again)["event_names"]) == ([], ["time"])
 
 
-def test_a_large_file_is_written_once(guest):
+def test_a_large_file_is_written_once_and_one_read_gets_all(guest):
+    """Each time that a snapshot is written, it asks for the time."""
     with guest.loaded("thousand"):
-        size, _, hits, _ = guest.sh(f"""
+        size, whole, hits = guest.sh(f"""
             cd /sys/kernel/tracing
-            echo 'p:written kpmc:kpmc_snapshot_show' >kprobe_events
+            echo 'p:written ktime_get caller=%x30:symbol' >kprobe_events
             echo 1 >events/kprobes/written/enable
+            dd if={DEBUGFS}/snapshot.json bs=4M count=1 2>/dev/null | wc -c
+            echo 0 >events/kprobes/written/enable
             cat {DEBUGFS}/snapshot.json | wc -c
-            cat kprobe_profile
-            echo 0 >events/kprobes/written/enable; echo >kprobe_events""").split()
-    assert int(size) > 65536 and int(hits) == 1
+            grep -c caller=kpmc_snapshot_show trace
+            echo >trace; echo >kprobe_events""").split()
+    # The time may have gained a digit.
+    assert int(size) > 65536 and int(whole) - int(size) in (0, 1) and int(hits) == 1
 
 
 def test_a_thousand_regions_cost_ten_times_a_hundred(guest):

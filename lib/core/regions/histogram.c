@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The bounds of buckets, and percentiles. histogram.h finds a value's bucket.
+ */
 #include <linux/math64.h>
 #include <linux/minmax.h>
 #include <linux/overflow.h>

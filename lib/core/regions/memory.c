@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The memory behind regions. A region gets its records when it is first enabled,
+ * and gives them back when it is reset while disabled. A span may still hold a
+ * record that has been taken from its slot, so that one is freed only after an
+ * RCU grace period.
+ */
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -81,8 +87,8 @@ static int add_slots(struct kpmc_region *region)
 }
 
 /* Put @new in the slot, and what was there on the @retired list. */
-static void replace(struct kpmc_row *row, unsigned int cpu, struct kpmc_record *new,
-		    struct kpmc_record **retired)
+static void replace_record(struct kpmc_row *row, unsigned int cpu, struct kpmc_record *new,
+			   struct kpmc_record **retired)
 {
 	struct kpmc_record *old = kpmc_row_record(row, cpu);
 
@@ -123,7 +129,7 @@ int kpmc_memory_populate(struct kpmc_region *region, struct kpmc_error *error)
 			kpmc_memory_free(retired);
 			return no_memory(region, error);
 		}
-		replace(row, cpu, record, &retired);
+		replace_record(row, cpu, record, &retired);
 	}
 	return 0;
 }
@@ -136,7 +142,7 @@ void kpmc_memory_retire(struct kpmc_region *region, struct kpmc_record **retired
 	if (!region->has_records)
 		return;
 	kpmc_for_each_record(row, cpu, region)
-		replace(row, cpu, &kpmc_no_record, retired);
+		replace_record(row, cpu, &kpmc_no_record, retired);
 	region->has_records = false;
 	rows_in_use -= region->nr_rows;
 }
@@ -212,6 +218,6 @@ void kpmc_memory_commit(struct kpmc_region *region, struct kpmc_record **retired
 		struct kpmc_record *successor = kpmc_row_record(row, cpu)->successor;
 
 		if (successor)
-			replace(row, cpu, successor, retired);
+			replace_record(row, cpu, successor, retired);
 	}
 }

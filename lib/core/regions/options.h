@@ -1,4 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * How a region is measured, and the hooks through which a feature can change that.
+ */
 #ifndef _KPMC_REGIONS_OPTIONS_H
 #define _KPMC_REGIONS_OPTIONS_H
 

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Making, emptying, starting and stopping a record. record.h has what spans do
+ * with one.
+ */
 #include <linux/bitfield.h>
 #include <linux/random.h>
 #include <linux/sizes.h>

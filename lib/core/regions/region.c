@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The list of regions, their rows and names, and choosing among them by a glob.
+ */
 #include <linux/glob.h>
 #include <linux/hashtable.h>
 #include <linux/ktime.h>

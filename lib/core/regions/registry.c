@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Regions coming and going. A driver has a descriptor for each of its regions and
+ * stages. When it loads, this makes a region with rows for each and enables it.
+ * When it unloads, they are freed.
+ */
 #include "core/counters/counters.h"
 #include "core/param.h"
 #include "core/regions/registry.h"
@@ -27,7 +32,7 @@ unsigned int kpmc_registry_lost(void)
 }
 
 /* The list is only changed with both mutexes held, so either is enough to walk it. */
-static void announce(const void *owner, void (*tell)(struct kpmc_row *row))
+static void announce_rows(const void *owner, void (*tell)(struct kpmc_row *row))
 {
 	struct kpmc_region *region;
 	struct kpmc_row *row;
@@ -46,7 +51,7 @@ static int enable_one(struct kpmc_region *region, struct kpmc_error *error)
 	return kpmc_batch_enable(&batch, region->name, error);
 }
 
-/* Failures are for the status to tell: the module loads regardless. */
+/* The module loads even if this fails. The status file then tells why. */
 static void enable_by_default(const struct module *module)
 {
 	struct kpmc_region *region;
@@ -101,12 +106,12 @@ void kpmc_registry_add_module(const struct kpmc_module *module)
 	enable_by_default(module->module);
 	kpmc_unlock();
 
-	announce(module->module, observer->added);
+	announce_rows(module->module, observer->added);
 	mutex_unlock(&registry_mutex);
 }
 
 /* Needs kpmc_lock(). */
-static void destroy(const void *owner)
+static void destroy_regions(const void *owner)
 {
 	struct kpmc_region *region, *next;
 	LIST_HEAD(batch);
@@ -130,9 +135,9 @@ static void remove_owner(const void *owner)
 	kpmc_for_each_region(region) {
 		if (region->owner != owner)
 			continue;
-		announce(owner, observer->removed);
+		announce_rows(owner, observer->removed);
 		kpmc_lock();
-		destroy(owner);
+		destroy_regions(owner);
 		kpmc_unlock();
 		break;
 	}
@@ -155,7 +160,7 @@ static int add_one(struct __kpmc_region *descriptor, const struct kpmc_site *sit
 	ret = region->duplicate ? kpmc_fail(error, -EEXIST, "%.128s exists already", region->name) :
 				  enable_one(region, error);
 	if (ret)
-		destroy(descriptor);
+		destroy_regions(descriptor);
 	kpmc_regions_sort();
 	return ret;
 }
@@ -169,7 +174,7 @@ int kpmc_registry_add(struct __kpmc_region *descriptor, const struct kpmc_site *
 	kpmc_lock();
 	ret = add_one(descriptor, site, error);
 	kpmc_unlock();
-	announce(descriptor, observer->added);
+	announce_rows(descriptor, observer->added);
 	mutex_unlock(&registry_mutex);
 	return ret;
 }

@@ -14,7 +14,7 @@
 #define for_each_in_batch(region, list) list_for_each_entry(region, list, batch)
 
 /* Start the stopped records of an enabled region, on those of @cpus that are counting. */
-static void start(struct kpmc_region *region, const struct cpumask *cpus)
+static void start_records(struct kpmc_region *region, const struct cpumask *cpus)
 {
 	struct kpmc_row *row;
 	unsigned int cpu;
@@ -88,7 +88,7 @@ static bool all_selected(const struct kpmc_region *region)
 }
 
 /* Empty the selected rows, which are stopped. A disabled region gives its memory back. */
-static void restart(struct list_head *batch)
+static void restart_records(struct list_head *batch)
 {
 	struct kpmc_record *retired = NULL;
 	struct kpmc_region *region;
@@ -98,12 +98,12 @@ static void restart(struct list_head *batch)
 			kpmc_memory_retire(region, &retired);
 		clear_selected(region);
 		if (region->enabled)
-			start(region, cpu_possible_mask);
+			start_records(region, cpu_possible_mask);
 	}
 	kpmc_memory_free(retired);
 }
 
-static void quiesce(struct list_head *batch)
+static void stop_and_wait(struct list_head *batch)
 {
 	struct kpmc_region *region;
 
@@ -112,14 +112,14 @@ static void quiesce(struct list_head *batch)
 	synchronize_rcu();
 }
 
-static int populate(struct list_head *batch, const char *what, struct kpmc_error *error)
+static int allocate_records(struct list_head *batch, const char *what, struct kpmc_error *error)
 {
 	struct kpmc_record *retired = NULL;
 	struct kpmc_region *region;
 	unsigned int nr_rows = 0;
 	int ret;
 
-	/* Select what gets its memory here, so that a failure can take just that back. */
+	/* Select only the regions that get their memory now. A failure takes just that back. */
 	for_each_in_batch(region, batch) {
 		kpmc_region_select(region, region->has_records ? "" : NULL);
 		nr_rows += region->has_records ? 0 : region->nr_rows;
@@ -144,7 +144,7 @@ int kpmc_batch_enable(struct list_head *batch, const char *what, struct kpmc_err
 	struct kpmc_region *region;
 	int ret;
 
-	ret = populate(batch, what, error);
+	ret = allocate_records(batch, what, error);
 	if (ret)
 		return ret;
 
@@ -154,13 +154,13 @@ int kpmc_batch_enable(struct list_head *batch, const char *what, struct kpmc_err
 		kpmc_counters_get();
 		region->enabled = true;
 		region->refusal = NULL;
-		start(region, cpu_possible_mask);
+		start_records(region, cpu_possible_mask);
 		static_branch_enable_cpuslocked(&region->descriptor->key);
 	}
 	return 0;
 }
 
-static void disable(struct list_head *batch)
+static void disable_batch(struct list_head *batch)
 {
 	struct kpmc_region *region;
 
@@ -169,7 +169,7 @@ static void disable(struct list_head *batch)
 		if (region->enabled)
 			static_branch_disable_cpuslocked(&region->descriptor->key);
 	}
-	quiesce(batch);
+	stop_and_wait(batch);
 
 	for_each_in_batch(region, batch) {
 		if (!region->enabled)
@@ -181,8 +181,8 @@ static void disable(struct list_head *batch)
 
 void kpmc_batch_release(struct list_head *batch)
 {
-	disable(batch);
-	restart(batch);
+	disable_batch(batch);
+	restart_records(batch);
 }
 
 int kpmc_regions_enable(const char *glob, struct kpmc_error *error)
@@ -204,7 +204,7 @@ int kpmc_regions_disable(const char *glob, struct kpmc_error *error)
 	kpmc_lock();
 	ret = kpmc_regions_select(glob, &batch, error);
 	if (!ret)
-		disable(&batch);
+		disable_batch(&batch);
 	kpmc_unlock();
 	return ret;
 }
@@ -217,8 +217,8 @@ int kpmc_regions_reset(const char *glob, struct kpmc_error *error)
 	kpmc_lock();
 	ret = kpmc_regions_select(glob, &batch, error);
 	if (!ret) {
-		quiesce(&batch);
-		restart(&batch);
+		stop_and_wait(&batch);
+		restart_records(&batch);
 	}
 	kpmc_unlock();
 	return ret;
@@ -252,8 +252,8 @@ static bool cut_skips(struct list_head *batch)
 	return cut;
 }
 
-static int configure(struct list_head *batch, kpmc_edit_fn *edit, const void *argument,
-		     struct kpmc_error *error)
+static int configure_batch(struct list_head *batch, kpmc_edit_fn *edit, const void *argument,
+			   struct kpmc_error *error)
 {
 	struct kpmc_region *region, *next;
 	struct kpmc_options options;
@@ -274,7 +274,7 @@ static int configure(struct list_head *batch, kpmc_edit_fn *edit, const void *ar
 	if (list_empty(batch))
 		return 0;
 
-	quiesce(batch);
+	stop_and_wait(batch);
 	for_each_in_batch(region, batch) {
 		options = region->options;
 		edit(&region->options, argument);
@@ -287,7 +287,7 @@ static int configure(struct list_head *batch, kpmc_edit_fn *edit, const void *ar
 			kpmc_for_each_record(row, cpu, region)
 				kpmc_row_record(row, cpu)->options = region->options;
 	}
-	restart(batch);
+	restart_records(batch);
 
 	/* A begin that was counting down a longer period may have written its count back. */
 	do {
@@ -303,7 +303,8 @@ int kpmc_regions_configure(const char *glob, kpmc_edit_fn *edit, const void *arg
 	int ret;
 
 	kpmc_lock();
-	ret = kpmc_regions_select(glob, &batch, error) ?: configure(&batch, edit, argument, error);
+	ret = kpmc_regions_select(glob, &batch, error) ?:
+	      configure_batch(&batch, edit, argument, error);
 	kpmc_unlock();
 	return ret;
 }
@@ -314,13 +315,13 @@ static void counters_up(const struct cpumask *cpus)
 	struct kpmc_region *region;
 	unsigned int cpu;
 
-	/* So that the status has them before any region does. */
+	/* Calibrate now, so that the status file shows floors before any region is enabled. */
 	for_each_cpu(cpu, cpus)
 		kpmc_calibration_get(&defaults, cpu);
 
 	kpmc_for_each_region(region)
 		if (region->enabled)
-			start(region, cpus);
+			start_records(region, cpus);
 }
 
 static void counters_down(const struct cpumask *cpus)

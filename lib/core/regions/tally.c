@@ -1,8 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Reading what was recorded. Each CPU writes its own records and never waits, so a
+ * reader copies them one by one and adds the copies up. The files in debugfs and
+ * the functions that give results to a driver all come through here.
+ */
+#include <kpmc/kpmc.h>
 #include <linux/slab.h>
 
 #include "core/counters/counters.h"
+#include "core/events/ratios.h"
 #include "core/regions/memory.h"
+#include "core/regions/span.h"
 #include "core/regions/tally.h"
 
 /*
@@ -47,8 +55,8 @@ static void copy_event(struct kpmc_distribution *d, struct kpmc_record *record, 
 }
 
 /* A call that came in between changed a sum or the operations, or is in only some histograms. */
-static bool is_current(const struct kpmc_distribution *copy, u64 ops,
-		       const struct kpmc_record *record)
+static bool copy_is_current(const struct kpmc_distribution *copy, u64 ops,
+			    const struct kpmc_record *record)
 {
 	unsigned int i;
 
@@ -78,13 +86,13 @@ static u64 copy_record(struct kpmc_distribution *copy, struct kpmc_record *recor
 		for (i = 0; i < record->nr_events; i++)
 			copy_event(&copy[i], record, i);
 
-		if ((idle && is_current(copy, ops, record)) || !--tries)
+		if ((idle && copy_is_current(copy, ops, record)) || !--tries)
 			return ops;
 		cpu_relax();
 	}
 }
 
-static void begin(struct kpmc_tally *tally, const struct kpmc_core_type *type)
+static void begin_tally(struct kpmc_tally *tally, const struct kpmc_core_type *type)
 {
 	const struct kpmc_events *events = kpmc_counters_events();
 	unsigned int i;
@@ -99,7 +107,7 @@ static void begin(struct kpmc_tally *tally, const struct kpmc_core_type *type)
 	}
 }
 
-static void add(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
+static void tally_record(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
 {
 	struct kpmc_record *record;
 	unsigned int i;
@@ -125,8 +133,8 @@ static void add(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned i
 
 void kpmc_tally_cpu(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
 {
-	begin(tally, kpmc_cores_type_of(cpu));
-	add(tally, row, cpu);
+	begin_tally(tally, kpmc_cores_type_of(cpu));
+	tally_record(tally, row, cpu);
 }
 
 void kpmc_tally_type(struct kpmc_tally *tally, const struct kpmc_row *row,
@@ -134,11 +142,11 @@ void kpmc_tally_type(struct kpmc_tally *tally, const struct kpmc_row *row,
 {
 	unsigned int cpu;
 
-	begin(tally, type);
+	begin_tally(tally, type);
 	/* A CPU of no known type has never counted, but its drops have to show somewhere. */
 	for_each_possible_cpu(cpu)
 		if ((kpmc_cores_type_of(cpu) ?: kpmc_cores_type(0)) == type)
-			add(tally, row, cpu);
+			tally_record(tally, row, cpu);
 }
 
 void kpmc_tally_busiest(struct kpmc_tally *tally, const struct kpmc_row *row)
@@ -156,4 +164,79 @@ void kpmc_tally_busiest(struct kpmc_tally *tally, const struct kpmc_row *row)
 		}
 	}
 	kpmc_tally_type(tally, row, busiest);
+}
+
+static int span_value(const struct kpmc_span *span, const char *event, u64 *value)
+{
+	const struct kpmc_record *record = kpmc_record_here(span->records);
+	int i;
+
+	/* While a record is started, the event list cannot change. */
+	if (kpmc_record_is_stopped(record) || span->recorded < record->since)
+		return -ENODATA;
+
+	i = kpmc_events_find(kpmc_counters_events(), event);
+	if (i < 0 || kpmc_mark(&span->marks, net, i) == KPMC_ABSENT)
+		return -ENOENT;
+	*value = max_t(s64, kpmc_mark(&span->marks, net, i), 0);
+	return 0;
+}
+
+int kpmc_span_value(const struct kpmc_span *span, const char *event, u64 *value)
+{
+	int ret;
+
+	if (!span->records || span->stamp)
+		return -ENODATA;
+
+	preempt_disable();
+	ret = span_value(span, event, value);
+	preempt_enable();
+	return ret;
+}
+
+static int summarize_row(struct kpmc_tally *tally, const char *name, const char *event,
+			 struct kpmc_summary *summary)
+{
+	const struct kpmc_events *events = kpmc_counters_events();
+	int instructions, cycles, i = kpmc_events_find(events, event);
+	const struct kpmc_row *row = kpmc_row_find(name);
+	const struct kpmc_distribution *d;
+
+	if (!row || i < 0)
+		return -ENOENT;
+	kpmc_tally_busiest(tally, row);
+	if (!kpmc_tally_has(tally, i))
+		return -ENOENT;
+
+	d = &tally->event[i];
+	*summary = (struct kpmc_summary) {
+		.calls = tally->calls,
+		.ops = tally->ops,
+		.dropped = tally->all_dropped,
+		.sum = kpmc_distribution_sum(d),
+		.min = d->min,
+		.p50 = kpmc_distribution_percentile(d, 50),
+		.p99 = kpmc_distribution_percentile(d, 99),
+		.max = d->max,
+	};
+	if (kpmc_ratios_find_ipc(events, &instructions, &cycles))
+		summary->ipc = kpmc_ipc(kpmc_distribution_sum(&tally->event[instructions]),
+					kpmc_distribution_sum(&tally->event[cycles]));
+	return 0;
+}
+
+int kpmc_summarize(const char *row, const char *event, struct kpmc_summary *summary)
+{
+	struct kpmc_tally *tally = kpmc_tally_alloc();
+	int ret;
+
+	if (!tally)
+		return -ENOMEM;
+
+	mutex_lock(&kpmc_mutex);
+	ret = summarize_row(tally, row, event, summary);
+	mutex_unlock(&kpmc_mutex);
+	kvfree(tally);
+	return ret;
 }
