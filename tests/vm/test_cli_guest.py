@@ -183,3 +183,40 @@ def test_without_a_pmu_and_then_under_lockdown():
         text = guest.sh("kpmc report")
         assert "ns/op" in text and "cycles/op" not in text
         assert "'events cycles' was refused: " in guest.run("kpmc record --force -ecycles").stderr
+
+
+def test_private_copies():
+    row, folder = "kpmc_embedded/buffer", f"{DEBUGFS}.kpmc_embedded"
+    with boot(machine("arm64")) as guest:
+        guest.insmod("kpmc_embedded")
+        assert "private copy in: kpmc_embedded\n" in guest.run(f"kpmc top {row}").stderr
+        assert line_of(guest.sh("kpmc list --copy kpmc-embedded regions"), row)[-1] == "1000"
+
+        # The only copy needs no option.
+        guest.rmmod("kpmc")
+        assert re.search(r"private copy in kpmc_embedded\n.*features +none",
+                         guest.sh("kpmc doctor"), re.S)
+        assert line_of(guest.sh("kpmc top -n 1 -d 0.01"), row)
+        assert line_of(guest.sh(f"kpmc report {folder}/snapshot.json"), row)[1] == "1000"
+        for command in ("bench x", "top --tasks", "record -d 1 -a f", "record -d 1 --tasks",
+                        "record -d 1 --force -e time --vm 1"):
+            assert "left out of a private copy" in guest.run(f"kpmc {command}").stderr
+        assert line_of(guest.sh("kpmc list regions"), row)[-1] == "1000"
+
+        # The same module under another name is a second copy.
+        guest.put("kpmc_imbedded.ko", guest.get("kpmc_embedded.ko").replace(b"c_embed", b"c_imbed"))
+        guest.insmod("kpmc_imbedded")
+        result = guest.run("kpmc record -d 0.01")
+        assert result.status == 1 and "(kpmc_embedded, kpmc_imbedded): choose one" in result.stderr
+
+        guest.sh("echo integrity >/sys/kernel/security/lockdown")
+        assert "kpmc_embedded/parameters/kpmc_control" in \
+            guest.sh("kpmc doctor --copy kpmc_embedded")
+        guest.sh("kpmc record --copy kpmc_embedded --force -e instructions -I 5 -d 0.05")
+        data, rows = recorded(guest)
+        assert data["event_names"] == ["instructions"] and row in rows
+        assert "'events cycels' was refused: unknown event" in \
+            guest.run("kpmc record --copy kpmc_embedded --force -e cycels -d 1").stderr
+        assert json.loads(guest.get(f"{folder}/snapshot.json"))["event_names"] == \
+            ["cycles", "instructions"]
+        assert row in guest.sh("kpmc diff kpmc.json kpmc.json")
