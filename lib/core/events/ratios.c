@@ -81,8 +81,8 @@ static int find_cycles(const struct kpmc_events *events, const struct kpmc_event
 /* The denominator of a miss rate, if @event counts misses. */
 static int find_attempts(const struct kpmc_events *events, const struct kpmc_event *event)
 {
-	/* As in cache-references, branches and LLC-loads. */
-	static const char * const endings[] = { "-references", "es", "s" };
+	/* As in LLC-loads, branches and cache-references. */
+	static const char * const endings[] = { "s", "es", "-references" };
 	unsigned int n;
 	u64 attempts;
 
