@@ -69,7 +69,8 @@ def test_copies_are_shown_and_can_be_chosen(kernel):
 
     assert kpmc("list", "--copy", "my-nic", "--names", "regions") == "my_nic/rx\n"
     assert line_of(kpmc("top", "--copy", "my-nic", "-n1", "-d.01"), "my_nic/rx")
-    assert "the private copy in my_nic" in kpmc("doctor", "--copy", "my-nic")
+    text = kpmc("doctor", "--copy", "my-nic")
+    assert line_of(text, "ok")[-1] == "my_nic" and f"{folder}\n" in text
     kpmc("record", "--copy", "my-nic", "-d.01")
     assert (folder / "control").read_text() == "disable my_nic/rx\n" and kernel.commands == []
 

@@ -234,13 +234,14 @@ static int run(int argc, char **argv)
 		[WARN] = "This machine can measure, within the limits marked warn.",
 		[FAIL] = "This machine cannot measure until the lines marked FAIL are mended.",
 	};
-	enum access access = kernel_access();
 	struct profile *p = NULL;
 	char *error = NULL;
+	enum access access;
 	bool has_pmu;
 
 	command_option(argc, argv);
 	command_arguments(argc, argv, 0, 0);
+	access = kernel_access();
 	check_files(access);
 	check_lockdown(access == ACCESS_OK && check_control());
 	has_pmu = check_pmu();
