@@ -198,6 +198,8 @@ def test_private_copies():
                          guest.sh("kpmc doctor"), re.S)
         assert line_of(guest.sh("kpmc top -n 1 -d 0.01"), row)
         assert line_of(guest.sh(f"kpmc report {folder}/snapshot.json"), row)[1] == "1000"
+        guest.sh(f"cat {folder}/snapshot.json >old.json")
+        assert row in guest.sh("kpmc diff old.json old.json")
         for command in ("bench x", "top --tasks", "record -d 1 -a f", "record -d 1 --tasks",
                         "record -d 1 --force -e time --vm 1"):
             assert "left out of a private copy" in guest.run(f"kpmc {command}").stderr
@@ -219,4 +221,3 @@ def test_private_copies():
             guest.run("kpmc record --copy kpmc_embedded --force -e cycels -d 1").stderr
         assert json.loads(guest.get(f"{folder}/snapshot.json"))["event_names"] == \
             ["cycles", "instructions"]
-        assert row in guest.sh("kpmc diff kpmc.json kpmc.json")
