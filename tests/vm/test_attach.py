@@ -179,6 +179,15 @@ class TestAccounting(Unloading):
             probed.control("detach probed_other:probed_shared", "attach probed:probed_shared")
         assert call(probed, "shared", 3)["calls"] == 3
 
+    def test_a_private_copy_can_be_probed_but_for_its_spans(self, guest):
+        with guest.loaded("kpmc_embedded"):
+            assert "forbids" in guest.refused("attach kpmc_embedded:__kpmc_begin")
+            guest.control("attach kpmc_embedded:kpmc_regions_reset")
+            guest.sh("echo 'reset *' >/sys/kernel/debug/kpmc.kpmc_embedded/control")
+            row = guest.region("probe/kpmc_regions_reset")
+            assert row["calls"] + sum(drops(row).values()) == 1
+        assert not attached(guest) and not guest.read("../kprobes/list")
+
     def test_a_hidden_kallsyms_is_an_error(self, guest):
         guest.sh("mount --bind /dev/null /proc/kallsyms")
         cause = guest.refused("attach vfs_read")
