@@ -76,15 +76,14 @@ static void kpmc_run_groups(void *data)
 	}
 }
 
+/* The caller has disabled CPU hotplug, so the online CPUs do not change. */
 static int kpmc_run_on_cpus(struct kpmc_run *run, struct kpmc_error *error)
 {
 	const struct kpmc_run_options *options = run->options;
 	unsigned int first = options->cpu < 0 ? cpumask_first(cpu_online_mask) : options->cpu;
 	int ret;
 
-	cpus_read_lock();
 	ret = kpmc_run_choose_cpus(&run->cpus, first, options->nr_cpus, error);
-	cpus_read_unlock();
 	if (ret)
 		return ret;
 
