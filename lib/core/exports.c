@@ -10,18 +10,11 @@
 
 #include "core/compat.h"
 
-/* What kpmc_begin() calls. */
 EXPORT_SYMBOL_GPL(__kpmc_begin);
-/* What kpmc_end() calls. */
 EXPORT_SYMBOL_GPL(__kpmc_end);
-/* What kpmc_lap() calls. */
 EXPORT_SYMBOL_GPL(__kpmc_lap);
-/* The static key for the fences at their call sites. */
 EXPORT_SYMBOL_GPL(__kpmc_read_relaxed);
-
-/* The result of one span. */
 EXPORT_SYMBOL_GPL(kpmc_span_value);
-/* The result of one row. */
 EXPORT_SYMBOL_GPL(kpmc_summarize);
 
 /*

@@ -66,7 +66,9 @@ def test_a_driver_with_another_layout_is_told_to_rebuild(guest, tmp_path, driver
 def test_no_private_structure_is_in_a_symbols_version():
     """kbuild notes the headers and the symbols' versions of each object beside it."""
     lib = build_modules("arm64")["kpmc"].parent
-    exporting = [note for note in lib.rglob(".*.o.cmd") if "#SYMVER" in note.read_text()]
+    objects = [lib / name for name in (lib / "kpmc.mod").read_text().split()]
+    notes = [path.with_name(f".{path.name}.cmd") for path in objects]
+    exporting = [note for note in notes if "#SYMVER" in note.read_text()]
     assert exporting
     for note in exporting:
         headers = re.findall(rf"{re.escape(str(lib))}/(?!\.\./)(\S+\.h)", note.read_text())

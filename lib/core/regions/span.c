@@ -39,7 +39,10 @@ static __always_inline bool is_clock(enum kpmc_path path)
 	return path == KPMC_PATH_TICKS || path == KPMC_PATH_KTIME;
 }
 
-/* The paths that most users get have code of their own for each case. Others share some. */
+/*
+ * The paths that most users get have code of their own for spans with stages. To
+ * keep the core small, the others read the counters here and record in slow.c.
+ */
 static __always_inline bool is_tuned(enum kpmc_path path)
 {
 	return path == KPMC_PATH_DEFAULT || path == KPMC_PATH_TICKS;
@@ -403,13 +406,14 @@ static __always_inline void end(struct kpmc_span *span, unsigned long ops,
 
 	record = kpmc_cpu_read(r.cpu, *records);
 	stamp = READ_ONCE(record->stamp);
-	if (!is_tuned(path) && path != KPMC_PATH_RAW4) {
-		if (likely((span_stamp & ~KPMC_STAMP_LAPPED) == stamp))
-			done = try_end(span, ops, stamp, record, &r, path, span_stamp != stamp);
-	} else if (likely(span_stamp == stamp)) {
+	if (likely(span_stamp == stamp)) {
 		done = try_end(span, ops, stamp, record, &r, path, false);
 	} else if (span_stamp == (stamp | KPMC_STAMP_LAPPED)) {
-		done = try_end(span, ops, stamp, record, &r, path, true);
+		if (is_tuned(path))
+			done = try_end(span, ops, stamp, record, &r, path, true);
+		else
+			charge(r.cpu_overhead, r.overhead, record, KPMC_COST_LAPPED_END,
+			       nr_events(path));
 	}
 
 	if (unlikely(!done)) {
