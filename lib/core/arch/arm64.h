@@ -77,7 +77,11 @@ static __always_inline u64 kpmc_arch_mask(const struct perf_event *event)
 
 static __always_inline u64 kpmc_arch_short_delta(u64 from, u64 to)
 {
-	return (u32)(to - from);
+	u64 delta;
+
+	/* This is (u32)(to - from). In C, GCC may first copy the low half of each. */
+	asm("sub %w0, %w1, %w2" : "=r" (delta) : "r" (to), "r" (from));
+	return delta;
 }
 
 static __always_inline unsigned long kpmc_arch_selector(const struct perf_event *event,

@@ -49,6 +49,12 @@ enum kpmc_path {
 #define KPMC_STAMP_UNREAD	BIT_ULL(19)	/* it got no first readings */
 #define KPMC_STAMP_STEP		BIT_ULL(20)
 
+/*
+ * The paths that most users get have code of their own for the end of a span with
+ * stages. To keep the core small, the other fast paths leave that to slow.c.
+ */
+#define KPMC_STAMP_TUNED	(BIT_ULL(KPMC_PATH_DEFAULT) | BIT_ULL(KPMC_PATH_TICKS))
+
 #define KPMC_STAMP_LAPS		(KPMC_STAMP_LAPPED | KPMC_STAMP_SPOILED)
 
 enum kpmc_drop {

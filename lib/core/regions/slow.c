@@ -233,8 +233,8 @@ static __always_inline enum kpmc_drop measure(struct kpmc_span *span, const u64 
 	return KPMC_DROP_NONE;
 }
 
-noinline bool __kprobes kpmc_slow_add_call(struct kpmc_record *row, const s64 *net,
-					   unsigned long ops, enum kpmc_cost floor)
+static noinline bool __kprobes add_any_call(struct kpmc_record *row, const s64 *net,
+					    unsigned long ops, enum kpmc_cost floor)
 {
 	unsigned int i;
 
@@ -256,7 +256,7 @@ static __always_inline enum kpmc_drop end(struct kpmc_span *span, struct kpmc_re
 	if (span->stamp & KPMC_STAMP_LAPPED)
 		for (i = 0; i < nr; i++)
 			net[i] += kpmc_mark(&span->marks, net, i);
-	if (!kpmc_slow_add_call(record, net, ops, KPMC_FLOOR_END))
+	if (!add_any_call(record, net, ops, KPMC_FLOOR_END))
 		return KPMC_DROP_NESTED;
 
 	for (i = 0; i < nr; i++) {
@@ -283,7 +283,7 @@ static __always_inline u64 lap(struct kpmc_span *span, struct kpmc_record *recor
 		flags |= KPMC_STAMP_SPOILED;
 	} else {
 		kpmc_span_add_stage(span, span->stamp, net, record->nr_events);
-		if (!kpmc_slow_add_call(stage, net, ops, KPMC_FLOOR_LAP))
+		if (!add_any_call(stage, net, ops, KPMC_FLOOR_LAP))
 			reason = KPMC_DROP_NESTED;
 	}
 	if (reason)
@@ -300,8 +300,9 @@ static __always_inline u64 end_or_lap(struct kpmc_span *span, unsigned long ops,
 	enum kpmc_drop reason;
 
 	reason = measure(span, stop, record, stamp, stage ? KPMC_FLOOR_LAP : KPMC_FLOOR_END, net);
-	/* The fast paths charge for themselves. */
-	if (kpmc_stamp_is(stamp, KPMC_PATH_MARKS) || kpmc_stamp_is(stamp, KPMC_PATH_TOTALS))
+	/* The fast paths charge for the steps that they have code for. */
+	if (kpmc_stamp_is(stamp, KPMC_PATH_MARKS) || kpmc_stamp_is(stamp, KPMC_PATH_TOTALS) ||
+	    (!stage && span->stamp == (stamp | KPMC_STAMP_LAPPED) && !(stamp & KPMC_STAMP_TUNED)))
 		charge(record, stage ? KPMC_COST_LAP :
 				       kpmc_end_cost(span->stamp & KPMC_STAMP_LAPPED));
 	if (stage)

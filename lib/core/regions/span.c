@@ -39,15 +39,6 @@ static __always_inline bool is_clock(enum kpmc_path path)
 	return path == KPMC_PATH_TICKS || path == KPMC_PATH_KTIME;
 }
 
-/*
- * The paths that most users get have code of their own for spans with stages. To
- * keep the core small, the others read the counters here and record in slow.c.
- */
-static __always_inline bool is_tuned(enum kpmc_path path)
-{
-	return path == KPMC_PATH_DEFAULT || path == KPMC_PATH_TICKS;
-}
-
 static __always_inline unsigned int nr_events(enum kpmc_path path)
 {
 	if (path == KPMC_PATH_DEFAULT)
@@ -354,20 +345,12 @@ static __always_inline bool try_lap(struct kpmc_span *span, unsigned long ops, u
 {
 	s64 net[MAX_EVENTS] __kpmc_uninitialized;
 	unsigned int nr = nr_events(path);
-	struct kpmc_record *row;
 
 	if (!measure(span, record, r, net, KPMC_COST_LAP, KPMC_FLOOR_LAP, path) ||
-	    (is_checked(stamp, path) && !passes_checks(span, record, net, nr)))
+	    (is_checked(stamp, path) && !passes_checks(span, record, net, nr)) ||
+	    !add_call(kpmc_cpu_read(r->cpu, READ_ONCE(stage->slots)->record), net, ops,
+		      KPMC_FLOOR_LAP, path))
 		return false;
-
-	row = kpmc_cpu_read(r->cpu, READ_ONCE(stage->slots)->record);
-	if (is_tuned(path)) {
-		if (!add_call(row, net, ops, KPMC_FLOOR_LAP, path))
-			return false;
-	} else if (!is_believable(record, net, KPMC_FLOOR_LAP, path) ||
-		   !kpmc_slow_add_call(row, net, ops, KPMC_FLOOR_LAP)) {
-		return false;
-	}
 
 	kpmc_span_add_stage(span, stamp, net, nr);
 	return true;
@@ -406,15 +389,10 @@ static __always_inline void end(struct kpmc_span *span, unsigned long ops,
 
 	record = kpmc_cpu_read(r.cpu, *records);
 	stamp = READ_ONCE(record->stamp);
-	if (likely(span_stamp == stamp)) {
+	if (likely(span_stamp == stamp))
 		done = try_end(span, ops, stamp, record, &r, path, false);
-	} else if (span_stamp == (stamp | KPMC_STAMP_LAPPED)) {
-		if (is_tuned(path))
-			done = try_end(span, ops, stamp, record, &r, path, true);
-		else
-			charge(r.cpu_overhead, r.overhead, record, KPMC_COST_LAPPED_END,
-			       nr_events(path));
-	}
+	else if ((KPMC_STAMP_TUNED & BIT_ULL(path)) && span_stamp == (stamp | KPMC_STAMP_LAPPED))
+		done = try_end(span, ops, stamp, record, &r, path, true);
 
 	if (unlikely(!done)) {
 		hand_over(span, &r, path);

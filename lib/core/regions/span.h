@@ -98,10 +98,6 @@ static __always_inline void kpmc_span_add_stage(struct kpmc_span *span, u64 stam
 void kpmc_slow_start(struct kpmc_span *span, struct kpmc_record *record,
 		     struct kpmc_record * __percpu *records, u64 stamp);
 
-/* Add a call with any number of events to @row. Returns false if that is busy. */
-bool kpmc_slow_add_call(struct kpmc_record *row, const s64 *net, unsigned long ops,
-			enum kpmc_cost floor);
-
 /*
  * End a span of any path and in any state, with preemption off. A fast path has
  * handed its readings over, and put the overhead within them into the span's
