@@ -143,6 +143,8 @@ def label(description: Machine) -> str:
     words = [description.target]
     if description.cpus:
         words.append(f"{description.cpus}cpu")
+    if description.parallel:
+        words.append("parallel")
     if description.shift:
         words.append(f"shift{description.shift}")
     if description.features is not None:

@@ -48,7 +48,11 @@ class TestCommandLine:
     @pytest.mark.parametrize("arguments, message", [
         (["--target", "arm46"], "unknown target 'arm46'"),
         (["--target", "ppc64el"], "cannot be booted"),
-        (["--cpus", "0"], "1 to 8 CPUs"),
+        (["--cpus", "0"], "1 to 64 CPUs"),
+        (["--cpus", "65"], "1 to 64 CPUs"),
+        (["--target", "arm64-debug", "--cpus", "9"], "1 to 8 CPUs"),
+        (["--parallel", "--shift", "0"], "take no shift"),
+        (["--parallel", "--target", "x86-model"], "its CPUs take turns"),
         (["--target", "arm64-biglittle", "--cpus", "1"], "2 to 8 CPUs"),
         (["--shift", "11"], "0 to 10"),
         (["--target", "x86-model", "--shift", "1"], "takes no shift"),
@@ -152,6 +156,11 @@ class TestTargets:
         with boot(machine(target)) as guest:
             guest.sh("modprobe pktgen; modprobe veth")
             assert guest.sh(command).split() == expected.split()
+
+    def test_possible_cpus_can_be_offline(self):
+        with boot(machine(cpus=64, append="maxcpus=2", parallel=True)) as guest:
+            assert guest.sh("cd /sys/devices/system/cpu; echo 1 >cpu63/online; "
+                            "cat possible online").split() == ["0-63", "0-1,63"]
 
     @pytest.mark.extended
     def test_a_third_architecture_builds(self):

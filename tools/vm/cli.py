@@ -33,6 +33,8 @@ def parser() -> argparse.ArgumentParser:
     add("--target", metavar="NAME", default=Machine.target, help="what to boot (%(default)s)")
     add("--image", metavar="FILE", type=Path, help="boot your own build of the target's kernel")
     add("--cpus", metavar="N", type=int, help="number of CPUs (1; 4 on arm64-biglittle)")
+    add("--parallel", action="store_true",
+        help="run emulated CPUs at once: they then count cycles only, and inexactly")
     add("--append", metavar="ARGS", action="append", default=[],
         help="add to the kernel's command line")
     for option, metavar, kind, text in (

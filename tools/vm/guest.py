@@ -37,7 +37,7 @@ class KernelReport(host.Error):
 
 
 class Guest:
-    """A booted machine. When emulated, it runs only while a command does."""
+    """A booted machine. When its CPUs take turns, it runs only while a command does."""
 
     def __init__(self, machine: Machine) -> None:
         machine.check()
@@ -128,7 +128,8 @@ class Guest:
                 break
             sinks[chr(kind)](data)
         # An idle guest skips to its next timer, again and again, using a whole host CPU.
-        if self.emulated:
+        # Parallel CPUs keep the host's time instead, and would take a pause for a stall.
+        if self.emulated and not self.machine.parallel:
             self._qemu.send_signal(signal.SIGSTOP)
         return data[0]
 

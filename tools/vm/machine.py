@@ -11,6 +11,8 @@ from .cpio import Cpio
 from .kernel import Kernel, dependencies, module_name
 
 MAX_CPUS = 8
+# The debug kernels are configured for MAX_CPUS. Debian's kernels take more.
+MAX_STOCK_ARM64_CPUS = 64
 MAX_SHIFT = 10
 KERNEL_MODULES = ("virtio_mmio", "virtio_pci", "virtio_console", "pktgen", "veth", "dummy", "tun")
 
@@ -36,6 +38,7 @@ class Machine:
     cpu_model: str = ""
     memory: int = 512
     emulate: bool = False
+    parallel: bool = False
 
     @property
     def cpu_count(self) -> int:
@@ -45,8 +48,14 @@ class Machine:
         """Refuse what cannot work, before anything slow is done."""
         target = targets.find(self.target)
         fewest = 2 if target.two_pmus else 1
-        if not fewest <= self.cpu_count <= MAX_CPUS:
-            raise host.Error(f"{self.target} takes {fewest} to {MAX_CPUS} CPUs, not {self.cpus}")
+        large = target.arch is targets.ARM64 and not target.debug and not target.two_pmus
+        most = MAX_STOCK_ARM64_CPUS if large else MAX_CPUS
+        if not fewest <= self.cpu_count <= most:
+            raise host.Error(f"{self.target} takes {fewest} to {most} CPUs, not {self.cpus}")
+        if self.parallel and target.pmu_model:
+            raise host.Error(f"{self.target} needs a count of instructions: its CPUs take turns")
+        if self.parallel and self.shift is not None:
+            raise host.Error("CPUs that run in parallel count no instructions: they take no shift")
         if not 0 <= (self.shift or 0) <= MAX_SHIFT:
             raise host.Error(f"the shift must be 0 to {MAX_SHIFT}, not {self.shift}")
         if self.shift and target.pmu_model:

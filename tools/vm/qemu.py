@@ -37,6 +37,14 @@ def two_pmu_device_tree(cpus: int, folder: Path) -> Path:
     return folder / "board.dtb"
 
 
+def board(machine: Machine, kvm: bool) -> str:
+    target = targets.find(machine.target)
+    if kvm and target.arch is targets.ARM64:
+        return f"{target.board},gic-version=host"
+    # Arm's default interrupt controller serves eight CPUs.
+    return target.board + (",gic-version=3" if machine.cpu_count > 8 else "")
+
+
 def command(machine: Machine, kernel: Kernel, folder: Path, root_bytes: int,
             port: int) -> list[str]:
     """Boot @folder/initramfs, with the console in @folder and the agent on the socket @port."""
@@ -54,7 +62,7 @@ def command(machine: Machine, kernel: Kernel, folder: Path, root_bytes: int,
 
     argv = [f"qemu-system-{target.arch.cpu}", "-nodefaults", "-no-user-config", "-no-reboot",
             "-display", "none", "-nic", "none", "-smp", str(machine.cpu_count), "-m", str(memory),
-            "-machine", target.board + (",gic-version=host" if kvm and arm64 else ""),
+            "-machine", board(machine, kvm),
             "-kernel", str(machine.image or kernel.image), "-initrd", str(folder / "initramfs"),
             "-append", " ".join([*arguments, machine.append]),
             "-serial", f"file:{folder}/console",
@@ -64,8 +72,9 @@ def command(machine: Machine, kernel: Kernel, folder: Path, root_bytes: int,
     if kvm:
         argv += ["-accel", "kvm", "-cpu", "host"]
     else:
-        argv += ["-cpu", machine.cpu_model or ("cortex-a57" if arm64 else "qemu64"),
-                 "-icount", f"shift={machine.shift or 0},sleep=off"]
+        argv += ["-cpu", machine.cpu_model or ("cortex-a57" if arm64 else "qemu64")]
+        argv += ["-accel", "tcg,thread=multi"] if machine.parallel else \
+            ["-icount", f"shift={machine.shift or 0},sleep=off"]
     if target.pmu_model:
         argv += ["-global", "hpet.msi=on", "-global", f"hpet.timers={MAX_CPUS}"]
     if target.two_pmus:
