@@ -7,6 +7,7 @@
 #include <linux/module.h>
 
 #include "common.h"
+#include "core/regions/memory.h"
 
 #define CALLS 20
 
@@ -618,6 +619,39 @@ static void an_unknown_row_or_event_has_no_summary(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, kpmc_summarize(ROW("work"), "branches", &summary), -ENOENT);
 }
 
+/* As if @calls more spans had read what the shortest one did. */
+static void pretend_calls(u32 calls)
+{
+	struct kpmc_record *record;
+	unsigned int i;
+
+	mutex_lock(&kpmc_mutex);
+	record = kpmc_row_record(kpmc_row_find(ROW("work")), 0);
+	for (i = 0; i < record->nr_events; i++) {
+		unsigned int bucket = kpmc_histogram_bucket(kpmc_stat(record, range, i).min);
+
+		kpmc_record_histograms(record)[i].count[bucket] += calls;
+	}
+	mutex_unlock(&kpmc_mutex);
+}
+
+static void a_bucket_counts_past_32_bits(struct kunit *test)
+{
+	unsigned int i;
+
+	smp_call_function_single(0, spans_of_100, NULL, true);
+	for (i = 0; i < 3; i++) {
+		kpmc_memory_widen();
+		pretend_calls(3000000000U);
+	}
+	smp_call_function_single(0, spans_of_100, NULL, true);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 9000000000ULL + 2 * CALLS);
+
+	control(test, "reset", "work");
+	smp_call_function_single(0, spans_of_100, NULL, true);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, CALLS);
+}
+
 KUNIT_ARRAY_PARAM(setup, setups, name_setup);
 
 static struct kunit_case cases[] = {
@@ -643,6 +677,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(arguments_are_evaluated_once),
 	KUNIT_CASE(a_disabled_region_closes_the_span),
 	KUNIT_CASE_PARAM(a_span_gives_its_own_values, setup_gen_params),
+	KUNIT_CASE(a_bucket_counts_past_32_bits),
 	KUNIT_CASE(an_unknown_row_or_event_has_no_summary),
 	{}
 };

@@ -95,6 +95,7 @@ struct task_struct;
 /* A row's entry on one CPU. */
 struct __kpmc_slot {
 	unsigned int skip;		/* calls to let pass before the next sample */
+	unsigned int lost;		/* spans that found no record here */
 	struct kpmc_record *record;
 };
 

@@ -85,7 +85,7 @@ static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instanc
 
 	slot = probe->descriptor.slots;
 	if (unlikely(kpmc_probe_opcode(&kretprobe->kp) != probe->opcode)) {
-		kpmc_record_drop(kpmc_record_here(&slot->record), KPMC_DROP_MISSED);
+		kpmc_slot_drop(slot, KPMC_DROP_MISSED);
 		return 1;
 	}
 

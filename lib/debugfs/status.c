@@ -105,14 +105,18 @@ static void kpmc_warn_of_kernel(struct sink *sink)
 static void kpmc_warn_of_regions(struct sink *sink)
 {
 	const struct kpmc_region *region;
-	unsigned int refused = 0;
+	unsigned int refused = 0, partial = 0;
 
 	kpmc_for_each_region(region) {
 		if (region->trouble)
 			kpmc_warn(sink, "%s: %s", region->name, region->trouble);
 		if (region->refusal && refused++ < MAX_NAMED)
 			kpmc_warn(sink, "%s is not enabled: %s", region->name, region->refusal);
+		partial += region->enabled && kpmc_memory_missing(region, cpu_online_mask);
 	}
+	if (partial)
+		kpmc_warn(sink, "%u regions drop their spans on a CPU that came online, %s",
+			  partial, "for want of memory; 'enable' tries again");
 	if (refused > MAX_NAMED)
 		kpmc_warn(sink, "%u more regions are not enabled for want of memory",
 			  refused - MAX_NAMED);

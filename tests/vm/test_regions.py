@@ -16,7 +16,7 @@ guest = guest_fixture(*(machine("arm64", modules=["subject", "twins", "many"], f
                                 programs=["count_kernel", "read_at"])
                         for features in (None, [])))
 
-RECORD = 16 << 10
+RECORD = 8 << 10
 
 
 def test_the_files_and_their_modes(guest, subject):
@@ -257,15 +257,16 @@ def test_a_thousand_regions_cost_ten_times_a_hundred(guest):
 
 def test_past_the_memory_limit_a_driver_still_loads(guest):
     limit = f"{KPMC_PARAMETERS}/memory_limit_mb"
-    with reloaded(guest, "memory_limit_mb=1"), guest.loaded("hundred"):
+    three = "cycles,instructions,time"
+    with reloaded(guest, "memory_limit_mb=1", f"events={three}"), guest.loaded("hundred"):
         enabled = [name for name, row in rows(guest).items() if row["enabled"]]
-        assert len(enabled) * RECORD == guest.snapshot()["memory"]["used"] == 1 << 20
+        assert len(enabled) * 2 * RECORD == guest.snapshot()["memory"]["used"] == 1 << 20
         assert "hundred/r064 is not enabled: over the memory limit" in warnings(guest)
         assert "20 more regions are not enabled" in warnings(guest)
 
         before = rows(guest)
         assert "1600 KiB, over the memory limit of 1024 KiB" in guest.refused("enable *")
-        assert "over the memory limit" in guest.refused("events cycles,instructions,time")
+        assert "over the memory limit" in guest.refused(f"events {three},cycles:k,instructions:k")
         assert rows(guest) == before
 
         guest.control("disable */r000", "reset */r000", "enable */r099")

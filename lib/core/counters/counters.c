@@ -31,6 +31,7 @@ const char * const kpmc_method_names[KPMC_NR_METHODS] = {
 };
 
 DEFINE_MUTEX(kpmc_mutex);	/* see counters.h */
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_mutex);
 static RAW_NOTIFIER_HEAD(clients);
 
 static struct kpmc_events events;

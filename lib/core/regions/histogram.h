@@ -20,8 +20,15 @@
  */
 #define KPMC_HISTOGRAM_BUCKETS	((64 - KPMC_HISTOGRAM_BITS) * KPMC_HISTOGRAM_STEPS)
 
+#define KPMC_HISTOGRAM_SIZE	(KPMC_HISTOGRAM_BUCKETS + KPMC_HISTOGRAM_STEPS)
+
 struct kpmc_histogram {
-	u64 count[KPMC_HISTOGRAM_BUCKETS + KPMC_HISTOGRAM_STEPS];
+	u64 count[KPMC_HISTOGRAM_SIZE];
+};
+
+/* What a record has: the low half of each count. memory.c keeps track of the rest. */
+struct kpmc_short_histogram {
+	u32 count[KPMC_HISTOGRAM_SIZE];
 };
 
 /*

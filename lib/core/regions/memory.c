@@ -1,32 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The memory behind regions. A region gets its records when it is first enabled,
- * and gives them back when it is reset while disabled. A span may still hold a
- * record that has been taken from its slot, so that one is freed only after an
- * RCU grace period.
+ * The memory behind regions. A region gets records when it is first enabled, and
+ * gives them back when it is reset while disabled. A CPU gets its records when it
+ * comes online. When it goes offline it keeps those that are not empty, until
+ * they are reset.
  */
+#include <linux/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/workqueue.h>
 
+#include "core/compat.h"
 #include "core/counters/counters.h"
 #include "core/param.h"
 #include "core/regions/memory.h"
 
-static unsigned int memory_limit_mb = 256;
+/*
+ * A bucket of 32 bits would wrap after some minutes of calls. So a record with
+ * this many gets a wide copy of its histograms, which is brought up to date this
+ * often. To wrap a bucket in between, spans would have to take 3 ns.
+ */
+#define WIDEN_CALLS	BIT(30)
+#define WIDEN_PERIOD	(10 * HZ)
+
+#define LIMIT_NOT_GIVEN	UINT_MAX
+
+static unsigned int memory_limit_mb = LIMIT_NOT_GIVEN;
 kpmc_param(memory_limit_mb, uint, 0644,
-	   "The most memory for all regions' records, in MiB (default 256)");
+	   "The most memory for all regions' records, in MiB (default: by the machine's memory)");
 
-/* Of the regions that have records. */
-static unsigned int rows_in_use;
+/* Of the records in slots, with their wide histograms. */
+static u64 bytes_in_use;
 
-static u64 bytes_for(unsigned int nr_rows, unsigned int nr_events)
+static void widen_periodically(struct work_struct *work);
+static DECLARE_DELAYED_WORK(widen_work, widen_periodically);
+
+struct kpmc_record *kpmc_row_record(const struct kpmc_row *row, unsigned int cpu)
 {
-	return (u64)nr_rows * num_possible_cpus() * kpmc_record_size(nr_events);
+	struct kpmc_record *record = row->slot ? per_cpu_ptr(row->slot, cpu)->record : NULL;
+
+	return record == &kpmc_no_record ? NULL : record;
+}
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_row_record);
+
+struct kpmc_record *kpmc_row_next_record(const struct kpmc_row *row, unsigned int *cpu)
+{
+	for (; *cpu < nr_cpu_ids; ++*cpu)
+		if (cpu_possible(*cpu) && kpmc_row_record(row, *cpu))
+			return kpmc_row_record(row, *cpu);
+	return NULL;
 }
 
 u64 kpmc_memory_used(void)
 {
-	return bytes_for(rows_in_use, kpmc_counters_events()->nr);
+	return bytes_in_use;
 }
 
 u64 kpmc_memory_limit(void)
@@ -34,22 +61,52 @@ u64 kpmc_memory_limit(void)
 	return (u64)READ_ONCE(memory_limit_mb) * SZ_1M;
 }
 
-static int check_limit(u64 bytes, const char *what, struct kpmc_error *error)
+/*
+ * The bytes that records could take and still leave some for others, whose next
+ * allocation would start the OOM killer. The kernel's own data cannot go in CMA.
+ */
+static u64 spare_memory(void)
 {
-	if (bytes <= kpmc_memory_limit())
-		return 0;
-	return kpmc_fail(error, -ENOSPC,
-			 "%.96s: records would take %llu KiB, over the memory limit of %llu KiB (%s)",
-			 what, bytes >> 10, kpmc_memory_limit() >> 10,
-			 KPMC_PARAM_PREFIX "memory_limit_mb");
+	long pages = si_mem_available() - global_zone_page_state(NR_FREE_CMA_PAGES) -
+		     min_t(long, totalram_pages() / 8, SZ_32M >> PAGE_SHIFT);
+
+	return (u64)max(pages, 0L) << PAGE_SHIFT;
 }
 
-int kpmc_memory_check(unsigned int nr_rows, const char *what, struct kpmc_error *error)
+/* Whether records may take @total bytes, of which @more have yet to be allocated. */
+static int check_room(u64 total, u64 more, const char *what, struct kpmc_error *error)
 {
-	if (!nr_rows)
-		return 0;
-	return check_limit(bytes_for(rows_in_use + nr_rows, kpmc_counters_events()->nr), what,
-			   error);
+	static const char advice[] = "'disable' and then 'reset' frees a region's";
+	u64 available = spare_memory();
+
+	if (total > kpmc_memory_limit())
+		return kpmc_fail(error, -ENOSPC,
+				 "%.64s: records would take %llu KiB, over the memory limit of %llu KiB (%s); %s",
+				 what, total >> 10, kpmc_memory_limit() >> 10,
+				 KPMC_PARAM_PREFIX "memory_limit_mb", advice);
+	if (more > available)
+		return kpmc_fail(error, -ENOMEM,
+				 "%.64s: no memory for %llu KiB of records, with %llu KiB available (-ENOMEM); %s",
+				 what, more >> 10, available >> 10, advice);
+	return 0;
+}
+
+int kpmc_memory_check(unsigned long nr, const char *what, struct kpmc_error *error)
+{
+	u64 more = (u64)nr * kpmc_record_size(kpmc_counters_events()->nr);
+
+	return nr ? check_room(bytes_in_use + more, more, what, error) : 0;
+}
+
+unsigned int kpmc_memory_missing(const struct kpmc_region *region, const struct cpumask *cpus)
+{
+	unsigned int cpu, missing = 0;
+	const struct kpmc_row *row;
+
+	kpmc_for_each_row(row, region)
+		for_each_cpu(cpu, cpus)
+			missing += !kpmc_row_record(row, cpu);
+	return missing;
 }
 
 static int no_memory(const struct kpmc_region *region, struct kpmc_error *error)
@@ -65,7 +122,8 @@ static int add_slots(struct kpmc_region *region)
 	struct kpmc_row *row;
 	unsigned int cpu;
 
-	region->slots = __alloc_percpu(region->nr_rows * sizeof(*slot), sizeof(*slot));
+	region->slots = __alloc_percpu_gfp(region->nr_rows * sizeof(*slot), sizeof(*slot),
+					   GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
 	if (!region->slots)
 		return -ENOMEM;
 
@@ -86,15 +144,33 @@ static int add_slots(struct kpmc_region *region)
 	return 0;
 }
 
-/* Put @new in the slot, and what was there on the @retired list. */
+static size_t wide_size(const struct kpmc_record *record)
+{
+	return record->nr_events * sizeof(*record->wide);
+}
+
+static void free_wide(struct kpmc_record *record)
+{
+	if (!record->wide)
+		return;
+	bytes_in_use -= wide_size(record);
+	kvfree(record->wide);
+	record->wide = NULL;
+}
+
+/* Put @new in the slot, or nothing if it is NULL. What was there goes on the @retired list. */
 static void replace_record(struct kpmc_row *row, unsigned int cpu, struct kpmc_record *new,
 			   struct kpmc_record **retired)
 {
 	struct kpmc_record *old = kpmc_row_record(row, cpu);
 
 	/* Spans load the pointer, and depend on it for the contents. */
-	smp_store_release(&per_cpu_ptr(row->slot, cpu)->record, new);
-	if (old != &kpmc_no_record) {
+	smp_store_release(&per_cpu_ptr(row->slot, cpu)->record, new ?: &kpmc_no_record);
+	if (new)
+		bytes_in_use += kpmc_record_size(new->nr_events);
+	if (old) {
+		bytes_in_use -= kpmc_record_size(old->nr_events);
+		free_wide(old);
 		old->successor = *retired;
 		*retired = old;
 	}
@@ -111,40 +187,68 @@ static struct kpmc_record *new_record(struct kpmc_row *row, unsigned int cpu,
 	return record;
 }
 
-int kpmc_memory_populate(struct kpmc_region *region, struct kpmc_error *error)
+int kpmc_memory_populate(struct kpmc_region *region, const struct cpumask *cpus,
+			 struct kpmc_error *error)
 {
-	struct kpmc_record *record, *retired = NULL;
+	struct kpmc_record *record;
 	struct kpmc_row *row;
 	unsigned int cpu;
 
 	if (!region->slots && add_slots(region))
 		return no_memory(region, error);
 
+	/* Spans that were still open when the region gave its records back do not count. */
+	if (!region->has_records)
+		kpmc_for_each_row(row, region)
+			kpmc_memory_clear(row, NULL);
 	region->has_records = true;
-	rows_in_use += region->nr_rows;
-	kpmc_for_each_record(row, cpu, region) {
-		record = new_record(row, cpu, kpmc_counters_events()->nr);
-		if (!record) {
-			kpmc_memory_retire(region, &retired);
-			kpmc_memory_free(retired);
-			return no_memory(region, error);
+	queue_delayed_work(system_unbound_wq, &widen_work, WIDEN_PERIOD);
+
+	kpmc_for_each_row(row, region) {
+		for_each_cpu(cpu, cpus) {
+			if (kpmc_row_record(row, cpu))
+				continue;
+			record = new_record(row, cpu, kpmc_counters_events()->nr);
+			if (!record)
+				return no_memory(region, error);
+			replace_record(row, cpu, record, NULL);
 		}
-		replace_record(row, cpu, record, &retired);
 	}
 	return 0;
 }
 
 void kpmc_memory_retire(struct kpmc_region *region, struct kpmc_record **retired)
 {
+	struct kpmc_record *record;
 	struct kpmc_row *row;
 	unsigned int cpu;
 
-	if (!region->has_records)
-		return;
-	kpmc_for_each_record(row, cpu, region)
-		replace_record(row, cpu, &kpmc_no_record, retired);
+	kpmc_for_each_row(row, region)
+		kpmc_for_each_record(record, row, cpu)
+			replace_record(row, cpu, NULL, retired);
 	region->has_records = false;
-	rows_in_use -= region->nr_rows;
+}
+
+void kpmc_memory_clear(struct kpmc_row *row, struct kpmc_record **retired)
+{
+	struct kpmc_record *record;
+	unsigned int cpu;
+
+	if (!row->slot)
+		return;
+
+	for_each_possible_cpu(cpu) {
+		WRITE_ONCE(per_cpu_ptr(row->slot, cpu)->skip, 0);
+		WRITE_ONCE(per_cpu_ptr(row->slot, cpu)->lost, 0);
+	}
+	kpmc_for_each_record(record, row, cpu) {
+		free_wide(record);
+		if (cpu_online(cpu))
+			kpmc_record_clear(record, &row->region->options);
+		else
+			replace_record(row, cpu, NULL, retired);
+	}
+	cond_resched();
 }
 
 void kpmc_memory_free(struct kpmc_record *retired)
@@ -160,31 +264,68 @@ void kpmc_memory_free(struct kpmc_record *retired)
 	}
 }
 
-int kpmc_memory_prepare(unsigned int nr_events, struct kpmc_error *error)
+static u64 count_drops(struct kpmc_record *record)
 {
-	unsigned int cpu, nr_rows = 0;
+	unsigned int reason;
+	u64 drops = 0;
+
+	kpmc_for_each_drop(reason)
+		drops += local64_read(&record->dropped[reason]);
+	return drops;
+}
+
+/* This runs on @cpu, whose counters have stopped. */
+void kpmc_memory_trim(unsigned int cpu)
+{
+	struct kpmc_record *record, *retired = NULL;
 	struct kpmc_region *region;
 	struct kpmc_row *row;
+	unsigned long flags;
+
+	kpmc_for_each_region(region) {
+		kpmc_for_each_row(row, region) {
+			record = kpmc_row_record(row, cpu);
+			/* No span may be dropped between the look and the change. */
+			local_irq_save(flags);
+			if (record && !kpmc_record_has_calls(record) && !count_drops(record))
+				replace_record(row, cpu, NULL, &retired);
+			local_irq_restore(flags);
+		}
+	}
+	kpmc_memory_free(retired);
+}
+
+int kpmc_memory_prepare(unsigned int nr_events, struct kpmc_error *error)
+{
+	struct kpmc_region *region;
+	struct kpmc_record *record;
+	struct kpmc_row *row;
+	unsigned int cpu;
+	u64 bytes = 0;
+	int ret;
 
 	if (nr_events == kpmc_counters_events()->nr)
 		return 0;
 
 	kpmc_for_each_region(region)
-		nr_rows += region->enabled ? region->nr_rows : 0;
-	if (nr_events > kpmc_counters_events()->nr &&
-	    check_limit(bytes_for(nr_rows, nr_events), "with so many events", error))
-		return -ENOSPC;
+		bytes += region->enabled ? region->nr_rows : 0;
+	bytes *= num_online_cpus() * kpmc_record_size(nr_events);
+	/* A shorter list is not held to the limit: it is a way to get below it. */
+	ret = check_room(nr_events > kpmc_counters_events()->nr ? bytes : 0, bytes,
+			 "with so many events", error);
+	if (ret)
+		return ret;
 
 	kpmc_for_each_region(region) {
-		if (!region->enabled)
-			continue;
-		kpmc_for_each_record(row, cpu, region) {
-			struct kpmc_record *record = kpmc_row_record(row, cpu);
-
-			record->successor = new_record(row, cpu, nr_events);
-			if (!record->successor) {
-				kpmc_memory_abort();
-				return no_memory(region, error);
+		kpmc_for_each_row(row, region) {
+			kpmc_for_each_record(record, row, cpu) {
+				if (!region->enabled || !cpu_online(cpu))
+					continue;
+				record->successor = new_record(row, cpu, nr_events);
+				if (!record->successor) {
+					kpmc_memory_abort();
+					return no_memory(region, error);
+				}
 			}
 		}
 	}
@@ -194,30 +335,97 @@ int kpmc_memory_prepare(unsigned int nr_events, struct kpmc_error *error)
 void kpmc_memory_abort(void)
 {
 	struct kpmc_region *region;
+	struct kpmc_record *record;
 	struct kpmc_row *row;
 	unsigned int cpu;
 
 	kpmc_for_each_region(region) {
-		if (!region->enabled)
-			continue;
-		kpmc_for_each_record(row, cpu, region) {
-			struct kpmc_record *record = kpmc_row_record(row, cpu);
-
-			kvfree(record->successor);
-			record->successor = NULL;
+		kpmc_for_each_row(row, region) {
+			kpmc_for_each_record(record, row, cpu) {
+				kvfree(record->successor);
+				record->successor = NULL;
+			}
 		}
 	}
 }
 
 void kpmc_memory_commit(struct kpmc_region *region, struct kpmc_record **retired)
 {
+	struct kpmc_record *record;
 	struct kpmc_row *row;
 	unsigned int cpu;
 
-	kpmc_for_each_record(row, cpu, region) {
-		struct kpmc_record *successor = kpmc_row_record(row, cpu)->successor;
+	kpmc_for_each_row(row, region)
+		kpmc_for_each_record(record, row, cpu)
+			if (record->successor)
+				replace_record(row, cpu, record->successor, retired);
+}
 
-		if (successor)
-			replace_record(row, cpu, successor, retired);
+static bool has_many_calls(struct kpmc_record *record)
+{
+	s64 min = READ_ONCE(kpmc_stat(record, range, 0).min);
+	s64 max = READ_ONCE(kpmc_stat(record, range, 0).max);
+	/* The buckets of negative values come last. */
+	unsigned int last = min < 0 ? KPMC_HISTOGRAM_SIZE - 1 : kpmc_histogram_bucket(max);
+	unsigned int bucket = min < 0 ? 0 : kpmc_histogram_bucket(min);
+	u64 calls = 0;
+
+	for (; min <= max && bucket <= last; bucket++)
+		calls += kpmc_record_count(record, 0, bucket);
+	return calls >= WIDEN_CALLS;
+}
+
+/* If the allocation fails, there is time for several more tries. */
+static void widen_record(struct kpmc_record *record)
+{
+	unsigned int event, bucket;
+
+	if (!record->wide && has_many_calls(record)) {
+		record->wide = kvzalloc(wide_size(record), KPMC_GFP);
+		bytes_in_use += record->wide ? wide_size(record) : 0;
 	}
+	for (event = 0; record->wide && event < record->nr_events; event++)
+		for (bucket = 0; bucket < KPMC_HISTOGRAM_SIZE; bucket++)
+			record->wide[event].count[bucket] =
+				kpmc_record_count(record, event, bucket);
+}
+
+void kpmc_memory_widen(void)
+{
+	struct kpmc_region *region;
+	struct kpmc_record *record;
+	struct kpmc_row *row;
+	unsigned int cpu;
+
+	mutex_lock(&kpmc_mutex);
+	kpmc_for_each_region(region) {
+		kpmc_for_each_row(row, region) {
+			kpmc_for_each_record(record, row, cpu)
+				widen_record(record);
+			cond_resched();
+		}
+		if (region->enabled)
+			queue_delayed_work(system_unbound_wq, &widen_work, WIDEN_PERIOD);
+	}
+	mutex_unlock(&kpmc_mutex);
+}
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_memory_widen);
+
+static void widen_periodically(struct work_struct *work)
+{
+	kpmc_memory_widen();
+}
+
+/* A sixteenth of the machine's memory, or up to a quarter to make 256 MiB. */
+void kpmc_memory_init(void)
+{
+	unsigned long total_mb = totalram_pages() >> (20 - PAGE_SHIFT);
+
+	if (memory_limit_mb == LIMIT_NOT_GIVEN)
+		memory_limit_mb = clamp(256UL, total_mb / 16, total_mb / 4);
+}
+
+void kpmc_memory_exit(void)
+{
+	cancel_delayed_work_sync(&widen_work);
 }

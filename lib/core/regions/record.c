@@ -14,7 +14,7 @@
 
 #define RECORD_SIZE(nr_events) KPMC_HISTOGRAM_AT(nr_events, nr_events)
 
-static_assert(RECORD_SIZE(1) <= SZ_8K && RECORD_SIZE(2) <= SZ_16K);
+static_assert(RECORD_SIZE(2) <= SZ_8K);
 
 DEFINE_PER_CPU_ALIGNED(u64, kpmc_overhead[KPMC_OVERHEAD_WORDS]);
 
@@ -50,8 +50,7 @@ struct kpmc_record *kpmc_record_alloc(unsigned int nr_events, unsigned int cpu, 
 {
 	struct kpmc_record *record;
 
-	record = kvmalloc_node(kpmc_record_size(nr_events), GFP_KERNEL | __GFP_NOWARN,
-			       cpu_to_node(cpu));
+	record = kvmalloc_node(kpmc_record_size(nr_events), KPMC_GFP, cpu_to_node(cpu));
 	if (record)
 		*record = (struct kpmc_record) {
 			.random = get_random_u32(),
@@ -74,7 +73,7 @@ void kpmc_record_clear(struct kpmc_record *record, const struct kpmc_options *op
 		kpmc_stat(record, range, i).max = S64_MIN;
 	}
 	memset(kpmc_record_histograms(record), 0,
-	       record->nr_events * sizeof(struct kpmc_histogram));
+	       record->nr_events * sizeof(struct kpmc_short_histogram));
 	kpmc_record_disown_spans(record);
 	for (i = 0; i < KPMC_NR_DROPS; i++)
 		local64_set(&record->dropped[i], 0);

@@ -109,6 +109,7 @@ struct kpmc_record {
 	u32 random;
 	struct kpmc_options options;
 	u64 tick_scale;
+	struct kpmc_histogram *wide;	/* recent whole counts, once those are large */
 
 	/* With two events, a span touches two cache lines from here, and two buckets. */
 	u64 stamp __aligned(64);
@@ -123,13 +124,26 @@ struct kpmc_record {
 
 /* Where an event's histogram is. The hot path knows both arguments as constants. */
 #define KPMC_HISTOGRAM_AT(nr_events, event)						\
-	(sizeof(struct kpmc_record) + (event) * sizeof(struct kpmc_histogram) +		\
+	(sizeof(struct kpmc_record) + (event) * sizeof(struct kpmc_short_histogram) +	\
 	 ((nr_events) + 1) / 2 * sizeof(struct kpmc_record_pair))
 
-static inline struct kpmc_histogram *kpmc_record_histograms(struct kpmc_record *record)
+static inline struct kpmc_short_histogram *kpmc_record_histograms(struct kpmc_record *record)
 {
 	return (void *)record + KPMC_HISTOGRAM_AT(record->nr_events, 0);
 }
+
+/* A bucket's whole count, under kpmc_mutex. */
+static inline u64 kpmc_record_count(struct kpmc_record *record, unsigned int event,
+				    unsigned int bucket)
+{
+	u32 low = READ_ONCE(kpmc_record_histograms(record)[event].count[bucket]);
+	u64 earlier = record->wide ? record->wide[event].count[bucket] : 0;
+
+	return earlier + (u32)(low - earlier);
+}
+
+/* Measuring is not worth a process's life, so these allocations never start the OOM killer. */
+#define KPMC_GFP (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 /* Stands in where a slot has no record. It is stopped, and nothing writes to it. */
 extern struct kpmc_record kpmc_no_record;
@@ -169,6 +183,11 @@ static inline bool kpmc_record_is_stopped(const struct kpmc_record *record)
 	return !(kpmc_record_stamp(record) & KPMC_STAMP_PATHS);
 }
 
+static inline bool kpmc_record_has_calls(const struct kpmc_record *record)
+{
+	return READ_ONCE(kpmc_stat(record, range, 0).min) != S64_MAX;
+}
+
 /* The rest runs on the record's CPU, with preemption off. */
 
 static __always_inline struct kpmc_record *kpmc_record_here(struct kpmc_record * __percpu *records)
@@ -176,9 +195,19 @@ static __always_inline struct kpmc_record *kpmc_record_here(struct kpmc_record *
 	return kpmc_cpu_read(kpmc_arch_cpu(), *records);
 }
 
-static __always_inline void kpmc_record_drop(struct kpmc_record *record, enum kpmc_drop reason)
+static __always_inline struct __kpmc_slot __percpu *
+kpmc_slot_of(struct kpmc_record * __percpu *records)
 {
-	if (record != &kpmc_no_record)
+	return (void __percpu *)records - offsetof(struct __kpmc_slot, record);
+}
+
+static __always_inline void kpmc_slot_drop(struct __kpmc_slot __percpu *slot, enum kpmc_drop reason)
+{
+	struct kpmc_record *record = kpmc_record_here(&slot->record);
+
+	if (record == &kpmc_no_record)
+		this_cpu_inc(slot->lost);
+	else
 		local64_inc(&record->dropped[reason]);
 }
 
@@ -268,7 +297,7 @@ static __always_inline void kpmc_record_add(struct kpmc_record *record, const s6
 	}
 	kpmc_for_each(i, nr) {
 		/* Kept apart from the constant, which then goes into the addressing for free. */
-		u64 *moved = (u64 *)record + kpmc_histogram_offset(net[i]);
+		u32 *moved = (u32 *)record + kpmc_histogram_offset(net[i]);
 
 		OPTIMIZER_HIDE_VAR(moved);
 		moved[KPMC_HISTOGRAM_AT(nr, i) / sizeof(*moved) + KPMC_HISTOGRAM_BIAS]++;

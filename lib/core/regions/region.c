@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 #include <linux/stringhash.h>
 
+#include "core/compat.h"
 #include "core/counters/counters.h"
 #include "core/regions/record.h"
 #include "core/regions/region.h"
@@ -63,6 +64,7 @@ struct kpmc_row *kpmc_row_find(const char *name)
 			return row;
 	return NULL;
 }
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_row_find);
 
 /* The row "<region><separator><suffix>", before @position in the list. */
 static struct kpmc_row *add_row(struct kpmc_region *region, const char *separator,
@@ -199,9 +201,16 @@ bool kpmc_region_select(struct kpmc_region *region, const char *glob)
 
 int kpmc_regions_select(const char *glob, struct list_head *batch, struct kpmc_error *error)
 {
+	struct kpmc_row *row = kpmc_row_find(glob);
 	struct kpmc_region *region;
 
-	lockdep_assert_held(&kpmc_mutex);
+	/* A plain name is looked up, so that a command for each of many regions stays quick. */
+	if (row && !strpbrk(glob, "*?[\\")) {
+		kpmc_region_select(row->region, glob);
+		list_add_tail(&row->region->batch, batch);
+		return 0;
+	}
+
 	kpmc_for_each_region(region)
 		if (kpmc_region_select(region, glob))
 			list_add_tail(&region->batch, batch);

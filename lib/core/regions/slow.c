@@ -272,8 +272,8 @@ static __always_inline enum kpmc_drop end(struct kpmc_span *span, struct kpmc_re
 
 /* Returns the flags for the span's next stamp. */
 static __always_inline u64 lap(struct kpmc_span *span, struct kpmc_record *record,
-			       struct kpmc_record *stage, unsigned long ops, const s64 *net,
-			       enum kpmc_drop reason)
+			       struct __kpmc_slot __percpu *stage, unsigned long ops,
+			       const s64 *net, enum kpmc_drop reason)
 {
 	u64 flags = (span->stamp & KPMC_STAMP_LAPS) | KPMC_STAMP_LAPPED;
 
@@ -283,11 +283,11 @@ static __always_inline u64 lap(struct kpmc_span *span, struct kpmc_record *recor
 		flags |= KPMC_STAMP_SPOILED;
 	} else {
 		kpmc_span_add_stage(span, span->stamp, net, record->nr_events);
-		if (!add_any_call(stage, net, ops, KPMC_FLOOR_LAP))
+		if (!add_any_call(kpmc_record_here(&stage->record), net, ops, KPMC_FLOOR_LAP))
 			reason = KPMC_DROP_NESTED;
 	}
 	if (reason)
-		kpmc_record_drop(stage, reason);
+		kpmc_slot_drop(stage, reason);
 	return flags;
 }
 
@@ -306,14 +306,13 @@ static __always_inline u64 end_or_lap(struct kpmc_span *span, unsigned long ops,
 		charge(record, stage ? KPMC_COST_LAP :
 				       kpmc_end_cost(span->stamp & KPMC_STAMP_LAPPED));
 	if (stage)
-		return lap(span, record, kpmc_record_here(&READ_ONCE(stage->slots)->record), ops,
-			   net, reason);
+		return lap(span, record, READ_ONCE(stage->slots), ops, net, reason);
 
 	if (span->stamp & KPMC_STAMP_SPOILED)
 		reason = span->spoiled;
 	reason = reason ?: end(span, record, stamp, ops, net);
 	if (reason) {
-		kpmc_record_drop(record, reason);
+		kpmc_slot_drop(kpmc_slot_of(span->records), reason);
 		span->records = NULL;
 	}
 	return 0;

@@ -501,8 +501,7 @@ static noinline void __kprobes start_other(struct kpmc_span *span, struct kpmc_r
 static noinline void __kprobes start_sampled(struct kpmc_span *span, struct kpmc_record *record,
 					     struct kpmc_record * __percpu *records, u64 stamp)
 {
-	struct __kpmc_slot __percpu *slot = (void __percpu *)records -
-					    offsetof(struct __kpmc_slot, record);
+	struct __kpmc_slot __percpu *slot = kpmc_slot_of(records);
 
 	raw_cpu_write(slot->skip, kpmc_record_random(record, 2 * record->options.sample - 1));
 	start_other(span, record, records, stamp);

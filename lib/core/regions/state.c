@@ -29,7 +29,7 @@ static void start_records(struct kpmc_region *region, const struct cpumask *cpus
 		kpmc_for_each_row(row, region) {
 			struct kpmc_record *record = kpmc_row_record(row, cpu);
 
-			if (!kpmc_record_is_stopped(record))
+			if (!record || !kpmc_record_is_stopped(record))
 				continue;
 			if (calibration)
 				kpmc_record_start(record, &counters->set, &calibration->costs);
@@ -41,6 +41,7 @@ static void start_records(struct kpmc_region *region, const struct cpumask *cpus
 
 static void stop_selected(struct kpmc_region *region)
 {
+	struct kpmc_record *record;
 	struct kpmc_row *row;
 	bool all = false;
 	unsigned int cpu;
@@ -53,27 +54,21 @@ static void stop_selected(struct kpmc_region *region)
 	kpmc_for_each_row(row, region)
 		all |= row->selected && row->stage;
 
-	kpmc_for_each_record(row, cpu, region)
+	kpmc_for_each_row(row, region)
 		if (all || row->selected)
-			kpmc_record_disown_spans(kpmc_row_record(row, cpu));
+			kpmc_for_each_record(record, row, cpu)
+				kpmc_record_disown_spans(record);
 }
 
-static void clear_selected(struct kpmc_region *region)
+static void clear_selected(struct kpmc_region *region, struct kpmc_record **retired)
 {
 	struct kpmc_row *row;
-	unsigned int cpu;
 
 	kpmc_for_each_row(row, region) {
 		if (!row->selected)
 			continue;
 		row->epoch = kpmc_new_epoch();
-		if (!region->has_records)
-			continue;
-		for_each_possible_cpu(cpu) {
-			kpmc_record_clear(kpmc_row_record(row, cpu), &region->options);
-			WRITE_ONCE(per_cpu_ptr(row->slot, cpu)->skip, 0);
-		}
-		cond_resched();
+		kpmc_memory_clear(row, retired);
 	}
 }
 
@@ -96,39 +91,45 @@ static void restart_records(struct list_head *batch)
 	for_each_in_batch(region, batch) {
 		if (!region->enabled && all_selected(region))
 			kpmc_memory_retire(region, &retired);
-		clear_selected(region);
+		clear_selected(region, &retired);
 		if (region->enabled)
 			start_records(region, cpu_possible_mask);
 	}
 	kpmc_memory_free(retired);
 }
 
-static void stop_and_wait(struct list_head *batch)
+/*
+ * To wait @quickly interrupts the other CPUs. That is for changes of settings, which
+ * a script may make for a thousand regions one by one.
+ */
+static void stop_and_wait(struct list_head *batch, bool quickly)
 {
 	struct kpmc_region *region;
 
 	for_each_in_batch(region, batch)
 		stop_selected(region);
-	synchronize_rcu();
+	if (quickly)
+		synchronize_rcu_expedited();
+	else
+		synchronize_rcu();
 }
 
 static int allocate_records(struct list_head *batch, const char *what, struct kpmc_error *error)
 {
 	struct kpmc_record *retired = NULL;
 	struct kpmc_region *region;
-	unsigned int nr_rows = 0;
+	unsigned long missing = 0;
 	int ret;
 
 	/* Select only the regions that get their memory now. A failure takes just that back. */
 	for_each_in_batch(region, batch) {
 		kpmc_region_select(region, region->has_records ? "" : NULL);
-		nr_rows += region->has_records ? 0 : region->nr_rows;
+		missing += kpmc_memory_missing(region, cpu_online_mask);
 	}
 
-	ret = kpmc_memory_check(nr_rows, what, error);
+	ret = kpmc_memory_check(missing, what, error);
 	for_each_in_batch(region, batch)
-		if (!ret && !region->has_records)
-			ret = kpmc_memory_populate(region, error);
+		ret = ret ?: kpmc_memory_populate(region, cpu_online_mask, error);
 	if (!ret)
 		return 0;
 
@@ -149,9 +150,8 @@ int kpmc_batch_enable(struct list_head *batch, const char *what, struct kpmc_err
 		return ret;
 
 	for_each_in_batch(region, batch) {
-		if (region->enabled)
-			continue;
-		kpmc_counters_get();
+		if (!region->enabled)
+			kpmc_counters_get();
 		region->enabled = true;
 		region->refusal = NULL;
 		start_records(region, cpu_possible_mask);
@@ -169,7 +169,7 @@ static void disable_batch(struct list_head *batch)
 		if (region->enabled)
 			static_branch_disable_cpuslocked(&region->descriptor->key);
 	}
-	stop_and_wait(batch);
+	stop_and_wait(batch, true);
 
 	for_each_in_batch(region, batch) {
 		if (!region->enabled)
@@ -217,7 +217,7 @@ int kpmc_regions_reset(const char *glob, struct kpmc_error *error)
 	kpmc_lock();
 	ret = kpmc_regions_select(glob, &batch, error);
 	if (!ret) {
-		stop_and_wait(&batch);
+		stop_and_wait(&batch, false);
 		restart_records(&batch);
 	}
 	kpmc_unlock();
@@ -240,12 +240,14 @@ static bool cut_skips(struct list_head *batch)
 	for_each_in_batch(region, batch) {
 		if (!region->has_records)
 			continue;
-		kpmc_for_each_record(row, cpu, region) {
-			struct __kpmc_slot *slot = per_cpu_ptr(row->slot, cpu);
+		kpmc_for_each_row(row, region) {
+			for_each_possible_cpu(cpu) {
+				struct __kpmc_slot *slot = per_cpu_ptr(row->slot, cpu);
 
-			if (READ_ONCE(slot->skip) > 2 * (region->options.sample - 1)) {
-				WRITE_ONCE(slot->skip, 0);
-				cut = true;
+				if (READ_ONCE(slot->skip) > 2 * (region->options.sample - 1)) {
+					WRITE_ONCE(slot->skip, 0);
+					cut = true;
+				}
 			}
 		}
 	}
@@ -257,6 +259,7 @@ static int configure_batch(struct list_head *batch, kpmc_edit_fn *edit, const vo
 {
 	struct kpmc_region *region, *next;
 	struct kpmc_options options;
+	struct kpmc_record *record;
 	struct kpmc_row *row;
 	unsigned int cpu;
 
@@ -274,7 +277,7 @@ static int configure_batch(struct list_head *batch, kpmc_edit_fn *edit, const vo
 	if (list_empty(batch))
 		return 0;
 
-	stop_and_wait(batch);
+	stop_and_wait(batch, true);
 	for_each_in_batch(region, batch) {
 		options = region->options;
 		edit(&region->options, argument);
@@ -283,15 +286,15 @@ static int configure_batch(struct list_head *batch, kpmc_edit_fn *edit, const vo
 
 		/* What has been recorded stays. */
 		kpmc_region_select(region, "");
-		if (region->has_records)
-			kpmc_for_each_record(row, cpu, region)
-				kpmc_row_record(row, cpu)->options = region->options;
+		kpmc_for_each_row(row, region)
+			kpmc_for_each_record(record, row, cpu)
+				record->options = region->options;
 	}
 	restart_records(batch);
 
 	/* A begin that was counting down a longer period may have written its count back. */
 	do {
-		synchronize_rcu();
+		synchronize_rcu_expedited();
 	} while (cut_skips(batch));
 	return 0;
 }
@@ -335,7 +338,23 @@ static void counters_down(const struct cpumask *cpus)
 			continue;
 		kpmc_for_each_row(row, region)
 			for_each_cpu(cpu, cpus)
-				kpmc_record_stop(kpmc_row_record(row, cpu));
+				if (kpmc_row_record(row, cpu))
+					kpmc_record_stop(kpmc_row_record(row, cpu));
+	}
+}
+
+/* Without room, the CPU still comes online. Its spans are dropped, and the status says why. */
+static void cpus_came(const struct cpumask *cpus)
+{
+	struct kpmc_region *region;
+	struct kpmc_error error;
+
+	kpmc_for_each_region(region) {
+		if (!region->enabled ||
+		    kpmc_memory_check(kpmc_memory_missing(region, cpus), region->name, &error))
+			continue;
+		kpmc_memory_populate(region, cpus, &error);
+		start_records(region, cpus);
 	}
 }
 
@@ -351,7 +370,7 @@ static void counters_changed(void)
 		else
 			kpmc_memory_retire(region, &retired);
 		kpmc_region_select(region, NULL);
-		clear_selected(region);
+		clear_selected(region, &retired);
 	}
 	kpmc_memory_free(retired);
 }
@@ -375,6 +394,13 @@ static int follow_counters(struct notifier_block *notifier, unsigned long action
 	case KPMC_COUNTERS_CHANGED:
 		counters_changed();
 		break;
+	case KPMC_CPUS_USABLE:
+		cpus_came(data);
+		break;
+	case KPMC_CPUS_UNUSABLE:
+		if (!kpmc_counters_suspended())
+			kpmc_memory_trim(cpumask_first(data));
+		break;
 	}
 	return NOTIFY_OK;
 }
@@ -385,6 +411,7 @@ static struct notifier_block counters_notifier = { .notifier_call = follow_count
 int kpmc_state_init(void)
 {
 	kpmc_region_init();
+	kpmc_memory_init();
 	kpmc_counters_register(&counters_notifier);
 	return 0;
 }
@@ -392,4 +419,5 @@ int kpmc_state_init(void)
 void kpmc_state_exit(void)
 {
 	kpmc_counters_unregister(&counters_notifier);
+	kpmc_memory_exit();
 }

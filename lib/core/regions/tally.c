@@ -26,7 +26,6 @@ struct kpmc_tally *kpmc_tally_alloc(void)
 
 static void copy_event(struct kpmc_distribution *d, struct kpmc_record *record, unsigned int event)
 {
-	const u64 *count = kpmc_record_histograms(record)[event].count;
 	s64 min = READ_ONCE(kpmc_stat(record, range, event).min);
 	s64 max = READ_ONCE(kpmc_stat(record, range, event).max);
 	unsigned int bucket;
@@ -40,14 +39,14 @@ static void copy_event(struct kpmc_distribution *d, struct kpmc_record *record, 
 	d->max = max_t(s64, max, 0);
 	for (bucket = kpmc_histogram_bucket(d->min); bucket <= kpmc_histogram_bucket(d->max);
 	     bucket++) {
-		d->histogram.count[bucket] = READ_ONCE(count[bucket]);
+		d->histogram.count[bucket] = kpmc_record_count(record, event, bucket);
 		d->calls += d->histogram.count[bucket];
 	}
 
 	/* Calls that read less than the floor count as 0. */
 	for (bucket = KPMC_HISTOGRAM_BUCKETS; !d->min && bucket < ARRAY_SIZE(d->histogram.count);
 	     bucket++) {
-		u64 below = READ_ONCE(count[bucket]);
+		u64 below = kpmc_record_count(record, event, bucket);
 
 		d->histogram.count[0] += below;
 		d->calls += below;
@@ -92,12 +91,15 @@ static u64 copy_record(struct kpmc_distribution *copy, struct kpmc_record *recor
 	}
 }
 
-static void begin_tally(struct kpmc_tally *tally, const struct kpmc_core_type *type)
+static void begin_tally(struct kpmc_tally *tally, const struct kpmc_row *row,
+			const struct kpmc_core_type *type)
 {
 	const struct kpmc_events *events = kpmc_counters_events();
 	unsigned int i;
 
 	lockdep_assert_held(&kpmc_mutex);
+	if (row->region->has_records)
+		kpmc_options_collect(&row->region->options);
 	memset(tally, 0, offsetof(struct kpmc_tally, event));
 	tally->type = type;
 	for (i = 0; i < events->nr; i++) {
@@ -110,18 +112,17 @@ static void begin_tally(struct kpmc_tally *tally, const struct kpmc_core_type *t
 static void tally_record(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
 {
 	struct kpmc_record *record;
-	unsigned int i;
+	unsigned int i, lost;
 
 	if (!row->region->has_records)
 		return;
-	kpmc_options_collect(&row->region->options);
-	record = kpmc_row_record(row, cpu);
 
-	tally->ops += copy_record(tally->copy, record);
-	tally->calls += tally->copy[0].calls;
-	for (i = 0; i < record->nr_events; i++)
-		if (!kpmc_distribution_merge(&tally->event[i], &tally->copy[i]))
-			tally->unmeasured |= BIT(i);
+	lost = READ_ONCE(per_cpu_ptr(row->slot, cpu)->lost);
+	tally->dropped[KPMC_DROP_COUNTER_LOST] += lost;
+	tally->all_dropped += lost;
+	record = kpmc_row_record(row, cpu);
+	if (!record)
+		return;
 
 	kpmc_for_each_drop(i) {
 		u64 dropped = local64_read(&record->dropped[i]);
@@ -129,11 +130,19 @@ static void tally_record(struct kpmc_tally *tally, const struct kpmc_row *row, u
 		tally->dropped[i] += dropped;
 		tally->all_dropped += dropped;
 	}
+	if (!kpmc_record_has_calls(record))
+		return;
+
+	tally->ops += copy_record(tally->copy, record);
+	tally->calls += tally->copy[0].calls;
+	for (i = 0; i < record->nr_events; i++)
+		if (!kpmc_distribution_merge(&tally->event[i], &tally->copy[i]))
+			tally->unmeasured |= BIT(i);
 }
 
 void kpmc_tally_cpu(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
 {
-	begin_tally(tally, kpmc_cores_type_of(cpu));
+	begin_tally(tally, row, kpmc_cores_type_of(cpu));
 	tally_record(tally, row, cpu);
 }
 
@@ -142,7 +151,7 @@ void kpmc_tally_type(struct kpmc_tally *tally, const struct kpmc_row *row,
 {
 	unsigned int cpu;
 
-	begin_tally(tally, type);
+	begin_tally(tally, row, type);
 	/* A CPU of no known type has never counted, but its drops have to show somewhere. */
 	for_each_possible_cpu(cpu)
 		if ((kpmc_cores_type_of(cpu) ?: kpmc_cores_type(0)) == type)
