@@ -55,8 +55,10 @@ def command(machine: Machine, kernel: Kernel, folder: Path, root_bytes: int,
                  f"KPMC_VM_TARGET={machine.target}", f"KPMC_VM_EMULATED={int(not kvm)}"]
     if target.debug:
         arguments += ["kunit.enable=1", "kunit.autorun=1"]
-    if target.pmu_model:
-        arguments.append("pmu_model")
+    cpu = "cortex-a57" if arm64 else "qemu64"
+    if target.processor:
+        cpu = target.processor.cpu
+        arguments.append(f"pmu_model={target.processor.pmu}")
     # The archive and its unpacked files are in memory together, and tmpfs takes half at most.
     memory = machine.memory + 4 * (root_bytes >> 20)
 
@@ -72,11 +74,11 @@ def command(machine: Machine, kernel: Kernel, folder: Path, root_bytes: int,
     if kvm:
         argv += ["-accel", "kvm", "-cpu", "host"]
     else:
-        argv += ["-cpu", machine.cpu_model or ("cortex-a57" if arm64 else "qemu64")]
+        argv += ["-cpu", machine.cpu_model or cpu]
         argv += ["-accel", "tcg,thread=multi"] if machine.parallel else \
             ["-icount", f"shift={machine.shift or 0},sleep=off"]
     if target.pmu_model:
         argv += ["-global", "hpet.msi=on", "-global", f"hpet.timers={MAX_CPUS}"]
-    if target.two_pmus:
+    if target.two_pmus and arm64:
         argv += ["-dtb", str(two_pmu_device_tree(machine.cpu_count, folder))]
     return argv

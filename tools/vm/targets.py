@@ -3,7 +3,7 @@
 
 import platform
 from dataclasses import dataclass
-from typing import Union
+from typing import Optional, Union
 
 from .host import Error
 
@@ -60,6 +60,21 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Processor:
+    """A PMU of model/, and the CPU for which QEMU must pass so that Linux's driver takes it."""
+
+    pmu: str
+    cpu: str
+
+
+K7 = Processor("k7", "qemu64")
+ZEN4 = Processor("zen4", "qemu64,family=25,model=17,xlevel=0x80000022")
+SKYLAKE = Processor("skylake", "qemu64,vendor=GenuineIntel,family=6,model=85")
+ALDER_LAKE = Processor("alder-lake", "qemu64,vendor=GenuineIntel,family=6,model=151,level=0x1a")
+MODEL_KERNEL = Source("x86-model", "x86", pmu_model=True)
+
+
+@dataclass(frozen=True)
 class Target:
     about: str
     arch: Arch
@@ -68,6 +83,7 @@ class Target:
     cpus: int = 1
     two_pmus: bool = False
     can_use_kvm: bool = False
+    processor: Optional[Processor] = None
 
     @property
     def debug(self) -> bool:
@@ -98,7 +114,12 @@ TARGETS = {
                   Stock("6.12-amd64"), "pc", can_use_kvm=True),
     "x86-nopmu": Target("Debian's 6.12 without a PMU", X86, Stock("6.12-amd64"), "pc"),
     "x86-model": Target("6.12 with KUnit, lockdep and kmemleak on a modelled AMD PMU", X86,
-                        Source("x86-model", "x86", pmu_model=True), "pc"),
+                        MODEL_KERNEL, "pc", processor=K7),
+    "x86-intel": Target("as x86-model, on a Skylake server's PMU without full-width writes", X86,
+                        MODEL_KERNEL, "pc", processor=SKYLAKE),
+    "x86-hybrid": Target("as x86-model, on Alder Lake's two core types, each with a PMU", X86,
+                         MODEL_KERNEL, "pc", cpus=2, two_pmus=True, processor=ALDER_LAKE),
+    "x86-zen4": Target("as x86-model, on Zen 4's PMU", X86, MODEL_KERNEL, "pc", processor=ZEN4),
     "ppc64el": Target("Debian's 6.12, with --build-only", PPC64, Stock("6.12-powerpc64le")),
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Four 48-bit counters behind the MSRs of AMD's first PMU.
+ * The 48-bit counters that amd.c and intel.c put behind each vendor's registers.
  *
  * Under QEMU's -icount shift=0 the TSC advances by one for each instruction.
  * Every use of the model is between enter(), which credits the counters with
@@ -8,11 +8,11 @@
  * not counted. An NMI in between is put off until leave().
  */
 #include <linux/export.h>
-#include <linux/init.h>
+#include <linux/kstrtox.h>
 #include <linux/minmax.h>
+#include <linux/moduleparam.h>
 #include <linux/percpu.h>
 #include <asm/apic.h>
-#include <asm/hpet.h>
 #include <asm/msr.h>
 #include <asm/perf_event.h>
 
@@ -21,19 +21,26 @@
 #include "pmu_model.h"
 #include "timer.h"
 
-/* Rates are in events for this many instructions. */
-#define RATE_UNIT 1024
+#undef MODULE_PARAM_PREFIX
+#define MODULE_PARAM_PREFIX "pmu_model."
+
+/* An event has this many parts, so that a rate with a lie in it is still a whole number. */
+#define PARTS (RATE_INSTRUCTIONS * 100)
 #define BOTH_MODES (ARCH_PERFMON_EVENTSEL_USR | ARCH_PERFMON_EVENTSEL_OS)
 
 struct counter {
-	u64 control;
+	u64 control;		/* in the layout of an event selector */
 	u64 value;
 	unsigned int rate;
 	unsigned int fraction;
 };
 
 struct model {
-	struct counter counters[PMU_MODEL_COUNTERS];
+	struct counter counters[NR_INDEXES];
+	/* Masks of counters. */
+	u64 in_user, in_kernel;	/* their own control lets them count there */
+	u64 disabled;		/* by the global control */
+	u64 overflowed;
 	u64 left_at;
 	unsigned long irq_flags;
 	int frozen;
@@ -44,66 +51,51 @@ struct model {
 
 static DEFINE_PER_CPU(struct model, models);
 
-static unsigned int rate_of(u64 control)
+static int lie;
+
+static int set_lie(const char *text, const struct kernel_param *param)
 {
-	u64 sides = control & (AMD64_EVENTSEL_GUESTONLY | AMD64_EVENTSEL_HOSTONLY);
+	int percent, ret = kstrtoint(text, 0, &percent);
 
-	if (!(control & ARCH_PERFMON_EVENTSEL_ENABLE) || sides == AMD64_EVENTSEL_GUESTONLY)
-		return 0;
-
-	switch (control & AMD64_EVENTSEL_EVENT) {
-	case 0x76:		/* cycles */
-		return 2048;
-	case 0xc0:		/* instructions */
-		return 1024;
-	case 0x1000000c7:	/* event 0x1c7 */
-		return 768;
-	case 0xd1:		/* stalled-cycles-backend */
-		return 512;
-	case 0x40:		/* L1-dcache-loads */
-		return 384;
-	case 0xc2:		/* branches */
-		return 256;
-	case 0xd0:		/* stalled-cycles-frontend */
-		return 128;
-	case 0x7d:		/* cache-references, LLC-loads */
-		return 64;
-	case 0x41:		/* L1-dcache-load-misses */
-		return 32;
-	case 0x7e:		/* cache-misses, LLC-load-misses */
-		return 16;
-	case 0xc3:		/* branch-misses */
-		return 8;
-	default:
-		return 0;
-	}
+	if (ret)
+		return ret;
+	if (percent < -100 || percent > 100)
+		return -ERANGE;
+	WRITE_ONCE(lie, percent);
+	return 0;
 }
 
-static bool is_counting(const struct model *model, const struct counter *counter)
-{
-	u64 mode = model->user ? ARCH_PERFMON_EVENTSEL_USR : ARCH_PERFMON_EVENTSEL_OS;
+/* The instructions event counts this many percent too many. */
+module_param_call(lie, set_lie, param_get_int, &lie, 0644);
 
-	return counter->rate && (counter->control & mode);
+static unsigned int parts_per_instruction(const struct counter *counter)
+{
+	return counter->rate * (100 + (counter->rate == RATE_INSTRUCTIONS ? READ_ONCE(lie) : 0));
 }
 
-static void add(struct model *model, struct counter *counter, u64 events)
+static u64 counting(const struct model *model)
 {
-	counter->value += events;
-	if (counter->value > COUNTER_MASK && (counter->control & ARCH_PERFMON_EVENTSEL_INT))
+	return (model->user ? model->in_user : model->in_kernel) & ~model->disabled;
+}
+
+static void note_overflow(struct model *model, unsigned int index)
+{
+	model->overflowed |= BIT_ULL(index);
+	if (model->counters[index].control & ARCH_PERFMON_EVENTSEL_INT)
 		model->nmi_due = true;
-	counter->value &= COUNTER_MASK;
 }
 
 static void retire(struct model *model, u64 instructions)
 {
-	for (int i = 0; i < PMU_MODEL_COUNTERS; i++) {
-		struct counter *counter = &model->counters[i];
-		u64 parts = instructions * counter->rate + counter->fraction;
+	for (u64 left = counting(model); left; left &= left - 1) {
+		struct counter *counter = &model->counters[__ffs(left)];
+		u64 parts = instructions * parts_per_instruction(counter) + counter->fraction;
 
-		if (!is_counting(model, counter))
-			continue;
-		counter->fraction = parts % RATE_UNIT;
-		add(model, counter, parts / RATE_UNIT);
+		counter->fraction = parts % PARTS;
+		counter->value += parts / PARTS;
+		if (counter->value > COUNTER_MASK)
+			note_overflow(model, __ffs(left));
+		counter->value &= COUNTER_MASK;
 	}
 }
 
@@ -111,12 +103,14 @@ static u64 instructions_to_overflow(const struct model *model)
 {
 	u64 soonest = MODEL_TIMER_NEVER;
 
-	for (int i = 0; i < PMU_MODEL_COUNTERS && !model->frozen; i++) {
-		const struct counter *counter = &model->counters[i];
+	for (u64 left = model->frozen ? 0 : counting(model); left; left &= left - 1) {
+		const struct counter *counter = &model->counters[__ffs(left)];
+		unsigned int parts = parts_per_instruction(counter);
 		u64 events = COUNTER_MASK + 1 - counter->value;
 
-		if (is_counting(model, counter) && (counter->control & ARCH_PERFMON_EVENTSEL_INT))
-			soonest = min(soonest, events * RATE_UNIT / counter->rate);
+		/* More events than this are hours away, and their parts would not fit. */
+		if (parts && events < BIT_ULL(46) && (counter->control & ARCH_PERFMON_EVENTSEL_INT))
+			soonest = min(soonest, events * PARTS / parts);
 	}
 	return soonest;
 }
@@ -204,20 +198,77 @@ void model_counters_write(unsigned int index, u64 value)
 	leave(model);
 }
 
+u64 model_counters_control(unsigned int index)
+{
+	return raw_cpu_ptr(&models)->counters[index].control;
+}
+
+void model_counters_program(unsigned int index, u64 control, unsigned int rate)
+{
+	u64 modes = rate && (control & ARCH_PERFMON_EVENTSEL_ENABLE) ? control & BOTH_MODES : 0;
+	struct model *model = enter(0);
+	u64 bit = BIT_ULL(index);
+
+	model->counters[index].control = control;
+	model->counters[index].rate = rate;
+	model->in_user = (model->in_user & ~bit) | (modes & ARCH_PERFMON_EVENTSEL_USR ? bit : 0);
+	model->in_kernel = (model->in_kernel & ~bit) | (modes & ARCH_PERFMON_EVENTSEL_OS ? bit : 0);
+	leave(model);
+}
+
+u64 model_counters_enabled(void)
+{
+	return ~raw_cpu_read(models.disabled);
+}
+
+/* The global control: only these counters count, if their own control lets them. */
+void model_counters_enable(u64 counters)
+{
+	struct model *model = enter(0);
+
+	model->disabled = ~counters;
+	leave(model);
+}
+
+/* The global status: the counters that have overflowed since they were acknowledged. */
+u64 model_counters_overflowed(void)
+{
+	struct model *model = enter(0);
+	u64 counters = model->overflowed;
+
+	leave(model);
+	return counters;
+}
+
+void model_counters_acknowledge(u64 counters)
+{
+	struct model *model = enter(0);
+
+	model->overflowed &= ~counters;
+	leave(model);
+}
+
+/* Put a counter @after events short of its overflow; with 0, it overflows now. */
+void model_counters_overflow(unsigned int index, u64 after)
+{
+	struct model *model = enter(0);
+
+	model->counters[index].value = -after & COUNTER_MASK;
+	if (!after)
+		note_overflow(model, index);
+	leave(model);
+}
+
 void pmu_model_set_user(bool user)
 {
 	struct model *model = raw_cpu_ptr(&models);
 
-	for (int i = 0; i < PMU_MODEL_COUNTERS; i++) {
-		const struct counter *counter = &model->counters[i];
-
-		if (counter->rate && (counter->control & BOTH_MODES) != BOTH_MODES) {
-			enter(0)->user = user;
-			leave(model);
-			return;
-		}
+	if (model->in_user == model->in_kernel) {
+		model->user = user;
+		return;
 	}
-	model->user = user;
+	enter(0)->user = user;
+	leave(model);
 }
 
 void pmu_model_do_nmi(struct pt_regs *regs, void (*handle)(struct pt_regs *regs))
@@ -236,64 +287,3 @@ void pmu_model_do_nmi(struct pt_regs *regs, void (*handle)(struct pt_regs *regs)
 	handle(regs);
 	pmu_model_set_user(user);
 }
-
-static bool is_ours(unsigned int msr)
-{
-	return msr >= MSR_K7_EVNTSEL0 && msr <= MSR_K7_PERFCTR3;
-}
-
-static u64 read_msr(unsigned int msr)
-{
-	if (!is_ours(msr))
-		return native_read_msr(msr);
-	if (msr >= MSR_K7_PERFCTR0)
-		return model_counters_read(msr - MSR_K7_PERFCTR0);
-	return raw_cpu_ptr(&models)->counters[msr - MSR_K7_EVNTSEL0].control;
-}
-
-static void write_control(unsigned int index, u64 control)
-{
-	struct model *model = enter(0);
-
-	model->counters[index].control = control;
-	model->counters[index].rate = rate_of(control);
-	leave(model);
-}
-
-static void write_msr(unsigned int msr, u32 low, u32 high)
-{
-	if (!is_ours(msr))
-		native_write_msr(msr, low, high);
-	else if (msr >= MSR_K7_PERFCTR0)
-		model_counters_write(msr - MSR_K7_PERFCTR0, (u64)high << 32 | low);
-	else
-		write_control(msr - MSR_K7_EVNTSEL0, (u64)high << 32 | low);
-}
-
-static u64 read_msr_safe(unsigned int msr, int *err)
-{
-	if (!is_ours(msr))
-		return native_read_msr_safe(msr, err);
-	*err = 0;
-	return read_msr(msr);
-}
-
-static int write_msr_safe(unsigned int msr, u32 low, u32 high)
-{
-	if (!is_ours(msr))
-		return native_write_msr_safe(msr, low, high);
-	write_msr(msr, low, high);
-	return 0;
-}
-
-/* Early enough for the calls through pv_ops to be patched with these. */
-static int __init pmu_model_setup(char *unused)
-{
-	pv_ops.cpu.read_msr = read_msr;
-	pv_ops.cpu.write_msr = write_msr;
-	pv_ops.cpu.read_msr_safe = read_msr_safe;
-	pv_ops.cpu.write_msr_safe = write_msr_safe;
-	boot_hpet_disable = true;	/* timer.c needs it */
-	return 0;
-}
-early_param("pmu_model", pmu_model_setup);

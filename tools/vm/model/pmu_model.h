@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The modelled AMD PMU of the x86-model target, as tests see it.
+ * The modelled PMUs of x86-model, x86-intel, x86-hybrid and x86-zen4, as tests see them.
  *
  * Modules that kpmc-vm builds can include <pmu_model.h> on any target. The
  * functions exist only where kpmc-vm defines PMU_MODEL as 1; where it is 0,
@@ -17,8 +17,7 @@
 
 #include <linux/types.h>
 
-#define PMU_MODEL_COUNTERS	4
-#define PMU_MODEL_ALL_COUNTERS	((1UL << PMU_MODEL_COUNTERS) - 1)
+#define PMU_MODEL_ALL_COUNTERS	(~0UL)
 
 struct pt_regs;
 
@@ -65,7 +64,7 @@ void pmu_model_nmi(pmu_model_hook_t handler, void *data);
 
 /**
  * pmu_model_overflow() - bring counters to their overflow
- * @counters: a mask of hardware counters. Those that are stopped are left alone,
+ * @counters: a mask of perf's hw.idx. Those that are stopped are left alone,
  *	and so are those that sample, or the watchdog would see a lockup
  * @after: the number of events that they still count first; 0 overflows now
  *
@@ -75,12 +74,12 @@ void pmu_model_nmi(pmu_model_hook_t handler, void *data);
 void pmu_model_overflow(unsigned long counters, u64 after);
 
 /**
- * pmu_model_move() - have perf move every event to the next hardware counter
+ * pmu_model_move() - have perf move every event to the next counter that can count it
  *
  * perf does so only with interrupts off, so a faithful hook calls this only
  * when the interrupted code has them on.
  *
- * Return: false if there is no event, or perf has the PMU disabled.
+ * Return: false if there is no event or no such counter, or perf has the PMU disabled.
  */
 bool pmu_model_move(void);
 
