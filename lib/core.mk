@@ -4,7 +4,7 @@
 
 kpmc-core := main.o features.o core/error.o core/module.o core/stats.o
 kpmc-core += $(if $(CONFIG_ARM64),core/arch/arm64_stubs.o)
-kpmc-core += $(addprefix core/events/,events.o names.o ratios.o raw.o)
+kpmc-core += $(addprefix core/events/,causes.o events.o names.o parser.o ratios.o raw.o)
 kpmc-core += $(addprefix core/counters/,clock.o cores.o counters.o read.o set.o)
 kpmc-core += $(addprefix core/regions/,calibrate.o experiments.o histogram.o memory.o \
 	record.o region.o registry.o slow.o span.o state.o tally.o)

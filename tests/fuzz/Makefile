@@ -31,5 +31,9 @@ fuzz: $(O)/fuzzer
 $(O)/properties: properties.c $(INPUTS)
 	$(CC) $(FLAGS) -o $@ $(filter %.c,$^)
 
+# tests/host/test_spellings.py asks this what the kernel makes of a list.
+$(O)/describe: describe.c $(INPUTS)
+	$(CC) $(FLAGS) -o $@ $< $(shim-sources)
+
 $(O)/fuzzer: $(INPUTS)
 	clang $(FLAGS) -fsanitize=fuzzer -o $@ $(filter %.c,$^)

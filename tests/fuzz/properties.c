@@ -42,6 +42,13 @@ static u64 add_term(const char *name, unsigned int bits)
 	return value;
 }
 
+static u64 add_umask(enum kpmc_vendor vendor)
+{
+	u64 umask = add_term("umask", vendor == KPMC_VENDOR_INTEL ? 16 : 8);
+
+	return (umask & 0xff) << 8 | umask >> 8 << 40;
+}
+
 /* The layouts are those of the vendors' event select registers. */
 static u64 add_terms(enum kpmc_vendor vendor)
 {
@@ -53,10 +60,11 @@ static u64 add_terms(enum kpmc_vendor vendor)
 	config = add_term("event", vendor == KPMC_VENDOR_AMD ? 12 : 8);
 	config = (config & 0xff) | config >> 8 << 32;
 	config |= below(2) ? add_term("cmask", 8) << 24 : 0;
-	config |= below(2) ? add_term("umask", 8) << 8 : 0;
+	config |= below(2) ? add_umask(vendor) : 0;
 	config |= below(2) ? add_term("edge", 1) << 18 : 0;
 	config |= below(2) ? add_term("inv", 1) << 23 : 0;
 	config |= below(2) && vendor == KPMC_VENDOR_INTEL ? add_term("any", 1) << 21 : 0;
+	config |= below(2) && vendor == KPMC_VENDOR_INTEL ? add_term("eq", 1) << 36 : 0;
 	return config;
 }
 
@@ -96,6 +104,8 @@ static void try_list(void)
 		KPMC_VENDOR_INTEL, KPMC_VENDOR_AMD, KPMC_VENDOR_ARM,
 	};
 	unsigned int i, nr = 1 + below(KPMC_MAX_EVENTS);
+	/* Half of the lists have a group, from @first to @last. */
+	unsigned int first = below(2 * nr), last = first < nr ? first + below(nr - first) : first;
 	enum kpmc_vendor vendor = PICK(vendors);
 	struct kpmc_event meant[KPMC_MAX_EVENTS];
 	struct kpmc_events events;
@@ -104,9 +114,12 @@ static void try_list(void)
 	text[0] = '\0';
 	for (i = 0; i < nr; i++) {
 		add(i ? "," : "");
+		add(i == first ? "{" : "");
 		add_blanks(0);
 		add_event(&meant[i], i, vendor);
 		add_blanks(0);
+		add(i == last ? "}:k" : "");
+		meant[i].modifiers |= i >= first && i <= last ? KPMC_MOD_KERNEL : 0;
 	}
 
 	require(!kpmc_events_parse(&events, text, vendor, &error) && events.nr == nr, text);
@@ -145,7 +158,7 @@ static void try_command(void)
 
 static void damage(void)
 {
-	static const char syntax[] = ",/:=# \r0xr";
+	static const char syntax[] = ",/:=# \r0xr{}'-";
 	size_t size = strlen(text), at, run;
 	unsigned int n;
 

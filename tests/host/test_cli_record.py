@@ -133,8 +133,9 @@ def test_others_data_needs_force(kernel):
 
 @pytest.mark.parametrize("args, message", [
     (["-o", "no/folder", "-ebranches", "--force"], "cannot write no/folder"),
-    (["-a", "f\nreset *"], "holds a blank"), (["-e", "cycles\nreset *"], "holds a blank"),
-    (["-e", "cycles,,branches"], "an empty name"), (["-d", "0"], "-d takes a number"),
+    (["-a", "f\nreset *"], "holds a blank"), (["-e", "cycles\nreset *"], "a comma is missing"),
+    (["-e", "cycles,,branches"], "event 2 of the list is empty"),
+    (["-d", "0"], "-d takes a number"),
     (["b/*"], "no region matches 'b/*'"), (["sleep", "1"], "put -- before a command"),
 ])
 def test_a_mistake_changes_nothing(kernel, args, message):
@@ -151,6 +152,7 @@ def test_a_refusal_gives_the_kernels_cause(kernel):
 
 def test_vendor_names_become_raw_events(kernel, monkeypatch):
     monkeypatch.setenv("LIBPFM_FORCE_PMU", "skl")
+    monkeypatch.setenv("SYSFS_PATH", "/nonexistent")
     if "LONGEST_LAT_CACHE:MISS" not in kpmc("list", "--names", "events"):
         pytest.skip("this libpfm4 was built without Intel's tables")
     kpmc("record", "-d.01", "--force", "-e", "longest_lat_cache.miss:k,LONGEST_LAT_CACHE:MISS:c=1",

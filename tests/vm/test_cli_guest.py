@@ -217,7 +217,7 @@ def test_private_copies():
         guest.sh("kpmc record --copy kpmc_embedded --force -e instructions -I 5 -d 0.05")
         data, rows = recorded(guest)
         assert data["event_names"] == ["instructions"] and row in rows
-        assert "'events cycels' was refused: unknown event" in \
-            guest.run("kpmc record --copy kpmc_embedded --force -e cycels -d 1").stderr
+        assert "'events r8,r8' was refused: r8 is in the list twice" in \
+            guest.run("kpmc record --copy kpmc_embedded --force -e r8,r8 -d 1").stderr
         assert json.loads(guest.get(f"{folder}/snapshot.json"))["event_names"] == \
             ["cycles", "instructions"]

@@ -42,6 +42,9 @@ class TestArm64:
         for text, cause in {
             "cycles,instructons": "unknown event 'instructons'; the nearest is 'instructions'",
             "cycles,LLC-load-misses": "LLC-load-misses on CPU 0: not on this CPU",
+            "LLC-load-misses:k": "; this CPU has cycles",
+            "inst_retired": "only the kpmc command resolves",
+            "{cycles,instructions}:S": "'S' is for sampling",
             f"{SEVEN},ref-cycles": "ref-cycles on CPU 0: not on this CPU",
             f"{SEVEN},r11": "r11 on CPU 0: no free counter",
             f"{SEVEN},time,r11": "r11: a list has at most 8 events",
@@ -53,6 +56,13 @@ class TestArm64:
         after = run(guest, "work", 5)
         assert (after["calls"], after["epoch"]) == (10, before["epoch"])
         assert_reads(after, 100)
+
+    def test_perfs_spellings_count(self, guest, subject):
+        guest.control("events {r08,cycles/name='a,b'/}:k,instructions:k:u,0:1")
+        row = run(guest, "work", 10)
+        assert list(row["events"]) == ["r08:k", "a,b", "instructions:k:u", "0:1"]
+        for event in row["events"]:
+            assert_reads(row, 100, event)
 
     def test_a_refusal_leaves_the_idle_status_alone(self, guest):
         before = guest.read("status")

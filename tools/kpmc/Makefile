@@ -27,8 +27,9 @@ shim-objects := $(patsubst $(TOP)/%.c,$(O)/shim/%.o,$(shim-sources))
 objects := $(patsubst $(src)/%.c,$(O)/%.o,$(sources)) $(shim-objects)
 
 # A report can show more events at once than the kernel counts; see model/ratio.c.
-$(shim-objects) $(O)/model/ratio.o: cflags += $(shim-flags) -DKPMC_MAX_EVENTS=32
-$(shim-objects) $(O)/model/ratio.o: $(src)/shim/shim.mk | $(shim-headers)
+shim-users := $(shim-objects) $(O)/model/ratio.o $(O)/system/events.o
+$(shim-users): cflags += $(shim-flags) -DKPMC_MAX_EVENTS=32
+$(shim-users): $(src)/shim/shim.mk | $(shim-headers)
 $(O)/main.o: $(TOP)/dkms.conf
 
 $(O)/kpmc: $(objects)

@@ -14,6 +14,7 @@
 #include "core/counters/clock.h"
 #include "core/counters/cores.h"
 #include "core/counters/set.h"
+#include "core/events/names.h"
 
 #define CHECK_LOOPS	2000
 #define CHECK_TIMINGS	4
@@ -115,6 +116,8 @@ static const char *kpmc_set_explain(int code, const struct kpmc_event *event,
 		return "a security module forbids counters";
 	if (code == -EBUSY)
 		return "the PMU is reserved by another user";
+	if (code == -ENXIO)
+		return "it needs an extra register of the PMU, which hypervisors hide from guests";
 	if (code != -ENOENT && code != -ENODEV && !kpmc_perf_refused_attr(code))
 		return "cannot create its counter";
 	if (!type->pmu_name[0])
@@ -126,6 +129,29 @@ static const char *kpmc_set_explain(int code, const struct kpmc_event *event,
 	if (kpmc_set_opens_without(event, KPMC_MOD_WORLDS, cpu, type))
 		return "this PMU cannot count guest and host as asked";
 	return "not on this CPU";
+}
+
+/* If @cpu lacks @event in any form, the name of a similar event that it has. Otherwise NULL. */
+static const char *kpmc_set_find_substitute(const struct kpmc_event *event, unsigned int cpu,
+					    const struct kpmc_core_type *type)
+{
+	struct kpmc_event other = *event;
+	const char *name = NULL;
+
+	other.modifiers = 0;
+	while (!kpmc_set_opens_without(&other, 0, cpu, type)) {
+		name = kpmc_names_substitute(&other);
+		if (!name)
+			break;
+	}
+	return name;
+}
+
+/* Intel's driver silently clears the bits that the CPU lacks, and so counts another event. */
+static bool kpmc_set_lost_bits(const struct kpmc_event *event, const struct perf_event *counter)
+{
+	return kpmc_arch_vendor() == KPMC_VENDOR_INTEL && event->type == PERF_TYPE_RAW &&
+	       (event->config & ~counter->hw.config & (KPMC_INTEL_EQ | KPMC_INTEL_UMASK2));
 }
 
 int kpmc_set_find_lost(const struct kpmc_set *set)
@@ -153,9 +179,13 @@ static int kpmc_set_add_counter(struct kpmc_set *set, const struct kpmc_event *e
 	struct perf_event *counter = kpmc_set_create_event(event, target, type);
 	int ret = PTR_ERR_OR_ZERO(counter);
 
-	if (ret)
-		return kpmc_fail(error, ret, "%s on CPU %u: %s (%pe)", event->name, target->cpu,
-				 kpmc_set_explain(ret, event, target, type), counter);
+	if (ret) {
+		const char *other = kpmc_set_find_substitute(event, target->cpu, type);
+
+		return kpmc_fail(error, ret, "%s on CPU %u: %s (%pe)%s%s", event->name, target->cpu,
+				 kpmc_set_explain(ret, event, target, type), counter,
+				 other ? "; this CPU has " : "", other ?: "");
+	}
 
 	set->position[set->nr_counters] = set->nr;
 	set->counter[set->nr_counters++] = counter;
@@ -163,6 +193,10 @@ static int kpmc_set_add_counter(struct kpmc_set *set, const struct kpmc_event *e
 	set->direct &= set->pausable;
 	if (kpmc_event_always_counts(event))
 		set->steady |= BIT(set->nr);
+
+	if (kpmc_set_lost_bits(event, counter))
+		return kpmc_fail(error, -EINVAL, "%s on CPU %u: %s", event->name, target->cpu,
+				 "this PMU has no 'eq', and no 'umask' over 0xff");
 
 	/* Creation succeeds on a full PMU, and leaves a pinned event in the error state. */
 	return kpmc_set_find_lost(set) < 0 ? 0 : kpmc_set_fail_busy(event, target->cpu, error);

@@ -30,6 +30,10 @@
 #define KPMC_MOD_LEVELS		(KPMC_MOD_USER | KPMC_MOD_KERNEL | KPMC_MOD_HV)
 #define KPMC_MOD_WORLDS		(KPMC_MOD_GUEST | KPMC_MOD_HOST)
 
+/* Bits of config that Intel added with version 6 of its PMU. */
+#define KPMC_INTEL_EQ		BIT_ULL(36)
+#define KPMC_INTEL_UMASK2	GENMASK_ULL(47, 40)
+
 struct kpmc_event {
 	char name[KPMC_EVENT_NAME_SIZE];
 	char pmu[KPMC_PMU_NAME_SIZE];	/* the one core type that counts it, or empty */
@@ -37,6 +41,7 @@ struct kpmc_event {
 	u32 modifiers;
 	u64 config;
 	u64 config1;
+	u64 config2;
 };
 
 struct kpmc_events {

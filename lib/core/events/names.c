@@ -75,6 +75,71 @@ static bool known_event(unsigned int n, struct known_event *known)
 	return true;
 }
 
+const char *kpmc_names_skip(const char *text, const char *words, char separator)
+{
+	while (*words) {
+		size_t length = strchrnul(words, ' ') - words;
+
+		if (!strncasecmp(text, words, length) &&
+		    (!text[length] || text[length] == separator))
+			return text + length;
+		words = skip_spaces(words + length);
+	}
+	return NULL;
+}
+
+#define CACHE_ID	GENMASK(7, 0)
+#define CACHE_OP	GENMASK(15, 8)
+#define CACHE_RESULT	GENMASK(23, 16)
+
+/* perf's other words for the three parts of a cache event. */
+static const struct cache_word {
+	const char *words;
+	u32 part;
+	u32 config;
+} cache_words[] = {
+	{ "L1-dcache l1-d l1d L1-data", CACHE_ID, PERF_COUNT_HW_CACHE_L1D },
+	{ "L1-icache l1-i l1i L1-instruction", CACHE_ID, PERF_COUNT_HW_CACHE_L1I },
+	{ "LLC L2", CACHE_ID, PERF_COUNT_HW_CACHE_LL },
+	{ "dTLB d-tlb Data-TLB", CACHE_ID, PERF_COUNT_HW_CACHE_DTLB },
+	{ "iTLB i-tlb Instruction-TLB", CACHE_ID, PERF_COUNT_HW_CACHE_ITLB },
+	{ "branch branches bpu btb bpc", CACHE_ID, PERF_COUNT_HW_CACHE_BPU },
+	{ "node", CACHE_ID, PERF_COUNT_HW_CACHE_NODE },
+	{ "load loads read", CACHE_OP, ACCESS(READ, ACCESS) },
+	{ "store stores write", CACHE_OP, ACCESS(WRITE, ACCESS) },
+	{ "prefetch prefetches speculative-read speculative-load", CACHE_OP,
+	  ACCESS(PREFETCH, ACCESS) },
+	{ "refs Reference ops access", CACHE_RESULT, ACCESS(READ, ACCESS) },
+	{ "misses miss", CACHE_RESULT, ACCESS(READ, MISS) },
+};
+
+/* A cache, and then at most one operation and one result, in either order. */
+static bool kpmc_names_parse_cache(struct kpmc_event *event, const char *name)
+{
+	const struct cache_word *word = cache_words;
+	u32 wanted = CACHE_ID, seen = 0, config = 0;
+
+	while (word < cache_words + ARRAY_SIZE(cache_words)) {
+		const char *rest = kpmc_names_skip(name, word->words, '-');
+
+		if (!rest || !(word->part & wanted)) {
+			word++;
+			continue;
+		}
+		config |= word->config;
+		if (!*rest) {
+			event->type = PERF_TYPE_HW_CACHE;
+			event->config = config;
+			return true;
+		}
+		seen |= word->part;
+		wanted = ~seen;
+		name = rest + 1;
+		word = cache_words;
+	}
+	return false;
+}
+
 bool kpmc_names_parse(struct kpmc_event *event, char *name)
 {
 	struct known_event known;
@@ -88,7 +153,22 @@ bool kpmc_names_parse(struct kpmc_event *event, char *name)
 		event->config = known.config;
 		return true;
 	}
-	return false;
+	return kpmc_names_parse_cache(event, name);
+}
+
+const char *kpmc_names_substitute(struct kpmc_event *event)
+{
+	bool misses = event->config & CACHE_RESULT;
+
+	if (event->type == PERF_TYPE_HARDWARE && event->config != PERF_COUNT_HW_CPU_CYCLES) {
+		event->config = PERF_COUNT_HW_CPU_CYCLES;
+		return "cycles";
+	}
+	if (event->type != PERF_TYPE_HW_CACHE)
+		return NULL;
+	event->type = PERF_TYPE_HARDWARE;
+	event->config = misses ? PERF_COUNT_HW_CACHE_MISSES : PERF_COUNT_HW_CACHE_REFERENCES;
+	return misses ? "cache-misses" : "cache-references";
 }
 
 /*
@@ -121,7 +201,7 @@ static unsigned int distance(const char *name, const struct known_event *known)
 	return least * sizeof(known->name) + row[length];
 }
 
-int kpmc_names_refuse(const char *name, struct kpmc_error *error)
+int kpmc_names_refuse(struct kpmc_parser *parser, const char *name)
 {
 	struct known_event known, nearest = {};
 	unsigned int n, least = UINT_MAX;
@@ -134,6 +214,6 @@ int kpmc_names_refuse(const char *name, struct kpmc_error *error)
 			nearest = known;
 		}
 	}
-	return kpmc_fail(error, -EINVAL, "unknown event '%.64s'; the nearest is '%s'", name,
-			 nearest.name);
+	return kpmc_fail(parser->error, -EINVAL, "unknown event '%.64s'; the nearest is '%s'%s",
+			 name, nearest.name, parser->advice);
 }

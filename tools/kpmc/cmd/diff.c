@@ -50,16 +50,16 @@ struct diff {
 	char *reason;		/* for @gate */
 };
 
+static void select_event(const char *event, void *events)
+{
+	save_set(events, event, json_true());
+}
+
 static void select_events(struct diff *d, const char *list)
 {
-	char *event;
-
 	if (!d->all.events)
 		d->all.events = must(json_object());
-	while ((event = events_next(&list))) {
-		save_set(d->all.events, event, json_true());
-		free(event);
-	}
+	events_split(list, select_event, d->all.events);
 }
 
 static void parse_options(struct diff *d, int argc, char **argv)

@@ -27,6 +27,7 @@
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
 #define GENMASK_ULL(high, low)	((~0ULL >> (63 - (high))) & (~0ULL << (low)))
+#define GENMASK(high, low)	GENMASK_ULL(high, low)
 #define ARRAY_SIZE(a)		(sizeof(a) / sizeof(*(a)))
 #define min3(a, b, c)		min(min(a, b), c)
 

@@ -1,15 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Event names: the kernel knows perf's, and libpfm4 turns the vendors' into raw ones. */
-#include <perfmon/pfmlib_perf_event.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
-
+/*
+ * Event lists. The grammar is the kernel's own parser, lib/core/events/, and what
+ * that takes is passed on as it is. Any other event is read again for each core
+ * type, with the names and terms of sysfs and libpfm4 added, and passed on as
+ * numbers with a name.
+ */
+#include "core/events/causes.h"
+#include "core/events/raw.h"
 #include "system/events.h"
-#include "system/kernel.h"
+#include "system/libpfm.h"
+#include "system/sysfs.h"
 
-#define MAX_NAME	63
+#define ADVICE	"; see 'kpmc list events'"
+
+/* One reading of one event, for one core type. */
+struct reading {
+	struct kpmc_parser parser;	/* first, so that look_up() finds the rest */
+	struct kpmc_error error;
+	struct kpmc_event event;
+	const struct core_pmu *pmu;
+	bool bare;		/* it was written without slashes */
+	bool named;		/* a name was found */
+	const char *cause;	/* why libpfm4 refused a name that it knows */
+};
 
 static const char * const hardware[] = {
 	[PERF_COUNT_HW_CPU_CYCLES]		= "cycles",
@@ -53,176 +66,341 @@ bool events_generic(size_t i, struct generic_event *event)
 	return true;
 }
 
-/* Split off the next event, allocated, or return NULL. Commas inside cpu/.../ do not split. */
-char *events_next(const char **list)
+/* Call @take with each event of @list. The members of a group come with its modifiers. */
+void events_split(const char *list, void (*take)(const char *event, void *data), void *data)
 {
-	const char *start = *list, *end, *last;
-	bool inside = false;
+	char text[KPMC_EVENTS_TEXT_SIZE] = "";
+	struct kpmc_error error;
+	struct kpmc_parser parser = { .error = &error };
 
-	if (!start)
-		return NULL;
-	start += strspn(start, " ");
-	for (end = start; *end && (*end != ',' || inside); end++)
-		inside ^= *end == '/';
-	for (last = end; last > start && last[-1] == ' ';)
-		last--;
-	if (last == start)
-		die("the event list has an empty name in it");
-	*list = *end ? end + 1 : NULL;
-	return must(strndup(start, last - start));
+	if (kpmc_parser_start(&parser, text, list))
+		die("%s", error.text);
+	while (parser.rest) {
+		if (kpmc_parser_next(&parser))
+			die("%s", error.text);
+		take(parser.spec, data);
+	}
 }
 
-static bool is_generic(const char *name)
+/* These return what kpmc_parser's look_up() does. */
+static int apply_term(struct reading *r, const char *key, const char *value)
 {
-	struct generic_event event;
+	u64 *words[] = { &r->event.config, &r->event.config1, &r->event.config2 };
+	struct term_format format;
 
-	for (size_t i = 0; events_generic(i, &event); i++)
-		if (!strcasecmp(event.name, name))
+	if (!sysfs_format(r->pmu, key, &format))
+		return 0;
+	if (format.word >= ARRAY_SIZE(words))
+		return kpmc_causes_refuse(&r->parser, "kpmc sets only config, config1 and config2");
+	return kpmc_raw_parse_field(&r->parser, words[format.word], format.bits, key, value) ?: 1;
+}
+
+static int apply_sysfs_name(struct reading *r, const char *name)
+{
+	char *terms = sysfs_event(r->pmu, name), *rest = terms;
+	int ret = !!terms;
+
+	while (rest && ret > 0) {
+		char *value = strsep(&rest, ","), *key = strsep(&value, "=");
+
+		ret = kpmc_causes_check(&r->parser, KPMC_PART_TERM, key);
+		if (!ret && same(key, "config"))
+			ret = kpmc_raw_parse_field(&r->parser, &r->event.config, U64_MAX, key,
+						   value) ?: 1;
+		ret = ret ?: apply_term(r, key, value) ?:
+		      kpmc_causes_refuse(&r->parser, "sysfs defines it by an unknown term");
+	}
+	free(terms);
+	return ret;
+}
+
+/* A name of libpfm4's may have a value in it, as "UOPS_ISSUED:ANY:c=1" has. */
+static int apply_libpfm_name(struct reading *r, const char *key, const char *value)
+{
+	char *name = xasprintf("%s%s%s", key, value ? "=" : "", value ?: "");
+	struct libpfm_event found;
+	bool known = libpfm_encode(name, r->pmu, &found, &r->cause);
+
+	free(name);
+	/* No term can be added to a generic event. */
+	if (!known || (found.type != PERF_TYPE_RAW && !r->bare))
+		return 0;
+	r->event.type = found.type;
+	r->event.config |= found.config;
+	r->event.config1 |= found.config1;
+	r->event.modifiers |= (found.user_only ? KPMC_MOD_USER : 0) |
+			      (found.kernel_only ? KPMC_MOD_KERNEL : 0);
+	return 1;
+}
+
+static int look_up(struct kpmc_parser *parser, struct kpmc_event *event, const char *key,
+		   const char *value)
+{
+	struct reading *r = (struct reading *)parser;
+	int ret = r->bare ? 0 : apply_term(r, key, value);
+
+	if (ret || !*key)
+		return ret;
+	ret = (value ? 0 : apply_sysfs_name(r, key)) ?: apply_libpfm_name(r, key, value);
+	if (ret && r->named)
+		return kpmc_causes_refuse(parser, "give only one event's name");
+	r->named |= ret;
+	return ret;
+}
+
+static int read_event(struct reading *r, const char *spec, enum kpmc_vendor vendor)
+{
+	r->parser = (struct kpmc_parser){
+		.vendor = vendor, .error = &r->error, .advice = ADVICE,
+		.look_up = r->pmu ? look_up : NULL,
+	};
+	strscpy(r->parser.spec, spec, sizeof(r->parser.spec));
+	return kpmc_parser_read(&r->parser, &r->event);
+}
+
+/* Whether @given means @pmu. As in perf, "armv8_pmuv3" also means "armv8_pmuv3_0". */
+static bool means_pmu(const char *given, const struct core_pmu *pmu)
+{
+	const char *rest = pmu->name + strlen(given);
+
+	if (!*given)
+		return true;
+	if (strncmp(given, pmu->name, strlen(given)))
+		return false;
+	return !*rest || (*rest == '_' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]);
+}
+
+static bool is_core_pmu(const char *given)
+{
+	size_t nr;
+	const struct core_pmu *pmus = sysfs_core_pmus(&nr);
+
+	for (size_t i = 0; i < nr; i++)
+		if (same(given, pmus[i].name))
 			return true;
 	return false;
 }
 
-/* libpfm4 also knows uncore, software and tracepoint events, which a region cannot read. */
-static bool is_core_pmu(const pfm_pmu_info_t *pmu)
+/* The kernel knows its vendor, and has the last word on terms that only some vendors have. */
+static bool kernel_parses(const char *spec, struct reading *r)
 {
-	return pmu->is_present && pmu->type == PFM_PMU_TYPE_CORE;
-}
-
-static bool is_core_event(int index)
-{
-	pfm_event_info_t event = { .size = sizeof(event) };
-	pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
-
-	return pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
-	       pfm_get_pmu_info(event.pmu, &pmu) == PFM_SUCCESS && is_core_pmu(&pmu);
-}
-
-static char *spell_generic(const struct perf_event_attr *attr, const char *modifiers)
-{
-	struct generic_event event;
-
-	for (size_t i = 0; events_generic(i, &event); i++)
-		if (event.type == attr->type && event.config == attr->config)
-			return xasprintf("%s%s%s", event.name, *modifiers ? ":" : "", modifiers);
-	return NULL;
-}
-
-/* The event keeps the name it was asked for by. */
-static char *spell_raw(const struct perf_event_attr *attr, const char *name, const char *modifiers)
-{
-	char *spelled = xasprintf("cpu/config=%#llx", (unsigned long long)attr->config);
-	size_t length = strlen(name);
-
-	if (attr->config1)
-		append(&spelled, ",config1=%#llx", (unsigned long long)attr->config1);
-	/* The end tells two long names apart better than the start. */
-	name += length > MAX_NAME ? length - MAX_NAME : 0;
-	append(&spelled, ",name=%s/%s", name, modifiers);
-	return spelled;
-}
-
-/* NULL if libpfm4 does not know @name, which is @event without its @modifiers. */
-static char *encode_with_libpfm(const char *event, const char *name, const char *modifiers)
-{
-	struct perf_event_attr attr = {};
-	pfm_perf_encode_arg_t arg = { .attr = &attr, .size = sizeof(arg) };
-	int error = pfm_initialize();
-	char *generic;
-
-	if (error != PFM_SUCCESS)
-		return NULL;
-	error = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arg);
-	if (error == PFM_ERR_NOTFOUND)
-		return NULL;
-	if (error != PFM_SUCCESS)
-		die("event '%s': %s; see 'kpmc list events'", event, pfm_strerror(error));
-	if (!*modifiers && attr.exclude_user != attr.exclude_kernel)
-		modifiers = attr.exclude_user ? "k" : "u";
-	generic = spell_generic(&attr, modifiers);
-	if (generic)
-		return generic;
-	if (!is_core_event(arg.idx))
-		die("event '%s' is not counted by the core's own PMU, so a region cannot read it",
-		    event);
-	return spell_raw(&attr, event, modifiers);
-}
-
-/* An unknown name is passed on unchanged: the kernel refuses it, and suggests the nearest. */
-static char *resolve_event(const char *event)
-{
-	char *name = xstrdup(event), *colon = strrchr(name, ':'), *resolved = NULL;
-	const char *modifiers = "";
-
-	if (colon && colon[1] && !colon[1 + strspn(colon + 1, "ukhGH")]) {
-		*colon = '\0';
-		modifiers = colon + 1;
+	for (enum kpmc_vendor vendor = KPMC_VENDOR_OTHER; vendor <= KPMC_VENDOR_ARM; vendor++) {
+		*r = (struct reading){};
+		if (!read_event(r, spec, vendor))
+			return true;
 	}
-	if (!strchr(name, '/') && !is_generic(name))
-		resolved = encode_with_libpfm(event, name, modifiers);
-	free(name);
-	return resolved ?: xstrdup(event);
+	return false;
+}
+
+/*
+ * "A:B:k" as "cpu/A:B/k", allocated. The kernel ends a name at its first colon, but
+ * libpfm4's names go on, with letters that perf would take for modifiers.
+ */
+static char *put_in_slashes(const char *spec)
+{
+	const char *end = spec + strlen(spec), *colon;
+
+	while ((colon = memrchr(spec, ':', end - spec)) && colon + 1 < end &&
+	       colon + 1 + strspn(colon + 1, "ukhGHp") == end)
+		end = colon;
+	return xasprintf("cpu/%.*s/%s", (int)(end - spec), spec, end);
+}
+
+/* libpfm4 also knows perf's software events, but does not say that this is what they are. */
+static bool has_own_cause(const char *spec)
+{
+	struct reading r = {};
+
+	return read_event(&r, spec, KPMC_VENDOR_OTHER) && !strstr(r.error.text, ADVICE) &&
+	       !r.event.pmu[0];
+}
+
+/* Why @r has failed, allocated; or NULL if looking up names has added nothing to that. */
+static char *explain(const struct reading *r, const char *spec)
+{
+	const char *text = r->error.text;
+	size_t quoted = strlen(r->parser.spec);
+
+	if (!r->named && r->cause && !has_own_cause(spec))
+		return xasprintf("event '%s': %s" ADVICE, spec, r->cause);
+	if (!r->named && r->bare)
+		return NULL;
+	/* Quote what the user wrote, not what put_in_slashes() made of it. */
+	if (!strncmp(text, r->parser.spec, quoted))
+		return xasprintf("%s%s", spec, text + quoted);
+	return xstrdup(text);
+}
+
+/* Whether @spec is an event of @r's core type. If not, and there is more to say, sets @refusal. */
+static bool read_for_pmu(struct reading *r, const char *spec, char **refusal)
+{
+	char *text = r->bare ? put_in_slashes(spec) : xstrdup(spec);
+	int ret = read_event(r, text, KPMC_VENDOR_OTHER);
+
+	free(text);
+	if (!means_pmu(r->event.pmu, r->pmu))
+		return false;
+	if (!ret && (r->named || !r->bare))
+		return true;
+
+	/* A core type that has the name knows best what else is wrong. */
+	if (!*refusal || r->named) {
+		free(*refusal);
+		*refusal = explain(r, spec);
+	}
+	return false;
+}
+
+/* Nothing that was looked up applies to @spec. */
+static void __noreturn refuse(const char *spec)
+{
+	struct reading r = {};
+	const char *pmu = r.event.pmu;
+
+	read_event(&r, spec, KPMC_VENDOR_OTHER);
+	if (!*pmu)
+		die("%s", r.error.text);
+	if (sysfs_pmu_has(pmu, "type"))
+		die("%s: '%s' is an uncore or system PMU; kpmc reads only the core's own", spec,
+		    pmu);
+	die("%s: this machine has no PMU and no event called '%s'" ADVICE, spec, pmu);
+}
+
+static bool find_generic(const struct kpmc_event *event, struct generic_event *generic)
+{
+	for (size_t i = 0; events_generic(i, generic); i++)
+		if (generic->type == event->type && generic->config == event->config)
+			return true;
+	return false;
+}
+
+/* Add @r's event to @list, for the PMU called @pmu, under @name. */
+static void spell(char **list, const struct reading *r, const char *pmu, const char *name)
+{
+	const char *quote = strpbrk(name, ",/") ? "'" : "";
+	const struct kpmc_event *event = &r->event;
+	size_t length = strlen(name);
+	struct generic_event generic;
+	bool is_generic = find_generic(event, &generic);
+
+	append(list, "%s", *list ? "," : "");
+	if (is_generic && r->bare) {
+		append(list, "%s%s", generic.name, event->modifiers ? ":" : "");
+	} else {
+		if (is_generic)
+			append(list, "%s/%s", pmu, generic.name);
+		else
+			append(list, "%s/config=%#llx", pmu, event->config);
+		if (event->config1)
+			append(list, ",config1=%#llx", event->config1);
+		if (event->config2)
+			append(list, ",config2=%#llx", event->config2);
+		/* The end tells two long names apart better than the start. */
+		name += length < KPMC_EVENT_NAME_SIZE ? 0 : length - (KPMC_EVENT_NAME_SIZE - 1);
+		append(list, ",name=%s%s%s/", quote, name, quote);
+	}
+	for (int i = 0; i < 5; i++)
+		if (event->modifiers & BIT(i))
+			append(list, "%c", "ukhGH"[i]);
+}
+
+static bool count_alike(const struct kpmc_event *a, const struct kpmc_event *b)
+{
+	return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
+	       a->config2 == b->config2;
+}
+
+/*
+ * A code may mean something else on another core type. So unless all types agree,
+ * each that has the event gets an entry of its own, which is n/a on the others.
+ * Returns false if none has it.
+ */
+static bool resolve_for_each_pmu(const char *spec, char **list)
+{
+	size_t nr_pmus, nr = 0, nr_alike = 0;
+	const struct core_pmu *pmus = sysfs_core_pmus(&nr_pmus);
+	struct reading *found;
+	char *refusal = NULL;
+	const char *name;
+
+	found = xcalloc(nr_pmus, sizeof(*found));
+	for (size_t i = 0; i < nr_pmus; i++) {
+		memset(&found[nr], 0, sizeof(*found));
+		found[nr].pmu = &pmus[i];
+		found[nr].bare = !strchr(spec, '/');
+		if (read_for_pmu(&found[nr], spec, &refusal))
+			nr_alike += count_alike(&found->event, &found[nr++].event);
+	}
+	if (!nr && refusal)
+		die("%s", refusal);
+
+	name = found->event.name[0] ? found->event.name : spec;
+	if (nr_alike == nr_pmus)
+		spell(list, found, "cpu", name);
+	for (size_t i = 0; i < nr && nr_alike < nr_pmus; i++) {
+		const char *pmu = found[i].pmu->name;
+		char *own = nr > 1 ? xasprintf("%s.%s", pmu, name) : xstrdup(name);
+
+		spell(list, &found[i], pmu, own);
+		free(own);
+	}
+	free(refusal);
+	free(found);
+	return nr;
+}
+
+static void resolve_event(const char *spec, void *data)
+{
+	struct reading plain;
+	bool parses = kernel_parses(spec, &plain);
+	const char *pmu = plain.event.pmu;
+	char **list = data;
+
+	/* In "X/cmask=1/" the kernel takes any X for a PMU, but it may be an event's name. */
+	if (!parses || (*pmu && !is_core_pmu(pmu))) {
+		if (resolve_for_each_pmu(spec, list))
+			return;
+		if (!parses || sysfs_pmu_has(pmu, "cpumask"))
+			refuse(spec);
+	}
+	append(list, "%s%s", *list ? "," : "", spec);
 }
 
 /* The list as the kernel's "events" command takes it, allocated. */
 char *events_resolve(const char *list)
 {
-	char *all = NULL, *event;
+	char *resolved = NULL;
 
-	while ((event = events_next(&list))) {
-		char *resolved;
-
-		kernel_check_word("event", event);
-		resolved = resolve_event(event);
-		append(&all, "%s%s", all ? "," : "", resolved);
-		free(resolved);
-		free(event);
-	}
-	return all;
+	events_split(list, resolve_event, &resolved);
+	return resolved;
 }
 
-static void show_event(const pfm_event_info_t *event, const char *prefix,
-		       void (*show)(const char *, const char *, void *), void *data)
+struct lister {
+	const struct core_pmu *pmu;
+	void (*show)(const char *name, const char *about, void *data);
+	void *data;
+};
+
+/* Some of a PMU's events are only for sampling. */
+static void show_if_counted(const char *name, const char *about, void *data)
 {
-	bool any = false;
-	char name[256];
+	struct lister *lister = data;
+	struct reading r = { .pmu = lister->pmu };
 
-	for (int i = 0; i < event->nattrs; i++) {
-		pfm_event_attr_info_t attr = { .size = sizeof(attr) };
-
-		if (pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &attr) != PFM_SUCCESS ||
-		    attr.type != PFM_ATTR_UMASK)
-			continue;
-		snprintf(name, sizeof(name), "%s%s:%s", prefix, event->name, attr.name);
-		show(name, attr.desc, data);
-		any = true;
-	}
-	snprintf(name, sizeof(name), "%s%s", prefix, event->name);
-	if (!any)
-		show(name, event->desc, data);
+	if (!read_event(&r, name, KPMC_VENDOR_OTHER))
+		lister->show(name, about, lister->data);
 }
 
-/* The events of the first core PMU need no prefix. */
+/* The events that are not generic: those of sysfs, and then libpfm4's. */
 void events_list_vendor(void (*show)(const char *name, const char *about, void *data), void *data)
 {
-	char prefix[64] = "";
-	bool first = true;
+	size_t nr;
+	const struct core_pmu *pmus = sysfs_core_pmus(&nr);
 
-	if (pfm_initialize() != PFM_SUCCESS)
-		return;
-	/* PFM_PMU_MAX is the header's; a newer library has more. */
-	for (int id = PFM_PMU_NONE; id < 4 * PFM_PMU_MAX; id++) {
-		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+	for (size_t i = 0; i < nr; i++) {
+		struct lister lister = { &pmus[i], show, data };
 
-		if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !is_core_pmu(&pmu))
-			continue;
-		if (!first)
-			snprintf(prefix, sizeof(prefix), "%s::", pmu.name);
-		first = false;
-		for (int i = pmu.first_event; i != -1; i = pfm_get_event_next(i)) {
-			pfm_event_info_t event = { .size = sizeof(event) };
-
-			if (pfm_get_event_info(i, PFM_OS_NONE, &event) == PFM_SUCCESS)
-				show_event(&event, prefix, show, data);
-		}
+		sysfs_list_events(&pmus[i], show_if_counted, &lister);
 	}
+	libpfm_list_events(show, data);
 }

@@ -12,7 +12,7 @@ struct generic_event {
 };
 
 bool events_generic(size_t i, struct generic_event *event);
-char *events_next(const char **list);
+void events_split(const char *list, void (*take)(const char *event, void *data), void *data);
 char *events_resolve(const char *list);
 void events_list_vendor(void (*show)(const char *name, const char *about, void *data), void *data);
 
