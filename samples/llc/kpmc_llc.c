@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Last-level cache misses of each core. Load this, then: cat /sys/kernel/debug/kpmc_llc
+ * Cache misses of each core. Load this, then: cat /sys/kernel/debug/kpmc_llc
+ *
+ * "cache-misses" is the last level on Intel, the L2 on AMD Zen and the L1 on Arm.
+ * Many machines lack "LLC-load-misses": every Zen, and Intel's guests under KVM.
  */
 #include <kpmc/counter.h>
 #include <linux/debugfs.h>
 #include <linux/module.h>
 #include <linux/seq_file.h>
 
-static char *event = "LLC-load-misses";
+static char *event = "cache-misses";
 module_param(event, charp, 0444);
-MODULE_PARM_DESC(event, "What to count (default LLC-load-misses)");
+MODULE_PARM_DESC(event, "What to count (default cache-misses)");
 
 static struct kpmc_counter *counter;
 static struct dentry *file;
@@ -49,5 +52,5 @@ static void __exit llc_exit(void)
 
 module_init(llc_init);
 module_exit(llc_exit);
-MODULE_DESCRIPTION("kpmc sample: last-level cache misses of each core");
+MODULE_DESCRIPTION("kpmc sample: cache misses of each core");
 MODULE_LICENSE("GPL");

@@ -90,7 +90,8 @@ def test_the_sample_shows_each_core(guest):
     if guest.machine.target == "x86-model":
         parameters = []
     else:
-        assert "LLC-load-misses on CPU 0: not on" in guest.run("insmod kpmc_llc.ko").log
+        log = guest.run("insmod kpmc_llc.ko").log
+        assert "cache-misses on CPU 0: not on" in log and "this CPU has cycles" in log
         parameters = ["event=instructions"]
     with guest.loaded("kpmc_llc", *parameters):
         _, *lines = guest.read(f"{DEBUG}/kpmc_llc").splitlines()
