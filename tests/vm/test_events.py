@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Event lists on real drivers, on a poor PMU and on none. KUnit has the encodings."""
 
+import json
 import re
 
 import pytest
@@ -170,3 +171,23 @@ class TestNoPmu:
             (core,) = guest.snapshot()["core_types"]
             assert (core["state"], core["self_check"]) == ("degraded", "failed")
             assert drops(run(guest, "empty", 3)) == {"counter_lost": 3}
+
+
+class TestHybrid:
+    guest = guest_fixture(machine("x86-hybrid", modules=["subject"]), scope="class")
+
+    def test_bits_that_the_driver_would_clear_are_refused(self, guest):
+        for text in "cpu/event=0xc0,eq/", "cpu/event=0xc0,umask=0x100/":
+            assert "this PMU has no 'eq', and no 'umask' over 0xff" in \
+                guest.refused(f"events {text}\n")
+
+    def test_a_missing_register_is_explained_and_the_substitute_works(self, guest):
+        refusal = guest.refused("events LLC-load-misses\n")
+        assert "needs an extra register" in refusal and "this CPU has cache-misses" in refusal
+        guest.control("events cache-misses")
+
+    def test_the_command_finds_each_core_types_names(self, guest, subject):
+        guest.sh("kpmc record --force -d 0.01 -e cpu_atom/instructions,cmask=0/,r00c0:k:u")
+        data = json.loads(guest.get("kpmc.json"))
+        assert data["event_names"] == ["cpu_atom/instructions,cmask=0/", "r00c0:k:u"]
+        assert "cpu_atom/config=0xc0," in guest.get("kpmc.json").decode()

@@ -315,7 +315,7 @@ static bool count_alike(const struct kpmc_event *a, const struct kpmc_event *b)
  * each that has the event gets an entry of its own, which is n/a on the others.
  * Returns false if none has it.
  */
-static bool resolve_for_each_pmu(const char *spec, char **list)
+static bool resolve_per_core_type(const char *spec, char **list)
 {
 	size_t nr_pmus, nr = 0, nr_alike = 0;
 	const struct core_pmu *pmus = sysfs_core_pmus(&nr_pmus);
@@ -358,7 +358,7 @@ static void resolve_event(const char *spec, void *data)
 
 	/* In "X/cmask=1/" the kernel takes any X for a PMU, but it may be an event's name. */
 	if (!parses || (*pmu && !is_core_pmu(pmu))) {
-		if (resolve_for_each_pmu(spec, list))
+		if (resolve_per_core_type(spec, list))
 			return;
 		if (!parses || sysfs_pmu_has(pmu, "cpumask"))
 			refuse(spec);
