@@ -5,8 +5,8 @@ ifdef CONFIG_MODULES
 ifdef CONFIG_KPMC_IN_TREE
 $(error this kernel's source carries kpmc: build it there, with CONFIG_KPMC)
 endif
-$(foreach option,CONFIG_PERF_EVENTS CONFIG_DEBUG_FS CONFIG_GLOB, \
-	$(if $($(option)),,$(error kpmc needs a kernel with $(option))))
+include $(src)/lib/needs.mk
+$(if $(kpmc-unmet),$(error kpmc needs $(kpmc-unmet)))
 endif
 
 subdir-ccflags-y += -I$(src)/include

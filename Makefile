@@ -13,6 +13,22 @@ COMMAND_PACKAGES := libjansson-dev libncurses-dev libpfm4-dev pkgconf
 
 RELEASE = $(shell cut -sd'"' -f2 "$(KDIR)/include/generated/utsrelease.h" 2>/dev/null)
 
+# The value of the kernel's option CONFIG_$(1).
+kernel-option = $(shell sed -n 's/^CONFIG_$(1)=//p' "$(KDIR)/include/config/auto.conf" 2>/dev/null)
+CLANG_MAJOR = $(shell expr 0$(call kernel-option,CLANG_VERSION) / 10000)
+
+# If the kernel has the option $(1), set kbuild's $(2) to LLVM's program $(3), in the kernel's
+# version if that is installed. A program that the user names goes first.
+follow = $(if $(call kernel-option,$(1)),$(if $(filter command,$(origin $(2))),, \
+	$(2)=$(3)$(if $(shell command -v $(3)-$(CLANG_MAJOR)),-$(CLANG_MAJOR))))
+
+# kbuild takes GNU's tools unless it is told otherwise, whichever built the kernel.
+TOOLCHAIN = $(if $(LLVM),,$(strip $(call follow,CC_IS_CLANG,CC,clang) \
+	$(call follow,LD_IS_LLD,LD,ld.lld) \
+	$(call follow,LTO_CLANG,AR,llvm-ar) $(call follow,LTO_CLANG,NM,llvm-nm) \
+	$(if $(call kernel-option,CC_IS_CLANG),$(if $(LLVM_IAS),, \
+		$(if $(call kernel-option,AS_IS_GNU),LLVM_IAS=0)))))
+
 # Make the target $(1) if the command's libraries are there: the module is useful without it.
 if-command = if printf '$(HASH)include <%s>\n' jansson.h curses.h perfmon/pfmlib.h | \
 	$(CC) -E - >/dev/null 2>&1 && command -v $(PKG_CONFIG) >/dev/null; then $(MAKE) $(1); \
@@ -37,7 +53,7 @@ modules:
 	@mkdir -p build && echo "$(RELEASE) $(realpath $(KDIR))" >build/next-kernel
 	@cmp -s build/next-kernel build/kernel || { $(clean-modules); }
 	@mv build/next-kernel build/kernel
-	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
+	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" $(TOOLCHAIN) modules
 	@rm -rf "build/$(RELEASE)" && mkdir -p "build/$(RELEASE)"
 	@cp -pR Module.symvers lib/kpmc.ko include "build/$(RELEASE)/"
 

@@ -26,8 +26,11 @@ ifneq ($(and $(KPMC_EMBED),$(filter-out n,$(or $(KPMC),y))),)
 ifeq ($(wildcard $(kpmc-top)/lib/embed.mk),)
 $(error KPMC_EMBED needs kpmc's source, and $(kpmc-top) has only its headers: \
 	run "make vendor" in the source, and include that copy's kpmc.mk)
-else ifeq ($(and $(CONFIG_PERF_EVENTS),$(CONFIG_DEBUG_FS),$(CONFIG_GLOB)),)
-$(warning kpmc is compiled out: it needs CONFIG_PERF_EVENTS, CONFIG_DEBUG_FS and CONFIG_GLOB)
+endif
+
+include $(kpmc-top)/lib/needs.mk
+ifneq ($(kpmc-unmet),)
+$(warning kpmc is compiled out: it needs $(kpmc-unmet))
 subdir-ccflags-y += -DKPMC_DISABLE -I$(kpmc-top)/include
 else
 include $(kpmc-top)/lib/embed.mk
@@ -64,9 +67,10 @@ $(error kpmc has not been built for Linux $(kpmc-release): $(kpmc-remedy), \
 	or compile it out with KPMC=n)
 endif
 
-# modpost refuses a list that it is given twice.
-override KBUILD_EXTRA_SYMBOLS := $(filter-out $(kpmc-symvers),$(KBUILD_EXTRA_SYMBOLS)) \
-				 $(kpmc-symvers)
+# KBUILD_EXTRA_SYMBOLS is left to the driver, which may set it after this file. This is
+# expanded only when modpost runs, and modpost refuses a list that it is given twice.
+modpost-args += $(if $(filter $(realpath $(kpmc-symvers)),$(realpath $(KBUILD_EXTRA_SYMBOLS))),, \
+		     -i $(kpmc-symvers))
 
 # kbuild alone would keep the symbol versions of an earlier kpmc.
 $(obj)/Module.symvers: $(kpmc-symvers)

@@ -27,6 +27,11 @@ kpmc-ccflags += $(shell grep -qsw ktime_get_snapshot_id $(srctree)/include/linux
 # Loops that are unrolled for a constant length also serve for a variable one.
 kpmc-ccflags += $(call cc-disable-warning,pass-failed)
 
+kpmc-asflags := -I$(kpmc-src)
+# For compat.h. The assembler cannot read this header.
+kpmc-asflags += $(shell grep -qsw ARMV8_PMU_CYCLE_IDX $(srctree)/include/linux/perf/arm_pmuv3.h && \
+			echo -DKPMC_HAVE_CYCLE_IDX)
+
 # A begin and a lap end by jumping to the same code. A return from it would be in the reading.
 kpmc-span-ccflags := -foptimize-sibling-calls
 ifdef CONFIG_ARM64

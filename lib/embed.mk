@@ -25,7 +25,7 @@ $(1)-m += .kpmc/$(1)/$(2)
 CFLAGS_.kpmc/$(1)/$(2) := $(kpmc-ccflags) $(call kpmc-object-ccflags,$(2)) \
 			  -DKPMC_TRACE_SYSTEM=kpmc_$(subst -,_,$(1))
 CFLAGS_REMOVE_.kpmc/$(1)/$(2) := $(call kpmc-object-removed,$(2))
-AFLAGS_.kpmc/$(1)/$(2) := -I$(kpmc-src)
+AFLAGS_.kpmc/$(1)/$(2) := $(kpmc-asflags)
 $(call kpmc-compile,.kpmc/$(1)/$(2),$(wildcard $(kpmc-src)/$(2:.o=).[cS]))
 endef
 

@@ -8,16 +8,20 @@
 
 #include <linux/version.h>
 
-#ifdef CONFIG_ARM64
+#ifdef __ASSEMBLY__
+
 /*
- * hw.idx is the architecture's counter number since "perf: arm_pmuv3: Prepare
- * for more than 32 counters" and its series (6.12). Before, the cycle counter
- * was 0 and event counter n was n + 1.
+ * On arm64, hw.idx is the architecture's counter number since the series that
+ * put ARMV8_PMU_CYCLE_IDX into <linux/perf/arm_pmuv3.h> (6.12). Before, the
+ * cycle counter was 0 and event counter n was n + 1. The Kbuild looks for it.
  */
-#define KPMC_ARM64_CYCLES_FIRST (LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0))
+#ifdef KPMC_HAVE_CYCLE_IDX
+#define KPMC_ARM64_CYCLES_FIRST 0
+#else
+#define KPMC_ARM64_CYCLES_FIRST 1
 #endif
 
-#ifndef __ASSEMBLY__
+#else
 
 #include <linux/export.h>
 
@@ -41,6 +45,20 @@
 #define kpmc_time_snapshot(snapshot) ktime_get_snapshot_id(CLOCK_MONOTONIC_RAW, snapshot)
 #else
 #define kpmc_time_snapshot(snapshot) ktime_get_snapshot(snapshot)
+#endif
+
+#ifdef CONFIG_X86
+#include <linux/hardirq.h>
+
+/* x86 counts its own interrupts in an array since 7.2, which also brought this macro. */
+#ifdef inc_perf_irq_stat
+#define KPMC_HAVE_IRQ_COUNTS
+#endif
+
+/* cpuid_eax() is here by 6.16, and later <asm/processor.h> stops including it. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#include <asm/cpuid/api.h>
+#endif
 #endif
 
 /*

@@ -9,6 +9,8 @@
 #include <asm/msr.h>
 #include <asm/tsc.h>
 
+#include "core/compat.h"
+
 #define KPMC_ARCH_STALE_INDEX true
 #define KPMC_ARCH_CHAINS_TESTS false
 
@@ -136,6 +138,17 @@ static __always_inline unsigned long kpmc_arch_cpu(void)
 }
 
 /* The timer, IPIs and NMIs have no irq_desc, so kstat misses them. */
+#ifdef KPMC_HAVE_IRQ_COUNTS
+static __always_inline unsigned int kpmc_arch_interrupts(void)
+{
+	const irq_cpustat_t *stat = raw_cpu_ptr(&irq_stat);
+	unsigned int i, sum = raw_cpu_read(kstat.irqs_sum);
+
+	for (i = 0; i < ARRAY_SIZE(stat->counts); i++)
+		sum += stat->counts[i];
+	return sum;
+}
+#else
 static __always_inline unsigned int kpmc_arch_interrupts(void)
 {
 	const irq_cpustat_t *stat = raw_cpu_ptr(&irq_stat);
@@ -149,6 +162,7 @@ static __always_inline unsigned int kpmc_arch_interrupts(void)
 #endif
 	return sum;
 }
+#endif
 
 static inline u32 kpmc_arch_core_id(void)
 {
