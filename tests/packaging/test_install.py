@@ -66,6 +66,10 @@ class TestFromGit:
         exports = (checkout / "Module.symvers").read_text().split()
         assert "__kpmc_begin" in exports and "kpmc_counter_open" not in exports
 
+    def test_a_private_copy_builds_on_the_oldest_kernel(self, checkout):
+        module = checkout / "samples/embedded/kpmc_embedded.ko"
+        assert modinfo(module, "depends") == "" and "kpmc_begin" in run("readelf", "-sW", module)
+
     def test_the_command_is_installed(self, installed):
         assert VERSION in run(installed / "opt/k/bin/kpmc", "--version")
         assert {"man/man1/kpmc.1", "bash-completion/completions/kpmc"} == \

@@ -21,6 +21,8 @@ MODEL = host.HERE / "model"
 CLANG = ["CC=clang", "CONFIG_CC_IS_CLANG=y", "CONFIG_CC_IS_GCC=", "CONFIG_GCC_VERSION=0",
          "CONFIG_AS_IS_GNU=", "CONFIG_CC_HAS_AUTO_VAR_INIT_ZERO_ENABLER=y",
          "CONFIG_CC_IMPLICIT_FALLTHROUGH=-Wimplicit-fallthrough"]
+# For a kernel that is configured for these tools.
+LLVM = ["CC=clang", "LD=ld.lld"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Kernel:
     state: str
     pmu_model: bool = False
     clang: bool = False
+    llvm: bool = False
+    headers_only: bool = False
 
     @property
     def name(self) -> str:
@@ -44,9 +48,9 @@ class Kernel:
     @property
     def make(self) -> list[str]:
         """The start of a command that builds against this kernel."""
+        tools = LLVM if self.llvm else CLANG if self.clang else [f"CC={self.arch.prefix}gcc"]
         return ["make", "-s", host.JOBS, "-C", str(self.headers), f"ARCH={self.arch.linux}",
-                f"CROSS_COMPILE={self.arch.prefix}",
-                *(CLANG if self.clang else [f"CC={self.arch.prefix}gcc"])]
+                f"CROSS_COMPILE={self.arch.prefix}", *tools]
 
     @cached_property
     def _module_files(self) -> dict[str, Path]:
@@ -153,7 +157,7 @@ def add_model(tree: Path, model: dict[str, bytes]) -> None:
 
 
 def source_kernel(arch: Arch, source: Source) -> Kernel:
-    cache.require(arch.toolchain + SOURCE_PACKAGES)
+    cache.require(arch.toolchain + SOURCE_PACKAGES + ["clang", "lld"] * source.clang)
     tree = source_tree(source)
     home = cache.root() / f"build-{source.name}-{tree.name.removeprefix('source-')}"
     config = "".join((host.HERE / f"config/{name}.config").read_text()
@@ -163,11 +167,14 @@ def source_kernel(arch: Arch, source: Source) -> Kernel:
 
     def build() -> None:
         make = ["make", "-s", "-C", str(tree), f"O={home}", f"ARCH={arch.linux}",
-                f"CROSS_COMPILE={arch.prefix}"]
+                f"CROSS_COMPILE={arch.prefix}", *LLVM * source.clang]
         if model:
             add_model(tree, model)
         (home / "fragments.config").write_text(config)
         host.run(*make, f"KCONFIG_ALLCONFIG={home}/fragments.config", "allnoconfig")
+        if source.headers_only:
+            host.run(*make, host.JOBS, "modules_prepare", doing=f"preparing {source.name}")
+            return
         host.run(*make, host.JOBS, Path(arch.image).name, "modules",
                  doing=f"building the {source.name} kernel: the first time takes minutes")
         # A guest that is starting must never see half an image.
@@ -175,7 +182,8 @@ def source_kernel(arch: Arch, source: Source) -> Kernel:
         (home / "image.partial").rename(home / "image")
 
     cache.update(home, state, build)
-    return Kernel(arch, home, home, home / "image", state, source.pmu_model)
+    return Kernel(arch, home, home, home / "image", state, source.pmu_model, llvm=source.clang,
+                  headers_only=source.headers_only)
 
 
 def get(target: Target) -> Kernel:

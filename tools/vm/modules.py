@@ -14,7 +14,10 @@ from .kernel import MODEL, Kernel
 KPMC_SOURCES = ("Kbuild", "kpmc.mk", "include", "lib", "samples", "kunit")
 # Guests get stripped modules, and compiling is a third faster without debugging information.
 NO_DEBUG_INFO = "CONFIG_DEBUG_INFO="
-CHECKS = ("W=1", "C=2", "KCFLAGS=-Werror")
+WERROR = "KCFLAGS=-Werror"
+# What modpost says of a kernel that has only headers, and so no list of its symbols.
+NO_SYMBOLS = (r"(?m)^WARNING: (.*Module.symvers is missing.*\n(?: {9}.*\n)*"
+              r"|modpost: .*(undefined!|unresolved symbol).*\n)")
 FEATURES = ("counter", "guest", "tasks", "attach", "bench")
 
 # None stands for every feature, as when make is not given KPMC_FEATURES.
@@ -102,6 +105,10 @@ def kbuild(kernel: Kernel, job: Build, lenders: Mapping[Path, Path]) -> None:
         with cache.lock(kernel.home, shared=True):
             output = host.run(*kernel.make, f"M={copy}", *job.variables, NO_DEBUG_INFO, "modules",
                               doing=f"building {what} for {kernel.release} on {kernel.arch.debian}")
+        if kernel.headers_only:
+            output = re.sub(NO_SYMBOLS, "", output)
+        if WERROR in job.variables:
+            fail_on_objtool(output, what, copy)
         if "C=2" in job.variables:
             fail_on_sparse(output, what, copy.parent)
         else:
@@ -120,6 +127,15 @@ def kbuild(kernel: Kernel, job: Build, lenders: Mapping[Path, Path]) -> None:
         raise host.Error(str(error).replace(str(copy), str(job.origin))) from None
 
 
+def fail_on_objtool(output: str, what: str, copy: Path) -> None:
+    """-Werror does not reach objtool, which would not look at the same objects again."""
+    lines = [line for line in output.splitlines() if ": objtool: " in line]
+    for line in lines:
+        (copy / line.partition(":")[0]).unlink(missing_ok=True)
+    if lines:
+        raise host.Error("\n".join([f"objtool finds fault with {what}:", *lines]))
+
+
 def fail_on_sparse(output: str, what: str, copies: Path) -> None:
     """Sparse also complains of the kernel's own headers, which are not ours to mend."""
     ours = [line for line in output.splitlines()
@@ -132,6 +148,15 @@ def fail_on_sparse(output: str, what: str, copies: Path) -> None:
 def folder_for(kernel: Kernel, strict: bool, features: Features) -> Path:
     chosen = [] if features is None else ["core", *sorted(set(features))]
     return workspace() / "-".join([kernel.name, *chosen, *["strict"] * strict])
+
+
+def checks(kernel: Kernel, strict: bool) -> list[str]:
+    """Return the variables that say what a build checks."""
+    variables = ["W=1", WERROR] if strict else []
+    if kernel.headers_only:
+        # No symbol can be looked up. The newest kernel also refuses Debian 12's sparse.
+        return [*variables, "KBUILD_MODPOST_WARN=1"]
+    return variables + ["C=2"] * strict
 
 
 def model_flags(kernel: Kernel, kpmc: Path) -> str:
@@ -149,7 +174,9 @@ def plan_kpmc(kernel: Kernel, strict: bool, features: Features) -> Build:
     files["model/pmu_model.h"] = (MODEL / "pmu_model.h").read_bytes()
     copy = folder_for(kernel, strict, features) / "kpmc"
     # No -I for kpmc's own headers: its Kbuild must find them, as under a plain make.
-    variables = [*(CHECKS if strict else ()), model_flags(kernel, copy)]
+    variables = [*checks(kernel, strict), model_flags(kernel, copy)]
+    if kernel.clang and not strict:
+        variables.append(WERROR)
     if features is not None:
         variables.append(f"KPMC_FEATURES={' '.join(sorted(set(features)))}")
     return describe(host.CHECKOUT, files, copy, variables, kernel.state)
@@ -164,7 +191,7 @@ def plan(kernel: Kernel, folders: Sequence[Path], strict: bool, features: Featur
     kpmc = jobs[0].copy
     for folder in dict.fromkeys(path.resolve() for path in folders):
         symbols = " ".join(f"{job.copy}/Module.symvers" for job in jobs)
-        variables = [*(CHECKS if strict else ()), f"{model_flags(kernel, kpmc)} -I{kpmc}/include",
+        variables = [*checks(kernel, strict), f"{model_flags(kernel, kpmc)} -I{kpmc}/include",
                      f"KBUILD_EXTRA_SYMBOLS={symbols}"]
         # For a Kbuild that includes kpmc.mk, this one or any other.
         variables += [f"--include-dir={kpmc}", f"KPMC_BUILD={kpmc}"]

@@ -50,13 +50,18 @@ class Stock:
 
 @dataclass(frozen=True)
 class Source:
-    """A debug kernel built from Debian's source package and fragments in config/."""
+    """A debug kernel built from Debian's source package and fragments in config/.
+
+    With @headers_only, it is built only as far as compiling modules needs.
+    """
 
     name: str
     fragment: str
     package: str = "linux-source-6.12"
     suite: str = "bookworm"
     pmu_model: bool = False
+    headers_only: bool = False
+    clang: bool = False
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,11 @@ TARGETS = {
     "x86-hybrid": Target("as x86-model, on Alder Lake's two core types, each with a PMU", X86,
                          MODEL_KERNEL, "pc", cpus=2, two_pmus=True, processor=ALDER_LAKE),
     "x86-zen4": Target("as x86-model, on Zen 4's PMU", X86, MODEL_KERNEL, "pc", processor=ZEN4),
+    "x86-latest": Target("the source of arm64-latest, with --build-only", X86,
+                         Source("x86-latest", "x86-build", "linux-source", "trixie-backports",
+                                headers_only=True)),
+    "x86-clang": Target("6.12 configured for clang and LLVM's linker, with --build-only", X86,
+                        Source("x86-clang", "x86-build", headers_only=True, clang=True)),
     "ppc64el": Target("Debian's 6.12, with --build-only", PPC64, Stock("6.12-powerpc64le")),
 }
 
