@@ -56,5 +56,6 @@ extern const struct kpmc_feature kpmc_tasks_feature;
 extern const struct kpmc_feature kpmc_guest_feature;
 extern const struct kpmc_feature kpmc_attach_feature;
 extern const struct kpmc_feature kpmc_bench_feature;
+extern const struct kpmc_feature kpmc_selftest_feature;
 
 #endif

@@ -26,6 +26,9 @@ const struct kpmc_feature * const kpmc_features[] = {
 #ifdef KPMC_WITH_bench
 	&kpmc_bench_feature,
 #endif
+#ifdef KPMC_WITH_selftest
+	&kpmc_selftest_feature,
+#endif
 	NULL
 };
 
@@ -42,6 +45,7 @@ const char *kpmc_feature_left_out(const char *word)
 		{ "attach", "attach" },
 		{ "detach", "attach" },
 		{ "bench", "bench" },
+		{ "selftest", "selftest" },
 	};
 	unsigned int i;
 

@@ -16,7 +16,7 @@ from cli_data import benchmark, region, snapshot
 from cli_mock import mock_fixture
 
 kernel = mock_fixture()
-COMMANDS = ["doctor", "list", "top", "record", "report", "bench", "diff"]
+COMMANDS = ["doctor", "selftest", "list", "top", "record", "report", "bench", "diff"]
 
 
 def test_doctor_without_the_files():

@@ -21,6 +21,7 @@ COMMANDS = {
     "tasks": ["tasks on", "follow subject/work on", "tasks off"],
     "attach": ["attach vfs_read", "detach vfs_read"],
     "bench": ["bench kpmc_netbench/rcu_read_lock rounds=1"],
+    "selftest": ["selftest"],
 }
 SAMPLES = {"counter": "kpmc_overflow", "guest": "kpmc_guest", "tasks": "kpmc_timeline",
            "bench": "kpmc_netbench"}

@@ -191,7 +191,8 @@ def test_the_sample_nic_shows_where_work_was_planted(guest):
 
 def test_the_features_are_listed(guest):
     built = guest.machine.features
-    expected = ["counter", "tasks", "guest", "attach", "bench"] if built is None else list(built)
+    everything = ["counter", "tasks", "guest", "attach", "bench", "selftest"]
+    expected = everything if built is None else list(built)
     assert guest.snapshot()["features"] == expected
     assert guest.read("status").splitlines()[-1].split() == ["features:", *expected]
 

@@ -54,7 +54,7 @@ _kpmc() {
 		_kpmc_offer "${word%"${word##*,}"}" < <(_kpmc_names events) ;;
 	report/-f | report/--format)
 		_kpmc_offer < <(printf '%s\n' table csv json prometheus html) ;;
-	diff/-f | diff/--format)
+	diff/-f | diff/--format | selftest/-f | selftest/--format)
 		_kpmc_offer < <(printf '%s\n' table json) ;;
 	*/-[adnrstCI] | */--attach | */--cpu | */--cpus | */--delay | */--duration | */--interval | \
 	*/--margin | */--rounds | */--sample | */--sort | */--threshold | */--updates | */--vm)

@@ -10,7 +10,7 @@
 #include "system/kernel.h"
 
 static const struct command * const commands[] = {
-	&doctor_command, &list_command, &top_command, &record_command,
+	&doctor_command, &selftest_command, &list_command, &top_command, &record_command,
 	&report_command, &bench_command, &diff_command,
 };
 

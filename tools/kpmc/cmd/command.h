@@ -22,7 +22,7 @@ struct command {
 #define LONG_ONLY	257
 
 extern const struct command doctor_command, list_command, top_command, record_command,
-			    report_command, bench_command, diff_command;
+			    report_command, bench_command, diff_command, selftest_command;
 
 int command_option(int argc, char **argv);
 void command_arguments(int argc, char **argv, int min, int max);

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0
+"""kpmc selftest in guests. tests/host/test_cli_selftest.py has the tolerances."""
+
+import json
+
+from harness import guest_fixture, machine
+from subject import CONTROL, free_counters, run, subject
+
+__all__ = ["subject"]
+
+METHODS = ["serialized", "relaxed", "perf", "clock"]
+
+
+def selftest(guest, status, verdict):
+    """The trials, by core type and read method."""
+    result = guest.run("kpmc selftest -f json")
+    assert result.stdout, result.stderr
+    report = json.loads(result.stdout)
+    assert (result.status, report["verdict"]) == (status, verdict), result.stdout
+    return {core["name"]: {trial["read"]: trial for trial in core["trials"]}
+            for core in report["core_types"]}
+
+
+def results(trials):
+    return [trials[method]["result"] for method in METHODS]
+
+
+def assert_exact(trials):
+    """An emulator needs none of the tolerance, but for a call site's two instructions."""
+    assert results(trials) == ["passed"] * 4
+    for method in METHODS[:3]:
+        figures = trials[method]["events"]["instructions"]
+        errors = [work["reading"] - work["size"] for work in figures["work"] if not work["chain"]]
+        assert len(errors) == 8 and max(map(abs, errors)) <= 2, (method, errors)
+        assert figures["cost"] > figures["floor"] > 0
+
+
+def state(guest):
+    snapshot = guest.snapshot()
+    del snapshot["time_ns"]
+    return snapshot
+
+
+class TestOneCoreType:
+    guest = guest_fixture(machine("arm64", modules=["subject", "hog"]), scope="class")
+
+    def test_known_work_reads_exactly_by_each_method(self, guest):
+        free = free_counters(guest)
+        trials, = selftest(guest, 0, "passed").values()
+        assert_exact(trials)
+        floors = {trials[method]["events"]["instructions"]["floor"] for method in METHODS[:3]}
+        assert len(floors) == 3
+        assert free_counters(guest) == free
+
+    def test_the_text_names_the_machine(self, guest):
+        text = guest.sh("kpmc selftest")
+        assert guest.sh("uname -r").strip() in text and "Arm implementer 0x41" in text
+        assert "hypervisor:" in text and "serialized  passed: a pair costs" in text
+        assert text.splitlines()[-1].startswith("verdict: passed")
+
+    def test_enabled_regions_keep_their_fences_and_results(self, guest, subject):
+        for method, expected in (("serialized", ["passed", "not checked", "passed", "passed"]),
+                                 ("relaxed", ["not checked", "passed", "not checked", "passed"])):
+            guest.control("events instructions", f"read {method}")
+            run(guest, "work", 5)
+            before = state(guest)
+            trials, = selftest(guest, 2, "incomplete").values()
+            assert results(trials) == expected
+            assert "disable *" in trials[METHODS[expected.index("not checked")]]["cause"]
+            assert state(guest) == before
+
+    def test_the_fences_are_put_back_even_after_a_kill(self, guest, subject):
+        for method in ("serialized", "relaxed"):
+            guest.control("events instructions", f"read {method}")
+            reading = run(guest, "work", 5)["events"]["instructions"]["min"]
+            guest.control("tasks on", "tasks off", "disable *")
+            before = state(guest)
+            selftest(guest, 0, "passed")
+            guest.sh(f"for us in 1000 10000 20000 30000; do echo selftest >{CONTROL} & "
+                     "usleep $us; kill -KILL $! || true; wait; done")
+            assert state(guest) == before
+            guest.control("enable *", "reset *")
+            assert run(guest, "work", 5)["events"]["instructions"]["min"] == reading
+
+    def test_a_full_pmu_is_no_pass(self, guest):
+        with guest.loaded("hog", "leave=1"):
+            trials, = selftest(guest, 2, "incomplete").values()
+        assert results(trials) == ["not checked"] * 3 + ["passed"]
+        assert "no free counter" in trials["perf"]["cause"]
+
+
+class TestBigLittle:
+    guest = guest_fixture(machine("arm64-biglittle", cpus=2), scope="class")
+
+    def test_each_core_type_is_checked(self, guest):
+        cores = selftest(guest, 0, "passed")
+        assert list(cores) == ["armv8_cortex_a53", "armv8_cortex_a57"]
+        for trials in cores.values():
+            assert_exact(trials)
+
+    def test_a_core_type_that_is_offline_is_no_pass(self, guest):
+        guest.sh("echo 0 >/sys/devices/system/cpu/cpu1/online")
+        little, big = selftest(guest, 2, "incomplete").values()
+        guest.sh("echo 1 >/sys/devices/system/cpu/cpu1/online")
+        assert (results(little), results(big)) == (["passed"] * 4, ["not checked"] * 4)
+        assert "offline" in big["clock"]["cause"]
+
+
+class TestNoPmu:
+    guest = guest_fixture(machine("x86-nopmu"), scope="class")
+
+    def test_only_time_is_checked(self, guest):
+        trials, = selftest(guest, 0, "time only").values()
+        assert results(trials) == ["not checked"] * 3 + ["passed"]
+        text = guest.sh("kpmc selftest")
+        assert "no counter was checked" in text and "hypervisor:  TCG" in text
