@@ -9,6 +9,7 @@ from subject import CONTROL, free_counters, run, subject
 __all__ = ["subject"]
 
 METHODS = ["serialized", "relaxed", "perf", "clock"]
+LIE = "/sys/module/pmu_model/parameters/lie"
 
 
 def selftest(guest, status, verdict):
@@ -114,3 +115,25 @@ class TestNoPmu:
         assert results(trials) == ["not checked"] * 3 + ["passed"]
         text = guest.sh("kpmc selftest")
         assert "no counter was checked" in text and "hypervisor:  TCG" in text
+
+
+class TestModels:
+    guest = guest_fixture(*map(machine, ("x86-intel", "x86-hybrid", "x86-zen4")), scope="class")
+
+    def test_known_work_reads_exactly(self, guest):
+        cores = selftest(guest, 0, "passed")
+        assert list(cores) == [core["name"] for core in guest.snapshot()["core_types"]]
+        for trials in cores.values():
+            assert_exact(trials)
+
+    def test_a_counter_that_lies_fails(self, guest):
+        guest.put(LIE, "2")
+        try:
+            cores = selftest(guest, 1, "failed")
+        finally:
+            guest.put(LIE, "0")
+        for trials in cores.values():
+            assert results(trials) == ["failed"] * 3 + ["passed"]
+            failed = {(check["event"], check["name"]) for check in trials["relaxed"]["checks"]
+                      if not check["passed"]}
+            assert failed == {("instructions", "long loop")}
