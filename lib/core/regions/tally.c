@@ -166,7 +166,8 @@ void kpmc_tally_busiest(struct kpmc_tally *tally, const struct kpmc_row *row)
 	if (kpmc_cores_are_mixed()) {
 		kpmc_for_each_core_type(type) {
 			kpmc_tally_type(tally, row, type);
-			if (tally->calls > most) {
+			/* A row that has only drops must show them, on whichever type. */
+			if (tally->calls > most || (!most && tally->all_dropped)) {
 				most = tally->calls;
 				busiest = type;
 			}
