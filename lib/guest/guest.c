@@ -7,6 +7,7 @@
  * in the guest, and one that counts only in the host. perf copies their events
  * to the threads that start later, and includes the copies in a reading.
  */
+#include <linux/fs.h>
 #include <linux/pid.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
@@ -18,6 +19,7 @@
 #include "guest/guest.h"
 
 #define MAX_TRIES 8
+#define MEDIATED_PMU(module) "/sys/module/" module "/parameters/enable_mediated_pmu"
 
 enum kpmc_side { GUEST, HOST, NR_SIDES };
 
@@ -168,11 +170,42 @@ static struct pid *kpmc_guest_find_process(pid_t pid)
 	return process;
 }
 
+static bool kpmc_guest_parameter_is_on(const char *path)
+{
+	struct file *file = filp_open(path, O_RDONLY, 0);
+	loff_t position = 0;
+	char value;
+	bool on;
+
+	if (IS_ERR(file))
+		return false;
+	on = kernel_read(file, &value, 1, &position) == 1 && value == 'Y';
+	filp_close(file, NULL);
+	return on;
+}
+
+/*
+ * With a mediated vPMU, KVM creates no guest at all while an event counts guests.
+ * perf refuses such an event only if a guest exists already, and KVM shows the
+ * setting to other modules only in sysfs.
+ */
+static bool kpmc_guest_pmu_is_mediated(void)
+{
+	return IS_ENABLED(CONFIG_X86) &&
+	       (kpmc_guest_parameter_is_on(MEDIATED_PMU("kvm_intel")) ||
+		kpmc_guest_parameter_is_on(MEDIATED_PMU("kvm_amd")));
+}
+
 static int kpmc_guest_attach(struct kpmc_guest *guest, pid_t pid, struct kpmc_error *error)
 {
-	struct pid *process = kpmc_guest_find_process(pid);
+	struct pid *process;
 	int ret;
 
+	if (kpmc_guest_pmu_is_mediated())
+		return kpmc_fail(error, -EOPNOTSUPP, "KVM has enable_mediated_pmu on: %s",
+				 "the host cannot count guests, and trying would keep new ones from starting");
+
+	process = kpmc_guest_find_process(pid);
 	if (!process)
 		return kpmc_fail(error, -ESRCH, "no process has pid %d; has it exited?", pid);
 
