@@ -63,7 +63,10 @@ void *kpmc_counter_refuse(int code, const struct kpmc_error *error)
 {
 	pr_err("cannot open a counter: %s\n", code == -ENOMEM ? "out of memory" : error->text);
 	/* A module's init often returns this code, and insmod calls -ENOENT "unknown symbol". */
-	return ERR_PTR(code == -ENOENT ? -EOPNOTSUPP : code);
+	if (code == -ENOENT)
+		return ERR_PTR(-EOPNOTSUPP);
+	/* In a guest, Intel's driver has a code of its own for some events that the CPU lacks. */
+	return ERR_PTR(code == -ENXIO ? -EOPNOTSUPP : code);
 }
 
 static int kpmc_counter_check(const struct kpmc_counter_request *request,
