@@ -65,20 +65,21 @@ static void nops_read_as_many_instructions(struct kunit *test)
 
 static void an_undisturbed_span_is_never_dropped(struct kunit *test)
 {
-	unsigned int cpu, context, calls = 0;
 	struct kpmc_summary summary;
+	unsigned int cpu, context;
 
+	/* One CPU at a time, as a summary is of one core type. */
 	for_each_online_cpu(cpu) {
-		for (context = 0; context < NR_CONTEXTS; context++) {
+		control(test, "reset", "work");
+		for (context = 0; context < NR_CONTEXTS; context++)
 			run_in(cpu, context, spans_of_100, NULL);
-			calls += CALLS;
-		}
+
+		summary = summary_of(test, ROW("work"));
+		KUNIT_EXPECT_EQ(test, summary.calls, NR_CONTEXTS * CALLS);
+		KUNIT_EXPECT_EQ(test, summary.dropped, 0);
+		KUNIT_EXPECT_EQ(test, summary.min, 100);
+		EXPECT_NEAR(test, summary.p50, 100, 3);
 	}
-	summary = summary_of(test, ROW("work"));
-	KUNIT_EXPECT_EQ(test, summary.calls, calls);
-	KUNIT_EXPECT_EQ(test, summary.dropped, 0);
-	KUNIT_EXPECT_EQ(test, summary.min, 100);
-	EXPECT_NEAR(test, summary.p50, 100, 3);
 }
 
 static noinline void scope_site(void *unused)
@@ -494,9 +495,49 @@ static void spans_on_paused_counters_are_dropped(struct kunit *test)
 static void so_are_those_of_an_event_that_is_often_0(struct kunit *test)
 {
 	if (!IS_ENABLED(CONFIG_ARM64))
-		kunit_skip(test, "this PMU counts on during its overflow handler");
+		kunit_skip(test, "x86 pauses its PMU in an NMI, which kpmc_nmi tests");
 	KUNIT_ASSERT_EQ(test, kpmc_control("events instructions:u"), 0);
 	expect_paused_spans_dropped(test, "instructions:u");
+}
+
+static void do_nothing(struct tasklet_struct *tasklet)
+{
+}
+
+/* A tasklet that is scheduled here runs in local_bh_enable(), without any interrupt. */
+static struct kpmc_summary around_bh_enable(struct kunit *test, struct tasklet_struct *tasklet)
+{
+	unsigned int i;
+
+	control(test, "reset", "work");
+	for (i = 0; i < CALLS; i++) {
+		KPMC_SPAN(span);
+
+		local_bh_disable();
+		if (tasklet)
+			tasklet_schedule(tasklet);
+		kpmc_begin(work, &span);
+		local_bh_enable();
+		kpmc_end(&span);
+	}
+	return summary_of(test, ROW("work"));
+}
+
+static void clean_drops_a_span_that_ran_a_softirq(struct kunit *test)
+{
+	struct kpmc_summary with, without;
+	struct tasklet_struct tasklet;
+
+	tasklet_setup(&tasklet, do_nothing);
+	control(test, "clean", "work on");
+	without = around_bh_enable(test, NULL);
+	with = around_bh_enable(test, &tasklet);
+	tasklet_kill(&tasklet);
+	control(test, "clean", "work off");
+
+	KUNIT_EXPECT_GT(test, without.calls, CALLS / 2);
+	KUNIT_EXPECT_EQ(test, with.calls, 0);
+	KUNIT_EXPECT_EQ(test, with.dropped, CALLS);
 }
 
 static void closed_spans_are_left_alone(struct kunit *test)
@@ -671,6 +712,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(overlapping_spans_leave_each_other_out, setup_gen_params),
 	KUNIT_CASE_PARAM(spans_on_paused_counters_are_dropped, setup_gen_params),
 	KUNIT_CASE(so_are_those_of_an_event_that_is_often_0),
+	KUNIT_CASE_PARAM(clean_drops_a_span_that_ran_a_softirq, setup_gen_params),
 	KUNIT_CASE_PARAM(closed_spans_are_left_alone, setup_gen_params),
 	KUNIT_CASE(operations_may_be_none_or_an_error_code),
 	KUNIT_CASE(instances_have_rows_of_their_own),

@@ -52,7 +52,9 @@
 
 /* x86 counts its own interrupts in an array since 7.2, which also brought this macro. */
 #ifdef inc_perf_irq_stat
-#define KPMC_HAVE_IRQ_COUNTS
+#define KPMC_FIRST_IRQ_COUNT offsetof(irq_cpustat_t, counts)
+#else
+#define KPMC_FIRST_IRQ_COUNT offsetof(irq_cpustat_t, __nmi_count)
 #endif
 
 /* cpuid_eax() is here by 6.16, and later <asm/processor.h> stops including it. */

@@ -51,7 +51,7 @@ class TestStock:
             "kpmc, 1 event, relaxed": 146,
             "kpmc, 2 events, relaxed": 175,
             "kpmc, 4 events, relaxed": 260,
-            "kpmc, 2 events, clean": 200,
+            "kpmc, 2 events, clean": 235,
             "kpmc, pair with the canary it causes": 170,
             "kpmc, first lap": 176,
             "kpmc, each further lap": 160,

@@ -27,7 +27,8 @@
  * kpmc_arch_tick_rate()	its ticks in a second
  * kpmc_arch_ticks_have_erratum()	whether only its driver can read it reliably
  * kpmc_arch_cpu()		differs between CPUs, and touches no memory
- * kpmc_arch_interrupts()	changes whenever this CPU takes an interrupt
+ * kpmc_arch_interrupts()	changes whenever this CPU takes an interrupt or
+ *				runs a softirq
  * kpmc_arch_core_id()		differs between core types; for this CPU
  * kpmc_arch_vendor()		how raw events are encoded
  * kpmc_arch_model()		the name of the processor with that core
@@ -40,10 +41,22 @@
 #include <linux/perf_event.h>
 
 #include "core/arch/vendor.h"
+#include "core/compat.h"
 
 /* kpmc_arch_read() takes selectors in this structure, and returns readings in it. */
 #define KPMC_ARCH_MAX_READS 4
 struct kpmc_reads { u64 a, b, c, d; };
+
+/* A softirq needs no interrupt: it can also run from local_bh_enable(). */
+static __always_inline unsigned int kpmc_kstat_sum(void)
+{
+	const struct kernel_stat *stat = raw_cpu_ptr(&kstat);
+	unsigned int i, sum = stat->irqs_sum;
+
+	kpmc_for_each(i, NR_SOFTIRQS)
+		sum += stat->softirqs[i];
+	return sum;
+}
 
 #if defined(CONFIG_X86_64)
 #include "core/arch/x86.h"

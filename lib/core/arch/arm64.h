@@ -155,9 +155,18 @@ static inline bool kpmc_arch_ticks_have_erratum(unsigned int cpu)
 #endif
 }
 
+/*
+ * kpmc_kstat_sum(), out of line. A call in C would give each fast path a stack
+ * frame, also for the regions that never make the call.
+ */
 static __always_inline unsigned int kpmc_arch_interrupts(void)
 {
-	return raw_cpu_read(kstat.irqs_sum);
+	register unsigned long sum asm("x14");
+
+	BUILD_BUG_ON(offsetof(struct kernel_stat, softirqs) != 8 || NR_SOFTIRQS != 10);
+	asm volatile("mov x13, x30\n\tbl kpmc_arm64_kstat_sum\n\tmov x30, x13"
+		     : "=r" (sum) : : "x13", "x15", "x16", "x17", "memory");
+	return sum;
 }
 
 static inline u32 kpmc_arch_core_id(void)

@@ -42,7 +42,7 @@ static inline struct kpmc_reads kpmc_arch_read(struct kpmc_reads reads, unsigned
 
 static inline unsigned int kpmc_arch_interrupts(void)
 {
-	return raw_cpu_read(kstat.irqs_sum);
+	return kpmc_kstat_sum();
 }
 
 static inline enum kpmc_vendor kpmc_arch_vendor(void)

@@ -4,6 +4,7 @@
 #define _KPMC_ARCH_X86_H
 
 #include <linux/hardirq.h>
+#include <linux/kprobes.h>
 #include <linux/processor.h>
 #include <asm/asm.h>
 #include <asm/msr.h>
@@ -137,32 +138,20 @@ static __always_inline unsigned long kpmc_arch_cpu(void)
 	return 0;
 }
 
-/* The timer, IPIs and NMIs have no irq_desc, so kstat misses them. */
-#ifdef KPMC_HAVE_IRQ_COUNTS
-static __always_inline unsigned int kpmc_arch_interrupts(void)
+/*
+ * The timer, IPIs, NMIs and the other system vectors have no irq_desc, so kstat
+ * misses them. Which of them irq_stat counts depends on the kernel's
+ * configuration, but from the NMIs' on, it holds nothing but such counts.
+ */
+static noinline __maybe_unused unsigned int __kprobes kpmc_arch_interrupts(void)
 {
-	const irq_cpustat_t *stat = raw_cpu_ptr(&irq_stat);
-	unsigned int i, sum = raw_cpu_read(kstat.irqs_sum);
+	const void *stat = raw_cpu_ptr(&irq_stat);
+	unsigned int offset, sum = kpmc_kstat_sum();
 
-	for (i = 0; i < ARRAY_SIZE(stat->counts); i++)
-		sum += stat->counts[i];
+	kpmc_for_range(offset, KPMC_FIRST_IRQ_COUNT, sizeof(irq_cpustat_t), sizeof(sum))
+		sum += *(const unsigned int *)(stat + offset);
 	return sum;
 }
-#else
-static __always_inline unsigned int kpmc_arch_interrupts(void)
-{
-	const irq_cpustat_t *stat = raw_cpu_ptr(&irq_stat);
-	unsigned int sum = raw_cpu_read(kstat.irqs_sum) + stat->__nmi_count;
-
-#ifdef CONFIG_X86_LOCAL_APIC
-	sum += stat->apic_timer_irqs + stat->apic_irq_work_irqs + stat->x86_platform_ipis;
-#endif
-#ifdef CONFIG_SMP
-	sum += stat->irq_resched_count + stat->irq_call_count;
-#endif
-	return sum;
-}
-#endif
 
 static inline u32 kpmc_arch_core_id(void)
 {
