@@ -87,8 +87,11 @@ static inline struct kpmc_summary summary_of(struct kunit *test, const char *row
 static inline void wrap_after(s64 left)
 {
 	const struct kpmc_set *set = &kpmc_counters_cpu(smp_processor_id())->set;
+	struct pmu *pmu = set->counter[0]->pmu;
 	unsigned int i;
 
+	/* As perf does. Intel's driver starts a fixed counter only when it enables the PMU. */
+	pmu->pmu_disable(pmu);
 	for (i = 0; i < set->nr_counters; i++) {
 		struct perf_event *event = set->counter[i];
 
@@ -96,6 +99,7 @@ static inline void wrap_after(s64 left)
 		local64_set(&event->hw.period_left, left);
 		event->pmu->start(event, PERF_EF_RELOAD);
 	}
+	pmu->pmu_enable(pmu);
 }
 
 enum context { IN_TASK, IN_SOFTIRQ, IN_HARDIRQ, NR_CONTEXTS };

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Disturb a span after each of its instructions in turn, kpmc's own included.
- * That takes the modelled PMU of the x86-model target, whose counters stand
- * still during the disturbance.
+ * That takes one of the modelled x86 PMUs, whose counters stand still
+ * during the disturbance.
  */
+#include <linux/delay.h>
 #include <linux/module.h>
 
 #include "common.h"
@@ -20,6 +21,10 @@
 
 /* More than a pair costs, since the model does not count that in a hook. */
 #define NMI_WORK	2000
+
+static unsigned int stride = 1;
+module_param(stride, uint, 0444);
+MODULE_PARM_DESC(stride, "Disturb a span only after every Nth instruction, which is faster");
 
 DEFINE_KPMC_REGION(work);
 DEFINE_KPMC_STAGE(work, first);
@@ -84,9 +89,9 @@ struct sweep {
 
 static bool step_once(struct sweep *sweep)
 {
-	sweep->runs++;
-	return pmu_model_step(sweep->code, sweep->runs, sweep->hook, &sweep->disturbed) >
-	       sweep->runs;
+	unsigned long nth = ++sweep->runs * stride;
+
+	return pmu_model_step(sweep->code, nth, sweep->hook, &sweep->disturbed) > nth;
 }
 
 static struct sweep sweep_over(struct kunit *test, void (*code)(void *), pmu_model_hook_t hook)
@@ -100,7 +105,7 @@ static struct sweep sweep_over(struct kunit *test, void (*code)(void *), pmu_mod
 		preempt_enable();
 	} while (more);
 
-	KUNIT_EXPECT_GT(test, sweep.disturbed, 2 * WORK);
+	KUNIT_EXPECT_GT(test, sweep.disturbed * stride, 2 * WORK);
 	return sweep;
 }
 
@@ -186,8 +191,106 @@ static void three_contexts_deep_on_one_region(struct kunit *test)
 		run_in(0, IN_SOFTIRQ, in_a_softirq, &nest);
 	} while (nest.more);
 
-	KUNIT_EXPECT_GT(test, nest.sweep.disturbed, 2 * WORK);
+	KUNIT_EXPECT_GT(test, nest.sweep.disturbed * stride, 2 * WORK);
 	expect_all_accounted_for(test, 2 * nest.sweep.runs + nest.sweep.disturbed);
+}
+
+#define LONG_WORK	BIT_ULL(33)
+#define LONG_STEPS	16
+/* The model's own functions, and the handler of each overflow. */
+#define LONG_SLACK	200000
+
+static void long_span(void *unused)
+{
+	KPMC_SCOPE(work);
+	unsigned int i;
+
+	for (i = 0; i < LONG_STEPS; i++)
+		pmu_model_advance(LONG_WORK / LONG_STEPS);
+}
+
+/* Without full-width writes, perf reloads an Intel counter after each 2^31 events. */
+static void a_span_outlasts_32_bits(struct kunit *test)
+{
+	smp_call_function_single(0, long_span, NULL, true);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 1);
+	KUNIT_EXPECT_GE(test, summary_of(test, ROW("work")).sum, LONG_WORK);
+	KUNIT_EXPECT_LE(test, summary_of(test, ROW("work")).sum, LONG_WORK + LONG_SLACK);
+}
+
+static void span_in_overflow(struct perf_event *event, struct perf_sample_data *data,
+			     struct pt_regs *regs)
+{
+	unsigned int *calls = event->overflow_handler_context;
+
+	one_span(NULL);
+	WRITE_ONCE(*calls, *calls + 1);
+}
+
+/* Returns the number of spans. */
+static unsigned int spans_in_overflow_handler(struct kunit *test)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_HW_INSTRUCTIONS,
+		.sample_period = 1000000,
+		.pinned = true,
+	};
+	struct perf_event *event;
+	unsigned int calls = 0;
+
+	event = perf_event_create_kernel_counter(&attr, 0, NULL, span_in_overflow, &calls);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, event);
+	msleep(20);
+	perf_event_release_kernel(event);
+	KUNIT_ASSERT_GT(test, calls, 0);
+	return calls;
+}
+
+/* Intel's driver and that of PerfMonV2 stop all counters for their handler. */
+static bool handler_stops_counters(void)
+{
+	return boot_cpu_data.x86_vendor == X86_VENDOR_INTEL || boot_cpu_has(X86_FEATURE_PERFMON_V2);
+}
+
+static void expect_dropped_if_stopped(struct kunit *test, const char *event, u64 work)
+{
+	unsigned int calls = spans_in_overflow_handler(test);
+	struct kpmc_summary summary;
+
+	KUNIT_ASSERT_EQ(test, kpmc_summarize(ROW("work"), event, &summary), 0);
+	KUNIT_EXPECT_EQ(test, summary.calls + summary.dropped, calls);
+	KUNIT_EXPECT_EQ(test, summary.dropped, handler_stops_counters() ? calls : 0);
+	if (summary.calls)
+		EXPECT_NEAR(test, summary.min, work, 2);
+}
+
+static void a_span_in_an_overflow_handler_is_right_or_dropped(struct kunit *test)
+{
+	expect_dropped_if_stopped(test, "instructions", WORK);
+}
+
+static void span_in_plain_nmi(struct pt_regs *regs, void *data)
+{
+	one_span(NULL);
+}
+
+/* This event rightly reads 0 in the kernel, so only the global control can tell. */
+static void so_is_one_whose_event_is_often_0(struct kunit *test)
+{
+	struct kpmc_summary summary;
+
+	KUNIT_ASSERT_EQ(test, kpmc_control("events instructions:u"), 0);
+	expect_dropped_if_stopped(test, "instructions:u", 0);
+
+	/* In any other NMI the counters run. */
+	control(test, "reset", "work");
+	preempt_disable();
+	pmu_model_nmi(span_in_plain_nmi, NULL);
+	preempt_enable();
+	KUNIT_ASSERT_EQ(test, kpmc_summarize(ROW("work"), "instructions:u", &summary), 0);
+	KUNIT_EXPECT_EQ(test, summary.calls, 1);
 }
 
 /*
@@ -208,6 +311,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(laps_survive_both),
 	KUNIT_CASE(a_span_in_an_nmi_anywhere_is_accounted_for),
 	KUNIT_CASE(three_contexts_deep_on_one_region),
+	KUNIT_CASE_PARAM(a_span_outlasts_32_bits, path_gen_params),
+	KUNIT_CASE_PARAM(a_span_in_an_overflow_handler_is_right_or_dropped, path_gen_params),
+	KUNIT_CASE(so_is_one_whose_event_is_often_0),
 	{}
 };
 

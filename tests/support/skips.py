@@ -14,10 +14,12 @@ ARM64_KUNIT = [
     "kpmc_nmi.disturbances",
     "kpmc_regions.twice_the_cycles_is_an_ipc_of_a_half",
 ]
+PAUSED_OUTSIDE_NMI = "kpmc_regions.so_are_those_of_an_event_that_is_often_0"
+MIGRATION = "kpmc_regions.a_span_that_migrates_is_dropped.*"
 X86_KUNIT = [
     # The NMI watchdog holds one of the four counters.
     "kpmc_*.four events",
-    "kpmc_regions.so_are_those_of_an_event_that_is_often_0",
+    PAUSED_OUTSIDE_NMI,
 ]
 
 SKIPS = {
@@ -30,7 +32,7 @@ SKIPS = {
     "arm64": [OPTIMIZED_PROBES, "test_sharing.py::test_the_nmi_watchdog_comes_and_goes"],
     "arm64-shift2": ["test_long_spans.py::test_it_follows_the_clocksource"],
     "arm64-6.1": [BPFTRACE, OPTIMIZED_PROBES],
-    "arm64-debug": [*ARM64_KUNIT, "kpmc_regions.a_span_that_migrates_is_dropped.*"],
+    "arm64-debug": [*ARM64_KUNIT, MIGRATION],
     "arm64-debug-3cpu": ARM64_KUNIT,
     "arm64-latest-2cpu": ARM64_KUNIT,
     "x86-model": [
@@ -40,6 +42,9 @@ SKIPS = {
     ],
     "x86-model-2cpu": X86_KUNIT,
     "x86-model-2cpu-core": X86_KUNIT,
+    "x86-intel": [PAUSED_OUTSIDE_NMI, MIGRATION],
+    "x86-hybrid": [PAUSED_OUTSIDE_NMI],
+    "x86-zen4": [PAUSED_OUTSIDE_NMI, MIGRATION],
 }
 
 

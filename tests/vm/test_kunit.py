@@ -71,8 +71,8 @@ def test_there_are_suites():
     assert MODULES
 
 
-def results_of(guest, module):
-    guest.sh(f"insmod {module}.ko", timeout=900)
+def results_of(guest, module, params):
+    guest.sh(f"insmod {module}.ko {params}", timeout=900)
     suites = guest.sh(f"ls {RESULTS}").split()
     results = [guest.read(f"{RESULTS}/{name}/results") for name in suites]
     guest.rmmod(module)
@@ -80,10 +80,10 @@ def results_of(guest, module):
     return results
 
 
-def run_modules(guest, modules, parse, record_property):
+def run_modules(guest, modules, parse, record_property, params=""):
     totals = {"passed": 0, "failed": 0, "skipped": 0}
     record_property("cases", totals)
-    results = [ktap for module in modules for ktap in results_of(guest, module)]
+    results = [ktap for module in modules for ktap in results_of(guest, module, params)]
     surprises = []
     for counts, skipped in map(parse, results):
         surprises += skips.surprises(label(guest.machine), skipped)

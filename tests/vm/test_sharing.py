@@ -74,8 +74,8 @@ def test_perf_moves_the_counters(guest):
 
 
 def test_the_nmi_watchdog_comes_and_goes(guest, subject):
-    if guest.machine.target != "x86-model":
-        pytest.skip("only the x86 model has NMIs")
+    if guest.machine.target == "arm64":
+        pytest.skip("only the x86 models have NMIs")
     with known_work(guest):
         with_watchdog = len(free_counters(guest))
         guest.sh(f"for n in 1 0 1 0 1 0; do echo $n >{WATCHDOG}; sleep 0.05; done")

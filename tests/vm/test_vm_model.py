@@ -74,4 +74,4 @@ def test_overflows_and_moves_happen_and_lose_nothing(trials):
 
 def test_the_watchdog_catches_a_hard_lockup(guest):
     with pytest.raises(KernelReport, match="hard LOCKUP"):
-        guest.sh("insmod vm_model.ko lockup=20")
+        guest.sh("insmod vm_model.ko lockup=40")

@@ -8,7 +8,7 @@
 
 static unsigned int lockup;
 module_param(lockup, uint, 0);
-MODULE_PARM_DESC(lockup, "only halt with interrupts off, until this many NMIs have come");
+MODULE_PARM_DESC(lockup, "only halt with interrupts off, for this many seconds");
 
 static struct perf_event *event;
 
@@ -137,6 +137,7 @@ static int __init vm_model_init(void)
 		.config = PERF_COUNT_HW_INSTRUCTIONS,
 		.pinned = 1,
 	};
+	ktime_t end = ktime_add_ms(ktime_get(), lockup * MSEC_PER_SEC);
 
 	event = perf_event_create_kernel_counter(&attr, 0, NULL, NULL, NULL);
 	if (IS_ERR(event))
@@ -144,7 +145,7 @@ static int __init vm_model_init(void)
 	local_irq_disable();
 	if (!lockup)
 		try_all();
-	while (lockup--)
+	while (ktime_before(ktime_get(), end))
 		halt();
 	local_irq_enable();
 	return perf_event_release_kernel(event);
