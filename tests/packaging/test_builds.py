@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """Building with other kernels and compilers, and beside a driver's own settings."""
 
+import os
 import re
 import shutil
 
 import pytest
 
 import vm.modules
+import vm.targets
+import vm.userland
 from harness import CHECKOUT
 from installing import kernel_of, modinfo
 from vm.host import Error, run
@@ -49,6 +52,25 @@ def test_make_follows_the_kernels_tools(tmp_path, options, named, expected):
     output = run("make", "-n", "-C", CHECKOUT, "modules", f"KDIR={tmp_path}", "MAKE=true", *named,
                  env={"PATH": f"{tmp_path}:/usr/bin:/bin"})
     assert re.search(r'(?m)^true .* M=".*" (.*) modules$', output)[1] == expected
+
+
+@pytest.mark.extended
+def test_dkms_follows_the_kernels_tools(tmp_path):
+    kernel = kernel_of("x86-clang")
+    run("make", "-C", CHECKOUT, "install-dkms", f"DESTDIR={tmp_path}")
+    [source] = (tmp_path / "usr/src").iterdir()
+    (tmp_path / "dkms").mkdir()
+    # Stop short of the compiling.
+    (tmp_path / "make").write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/arguments\nexit 1\n')
+    (tmp_path / "make").chmod(0o755)
+    native = vm.targets.X86 if vm.targets.X86.native else vm.targets.ARM64
+    with pytest.raises(Error, match="Bad return status"):
+        run(*(["fakeroot"] if os.geteuid() else []),
+            vm.userland.unpacked(native, ["dkms"], False) / "usr/sbin/dkms", "build",
+            source.name.replace("-", "/"), "-k", f"{kernel.release}/{kernel.arch.cpu}",
+            "--kernelsourcedir", kernel.headers, "--dkmstree", tmp_path / "dkms",
+            "--sourcetree", source.parent, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert "modules CC=clang LD=ld.lld" in (tmp_path / "arguments").read_text()
 
 
 @pytest.mark.parametrize("folder", [".", "lib"], ids=["make", "dkms"])
