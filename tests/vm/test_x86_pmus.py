@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Intel's, Alder Lake's and Zen 4's PMUs, in one guest each. Some tests of other files run again."""
+"""The PMUs of Intel, Alder Lake and Zen 4, a guest each. Some tests of other files run again."""
 
 import pytest
 
