@@ -240,9 +240,9 @@ static noinline bool __kprobes add_any_call(struct kpmc_record *row, const s64 *
 
 	if (!kpmc_record_enter(row))
 		return false;
+	/* No shortcut for a reading above the floor: every call must cost what was calibrated. */
 	for (i = 0; i < row->nr_events; i++)
-		kpmc_record_widen(row, i, net[i] >= 0 ? net[i] :
-					  max(net[i], kpmc_record_least(row, floor, i)));
+		kpmc_record_widen(row, i, max(net[i], kpmc_record_least(row, floor, i)));
 	kpmc_record_add(row, net, row->nr_events, ops);
 	kpmc_record_leave(row);
 	return true;
