@@ -6,8 +6,8 @@ kpmc-core := main.o features.o core/error.o core/module.o core/stats.o
 kpmc-core += $(if $(CONFIG_ARM64),core/arch/arm64_stubs.o)
 kpmc-core += $(addprefix core/events/,causes.o events.o names.o parser.o ratios.o raw.o)
 kpmc-core += $(addprefix core/counters/,clock.o cores.o counters.o read.o set.o)
-kpmc-core += $(addprefix core/regions/,calibrate.o experiments.o histogram.o memory.o \
-	record.o region.o registry.o slow.o span.o state.o tally.o)
+kpmc-core += $(addprefix core/regions/,calibrate.o experiments.o histogram.o instance.o \
+	latency.o memory.o record.o region.o registry.o slow.o span.o state.o tally.o)
 kpmc-core += $(addprefix debugfs/,command.o control.o debugfs.o regions.o status.o writers.o)
 
 # What runs inside measurements must not be traced, nor pay for the hook. The rest of the core
@@ -16,7 +16,7 @@ kpmc-untraced := $(kpmc-core)
 
 # That rest serves commands and readers. Drivers carry it, so it is built for size.
 kpmc-small := $(filter-out $(addprefix core/,counters/clock.o counters/read.o \
-	regions/experiments.o regions/slow.o regions/span.o),$(kpmc-core))
+	regions/experiments.o regions/latency.o regions/slow.o regions/span.o),$(kpmc-core))
 
 # The last folder is for <trace/define_trace.h>.
 kpmc-ccflags := -I$(kpmc-src) -I$(kpmc-src)/../include -I$(kpmc-src)/../include/kpmc/trace

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the macros of <kpmc/kpmc.h> expand to. Nothing named __kpmc_* is an
- * interface, and neither are the members of struct kpmc_span.
+ * interface, and neither are the members of a span or of a stamp.
  */
 #ifndef _KPMC_IMPL_H
 #define _KPMC_IMPL_H
 
 #include <linux/build_bug.h>
 #include <linux/compiler.h>
+#include <linux/errno.h>
 #include <linux/jump_label.h>
 #include <linux/limits.h>
 #include <linux/math64.h>
@@ -37,7 +38,7 @@
  * with, and kpmc refuses the driver unless they are its own. Raise the version
  * for a change that moves no member, such as a function's new argument.
  */
-#define __KPMC_LAYOUT_VERSION	2
+#define __KPMC_LAYOUT_VERSION	3
 #define __KPMC_LAYOUT_PREFIX	"__kpmc_layout_"
 #define __KPMC_NAMESPACE	REBUILD_THIS_MODULE_FOR_THE_LOADED_KPMC
 
@@ -80,10 +81,16 @@ static inline u64 __kpmc_ratio(u64 num, u64 den, u32 scale)
 #define __kpmc_visible
 #endif
 
+/* The same size with kpmc compiled out, so that a request is. */
+struct kpmc_stamp {
+	u64 value;
+};
+
 #ifdef __KPMC_ENABLED
 
 struct __kpmc_region;
 struct __kpmc_slot;
+struct __kpmc_stage;
 struct kpmc_record;
 struct kpmc_region;
 struct kpmc_span;
@@ -99,16 +106,35 @@ struct __kpmc_slot {
 	struct kpmc_record *record;
 };
 
-/* Describes a region, or a stage if it has a parent. */
+/*
+ * What kpmc_lap() names. A file has one for each name of a stage. If several
+ * regions have a stage of that name, the others are chained to it.
+ */
+struct __kpmc_stage {
+	const struct __kpmc_region *parent;
+	unsigned long offset;			/* in bytes, of its slot from its region's */
+	const struct __kpmc_stage *next;
+};
+
+/*
+ * Describes a region, or a stage if it has a parent. A region and each of its
+ * instances have a slot, which is followed by one for each stage.
+ */
 struct __kpmc_region {
 	struct static_key_false key;
-	struct __kpmc_slot __percpu *slots;	/* its own, then one for each instance */
-	unsigned int instances;
-	unsigned int line;
+	struct __kpmc_slot __percpu *slots;
+	struct __kpmc_slot __percpu **by_index;	/* the instances' slots, or NULLs */
+	unsigned int instances;			/* those that it has from the start */
+	bool latency;
 	const char *module;
 	const char *name;
-	struct __kpmc_region *parent;
 	struct kpmc_region *region;
+	u64 secret;				/* scrambles a latency region's stamps */
+
+	struct __kpmc_region *parent;
+	unsigned int line;
+	struct __kpmc_stage *handle;
+	struct __kpmc_stage link;		/* for the handle's chain */
 };
 
 /* What a span keeps of two events. */
@@ -140,7 +166,10 @@ struct kpmc_span {
 		u64 recorded;			/* the stamp it had, once recorded */
 	};
 	struct task_struct *task;
-	u64 switches;				/* of @task */
+	union {
+		u64 switches;			/* of @task */
+		u32 halves[2];			/* see __kpmc_choose() */
+	};
 	u64 *cpu_overhead;			/* all that kpmc has cost on that CPU */
 	u64 overhead[KPMC_MAX_EVENTS / 2];	/* the same at the last boundary */
 	struct __kpmc_stopwatch stopwatch;
@@ -159,6 +188,11 @@ struct kpmc_span {
 	 __kpmc_member(6, __kpmc_region, module) +				\
 	 __kpmc_member(7, __kpmc_region, name) +				\
 	 __kpmc_member(8, __kpmc_region, parent) +				\
+	 __kpmc_member(13, __kpmc_region, by_index) +				\
+	 __kpmc_member(14, __kpmc_region, latency) +				\
+	 __kpmc_member(15, __kpmc_region, handle) +				\
+	 __kpmc_member(16, kpmc_span, switches) +				\
+	 __kpmc_term(17, sizeof(struct __kpmc_stage)) +				\
 	 __kpmc_term(9, sizeof(struct __kpmc_slot)) +				\
 	 __kpmc_term(10, sizeof(struct kpmc_span)) +				\
 	 __kpmc_member(11, kpmc_span, records) +				\
@@ -172,7 +206,14 @@ void __kpmc_begin(struct kpmc_span *span, struct __kpmc_slot __percpu *slot);
 /* @records is @span->records, which the caller has just loaded. */
 void __kpmc_end(struct kpmc_span *span, unsigned long ops, struct kpmc_record *__percpu *records);
 void __kpmc_lap(struct kpmc_span *span, unsigned long ops, struct kpmc_record *__percpu *records,
-		const struct __kpmc_region *stage);
+		const struct __kpmc_stage *stage);
+void __kpmc_add_bytes(struct kpmc_span *span, long bytes);
+
+u64 __kpmc_stamp(const struct __kpmc_region *region);
+void __kpmc_elapsed(const struct __kpmc_region *region, unsigned long index, u64 stamp);
+
+__printf(2, 3) int __kpmc_instance_add(struct __kpmc_region *region, const char *format, ...);
+void __kpmc_instance_remove(struct __kpmc_region *region, int index);
 
 /*
  * A fence on either side of the measured code keeps it from overlapping with
@@ -200,23 +241,27 @@ static __always_inline void __kpmc_caller_fence(void)
 #define __KPMC_REGISTER(symbol) \
 	__module_param_call("__kpmc.", symbol, &__kpmc_region_ops, &(symbol), 0, -1, 0)
 
-#define __KPMC_DEFINE_REGION(_name, count)					\
+#define __KPMC_DEFINE_REGION(_name, count, _latency)				\
 	struct __kpmc_region __kpmc_region_##_name __kpmc_visible = {		\
 		.key = STATIC_KEY_FALSE_INIT,					\
 		.instances = (count) +						\
 			     BUILD_BUG_ON_ZERO((count) > __KPMC_MAX_INSTANCES),	\
+		.latency = _latency,						\
 		.module = KBUILD_MODNAME,					\
 		.name = #_name,							\
 	};									\
 	__KPMC_REGISTER(__kpmc_region_##_name)
 
-#define __KPMC_DEFINE_STAGE(_name, stage)					\
-	static struct __kpmc_region __kpmc_stage_##stage = {			\
-		.line = __LINE__,						\
+/* The handle has no initialiser, so a file may define it any number of times. */
+#define __KPMC_DEFINE_STAGE(_name, stage, _line, symbol)			\
+	static struct __kpmc_stage __kpmc_stage_##stage;			\
+	static struct __kpmc_region symbol = {					\
+		.line = _line,							\
 		.name = #stage,							\
 		.parent = &__kpmc_region_##_name,				\
+		.handle = &__kpmc_stage_##stage,				\
 	};									\
-	__KPMC_REGISTER(__kpmc_stage_##stage)
+	__KPMC_REGISTER(symbol)
 
 static __always_inline int __kpmc_clear(struct kpmc_span *span)
 {
@@ -238,11 +283,23 @@ static __always_inline struct __kpmc_slot __percpu *__kpmc_slots(struct __kpmc_r
 #endif
 }
 
+/* The slot of an instance, or the region's own if there is no such instance. */
+static __always_inline struct __kpmc_slot __percpu *
+__kpmc_slot_at(const struct __kpmc_region *region, unsigned long index)
+{
+	struct __kpmc_slot __percpu **by_index = READ_ONCE(region->by_index);
+	struct __kpmc_slot __percpu *slot = NULL;
+
+	if (by_index && index < __KPMC_MAX_INSTANCES)
+		slot = READ_ONCE(by_index[index]);
+	return slot ?: READ_ONCE(region->slots);
+}
+
 /* This is inside the measurement, so it must not be shared between laps by chance either. */
-static __always_inline const struct __kpmc_region *__kpmc_address(struct __kpmc_region *stage)
+static __always_inline const struct __kpmc_stage *__kpmc_address(struct __kpmc_stage *stage)
 {
 #if defined(CONFIG_ARM64) && !defined(__clang__)
-	const struct __kpmc_region *address;
+	const struct __kpmc_stage *address;
 
 	asm volatile("adrp %0, %c1\n\tadd %0, %0, :lo12:%c1" : "=r" (address) : "i" (stage));
 	return address;
@@ -282,8 +339,20 @@ static __always_inline void __kpmc_open_at(struct __kpmc_region *region, unsigne
 {
 	__kpmc_clear(span);
 	if (static_branch_likely(&region->key))
-		__kpmc_open_slot(__kpmc_slots(region) + (index < region->instances ? index + 1 : 0),
-				 span);
+		__kpmc_open_slot(__kpmc_slot_at(region, index), span);
+}
+
+/*
+ * This is inside the measurement, so it only leaves a note for the slow path. The
+ * note takes the place of the upper half of @switches, which makes the fast path's
+ * test of that fail. So spans without a note pay for no test of their own.
+ */
+#define __KPMC_NOTE_HALF	(IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? 0 : 1)
+#define __KPMC_NOTE_FLAG	0x80000000U
+
+static __always_inline void __kpmc_choose(struct kpmc_span *span, unsigned int index)
+{
+	span->halves[__KPMC_NOTE_HALF] = index | __KPMC_NOTE_FLAG;
 }
 
 /* This is inside the measurement, where a branch costs less than a conditional move. */
@@ -305,7 +374,7 @@ static __always_inline void __kpmc_close(struct kpmc_span *span, long ops)
 	}
 }
 
-static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_region *stage,
+static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_stage *stage,
 					 long ops)
 {
 	struct kpmc_record * __percpu *records = span->records;
@@ -317,20 +386,48 @@ static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_r
 	}
 }
 
+static __always_inline void __kpmc_close_bytes(struct kpmc_span *span, long ops, long bytes)
+{
+	struct kpmc_record * __percpu *records = span->records;
+
+	if (likely(records)) {
+		__kpmc_caller_fence();
+		__kpmc_end(span, __kpmc_ops(ops), records);
+		__kpmc_add_bytes(span, bytes);
+	}
+}
+
+static __always_inline void __kpmc_open_stamp(struct __kpmc_region *region,
+					      struct kpmc_stamp *stamp)
+{
+	stamp->value = static_branch_likely(&region->key) ? __kpmc_stamp(region) : 0;
+}
+
+static __always_inline void __kpmc_close_stamp(struct __kpmc_region *region, unsigned long index,
+					       struct kpmc_stamp *stamp)
+{
+	if (static_branch_likely(&region->key) && stamp->value) {
+		__kpmc_elapsed(region, index, stamp->value);
+		stamp->value = 0;
+	}
+}
+
 #else /* compiled out */
 
 struct __kpmc_region {};
+struct __kpmc_stage {};
 struct kpmc_span {};
 
 #define __kpmc_uninitialized
 
 /* The first line is there for a "static" to apply to. */
-#define __KPMC_DEFINE_REGION(name, count)					\
+#define __KPMC_DEFINE_REGION(name, count, latency)				\
 	const struct __kpmc_region __kpmc_unused_##name __always_unused		\
 		__kpmc_visible __section(".discard.kpmc");			\
 	extern struct __kpmc_region __kpmc_region_##name
 
-#define __KPMC_DEFINE_STAGE(name, stage) extern struct __kpmc_region __kpmc_stage_##stage
+#define __KPMC_DEFINE_STAGE(name, stage, line, symbol) \
+	extern struct __kpmc_stage __kpmc_stage_##stage
 
 static __always_inline int __kpmc_clear(struct kpmc_span *span)
 {
@@ -351,12 +448,45 @@ static __always_inline void __kpmc_close(struct kpmc_span *span, long ops)
 {
 }
 
-static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_region *stage,
+static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_stage *stage,
 					 long ops)
 {
 }
 
+static __always_inline void __kpmc_choose(struct kpmc_span *span, unsigned int index)
+{
+}
+
+static __always_inline void __kpmc_close_bytes(struct kpmc_span *span, long ops, long bytes)
+{
+}
+
+static __always_inline void __kpmc_open_stamp(struct __kpmc_region *region,
+					      struct kpmc_stamp *stamp)
+{
+}
+
+static __always_inline void __kpmc_close_stamp(struct __kpmc_region *region, unsigned long index,
+					       struct kpmc_stamp *stamp)
+{
+}
+
+/* A function with variable arguments might not be inlined, and would then need the region. */
+#define __kpmc_instance_add(region, ...) ({ __kpmc_ignore(__VA_ARGS__); -ENODATA; })
+
+static inline __printf(1, 2) void __kpmc_ignore(const char *format, ...)
+{
+}
+
+static __always_inline void __kpmc_instance_remove(struct __kpmc_region *region, int index)
+{
+}
+
 #endif
+
+/* These expand a name that is itself a macro. */
+#define __KPMC_REGION(name)	__PASTE(__kpmc_region_, name)
+#define __KPMC_STAGE(stage)	__PASTE(__kpmc_stage_, stage)
 
 static __always_inline void __kpmc_scope_exit(struct kpmc_span *span)
 {

@@ -30,32 +30,43 @@
  * Use at file scope, after ``static`` if no other file needs the region. There
  * is nothing to call: the region is live before the module's init runs.
  */
-#define DEFINE_KPMC_REGION(name) __KPMC_DEFINE_REGION(name, 0)
+#define DEFINE_KPMC_REGION(name) __KPMC_DEFINE_REGION(name, 0, false)
 
 /**
  * DEFINE_KPMC_REGION_ARRAY - define a region with instances, such as queues
  * @name: an identifier, unique in the module
  * @count: the number of instances, a constant of at most 1024
  *
- * Each instance has a row of its own, ``<name>:<index>``. See kpmc_begin_at().
+ * Each instance has a row of its own, ``<name>:<index>``, and ``<name>:all`` is the
+ * total. See kpmc_begin_at(), and kpmc_instance_add() for instances with names.
  */
-#define DEFINE_KPMC_REGION_ARRAY(name, count) __KPMC_DEFINE_REGION(name, count)
+#define DEFINE_KPMC_REGION_ARRAY(name, count) __KPMC_DEFINE_REGION(name, count, false)
 
 /**
  * DECLARE_KPMC_REGION - declare a region that another file defines
  * @name: the region
  */
-#define DECLARE_KPMC_REGION(name) extern struct __kpmc_region __kpmc_region_##name
+#define DECLARE_KPMC_REGION(name) extern struct __kpmc_region __KPMC_REGION(name)
 
 /**
  * DEFINE_KPMC_STAGE - define the stage ``<name>.<stage>`` for kpmc_lap()
  * @name: the region
- * @stage: an identifier, unique among the stages of this file
+ * @stage: an identifier; other regions may have a stage of the same name
  *
- * Use at file scope, in the file that has the kpmc_lap(). Stages are listed in
- * the order of their definitions.
+ * Use at file scope, in the file that has the kpmc_lap() or in a header. Stages
+ * are listed in the order of their definitions. Each instance has each stage,
+ * as ``<name>:<instance>.<stage>``, and ``<name>.<stage>`` is then their total.
  */
-#define DEFINE_KPMC_STAGE(name, stage) __KPMC_DEFINE_STAGE(name, stage)
+#define DEFINE_KPMC_STAGE(name, stage) \
+	__KPMC_DEFINE_STAGE(name, stage, __LINE__, __UNIQUE_ID(kpmc_stage))
+
+/**
+ * DECLARE_KPMC_STAGE - declare a stage that another file defines
+ * @name: the region, which must have been declared
+ * @stage: the stage
+ */
+#define DECLARE_KPMC_STAGE(name, stage) \
+	__KPMC_DEFINE_STAGE(name, stage, UINT_MAX, __UNIQUE_ID(kpmc_stage))
 
 /**
  * KPMC_SPAN - declare a closed span
@@ -74,7 +85,7 @@
  * The span stays closed if the region is disabled or this call is not sampled.
  * Nothing keeps a pointer to the span, so it need not be ended.
  */
-#define kpmc_begin(name, span) __kpmc_open(&__kpmc_region_##name, span)
+#define kpmc_begin(name, span) __kpmc_open(&__KPMC_REGION(name), span)
 
 /**
  * kpmc_begin_at - open a span of one instance of a region
@@ -82,7 +93,17 @@
  * @index: the instance; one that does not exist counts in the region's own row
  * @span: the span
  */
-#define kpmc_begin_at(name, index, span) __kpmc_open_at(&__kpmc_region_##name, index, span)
+#define kpmc_begin_at(name, index, span) __kpmc_open_at(&__KPMC_REGION(name), index, span)
+
+/**
+ * kpmc_set_instance - choose an open span's instance, once its outcome is known
+ * @span: the span; a closed one is left alone
+ * @index: as for kpmc_begin_at()
+ *
+ * The span goes to that instance, and so do the stages that end from now on. Its
+ * next lap or end takes the slow path.
+ */
+#define kpmc_set_instance(span, index) __kpmc_choose(span, index)
 
 /**
  * kpmc_end_n - close a span and record it
@@ -99,6 +120,14 @@
 #define kpmc_end(span) kpmc_end_n(span, 1)
 
 /**
+ * kpmc_end_bytes - close a span and record it with its bytes
+ * @span: the span; a closed one is left alone
+ * @ops: as for kpmc_end_n()
+ * @bytes: how many bytes those operations handled; a negative number counts as 0
+ */
+#define kpmc_end_bytes(span, ops, bytes) __kpmc_close_bytes(span, ops, bytes)
+
+/**
  * kpmc_cancel - close a span without recording it
  * @span: the span; the stages that it has finished stay recorded
  */
@@ -107,12 +136,12 @@
 /**
  * kpmc_lap_n - charge what ran since the last boundary to a stage
  * @span: the span; a closed one is left alone
- * @stage: a stage of the span's region
+ * @stage: a stage of the span's region; with another, the span is dropped as ``misused``
  * @ops: how many operations the stage handled, as for kpmc_end_n()
  *
  * The cost of a lap shows up neither in a stage nor in the span's total.
  */
-#define kpmc_lap_n(span, stage, ops) __kpmc_split(span, &__kpmc_stage_##stage, ops)
+#define kpmc_lap_n(span, stage, ops) __kpmc_split(span, &__KPMC_STAGE(stage), ops)
 
 /**
  * kpmc_lap - charge what ran since the last boundary to a stage, as one operation
@@ -128,6 +157,84 @@
  * This is a declaration. Do not jump past it into its block.
  */
 #define KPMC_SCOPE(name) __KPMC_SCOPE(name, __UNIQUE_ID(kpmc_scope))
+
+/**
+ * DOC: Instances with names
+ *
+ * Devices and queues can get instances as they appear, in any region. An index
+ * that kpmc_instance_add() returns is for kpmc_begin_at(), kpmc_set_instance() and
+ * kpmc_latency_end_at(). So is an error: the calls then count in the region's own
+ * row, so a driver need not check.
+ */
+
+/**
+ * kpmc_instance_add - add the instance ``<name>:<instance>`` to a region
+ * @name: the region, which can have 1024 instances at a time
+ * @...: a format and its arguments, as for printk(). They make the instance's name: 1
+ *	to 63 printable ASCII characters, with no blank and none of ``/#*?[\``.
+ *
+ * Instances that are left go when the module does.
+ *
+ * Context: May sleep. Takes the CPU hotplug lock.
+ * Return: the least index that is free; ``-EINVAL`` for a bad name; ``-EEXIST``;
+ * ``-ENOSPC`` past the number of instances or the memory limit; ``-ENOMEM``; or
+ * ``-ENODATA`` if kpmc is compiled out or has not started. ``status`` tells of a
+ * failure.
+ */
+#define kpmc_instance_add(name, ...) __kpmc_instance_add(&__KPMC_REGION(name), __VA_ARGS__)
+
+/**
+ * kpmc_instance_remove - remove an instance, and what it has recorded
+ * @name: the region
+ * @index: what kpmc_instance_add() returned; an error is ignored
+ *
+ * Spans of the instance may still be open. They are not recorded.
+ *
+ * Context: May sleep. Takes the CPU hotplug lock.
+ */
+#define kpmc_instance_remove(name, index) __kpmc_instance_remove(&__KPMC_REGION(name), index)
+
+/**
+ * DOC: Latency
+ *
+ * A latency region measures elapsed nanoseconds, across sleeps and CPUs. In place
+ * of a span it has a ``struct kpmc_stamp`` of 8 bytes, which fits in a request. It
+ * uses no counter, and has no floor. The calls are legal wherever spans are.
+ */
+
+/**
+ * DEFINE_KPMC_LATENCY - define the latency region ``<module>/<name>``
+ * @name: an identifier, unique among the module's regions
+ *
+ * Use it as DEFINE_KPMC_REGION(), and declare it with DECLARE_KPMC_REGION().
+ */
+#define DEFINE_KPMC_LATENCY(name) __KPMC_DEFINE_REGION(name, 0, true)
+
+/**
+ * kpmc_latency_begin - set a stamp to the present time
+ * @name: the latency region
+ * @stamp: the stamp; it is cleared if the region is disabled or this call is not sampled
+ */
+#define kpmc_latency_begin(name, stamp) __kpmc_open_stamp(&__KPMC_REGION(name), stamp)
+
+/**
+ * kpmc_latency_end_at - record the time since a stamp was set, for one instance
+ * @name: the latency region
+ * @index: as for kpmc_begin_at()
+ * @stamp: the stamp, which this clears
+ *
+ * A stamp of zeroes is left alone. One from before a reset is dropped as
+ * ``restarted``, and one that this region did not set as ``misused``.
+ */
+#define kpmc_latency_end_at(name, index, stamp) \
+	__kpmc_close_stamp(&__KPMC_REGION(name), index, stamp)
+
+/**
+ * kpmc_latency_end - record the time since a stamp was set
+ * @name: the latency region
+ * @stamp: as for kpmc_latency_end_at()
+ */
+#define kpmc_latency_end(name, stamp) kpmc_latency_end_at(name, ULONG_MAX, stamp)
 
 /**
  * DOC: Results in the kernel
@@ -151,6 +258,7 @@
  * @p99: the 99th percentile, within 3.2%
  * @max: the most in one call
  * @ipc: the row's kpmc_ipc(), or 0 unless both events are counted
+ * @bytes: those of kpmc_end_bytes()
  */
 struct kpmc_summary {
 	u64 calls;
@@ -162,6 +270,7 @@ struct kpmc_summary {
 	u64 p99;
 	u64 max;
 	u64 ipc;
+	u64 bytes;
 };
 
 __KPMC_LAYOUT_MARK(core, __KPMC_CORE_LAYOUT);

@@ -6,7 +6,6 @@
  * A run holds the benchmarks that it has chosen, so that it can call them without
  * a lock.
  */
-#include <linux/glob.h>
 #include <linux/list_sort.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -14,6 +13,7 @@
 
 #include "bench/bench.h"
 #include "bench/result.h"
+#include "core/regions/region.h"
 
 DEFINE_MUTEX(kpmc_benchmarks_mutex);	/* see bench.h */
 LIST_HEAD(kpmc_benchmarks);
@@ -160,8 +160,8 @@ static bool kpmc_benchmark_matches(const struct kpmc_benchmark *b, const char *g
 	if (b->module && b->module->state != MODULE_STATE_LIVE)
 		return false;
 #endif
-	return glob_match(glob, b->name) || glob_match(glob, b->group) ||
-	       glob_match(glob, b->family);
+	return kpmc_glob_match(glob, b->name) || kpmc_glob_match(glob, b->group) ||
+	       kpmc_glob_match(glob, b->family);
 }
 
 int kpmc_benchmarks_hold(const char *glob, bool exact, struct list_head *list,

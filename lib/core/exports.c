@@ -13,6 +13,11 @@
 EXPORT_SYMBOL_GPL(__kpmc_begin);
 EXPORT_SYMBOL_GPL(__kpmc_end);
 EXPORT_SYMBOL_GPL(__kpmc_lap);
+EXPORT_SYMBOL_GPL(__kpmc_add_bytes);
+EXPORT_SYMBOL_GPL(__kpmc_stamp);
+EXPORT_SYMBOL_GPL(__kpmc_elapsed);
+EXPORT_SYMBOL_GPL(__kpmc_instance_add);
+EXPORT_SYMBOL_GPL(__kpmc_instance_remove);
 EXPORT_SYMBOL_GPL(__kpmc_read_relaxed);
 EXPORT_SYMBOL_GPL(kpmc_span_value);
 EXPORT_SYMBOL_GPL(kpmc_summarize);

@@ -28,7 +28,8 @@ struct tally_table {
 	struct kpmc_tally *tally;
 };
 
-static struct tally_table *kpmc_tally_table_alloc(struct kpmc_text *text)
+static struct tally_table *kpmc_tally_table_alloc(struct kpmc_text *text,
+						  const struct kpmc_events *events)
 {
 	struct tally_table *t = kzalloc(sizeof(*t), GFP_KERNEL);
 	int instructions, cycles;
@@ -42,7 +43,7 @@ static struct tally_table *kpmc_tally_table_alloc(struct kpmc_text *text)
 	}
 
 	t->table.text = text;
-	t->events = kpmc_counters_events();
+	t->events = events;
 	kpmc_ratios_find(&t->ratios, t->events);
 	t->lacks_ipc = !kpmc_ratios_find_ipc(t->events, &instructions, &cycles);
 	return t;
@@ -123,7 +124,15 @@ static void kpmc_regions_show_line(struct tally_table *t, const struct kpmc_row 
 
 	kpmc_table_word(&t->table, row->name);
 	kpmc_tally_table_cells(t);
-	if (kpmc_cores_are_mixed())
+	if (t->tally->bytes && kpmc_tally_has(t->tally, 0)) {
+		u64 thousandths = __kpmc_ratio(kpmc_distribution_sum(t->tally->event),
+					       t->tally->bytes, 1000);
+		u32 fraction = do_div(thousandths, 1000);
+
+		kpmc_text_printf(text, "  %llu.%03u %s/byte", thousandths, fraction,
+				 kpmc_event_heading(t->events->event));
+	}
+	if (kpmc_row_is_by_type(row))
 		kpmc_text_printf(text, "  on %s", t->tally->type->name);
 	if (!region->enabled)
 		kpmc_text_puts(text, "  disabled");
@@ -136,7 +145,7 @@ static void kpmc_regions_show_line(struct tally_table *t, const struct kpmc_row 
 	kpmc_table_end_line(&t->table);
 }
 
-/* A line for each core type that the row has run on, and at least one. */
+/* A line for each core type that the row has run on. Only an instance may get none. */
 static void kpmc_regions_show_row(struct tally_table *t, const struct kpmc_row *row)
 {
 	const struct kpmc_core_type *type;
@@ -148,18 +157,22 @@ static void kpmc_regions_show_row(struct tally_table *t, const struct kpmc_row *
 			kpmc_regions_show_line(t, row);
 			shown = true;
 		}
+		if (!kpmc_row_is_by_type(row))
+			break;
 	}
-	if (!shown) {
+	if (!shown && row->instance < 0) {
 		kpmc_tally_type(t->tally, row, kpmc_cores_type(0));
 		kpmc_regions_show_line(t, row);
 	}
 }
 
-static int kpmc_regions_show(struct kpmc_text *text)
+/* One table, of the regions that count @events. */
+static int kpmc_regions_show_table(struct kpmc_text *text, const struct kpmc_events *events,
+				   const char *heading)
 {
-	struct tally_table *t = kpmc_tally_table_alloc(text);
+	struct tally_table *t = kpmc_tally_table_alloc(text, events);
 	const struct kpmc_region *region;
-	size_t width = strlen("region");
+	size_t width = strlen(heading);
 	const struct kpmc_row *row;
 
 	if (!t)
@@ -169,12 +182,29 @@ static int kpmc_regions_show(struct kpmc_text *text)
 		kpmc_for_each_row(row, region)
 			width = max(width, strlen(row->name));
 
-	kpmc_tally_table_start(t, "region", width);
+	kpmc_tally_table_start(t, heading, width);
 	kpmc_for_each_region(region)
-		kpmc_for_each_row(row, region)
-			kpmc_regions_show_row(t, row);
+		if (kpmc_region_events(region) == events)
+			kpmc_for_each_row(row, region)
+				kpmc_regions_show_row(t, row);
 	kpmc_tally_table_free(t);
 	return 0;
+}
+
+/* Latency regions get a second table, so that their time is never under a heading of cycles. */
+static int kpmc_regions_show(struct kpmc_text *text)
+{
+	int ret = kpmc_regions_show_table(text, kpmc_counters_events(), "region");
+	const struct kpmc_region *region;
+
+	kpmc_for_each_region(region) {
+		if (kpmc_region_is_latency(region)) {
+			kpmc_text_puts(text, "\n");
+			return ret ?: kpmc_regions_show_table(text, kpmc_region_events(region),
+							      "latency");
+		}
+	}
+	return ret;
 }
 
 /* The calls in @nr neighbouring buckets, which make one bar. */
@@ -237,13 +267,15 @@ static void kpmc_histograms_show_tally(const struct tally_table *t, const struct
 	unsigned int i;
 
 	kpmc_text_puts(text, row->name);
-	if (kpmc_cores_are_mixed())
+	if (kpmc_row_is_by_type(row))
 		kpmc_text_printf(text, " on %s", tally->type->name);
 	kpmc_text_printf(text, ": %llu calls, %llu ops, %llu dropped", tally->calls, tally->ops,
 			 tally->all_dropped);
 	kpmc_for_each_drop(i)
 		if (tally->dropped[i])
 			kpmc_text_printf(text, " (%llu %s)", tally->dropped[i], kpmc_drop_names[i]);
+	if (tally->bytes)
+		kpmc_text_printf(text, ", %llu bytes", tally->bytes);
 	kpmc_text_puts(text, "\n");
 
 	for (i = 0; i < t->events->nr; i++) {
@@ -264,7 +296,7 @@ static void kpmc_histograms_show_tally(const struct tally_table *t, const struct
 
 int kpmc_histograms_show(struct kpmc_text *text, const struct kpmc_row *row)
 {
-	struct tally_table *t = kpmc_tally_table_alloc(text);
+	struct tally_table *t = kpmc_tally_table_alloc(text, kpmc_region_events(row->region));
 	const struct kpmc_core_type *type;
 	unsigned int cpu;
 
@@ -274,6 +306,8 @@ int kpmc_histograms_show(struct kpmc_text *text, const struct kpmc_row *row)
 	kpmc_for_each_core_type(type) {
 		kpmc_tally_type(t->tally, row, type);
 		kpmc_histograms_show_tally(t, row);
+		if (!kpmc_row_is_by_type(row))
+			break;
 	}
 
 	kpmc_tally_table_start(t, "cpu", 5);
@@ -292,7 +326,7 @@ int kpmc_histograms_show(struct kpmc_text *text, const struct kpmc_row *row)
 static void kpmc_row_json_event(struct kpmc_json *json, const struct kpmc_row *row,
 				const struct kpmc_tally *tally, unsigned int event)
 {
-	const char *name = kpmc_counters_events()->event[event].name;
+	const char *name = tally->events->event[event].name;
 	const struct kpmc_distribution *d = &tally->event[event];
 	const struct kpmc_calibration *c = NULL;
 	unsigned int bucket;
@@ -303,7 +337,7 @@ static void kpmc_row_json_event(struct kpmc_json *json, const struct kpmc_row *r
 	    (!tally->calls && tally->dropped[KPMC_DROP_COUNTER_LOST]))
 		return kpmc_json_null(json, name);
 
-	if (tally->type)
+	if (tally->type && !kpmc_region_is_latency(row->region))
 		c = kpmc_calibration_peek(&row->region->options, tally->type);
 	if (c)
 		floor = c->costs.of[row->stage ? KPMC_FLOOR_LAP : KPMC_FLOOR_END][event];
@@ -332,6 +366,7 @@ static void kpmc_row_json_figures(struct kpmc_json *json, const struct kpmc_row 
 
 	kpmc_json_u64(json, "calls", tally->calls);
 	kpmc_json_u64(json, "ops", tally->ops);
+	kpmc_json_u64(json, "bytes", tally->bytes);
 
 	kpmc_json_open(json, "dropped", '{');
 	kpmc_for_each_drop(i)
@@ -339,7 +374,7 @@ static void kpmc_row_json_figures(struct kpmc_json *json, const struct kpmc_row 
 	kpmc_json_close(json, '}');
 
 	kpmc_json_open(json, "events", '{');
-	for (i = 0; i < kpmc_counters_events()->nr; i++)
+	for (i = 0; i < tally->events->nr; i++)
 		kpmc_row_json_event(json, row, tally, i);
 	kpmc_json_close(json, '}');
 }
@@ -367,7 +402,13 @@ static void kpmc_row_json(struct kpmc_json *json, const struct kpmc_row *row,
 
 	kpmc_json_open(json, NULL, '{');
 	kpmc_json_string(json, "name", row->name);
-	kpmc_json_string(json, "parent", kpmc_row_is_region(row) ? NULL : region->name);
+	kpmc_json_string(json, "parent", row->stage ? row->whole->name :
+					 kpmc_row_is_region(row) ? NULL : region->name);
+	kpmc_json_string(json, "instance", row->instance < 0 ? NULL :
+					   row->whole->name + strlen(region->name) + 1);
+	kpmc_json_string(json, "stage", row->stage ? row->stage->name : NULL);
+	kpmc_json_bool(json, "total", kpmc_row_is_total(row));
+	kpmc_json_bool(json, "latency", kpmc_region_is_latency(region));
 	kpmc_json_bool(json, "enabled", region->enabled);
 	kpmc_json_u64(json, "epoch", row->epoch);
 	kpmc_json_u64(json, "sample", region->options.sample);
@@ -377,7 +418,7 @@ static void kpmc_row_json(struct kpmc_json *json, const struct kpmc_row *row,
 
 	kpmc_tally_busiest(tally, row);
 	kpmc_row_json_figures(json, row, tally);
-	if (kpmc_cores_are_mixed()) {
+	if (kpmc_row_is_by_type(row)) {
 		kpmc_json_string(json, "core_type", tally->type->name);
 		kpmc_row_json_core_types(json, row, tally);
 	}

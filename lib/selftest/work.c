@@ -16,8 +16,11 @@ static struct __kpmc_region __kpmc_region_work = {
 	.slots = &work_slots[KPMC_WORK_REGION],
 };
 
-static struct __kpmc_region __kpmc_stage_first = { .slots = &work_slots[KPMC_WORK_FIRST_STAGE] };
-static struct __kpmc_region __kpmc_stage_second = { .slots = &work_slots[KPMC_WORK_SECOND_STAGE] };
+/* What registration would make of DEFINE_KPMC_STAGE(). */
+#define STAGE(row) { &__kpmc_region_work, ((row) - KPMC_WORK_REGION) * sizeof(struct __kpmc_slot) }
+
+static struct __kpmc_stage __kpmc_stage_first = STAGE(KPMC_WORK_FIRST_STAGE);
+static struct __kpmc_stage __kpmc_stage_second = STAGE(KPMC_WORK_SECOND_STAGE);
 
 /* STEP is one instruction. LOOP(n) is one, and then two for each of its @n turns. */
 #if defined(CONFIG_X86_64)
@@ -113,6 +116,7 @@ void kpmc_work_use(struct kpmc_record * const *records, unsigned int cpu)
 
 	for (row = 0; row < KPMC_NR_WORK_ROWS; row++)
 		per_cpu(work_slots[row], cpu).record = records[row];
+	records[KPMC_WORK_REGION]->descriptor = &__kpmc_region_work;
 }
 
 int kpmc_work_init(void)

@@ -102,7 +102,8 @@ def test_stages_and_instances_follow_their_region(guest, subject):
     assert_reads(run(guest, "staged", 5), 1010)
     found = rows(guest)
     assert [(name, row["parent"]) for name, row in found.items() if name >= "subject/q"] == [
-        ("subject/queue", None), ("subject/queue:0", "subject/queue"),
+        ("subject/queue", None), ("subject/queue:all", "subject/queue"),
+        ("subject/queue:0", "subject/queue"),
         ("subject/queue:1", "subject/queue"), ("subject/staged", None),
         ("subject/staged.small", "subject/staged"), ("subject/staged.large", "subject/staged"),
         ("subject/work", None)]
@@ -151,12 +152,11 @@ def test_clean_sets_interrupted_spans_apart(guest, subject):
     assert row["events"]["instructions"]["max"] < 10
 
 
-def test_duplicates_are_disabled_and_named(guest):
+def test_a_second_region_of_one_name_is_disabled_and_a_stage_is_shared(guest):
     with guest.loaded("twins"):
         assert [(row["name"], row["calls"]) for row in guest.snapshot()["regions"]] == \
-            [("twins/same", 1), ("twins/shared", 2), ("twins/shared.step", 1)]
-        assert re.fullmatch("twins/same: a duplicate.*\ntwins/shared: a duplicate.*stages.*",
-                            warnings(guest))
+            [("twins/same", 1), ("twins/shared", 2), ("twins/shared.step", 2)]
+        assert re.fullmatch("twins/same: a duplicate.*", warnings(guest))
         guest.control("disable *", "enable *", "reset *", "sample * 2")
     assert not warnings(guest)
 

@@ -8,14 +8,18 @@
 #include "driver.h"
 
 static DEFINE_KPMC_REGION(work);
-DEFINE_KPMC_STAGE(work, first);
-DEFINE_KPMC_STAGE(work, second);
 static DEFINE_KPMC_REGION(inner);
+
+/* What registration would make of DEFINE_KPMC_STAGE(). */
+#define STAGE(row) { &__kpmc_region_work, ((row) - REGION) * sizeof(struct __kpmc_slot) }
+
+static struct __kpmc_stage __kpmc_stage_first = STAGE(FIRST);
+static struct __kpmc_stage __kpmc_stage_second = STAGE(SECOND);
 
 struct __kpmc_region * const descriptors[NR_ROWS] = {
 	[REGION] = &__kpmc_region_work,
-	[FIRST] = &__kpmc_stage_first,
-	[SECOND] = &__kpmc_stage_second,
+	[FIRST] = &__kpmc_region_work,
+	[SECOND] = &__kpmc_region_work,
 	[INNER] = &__kpmc_region_inner,
 };
 

@@ -32,8 +32,11 @@ int setup_kernel(unsigned long per_cpu_offset)
 		records[row] = kpmc_record_alloc(KPMC_MAX_EVENTS, 0, descriptors[row]->name);
 		if (!records[row])
 			return -ENOMEM;
+		records[row]->descriptor = descriptors[row];
 		per_cpu(slots[row], 0).record = records[row];
-		descriptors[row]->slots = &slots[row];
+		/* A stage has the descriptor of its region, which comes first. */
+		if (!descriptors[row]->slots)
+			descriptors[row]->slots = &slots[row];
 	}
 	static_branch_enable(&descriptors[REGION]->key);
 	return kpmc_calibration_init();

@@ -129,6 +129,10 @@ static void work_out_macros(struct kpmc_calibration *c, unsigned int i)
 	c->costs.of[KPMC_COST_END][i] = rounded(pair - begin);
 	c->costs.of[KPMC_COST_LAP][i] = rounded(lap - begin);
 	c->costs.of[KPMC_COST_LAPPED_END][i] = rounded(one_lap - lap - begin);
+	c->costs.of[KPMC_COST_CHOICE][i] =
+		rounded(mean_reading(WITH_CHOICE, i) - mean_reading(PAIR_ON, i));
+	c->costs.of[KPMC_COST_BYTES][i] =
+		rounded(mean_reading(WITH_BYTES, i) - mean_reading(PAIR_ON, i));
 	c->pair_cost[i] = rounded(mean_reading(PAIR_ON, i) - mean_reading(NOTHING, i));
 }
 
@@ -156,7 +160,7 @@ void kpmc_calibrate(struct kpmc_calibration *c, const struct kpmc_options *wante
 	kpmc_record_start(scratch, set, &c->costs);
 
 	c->valid = options.site ? run_experiments(cpu, SITE_EMPTY, SITE_OFF) :
-				  run_experiments(cpu, EMPTY, TWO_LAPS_OFF);
+				  run_experiments(cpu, EMPTY, WITH_BYTES);
 	for (i = 0; c->valid && i < set->nr; i++)
 		(options.site ? work_out_site : work_out_macros)(c, i);
 }

@@ -11,7 +11,15 @@
 
 static struct kpmc_record *scratch;
 static DEFINE_PER_CPU(struct __kpmc_slot, scratch_slot);
-static struct __kpmc_region enabled = { .key = STATIC_KEY_FALSE_INIT, .slots = &scratch_slot };
+static struct __kpmc_slot __percpu *one_instance = &scratch_slot;
+/* This is its own stage and its own instance. */
+static struct __kpmc_region enabled = {
+	.key = STATIC_KEY_FALSE_INIT,
+	.slots = &scratch_slot,
+	.by_index = &one_instance,
+};
+
+static struct __kpmc_stage stage = { .parent = &enabled };
 static struct __kpmc_region disabled = { .key = STATIC_KEY_FALSE_INIT, .slots = &scratch_slot };
 
 /* Each experiment has its span on the stack, as drivers do, and ends with this. */
@@ -58,9 +66,9 @@ static noinline void stages_##padding(s64 *values)		\
 	asm volatile(".rept " #padding "; nop; .endr");		\
 	__kpmc_open(&enabled, &span);				\
 	barrier();						\
-	__kpmc_split(&span, &enabled, 1);			\
+	__kpmc_split(&span, &stage, 1);			\
 	barrier();						\
-	__kpmc_split(&span, &enabled, 1);			\
+	__kpmc_split(&span, &stage, 1);			\
 	give_values(&span, values);				\
 	kpmc_end(&span);					\
 }
@@ -79,7 +87,7 @@ static __always_inline void steps(struct __kpmc_region *region, unsigned int lap
 	__kpmc_open(region, &span);
 	kpmc_for_each(i, laps) {
 		barrier();
-		__kpmc_split(&span, region, 1);
+		__kpmc_split(&span, &stage, 1);
 	}
 	barrier();
 	if (ends)
@@ -94,6 +102,24 @@ DEFINE_STEPS(begin, 0, false)
 DEFINE_STEPS(pair, 0, true)
 DEFINE_STEPS(one_lap, 1, true)
 DEFINE_STEPS(two_laps, 2, true)
+
+static noinline void pair_with_choice(void)
+{
+	KPMC_SPAN(span);
+
+	__kpmc_open(&enabled, &span);
+	kpmc_set_instance(&span, 0);
+	kpmc_end(&span);
+}
+
+static noinline void pair_with_bytes(void)
+{
+	KPMC_SPAN(span);
+
+	__kpmc_open(&enabled, &span);
+	barrier();
+	kpmc_end_bytes(&span, 1, 1);
+}
 
 static noinline void no_steps(void)
 {
@@ -152,6 +178,8 @@ static const struct {
 	[ONE_LAP_OFF]	= { 1, one_lap_disabled },
 	[TWO_LAPS_ON]	= { 4, two_laps_enabled },
 	[TWO_LAPS_OFF]	= { 1, two_laps_disabled },
+	[WITH_CHOICE]	= { 2, pair_with_choice },
+	[WITH_BYTES]	= { 2, pair_with_bytes },
 	[SITE_EMPTY]	= { 1, .run = empty_site },
 	[SITE_ON]	= { 2, site_enabled },
 	[SITE_OFF]	= { 1, site_disabled },
@@ -176,6 +204,7 @@ void kpmc_experiments_init(struct kpmc_record *record)
 	unsigned int cpu;
 
 	scratch = record;
+	record->descriptor = &enabled;
 	for_each_possible_cpu(cpu)
 		per_cpu(scratch_slot, cpu).record = record;
 	static_branch_enable(&enabled.key);

@@ -91,22 +91,21 @@ static int check_room(u64 total, u64 more, const char *what, struct kpmc_error *
 	return 0;
 }
 
-int kpmc_memory_check(unsigned long nr, const char *what, struct kpmc_error *error)
+int kpmc_memory_check(u64 more, const char *what, struct kpmc_error *error)
 {
-	u64 more = (u64)nr * kpmc_record_size(kpmc_counters_events()->nr);
-
-	return nr ? check_room(bytes_in_use + more, more, what, error) : 0;
+	return more ? check_room(bytes_in_use + more, more, what, error) : 0;
 }
 
-unsigned int kpmc_memory_missing(const struct kpmc_region *region, const struct cpumask *cpus)
+u64 kpmc_memory_missing(const struct kpmc_region *region, const struct cpumask *cpus)
 {
-	unsigned int cpu, missing = 0;
 	const struct kpmc_row *row;
+	unsigned int cpu;
+	u64 missing = 0;
 
 	kpmc_for_each_row(row, region)
 		for_each_cpu(cpu, cpus)
-			missing += !kpmc_row_record(row, cpu);
-	return missing;
+			missing += row->instance != KPMC_ALL && !kpmc_row_record(row, cpu);
+	return missing * kpmc_record_size(kpmc_region_events(region)->nr);
 }
 
 static int no_memory(const struct kpmc_region *region, struct kpmc_error *error)
@@ -115,32 +114,26 @@ static int no_memory(const struct kpmc_region *region, struct kpmc_error *error)
 			 region->name);
 }
 
-/* Slots stay until the region goes: an open span may hold one for any length of time. */
-static int add_slots(struct kpmc_region *region)
+/* Give a row its slot. It shares an allocation with its stages, which a lap relies on. */
+static int add_slot(struct kpmc_row *row)
 {
-	struct __kpmc_slot __percpu *slot;
-	struct kpmc_row *row;
-	unsigned int cpu;
+	struct kpmc_region *region = row->region;
+	struct __kpmc_slot __percpu **slots = row->instance == KPMC_OWN ? &region->slots :
+					      &region->instances->slots[row->instance];
+	unsigned int cpu, i, nr = region->nr_stages + 1;
 
-	region->slots = __alloc_percpu_gfp(region->nr_rows * sizeof(*slot), sizeof(*slot),
-					   GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
-	if (!region->slots)
-		return -ENOMEM;
-
-	slot = region->slots;
-	kpmc_for_each_row(row, region) {
-		row->slot = slot++;
+	if (!*slots) {
+		*slots = __alloc_percpu_gfp(nr * sizeof(**slots), sizeof(**slots),
+					    GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+		if (!*slots)
+			return -ENOMEM;
 		for_each_possible_cpu(cpu)
-			per_cpu_ptr(row->slot, cpu)->record = &kpmc_no_record;
+			for (i = 0; i < nr; i++)
+				per_cpu_ptr(*slots + i, cpu)->record = &kpmc_no_record;
 	}
-
-	kpmc_for_each_row(row, region) {
-		if (!row->stage)
-			continue;
-		/* A lap of some other region's span may look at a stage at any time. */
-		smp_store_release(&row->stage->slots, row->slot);
-	}
-	region->descriptor->slots = region->slots;
+	row->slot = (void __percpu *)*slots + (row->stage ? row->stage->link.offset : 0);
+	/* It may have been an earlier instance's. */
+	kpmc_memory_clear(row, NULL);
 	return 0;
 }
 
@@ -181,8 +174,10 @@ static struct kpmc_record *new_record(struct kpmc_row *row, unsigned int cpu,
 {
 	struct kpmc_record *record = kpmc_record_alloc(nr_events, cpu, row->name);
 
-	if (record)
+	if (record) {
+		record->descriptor = row->region->descriptor;
 		kpmc_record_clear(record, &row->region->options);
+	}
 	cond_resched();
 	return record;
 }
@@ -194,9 +189,6 @@ int kpmc_memory_populate(struct kpmc_region *region, const struct cpumask *cpus,
 	struct kpmc_row *row;
 	unsigned int cpu;
 
-	if (!region->slots && add_slots(region))
-		return no_memory(region, error);
-
 	/* Spans that were still open when the region gave its records back do not count. */
 	if (!region->has_records)
 		kpmc_for_each_row(row, region)
@@ -205,10 +197,15 @@ int kpmc_memory_populate(struct kpmc_region *region, const struct cpumask *cpus,
 	queue_delayed_work(system_unbound_wq, &widen_work, WIDEN_PERIOD);
 
 	kpmc_for_each_row(row, region) {
+		if (row->instance == KPMC_ALL)
+			continue;
+		if (!row->slot && add_slot(row))
+			return no_memory(region, error);
+
 		for_each_cpu(cpu, cpus) {
 			if (kpmc_row_record(row, cpu))
 				continue;
-			record = new_record(row, cpu, kpmc_counters_events()->nr);
+			record = new_record(row, cpu, kpmc_region_events(region)->nr);
 			if (!record)
 				return no_memory(region, error);
 			replace_record(row, cpu, record, NULL);
@@ -217,15 +214,21 @@ int kpmc_memory_populate(struct kpmc_region *region, const struct cpumask *cpus,
 	return 0;
 }
 
-void kpmc_memory_retire(struct kpmc_region *region, struct kpmc_record **retired)
+void kpmc_memory_retire_row(struct kpmc_row *row, struct kpmc_record **retired)
 {
 	struct kpmc_record *record;
-	struct kpmc_row *row;
 	unsigned int cpu;
 
+	kpmc_for_each_record(record, row, cpu)
+		replace_record(row, cpu, NULL, retired);
+}
+
+void kpmc_memory_retire(struct kpmc_region *region, struct kpmc_record **retired)
+{
+	struct kpmc_row *row;
+
 	kpmc_for_each_row(row, region)
-		kpmc_for_each_record(record, row, cpu)
-			replace_record(row, cpu, NULL, retired);
+		kpmc_memory_retire_row(row, retired);
 	region->has_records = false;
 }
 
@@ -308,7 +311,8 @@ int kpmc_memory_prepare(unsigned int nr_events, struct kpmc_error *error)
 		return 0;
 
 	kpmc_for_each_region(region)
-		bytes += region->enabled ? region->nr_rows : 0;
+		kpmc_for_each_row(row, region)
+			bytes += kpmc_region_is_counting(region) && row->slot;
 	bytes *= num_online_cpus() * kpmc_record_size(nr_events);
 	/* A shorter list is not held to the limit: it is a way to get below it. */
 	ret = check_room(nr_events > kpmc_counters_events()->nr ? bytes : 0, bytes,
@@ -319,7 +323,7 @@ int kpmc_memory_prepare(unsigned int nr_events, struct kpmc_error *error)
 	kpmc_for_each_region(region) {
 		kpmc_for_each_row(row, region) {
 			kpmc_for_each_record(record, row, cpu) {
-				if (!region->enabled || !cpu_online(cpu))
+				if (!kpmc_region_is_counting(region) || !cpu_online(cpu))
 					continue;
 				record->successor = new_record(row, cpu, nr_events);
 				if (!record->successor) {

@@ -21,22 +21,23 @@ struct kpmc_record *kpmc_row_next_record(const struct kpmc_row *row, unsigned in
 u64 kpmc_memory_used(void);
 u64 kpmc_memory_limit(void);
 
-/* How many records a region lacks on @cpus. */
-unsigned int kpmc_memory_missing(const struct kpmc_region *region, const struct cpumask *cpus);
+/* The bytes of the records that a region lacks on @cpus. */
+u64 kpmc_memory_missing(const struct kpmc_region *region, const struct cpumask *cpus);
 
-/* Fails if there is no room for @nr more records. @what is for the message. */
-int kpmc_memory_check(unsigned long nr, const char *what, struct kpmc_error *error);
+/* Fails if there is no room for @more bytes. @what is for the message. */
+int kpmc_memory_check(u64 more, const char *what, struct kpmc_error *error);
 
 /* Give a region the records that it lacks on @cpus, empty and stopped. A failure leaves some. */
 int kpmc_memory_populate(struct kpmc_region *region, const struct cpumask *cpus,
 			 struct kpmc_error *error);
 
 /*
- * A record is freed in two steps. The first three of these take records from their
+ * A record is freed in two steps. All but the last of these take records from their
  * slots and put them on the list @retired. The last frees the list, after an RCU
  * grace period.
  */
 void kpmc_memory_retire(struct kpmc_region *region, struct kpmc_record **retired);
+void kpmc_memory_retire_row(struct kpmc_row *row, struct kpmc_record **retired);
 /* Empty a row's records, which are stopped. Those of offline CPUs are retired. */
 void kpmc_memory_clear(struct kpmc_row *row, struct kpmc_record **retired);
 /* Put the records of kpmc_memory_prepare() in place of the stopped ones. */

@@ -26,6 +26,7 @@ const char * const kpmc_drop_names[KPMC_NR_DROPS] = {
 	[KPMC_DROP_INTERRUPTED] = "interrupted",
 	[KPMC_DROP_MISSED] = "missed",
 	[KPMC_DROP_TOO_LONG] = "too_long",
+	[KPMC_DROP_MISUSED] = "misused",
 };
 
 struct kpmc_record kpmc_no_record __ro_after_init = {
@@ -67,6 +68,7 @@ void kpmc_record_clear(struct kpmc_record *record, const struct kpmc_options *op
 
 	record->options = *options;
 	record->ops = 0;
+	local64_set(&record->bytes, 0);
 	for (i = 0; i < record->nr_events; i++) {
 		kpmc_stat(record, sum, i) = 0;
 		kpmc_stat(record, range, i).min = S64_MAX;
@@ -137,6 +139,13 @@ void kpmc_record_start(struct kpmc_record *record, const struct kpmc_set *set,
 
 	/* Pairs with kpmc_record_stamp(). */
 	smp_store_release(&record->stamp, new_stamp() | stamp_bits(set, &record->options));
+}
+
+void kpmc_record_start_latency(struct kpmc_record *record)
+{
+	record->since_ns = ktime_get_mono_fast_ns();
+	/* Pairs with kpmc_record_stamp(). */
+	smp_store_release(&record->stamp, new_stamp() | KPMC_STAMP_LATENCY);
 }
 
 void kpmc_record_stop(struct kpmc_record *record)

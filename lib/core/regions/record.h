@@ -47,7 +47,10 @@ enum kpmc_path {
 #define KPMC_STAMP_LAPPED	BIT_ULL(17)	/* it has had a lap */
 #define KPMC_STAMP_SPOILED	BIT_ULL(18)	/* one of its stages was dropped */
 #define KPMC_STAMP_UNREAD	BIT_ULL(19)	/* it got no first readings */
-#define KPMC_STAMP_STEP		BIT_ULL(20)
+#define KPMC_STAMP_HAS_BYTES	KPMC_STAMP_UNREAD	/* once recorded: its bytes are too */
+/* A latency region's record has this in place of a path: */
+#define KPMC_STAMP_LATENCY	BIT_ULL(20)
+#define KPMC_STAMP_STEP		BIT_ULL(21)
 
 /*
  * The paths that most users get have code of their own for the end of a span with
@@ -66,6 +69,7 @@ enum kpmc_drop {
 	KPMC_DROP_INTERRUPTED,
 	KPMC_DROP_MISSED,
 	KPMC_DROP_TOO_LONG,
+	KPMC_DROP_MISUSED,
 	KPMC_NR_DROPS
 };
 
@@ -84,6 +88,9 @@ enum kpmc_cost {
 	/* What falls between the readings, up to an end or up to a lap: */
 	KPMC_FLOOR_END,
 	KPMC_FLOOR_LAP,
+	/* What these add to a begin and an end: */
+	KPMC_COST_CHOICE,	/* kpmc_set_instance() */
+	KPMC_COST_BYTES,
 	KPMC_NR_COSTS
 };
 
@@ -108,7 +115,12 @@ struct kpmc_record {
 	unsigned int nr_events;
 	u32 random;
 	struct kpmc_options options;
-	u64 tick_scale;
+	union {
+		u64 tick_scale;
+		u64 since_ns;		/* for latency: when it was started */
+	};
+	const struct __kpmc_region *descriptor;
+	local64_t bytes;
 	struct kpmc_histogram *wide;	/* recent whole counts, once those are large */
 
 	/* With two events, a span touches two cache lines from here, and two buckets. */
@@ -158,6 +170,7 @@ struct kpmc_record *kpmc_record_alloc(unsigned int nr_events, unsigned int cpu, 
  */
 void kpmc_record_start(struct kpmc_record *record, const struct kpmc_set *set,
 		       const struct kpmc_costs *costs);
+void kpmc_record_start_latency(struct kpmc_record *record);
 void kpmc_record_stop(struct kpmc_record *record);
 void kpmc_record_clear(struct kpmc_record *record, const struct kpmc_options *options);
 
@@ -180,7 +193,7 @@ static __always_inline u64 kpmc_record_stamp(const struct kpmc_record *record)
 
 static inline bool kpmc_record_is_stopped(const struct kpmc_record *record)
 {
-	return !(kpmc_record_stamp(record) & KPMC_STAMP_PATHS);
+	return !(kpmc_record_stamp(record) & (KPMC_STAMP_PATHS | KPMC_STAMP_LATENCY));
 }
 
 static inline bool kpmc_record_has_calls(const struct kpmc_record *record)
@@ -216,6 +229,15 @@ static __always_inline u32 kpmc_record_random(struct kpmc_record *record, u32 li
 {
 	record->random = record->random * 1664525 + 1013904223;
 	return reciprocal_scale(record->random, limit);
+}
+
+/*
+ * How many calls to let pass after a sampled one. This is uniform in
+ * [0, 2 * (sample - 1)]: one call in that many on average, and in step with no period.
+ */
+static __always_inline u32 kpmc_record_next_skip(struct kpmc_record *record)
+{
+	return kpmc_record_random(record, 2 * record->options.sample - 1);
 }
 
 /*

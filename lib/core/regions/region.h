@@ -7,30 +7,49 @@
 
 #include <linux/list.h>
 
-#include "core/error.h"
+#include "core/events/events.h"
 #include "core/regions/options.h"
 
-/* A line of the table: a region itself, or one of its instances or stages. */
+#define KPMC_INSTANCE_NAME_SIZE	64
+
+/* In place of an instance's index: */
+#define KPMC_OWN	(-1)	/* the region itself */
+#define KPMC_ALL	(-2)	/* the total, which has no records */
+
+/* A line of the table: a region, an instance, a stage of either, or the total. */
 struct kpmc_row {
 	struct list_head node;
 	struct hlist_node hash;
 	struct kpmc_region *region;
-	struct __kpmc_region *stage;		/* if it is one */
-	struct __kpmc_slot __percpu *slot;	/* NULL until the region is first enabled */
+	int instance;
+	const struct __kpmc_region *stage;	/* if it is one */
+	struct kpmc_row *whole;			/* what it is a stage of, or else itself */
+	struct __kpmc_slot __percpu *slot;	/* NULL until it first gets records */
 	u64 epoch;
 	bool selected;				/* by the command that is running */
 	struct dentry *file;
 	char name[];
 };
 
+/* The instances of a region, by their index. */
+struct kpmc_instances {
+	struct kpmc_row *row[__KPMC_MAX_INSTANCES];
+	/* Slots stay until the region goes: an open span may hold one for any length of time. */
+	struct __kpmc_slot __percpu *slots[__KPMC_MAX_INSTANCES];
+	/* Those that new spans find, as the descriptor's @by_index. */
+	struct __kpmc_slot __percpu *live[__KPMC_MAX_INSTANCES];
+};
+
 struct kpmc_region {
 	struct list_head node;
 	struct list_head batch;			/* of the command that is running */
-	struct list_head rows;			/* its own, the instances, the stages */
-	unsigned int nr_rows;
+	/* Its own, the total, each instance with its stages, and its own stages. */
+	struct list_head rows;
+	unsigned int nr_stages;
 	const void *owner;
 	struct __kpmc_region *descriptor;
-	struct __kpmc_slot __percpu *slots;	/* one for each row */
+	struct __kpmc_slot __percpu *slots;	/* its own and its stages' */
+	struct kpmc_instances *instances;	/* NULL until it has had one */
 	struct kpmc_options options;
 	bool enabled;
 	bool has_records;
@@ -51,6 +70,35 @@ static inline bool kpmc_row_is_region(const struct kpmc_row *row)
 	return list_is_first(&row->node, &row->region->rows);
 }
 
+static inline bool kpmc_region_is_latency(const struct kpmc_region *region)
+{
+	return region->descriptor->latency;
+}
+
+/* Whether it uses the shared counters now. */
+static inline bool kpmc_region_is_counting(const struct kpmc_region *region)
+{
+	return region->enabled && !kpmc_region_is_latency(region);
+}
+
+/* What its records count: the shared list or, for a latency region, time. */
+const struct kpmc_events *kpmc_region_events(const struct kpmc_region *region);
+
+/* Whether a row shows what instances have recorded: ":all", and then the region's stages. */
+static inline bool kpmc_row_is_total(const struct kpmc_row *row)
+{
+	return row->region->instances && row->instance < 0 && !kpmc_row_is_region(row);
+}
+
+/* Whether @row is one of those that make up @total. */
+static inline bool kpmc_row_is_part(const struct kpmc_row *row, const struct kpmc_row *total)
+{
+	return row->stage == total->stage && row->instance != KPMC_ALL;
+}
+
+/* Start a new epoch of @row, and of its total. */
+void kpmc_row_renew(struct kpmc_row *row);
+
 void kpmc_region_init(void);
 
 /* Make @descriptor safe to use, and measure nothing. Every descriptor starts so. */
@@ -65,6 +113,14 @@ void kpmc_regions_sort(void);
 /* Unlisting hides a region; once it has no records it can be freed. */
 void kpmc_region_unlist(struct kpmc_region *region);
 void kpmc_region_free(struct kpmc_region *region);
+
+/* Add the rows of an instance, and return its index. The region's stages must all be there. */
+int kpmc_region_add_instance(struct kpmc_region *region, const char *name);
+/* Free the rows of an instance, which have no records. */
+void kpmc_region_remove_instance(struct kpmc_region *region, int index);
+
+/* As glob_match(), but a dash in the module's name matches an underscore, as for modprobe. */
+bool kpmc_glob_match(const char *glob, const char *name);
 
 struct kpmc_row *kpmc_row_find(const char *name);
 

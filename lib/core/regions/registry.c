@@ -13,8 +13,7 @@ static char *enable = "*";
 kpmc_param(enable, charp, 0444,
 	   "Glob of the regions to enable when they load; empty for none (default *)");
 
-/* Taken before kpmc_lock(). It alone keeps regions from being freed. */
-static DEFINE_MUTEX(registry_mutex);
+DEFINE_MUTEX(kpmc_registry_mutex);	/* see registry.h */
 static const struct kpmc_row_observer *observer;
 static atomic_t nr_lost;
 
@@ -43,14 +42,6 @@ static void announce_rows(const void *owner, void (*tell)(struct kpmc_row *row))
 				tell(row);
 }
 
-static int enable_one(struct kpmc_region *region, struct kpmc_error *error)
-{
-	LIST_HEAD(batch);
-
-	list_add(&region->batch, &batch);
-	return kpmc_batch_enable(&batch, region->name, error);
-}
-
 /* The module loads even if this fails. The status file then tells why. */
 static void enable_by_default(const struct module *module)
 {
@@ -62,7 +53,7 @@ static void enable_by_default(const struct module *module)
 	kpmc_for_each_region(region) {
 		if (region->owner != module || !kpmc_region_select(region, enable))
 			continue;
-		ret = enable_one(region, &error);
+		ret = kpmc_region_enable(region, &error);
 		if (!ret)
 			continue;
 		region->refusal = ret != -ENOSPC ? "out of memory" :
@@ -76,6 +67,33 @@ static void enable_by_default(const struct module *module)
 #define for_each_region_descriptor(descriptor, module) \
 	kpmc_for_each_descriptor(descriptor, module, &__kpmc_region_ops)
 
+static void add_stages(const struct kpmc_module *module, bool declared)
+{
+	struct __kpmc_region *stage;
+
+	for_each_region_descriptor(stage, module) {
+		struct kpmc_region *region = stage->parent ? stage->parent->region : NULL;
+		bool is_declaration = stage->line == UINT_MAX;
+
+		if (region && region->owner == module->module && is_declaration == declared)
+			kpmc_region_add_stage(region, stage);
+	}
+}
+
+static void add_numbered_instances(struct kpmc_region *region)
+{
+	char name[12];
+	int i;
+
+	for (i = 0; i < region->descriptor->instances; i++) {
+		snprintf(name, sizeof(name), "%d", i);
+		if (kpmc_region_add_instance(region, name) < 0) {
+			region->trouble = "there was no memory for some of its instances";
+			return;
+		}
+	}
+}
+
 void kpmc_registry_add_module(const struct kpmc_module *module)
 {
 	struct __kpmc_region *descriptor;
@@ -88,7 +106,7 @@ void kpmc_registry_add_module(const struct kpmc_module *module)
 	if (!any)
 		return;
 
-	mutex_lock(&registry_mutex);
+	mutex_lock(&kpmc_registry_mutex);
 	kpmc_lock();
 	for_each_region_descriptor(descriptor, module) {
 		if (!descriptor->parent &&
@@ -96,18 +114,18 @@ void kpmc_registry_add_module(const struct kpmc_module *module)
 					module->module))
 			atomic_inc(&nr_lost);
 	}
-	for_each_region_descriptor(descriptor, module) {
-		struct kpmc_region *region = descriptor->parent ? descriptor->parent->region : NULL;
-
-		if (region && region->owner == module->module)
-			kpmc_region_add_stage(region, descriptor);
-	}
+	/* A stage's definition gives its place in the list, so its declarations come second. */
+	add_stages(module, false);
+	add_stages(module, true);
+	for_each_region_descriptor(descriptor, module)
+		if (descriptor->region && !descriptor->region->duplicate)
+			add_numbered_instances(descriptor->region);
 	kpmc_regions_sort();
 	enable_by_default(module->module);
 	kpmc_unlock();
 
 	announce_rows(module->module, observer->added);
-	mutex_unlock(&registry_mutex);
+	mutex_unlock(&kpmc_registry_mutex);
 }
 
 /* Needs kpmc_lock(). */
@@ -131,7 +149,7 @@ static void remove_owner(const void *owner)
 {
 	struct kpmc_region *region;
 
-	mutex_lock(&registry_mutex);
+	mutex_lock(&kpmc_registry_mutex);
 	kpmc_for_each_region(region) {
 		if (region->owner != owner)
 			continue;
@@ -141,7 +159,7 @@ static void remove_owner(const void *owner)
 		kpmc_unlock();
 		break;
 	}
-	mutex_unlock(&registry_mutex);
+	mutex_unlock(&kpmc_registry_mutex);
 }
 
 static int add_one(struct __kpmc_region *descriptor, const struct kpmc_site *site,
@@ -158,7 +176,7 @@ static int add_one(struct __kpmc_region *descriptor, const struct kpmc_site *sit
 
 	region->options.site = site;
 	ret = region->duplicate ? kpmc_fail(error, -EEXIST, "%.128s exists already", region->name) :
-				  enable_one(region, error);
+				  kpmc_region_enable(region, error);
 	if (ret)
 		destroy_regions(descriptor);
 	kpmc_regions_sort();
@@ -170,12 +188,12 @@ int kpmc_registry_add(struct __kpmc_region *descriptor, const struct kpmc_site *
 {
 	int ret;
 
-	mutex_lock(&registry_mutex);
+	mutex_lock(&kpmc_registry_mutex);
 	kpmc_lock();
 	ret = add_one(descriptor, site, error);
 	kpmc_unlock();
 	announce_rows(descriptor, observer->added);
-	mutex_unlock(&registry_mutex);
+	mutex_unlock(&kpmc_registry_mutex);
 	return ret;
 }
 
@@ -193,4 +211,13 @@ void kpmc_registry_remove_module(const struct kpmc_module *module)
 		if (descriptor->slots && !descriptor->parent && !descriptor->region)
 			atomic_dec(&nr_lost);
 	remove_owner(module->module);
+}
+
+void kpmc_registry_announce(struct kpmc_region *region, int instance, bool added)
+{
+	struct kpmc_row *row;
+
+	kpmc_for_each_row(row, region)
+		if (row->instance == instance)
+			(added ? observer->added : observer->removed)(row);
 }

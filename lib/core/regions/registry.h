@@ -8,6 +8,9 @@
 #include "core/module.h"
 #include "core/regions/region.h"
 
+/* Taken before kpmc_lock(). It alone keeps regions and rows from being freed. */
+extern struct mutex kpmc_registry_mutex;
+
 /* Told of each row, one call at a time. It may wait for holders of kpmc_mutex. */
 struct kpmc_row_observer {
 	void (*added)(struct kpmc_row *row);
@@ -16,6 +19,9 @@ struct kpmc_row_observer {
 
 /* Set before the first region is registered. */
 void kpmc_registry_observe(const struct kpmc_row_observer *observer);
+
+/* Tell the observer of one instance's rows. Needs kpmc_registry_mutex. */
+void kpmc_registry_announce(struct kpmc_region *region, int instance, bool added);
 
 /*
  * A region that no macro defined. @descriptor is zeroed but for its module and

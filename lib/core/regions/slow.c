@@ -36,6 +36,12 @@ static __always_inline void charge(const struct kpmc_record *record, enum kpmc_c
 		record->cpu_overhead[i] += record->pair[i].cost[cost];
 }
 
+/* Only the low half counts: kpmc_set_instance() may have left a note in the other. */
+static __always_inline bool has_switches(const struct kpmc_span *span, u64 switches)
+{
+	return (u32)span->switches == (u32)switches;
+}
+
 static __always_inline bool start_marks(struct kpmc_span *span, const struct kpmc_set *set)
 {
 	bool counting = true;
@@ -164,7 +170,7 @@ static __always_inline enum kpmc_drop count_totals(struct kpmc_span *span,
 
 	if (record->options.source) {
 		if (!record->options.source->read(now, overhead) ||
-		    record->options.source->token() != span->switches)
+		    !has_switches(span, record->options.source->token()))
 			return KPMC_DROP_COUNTER_LOST;
 	} else {
 		note_overhead(overhead);
@@ -185,6 +191,8 @@ static __always_inline enum kpmc_drop count_totals(struct kpmc_span *span,
 static __always_inline enum kpmc_drop check_span(const struct kpmc_span *span,
 						 const struct kpmc_record *record, u64 stamp)
 {
+	if (stamp & KPMC_STAMP_LATENCY)
+		return KPMC_DROP_MISUSED;
 	if (span->stamp < READ_ONCE(record->since))
 		return KPMC_DROP_RESTARTED;
 
@@ -196,7 +204,7 @@ static __always_inline enum kpmc_drop check_span(const struct kpmc_span *span,
 		       KPMC_DROP_NONE : KPMC_DROP_COUNTER_LOST;
 	}
 
-	if (!kpmc_span_kept_cpu(span))
+	if (span->task != current || !has_switches(span, kpmc_switches()))
 		return KPMC_DROP_SWITCHED;
 	return (span->stamp & ~KPMC_STAMP_LAPS) == stamp ? KPMC_DROP_NONE : KPMC_DROP_COUNTER_LOST;
 }
@@ -233,8 +241,8 @@ static __always_inline enum kpmc_drop measure(struct kpmc_span *span, const u64 
 	return KPMC_DROP_NONE;
 }
 
-static noinline bool __kprobes add_any_call(struct kpmc_record *row, const s64 *net,
-					    unsigned long ops, enum kpmc_cost floor)
+noinline bool __kprobes kpmc_slow_add_call(struct kpmc_record *row, const s64 *net,
+					   unsigned long ops, enum kpmc_cost floor)
 {
 	unsigned int i;
 
@@ -256,7 +264,7 @@ static __always_inline enum kpmc_drop end(struct kpmc_span *span, struct kpmc_re
 	if (span->stamp & KPMC_STAMP_LAPPED)
 		for (i = 0; i < nr; i++)
 			net[i] += kpmc_mark(&span->marks, net, i);
-	if (!add_any_call(record, net, ops, KPMC_FLOOR_END))
+	if (!kpmc_slow_add_call(record, net, ops, KPMC_FLOOR_END))
 		return KPMC_DROP_NESTED;
 
 	for (i = 0; i < nr; i++) {
@@ -272,27 +280,42 @@ static __always_inline enum kpmc_drop end(struct kpmc_span *span, struct kpmc_re
 
 /* Returns the flags for the span's next stamp. */
 static __always_inline u64 lap(struct kpmc_span *span, struct kpmc_record *record,
-			       struct __kpmc_slot __percpu *stage, unsigned long ops,
+			       const struct __kpmc_stage *stage, unsigned long ops,
 			       const s64 *net, enum kpmc_drop reason)
 {
 	u64 flags = (span->stamp & KPMC_STAMP_LAPS) | KPMC_STAMP_LAPPED;
+	struct __kpmc_slot __percpu *slot;
+	bool found = record->descriptor && kpmc_find_stage(stage, record, span->records, &slot);
 
+	if (!found)
+		reason = reason ?: KPMC_DROP_MISUSED;
 	if (reason) {
 		/* This stage and the span's total are lost, but the later stages need not be. */
 		span->spoiled = reason;
 		flags |= KPMC_STAMP_SPOILED;
 	} else {
 		kpmc_span_add_stage(span, span->stamp, net, record->nr_events);
-		if (!add_any_call(kpmc_record_here(&stage->record), net, ops, KPMC_FLOOR_LAP))
+		if (!kpmc_slow_add_call(kpmc_record_here(&slot->record), net, ops, KPMC_FLOOR_LAP))
 			reason = KPMC_DROP_NESTED;
 	}
-	if (reason)
-		kpmc_slot_drop(stage, reason);
+	if (reason && found)
+		kpmc_slot_drop(slot, reason);
 	return flags;
 }
 
+/* Move the span to the instance that kpmc_set_instance() has noted, and return its record. */
+static __always_inline struct kpmc_record *follow_note(struct kpmc_span *span,
+						       const struct kpmc_record *record)
+{
+	u32 index = span->halves[__KPMC_NOTE_HALF] & ~__KPMC_NOTE_FLAG;
+
+	charge(record, KPMC_COST_CHOICE);
+	span->records = &__kpmc_slot_at(record->descriptor, index)->record;
+	return kpmc_record_here(span->records);
+}
+
 static __always_inline u64 end_or_lap(struct kpmc_span *span, unsigned long ops,
-				      const struct __kpmc_region *stage, const u64 *stop)
+				      const struct __kpmc_stage *stage, const u64 *stop)
 {
 	struct kpmc_record *record = kpmc_record_here(span->records);
 	u64 stamp = kpmc_record_stamp(record);
@@ -305,8 +328,15 @@ static __always_inline u64 end_or_lap(struct kpmc_span *span, unsigned long ops,
 	    (!stage && span->stamp == (stamp | KPMC_STAMP_LAPPED) && !(stamp & KPMC_STAMP_TUNED)))
 		charge(record, stage ? KPMC_COST_LAP :
 				       kpmc_end_cost(span->stamp & KPMC_STAMP_LAPPED));
+
+	if ((span->halves[__KPMC_NOTE_HALF] & __KPMC_NOTE_FLAG) && record->descriptor) {
+		record = follow_note(span, record);
+		stamp = kpmc_record_stamp(record);
+		if (!(stamp & KPMC_STAMP_PATHS))
+			reason = reason ?: KPMC_DROP_RESTARTED;
+	}
 	if (stage)
-		return lap(span, record, READ_ONCE(stage->slots), ops, net, reason);
+		return lap(span, record, stage, ops, net, reason);
 
 	if (span->stamp & KPMC_STAMP_SPOILED)
 		reason = span->spoiled;
@@ -334,7 +364,7 @@ static __always_inline void read_marks(struct kpmc_span *span, u64 *stop)
 }
 
 u64 __kprobes kpmc_slow_stop(struct kpmc_span *span, unsigned long ops,
-			     const struct __kpmc_region *stage)
+			     const struct __kpmc_stage *stage)
 {
 	u64 stop[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 	unsigned int i;
@@ -345,4 +375,24 @@ u64 __kprobes kpmc_slow_stop(struct kpmc_span *span, unsigned long ops,
 	else if (kpmc_can_read_here(span->cpu, kpmc_arch_cpu()))
 		read_marks(span, stop);
 	return end_or_lap(span, ops, stage, stop);
+}
+
+/* This follows an end, so that the end need not know of bytes. */
+void __kprobes __kpmc_add_bytes(struct kpmc_span *span, long bytes)
+{
+	struct kpmc_record *record;
+
+	/* The span was dropped, or is being ended for a second time. */
+	if (!span->records || (span->recorded & KPMC_STAMP_HAS_BYTES))
+		return;
+	span->recorded |= KPMC_STAMP_HAS_BYTES;
+
+	/* The task may have moved, but any CPU's record will do unless it has been emptied. */
+	preempt_disable_notrace();
+	record = kpmc_record_here(span->records);
+	if (!kpmc_record_is_stopped(record) && span->recorded >= record->since) {
+		local64_add(max(bytes, 0L), &record->bytes);
+		charge(record, KPMC_COST_BYTES);
+	}
+	preempt_enable_notrace();
 }

@@ -340,16 +340,20 @@ static __always_inline bool try_end(struct kpmc_span *span, unsigned long ops, u
 
 /* The same for the first half of a lap. */
 static __always_inline bool try_lap(struct kpmc_span *span, unsigned long ops, u64 stamp,
-				    struct kpmc_record *record, const struct __kpmc_region *stage,
+				    struct kpmc_record * __percpu *records,
+				    struct kpmc_record *record, const struct __kpmc_stage *stage,
 				    struct reading *r, enum kpmc_path path)
 {
 	s64 net[MAX_EVENTS] __kpmc_uninitialized;
 	unsigned int nr = nr_events(path);
+	struct __kpmc_slot __percpu *slot;
 
 	if (!measure(span, record, r, net, KPMC_COST_LAP, KPMC_FLOOR_LAP, path) ||
-	    (is_checked(stamp, path) && !passes_checks(span, record, net, nr)) ||
-	    !add_call(kpmc_cpu_read(r->cpu, READ_ONCE(stage->slots)->record), net, ops,
-		      KPMC_FLOOR_LAP, path))
+	    (is_checked(stamp, path) && !passes_checks(span, record, net, nr)))
+		return false;
+
+	if (!kpmc_find_stage(stage, record, records, &slot) ||
+	    !add_call(kpmc_cpu_read(r->cpu, slot->record), net, ops, KPMC_FLOOR_LAP, path))
 		return false;
 
 	kpmc_span_add_stage(span, stamp, net, nr);
@@ -367,7 +371,7 @@ static noinline void __kprobes end_slowly(struct kpmc_span *span, unsigned long 
 }
 
 static noinline void __kprobes lap_slowly(struct kpmc_span *span, unsigned long ops,
-					  const struct __kpmc_region *stage)
+					  const struct __kpmc_stage *stage)
 {
 	u64 flags = kpmc_slow_stop(span, ops, stage);
 	struct kpmc_record *record = kpmc_record_here(span->records);
@@ -407,7 +411,7 @@ typedef void start_fn(struct kpmc_span *span, struct kpmc_record *record,
 
 static __always_inline void lap(struct kpmc_span *span, unsigned long ops,
 				struct kpmc_record * __percpu *records,
-				const struct __kpmc_region *stage, u64 stamp, start_fn *start_next,
+				const struct __kpmc_stage *stage, u64 stamp, start_fn *start_next,
 				enum kpmc_path path)
 {
 	struct reading r __kpmc_uninitialized;
@@ -418,7 +422,7 @@ static __always_inline void lap(struct kpmc_span *span, unsigned long ops,
 
 	record = kpmc_cpu_read(r.cpu, *records);
 	if (unlikely((stamp & ~KPMC_STAMP_LAPS) != READ_ONCE(record->stamp) ||
-		     !try_lap(span, ops, stamp, record, stage, &r, path))) {
+		     !try_lap(span, ops, stamp, records, record, stage, &r, path))) {
 		hand_over(span, &r, path);
 		return lap_slowly(span, ops, stage);
 	}
@@ -447,7 +451,7 @@ static noinline void __kprobes end_##name(struct kpmc_span *span, unsigned long 
 											\
 static noinline void __kprobes lap_##name(struct kpmc_span *span, unsigned long ops,	\
 					  struct kpmc_record * __percpu *records,	\
-					  const struct __kpmc_region *stage, u64 stamp)\
+					  const struct __kpmc_stage *stage, u64 stamp)\
 {											\
 	lap(span, ops, records, stage, stamp, start_##name, path);			\
 }
@@ -494,16 +498,12 @@ static noinline void __kprobes start_other(struct kpmc_span *span, struct kpmc_r
 	start_any(span, record, records, stamp, kpmc_arch_cpu());
 }
 
-/*
- * The next gap is uniform in [0, 2 * (sample - 1)]: one call in that many on
- * average, and in step with no period.
- */
 static noinline void __kprobes start_sampled(struct kpmc_span *span, struct kpmc_record *record,
 					     struct kpmc_record * __percpu *records, u64 stamp)
 {
 	struct __kpmc_slot __percpu *slot = kpmc_slot_of(records);
 
-	raw_cpu_write(slot->skip, kpmc_record_random(record, 2 * record->options.sample - 1));
+	raw_cpu_write(slot->skip, kpmc_record_next_skip(record));
 	start_other(span, record, records, stamp);
 }
 
@@ -535,7 +535,7 @@ void __kprobes __kpmc_begin(struct kpmc_span *span, struct __kpmc_slot __percpu 
 
 /* An end or a lap of a span that is on no fast path. */
 static noinline void __kprobes stop_other(struct kpmc_span *span, unsigned long ops,
-					  const struct __kpmc_region *stage)
+					  const struct __kpmc_stage *stage)
 {
 	/* It has been recorded already. */
 	if (!span->stamp)
@@ -564,7 +564,7 @@ void __kprobes __kpmc_end(struct kpmc_span *span, unsigned long ops,
 
 void __kprobes __kpmc_lap(struct kpmc_span *span, unsigned long ops,
 			  struct kpmc_record * __percpu *records,
-			  const struct __kpmc_region *stage)
+			  const struct __kpmc_stage *stage)
 {
 	u64 stamp = span->stamp;
 

@@ -77,6 +77,21 @@ static __always_inline enum kpmc_cost kpmc_end_cost(bool lapped)
 	return lapped ? KPMC_COST_LAPPED_END : KPMC_COST_END;
 }
 
+/* Find the slot of the stage that a lap names. Returns false if the region has no such stage. */
+static __always_inline bool kpmc_find_stage(const struct __kpmc_stage *stage,
+					    const struct kpmc_record *record,
+					    struct kpmc_record * __percpu *records,
+					    struct __kpmc_slot __percpu **slot)
+{
+	while (unlikely(stage->parent != record->descriptor)) {
+		stage = stage->next;
+		if (!stage)
+			return false;
+	}
+	*slot = (void __percpu *)kpmc_slot_of(records) + stage->offset;
+	return true;
+}
+
 /* Count a finished stage towards the span's total. */
 static __always_inline void kpmc_span_add_stage(struct kpmc_span *span, u64 stamp, const s64 *net,
 						unsigned int nr)
@@ -98,6 +113,10 @@ static __always_inline void kpmc_span_add_stage(struct kpmc_span *span, u64 stam
 void kpmc_slow_start(struct kpmc_span *span, struct kpmc_record *record,
 		     struct kpmc_record * __percpu *records, u64 stamp);
 
+/* Add a call with any number of events to @row. Returns false if that is busy. */
+bool kpmc_slow_add_call(struct kpmc_record *row, const s64 *net, unsigned long ops,
+			enum kpmc_cost floor);
+
 /*
  * End a span of any path and in any state, with preemption off. A fast path has
  * handed its readings over, and put the overhead within them into the span's
@@ -106,6 +125,6 @@ void kpmc_slow_start(struct kpmc_span *span, struct kpmc_record *record,
  * With a @stage, this is the first half of a lap instead, and returns the flags
  * for the span's next stamp.
  */
-u64 kpmc_slow_stop(struct kpmc_span *span, unsigned long ops, const struct __kpmc_region *stage);
+u64 kpmc_slow_stop(struct kpmc_span *span, unsigned long ops, const struct __kpmc_stage *stage);
 
 #endif

@@ -23,7 +23,7 @@ static void start_records(struct kpmc_region *region, const struct cpumask *cpus
 		const struct kpmc_cpu *counters = kpmc_counters_cpu(cpu);
 		const struct kpmc_calibration *calibration = NULL;
 
-		if (counters->counting)
+		if (counters->counting && !kpmc_region_is_latency(region))
 			calibration = kpmc_calibration_get(&region->options, cpu);
 
 		kpmc_for_each_row(row, region) {
@@ -31,12 +31,27 @@ static void start_records(struct kpmc_region *region, const struct cpumask *cpus
 
 			if (!record || !kpmc_record_is_stopped(record))
 				continue;
-			if (calibration)
+			if (kpmc_region_is_latency(region))
+				kpmc_record_start_latency(record);
+			else if (calibration)
 				kpmc_record_start(record, &counters->set, &calibration->costs);
 			else	/* From now on, its spans are lost for want of a counter. */
 				kpmc_record_stop(record);
 		}
 	}
+}
+
+/* Let new spans find the rows, each of which has its slot. */
+static void publish_slots(struct kpmc_region *region)
+{
+	struct kpmc_row *row;
+
+	/* Spans load each pointer, and depend on it for the contents. */
+	smp_wmb();
+	WRITE_ONCE(region->descriptor->slots, region->slots);
+	kpmc_for_each_row(row, region)
+		if (row->instance >= 0 && !row->stage)
+			WRITE_ONCE(region->instances->live[row->instance], row->slot);
 }
 
 static void stop_selected(struct kpmc_region *region)
@@ -67,7 +82,7 @@ static void clear_selected(struct kpmc_region *region, struct kpmc_record **reti
 	kpmc_for_each_row(row, region) {
 		if (!row->selected)
 			continue;
-		row->epoch = kpmc_new_epoch();
+		kpmc_row_renew(row);
 		kpmc_memory_clear(row, retired);
 	}
 }
@@ -118,7 +133,7 @@ static int allocate_records(struct list_head *batch, const char *what, struct kp
 {
 	struct kpmc_record *retired = NULL;
 	struct kpmc_region *region;
-	unsigned long missing = 0;
+	u64 missing = 0;
 	int ret;
 
 	/* Select only the regions that get their memory now. A failure takes just that back. */
@@ -140,7 +155,7 @@ static int allocate_records(struct list_head *batch, const char *what, struct kp
 	return ret;
 }
 
-int kpmc_batch_enable(struct list_head *batch, const char *what, struct kpmc_error *error)
+static int enable_batch(struct list_head *batch, const char *what, struct kpmc_error *error)
 {
 	struct kpmc_region *region;
 	int ret;
@@ -150,14 +165,23 @@ int kpmc_batch_enable(struct list_head *batch, const char *what, struct kpmc_err
 		return ret;
 
 	for_each_in_batch(region, batch) {
-		if (!region->enabled)
+		if (!region->enabled && !kpmc_region_is_latency(region))
 			kpmc_counters_get();
 		region->enabled = true;
 		region->refusal = NULL;
 		start_records(region, cpu_possible_mask);
+		publish_slots(region);
 		static_branch_enable_cpuslocked(&region->descriptor->key);
 	}
 	return 0;
+}
+
+int kpmc_region_enable(struct kpmc_region *region, struct kpmc_error *error)
+{
+	LIST_HEAD(batch);
+
+	list_add(&region->batch, &batch);
+	return enable_batch(&batch, region->name, error);
 }
 
 static void disable_batch(struct list_head *batch)
@@ -172,10 +196,11 @@ static void disable_batch(struct list_head *batch)
 	stop_and_wait(batch, true);
 
 	for_each_in_batch(region, batch) {
-		if (!region->enabled)
-			continue;
+		bool counted = kpmc_region_is_counting(region);
+
 		region->enabled = false;
-		kpmc_counters_put();
+		if (counted)
+			kpmc_counters_put();
 	}
 }
 
@@ -191,7 +216,7 @@ int kpmc_regions_enable(const char *glob, struct kpmc_error *error)
 	int ret;
 
 	kpmc_lock();
-	ret = kpmc_regions_select(glob, &batch, error) ?: kpmc_batch_enable(&batch, glob, error);
+	ret = kpmc_regions_select(glob, &batch, error) ?: enable_batch(&batch, glob, error);
 	kpmc_unlock();
 	return ret;
 }
@@ -238,9 +263,9 @@ static bool cut_skips(struct list_head *batch)
 	bool cut = false;
 
 	for_each_in_batch(region, batch) {
-		if (!region->has_records)
-			continue;
 		kpmc_for_each_row(row, region) {
+			if (!row->slot)
+				continue;
 			for_each_possible_cpu(cpu) {
 				struct __kpmc_slot *slot = per_cpu_ptr(row->slot, cpu);
 
@@ -254,6 +279,17 @@ static bool cut_skips(struct list_head *batch)
 	return cut;
 }
 
+/* A latency includes interrupts and sleeps by its nature, so those options are not for it. */
+static void edit_options(const struct kpmc_region *region, struct kpmc_options *options,
+			 kpmc_edit_fn *edit, const void *argument)
+{
+	edit(options, argument);
+	if (kpmc_region_is_latency(region)) {
+		options->clean = false;
+		options->source = NULL;
+	}
+}
+
 static int configure_batch(struct list_head *batch, kpmc_edit_fn *edit, const void *argument,
 			   struct kpmc_error *error)
 {
@@ -265,7 +301,7 @@ static int configure_batch(struct list_head *batch, kpmc_edit_fn *edit, const vo
 
 	list_for_each_entry_safe(region, next, batch, batch) {
 		options = region->options;
-		edit(&options, argument);
+		edit_options(region, &options, edit, argument);
 		if (options.clean && options.source)
 			return kpmc_fail(error, -EINVAL, "%.128s: cannot both follow and be clean",
 					 region->name);
@@ -280,7 +316,7 @@ static int configure_batch(struct list_head *batch, kpmc_edit_fn *edit, const vo
 	stop_and_wait(batch, true);
 	for_each_in_batch(region, batch) {
 		options = region->options;
-		edit(&region->options, argument);
+		edit_options(region, &region->options, edit, argument);
 		if (!same_meaning(&options, &region->options))
 			continue;
 
@@ -334,7 +370,7 @@ static void counters_down(const struct cpumask *cpus)
 	unsigned int cpu;
 
 	kpmc_for_each_region(region) {
-		if (!region->enabled)
+		if (!kpmc_region_is_counting(region))
 			continue;
 		kpmc_for_each_row(row, region)
 			for_each_cpu(cpu, cpus)
@@ -365,6 +401,8 @@ static void counters_changed(void)
 
 	kpmc_calibration_forget();
 	kpmc_for_each_region(region) {
+		if (kpmc_region_is_latency(region))
+			continue;
 		if (region->enabled)
 			kpmc_memory_commit(region, &retired);
 		else

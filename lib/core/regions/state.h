@@ -20,8 +20,8 @@ typedef void kpmc_edit_fn(struct kpmc_options *options, const void *argument);
 int kpmc_regions_configure(const char *glob, kpmc_edit_fn *edit, const void *argument,
 			   struct kpmc_error *error);
 
-/* These need kpmc_lock(), and a list of regions linked by their @batch. */
-int kpmc_batch_enable(struct list_head *batch, const char *what, struct kpmc_error *error);
+/* These need kpmc_lock(). The second takes a list of regions, linked by their @batch. */
+int kpmc_region_enable(struct kpmc_region *region, struct kpmc_error *error);
 void kpmc_batch_release(struct list_head *batch);
 
 int kpmc_state_init(void);

@@ -94,7 +94,7 @@ static u64 copy_record(struct kpmc_distribution *copy, struct kpmc_record *recor
 static void begin_tally(struct kpmc_tally *tally, const struct kpmc_row *row,
 			const struct kpmc_core_type *type)
 {
-	const struct kpmc_events *events = kpmc_counters_events();
+	const struct kpmc_events *events = kpmc_region_events(row->region);
 	unsigned int i;
 
 	lockdep_assert_held(&kpmc_mutex);
@@ -102,6 +102,7 @@ static void begin_tally(struct kpmc_tally *tally, const struct kpmc_row *row,
 		kpmc_options_collect(&row->region->options);
 	memset(tally, 0, offsetof(struct kpmc_tally, event));
 	tally->type = type;
+	tally->events = events;
 	for (i = 0; i < events->nr; i++) {
 		kpmc_distribution_clear(&tally->event[i]);
 		if (type && !kpmc_cores_have_event(type, &events->event[i]))
@@ -114,7 +115,7 @@ static void tally_record(struct kpmc_tally *tally, const struct kpmc_row *row, u
 	struct kpmc_record *record;
 	unsigned int i, lost;
 
-	if (!row->region->has_records)
+	if (!row->region->has_records || !row->slot)
 		return;
 
 	lost = READ_ONCE(per_cpu_ptr(row->slot, cpu)->lost);
@@ -134,16 +135,29 @@ static void tally_record(struct kpmc_tally *tally, const struct kpmc_row *row, u
 		return;
 
 	tally->ops += copy_record(tally->copy, record);
+	tally->bytes += local64_read(&record->bytes);
 	tally->calls += tally->copy[0].calls;
 	for (i = 0; i < record->nr_events; i++)
 		if (!kpmc_distribution_merge(&tally->event[i], &tally->copy[i]))
 			tally->unmeasured |= BIT(i);
 }
 
+static void tally_row(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
+{
+	const struct kpmc_row *part;
+
+	if (!kpmc_row_is_total(row))
+		return tally_record(tally, row, cpu);
+
+	kpmc_for_each_row(part, row->region)
+		if (kpmc_row_is_part(part, row))
+			tally_record(tally, part, cpu);
+}
+
 void kpmc_tally_cpu(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu)
 {
 	begin_tally(tally, row, kpmc_cores_type_of(cpu));
-	tally_record(tally, row, cpu);
+	tally_row(tally, row, cpu);
 }
 
 void kpmc_tally_type(struct kpmc_tally *tally, const struct kpmc_row *row,
@@ -154,8 +168,9 @@ void kpmc_tally_type(struct kpmc_tally *tally, const struct kpmc_row *row,
 	begin_tally(tally, row, type);
 	/* A CPU of no known type has never counted, but its drops have to show somewhere. */
 	for_each_possible_cpu(cpu)
-		if ((kpmc_cores_type_of(cpu) ?: kpmc_cores_type(0)) == type)
-			tally_record(tally, row, cpu);
+		if ((kpmc_cores_type_of(cpu) ?: kpmc_cores_type(0)) == type ||
+		    kpmc_region_is_latency(row->region))
+			tally_row(tally, row, cpu);
 }
 
 void kpmc_tally_busiest(struct kpmc_tally *tally, const struct kpmc_row *row)
@@ -163,7 +178,7 @@ void kpmc_tally_busiest(struct kpmc_tally *tally, const struct kpmc_row *row)
 	const struct kpmc_core_type *type, *busiest = kpmc_cores_type(0);
 	u64 most = 0;
 
-	if (kpmc_cores_are_mixed()) {
+	if (kpmc_row_is_by_type(row)) {
 		kpmc_for_each_core_type(type) {
 			kpmc_tally_type(tally, row, type);
 			/* A row that has only drops must show them, on whichever type. */
@@ -208,15 +223,15 @@ int kpmc_span_value(const struct kpmc_span *span, const char *event, u64 *value)
 static int summarize_row(struct kpmc_tally *tally, const char *name, const char *event,
 			 struct kpmc_summary *summary)
 {
-	const struct kpmc_events *events = kpmc_counters_events();
-	int instructions, cycles, i = kpmc_events_find(events, event);
 	const struct kpmc_row *row = kpmc_row_find(name);
 	const struct kpmc_distribution *d;
+	int instructions, cycles, i;
 
-	if (!row || i < 0)
+	if (!row)
 		return -ENOENT;
 	kpmc_tally_busiest(tally, row);
-	if (!kpmc_tally_has(tally, i))
+	i = kpmc_events_find(tally->events, event);
+	if (i < 0 || !kpmc_tally_has(tally, i))
 		return -ENOENT;
 
 	d = &tally->event[i];
@@ -229,8 +244,9 @@ static int summarize_row(struct kpmc_tally *tally, const char *name, const char 
 		.p50 = kpmc_distribution_percentile(d, 50),
 		.p99 = kpmc_distribution_percentile(d, 99),
 		.max = d->max,
+		.bytes = tally->bytes,
 	};
-	if (kpmc_ratios_find_ipc(events, &instructions, &cycles))
+	if (kpmc_ratios_find_ipc(tally->events, &instructions, &cycles))
 		summary->ipc = kpmc_ipc(kpmc_distribution_sum(&tally->event[instructions]),
 					kpmc_distribution_sum(&tally->event[cycles]));
 	return 0;

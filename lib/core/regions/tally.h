@@ -11,8 +11,10 @@
 
 struct kpmc_tally {
 	const struct kpmc_core_type *type;	/* NULL if no CPU has been identified */
+	const struct kpmc_events *events;
 	u64 calls;
 	u64 ops;
+	u64 bytes;
 	u64 dropped[KPMC_NR_DROPS];
 	u64 all_dropped;
 	unsigned int unmeasured;		/* mask of the events that have no figures */
@@ -26,6 +28,12 @@ struct kpmc_tally *kpmc_tally_alloc(void);
 void kpmc_tally_cpu(struct kpmc_tally *tally, const struct kpmc_row *row, unsigned int cpu);
 void kpmc_tally_type(struct kpmc_tally *tally, const struct kpmc_row *row,
 		     const struct kpmc_core_type *type);
+
+/* Whether a row is shown for each core type apart. A latency does not belong to any. */
+static inline bool kpmc_row_is_by_type(const struct kpmc_row *row)
+{
+	return kpmc_cores_are_mixed() && !kpmc_region_is_latency(row->region);
+}
 
 /* The core type with the most calls. */
 void kpmc_tally_busiest(struct kpmc_tally *tally, const struct kpmc_row *row);

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "driver.h"
+
+void receive_elsewhere(void)
+{
+	receive();
+}
