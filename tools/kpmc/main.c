@@ -102,6 +102,8 @@ int main(int argc, char **argv)
 
 	/* Only for the width of characters: numbers are the same in every locale. */
 	setlocale(LC_CTYPE, "");
+	/* Left to itself, Jansson reads /dev/urandom, which can stall in a fresh guest. */
+	json_object_seed(now_ns() | 1);
 	status = run(argc, argv);
 	if (fflush(stdout) || ferror(stdout))
 		die("cannot write standard output: %s", strerror(errno));
