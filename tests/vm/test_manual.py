@@ -2,6 +2,7 @@
 """The manual's examples run, its links lead somewhere, and its API page is current."""
 
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -76,11 +77,21 @@ def write_excerpts(folder):
     return folder
 
 
+def add_nic(folder):
+    """Patch a copy of the sample NIC, as the tutorial's reader does."""
+    vm.cache.require(["patch"])
+    copy = shutil.copy(CHECKOUT / "samples/vnic/kpmc_vnic.c", folder / "mynic.c")
+    (patch,) = blocks(TUTORIAL, "diff")
+    subprocess.run(["patch", "--force", "--fuzz=0", "--no-backup-if-mismatch", "--reject-file=-",
+                    copy], input=patch, text=True, check=True)
+    return folder
+
+
 @pytest.fixture(scope="module")
 def guest():
     # With the same paths each time, the builds are cached.
     folder = vm.modules.workspace() / "manual"
-    modules = [write_driver(folder / "mydrv"), write_excerpts(folder / "excerpts")]
+    modules = [add_nic(write_driver(folder / "mydrv")), write_excerpts(folder / "excerpts")]
     with boot(machine("arm64", modules=modules)) as guest:
         yield guest
 
@@ -95,6 +106,15 @@ def test_the_tutorial(guest):
     sampled = guest.region("queues/poll:1")
     assert sampled["calls"] == pytest.approx(100, abs=50) and not sampled["enabled"]
     assert sampled["ops"] == 64 * sampled["calls"]
+
+    # IPv6 may send a frame of its own at any time.
+    guest.sh("echo 1 >/proc/sys/net/ipv6/conf/kpmc0/disable_ipv6")
+    guest.control("reset mynic/*")
+    guest.sh("sh vnic-traffic.sh 300 300")
+    sent, lost, queue, wire = (guest.region(f"mynic/{name}") for name in
+                               ("xmit:sent", "xmit:lost", "rx_poll:kpmc0-0", "wire"))
+    assert (sent["calls"], lost["calls"], queue["ops"], wire["calls"]) == (256, 44, 256, 256)
+    assert (sent["bytes"], lost["bytes"]) == (256 * 128, 44 * 128)
 
 
 def test_the_other_pages_excerpts(guest):
