@@ -61,6 +61,8 @@ MODULE_INFO(import_ns, __stringify(__KPMC_NAMESPACE));
 #define KPMC_MAX_EVENTS		8
 
 #define __KPMC_MAX_INSTANCES	1024
+/* Instances with names start at 1, so that a zeroed field of a driver names none. */
+#define __KPMC_NR_INDEXES	(__KPMC_MAX_INSTANCES + 1)
 
 /* @num * @scale / @den, rounded. It saturates, and is 0 if @den is. */
 static inline u64 __kpmc_ratio(u64 num, u64 den, u32 scale)
@@ -290,7 +292,7 @@ __kpmc_slot_at(const struct __kpmc_region *region, unsigned long index)
 	struct __kpmc_slot __percpu **by_index = READ_ONCE(region->by_index);
 	struct __kpmc_slot __percpu *slot = NULL;
 
-	if (by_index && index < __KPMC_MAX_INSTANCES)
+	if (by_index && index < __KPMC_NR_INDEXES)
 		slot = READ_ONCE(by_index[index]);
 	return slot ?: READ_ONCE(region->slots);
 }

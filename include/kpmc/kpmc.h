@@ -173,10 +173,11 @@
  * @...: a format and its arguments, as for printk(). They make the instance's name: 1
  *	to 63 printable ASCII characters, with no blank and none of ``/#*?[\``.
  *
- * Instances that are left go when the module does.
+ * The name must be unique in the region: mind that devices in different network
+ * namespaces can have the same one. Instances that are left go when the module does.
  *
  * Context: May sleep. Takes the CPU hotplug lock.
- * Return: the least index that is free; ``-EINVAL`` for a bad name; ``-EEXIST``;
+ * Return: the least free index above 0; ``-EINVAL`` for a bad name; ``-EEXIST``;
  * ``-ENOSPC`` past the number of instances or the memory limit; ``-ENOMEM``; or
  * ``-ENODATA`` if kpmc is compiled out or has not started. ``status`` tells of a
  * failure.
@@ -186,9 +187,10 @@
 /**
  * kpmc_instance_remove - remove an instance, and what it has recorded
  * @name: the region
- * @index: what kpmc_instance_add() returned; an error is ignored
+ * @index: what kpmc_instance_add() returned; 0 and an error are ignored
  *
- * Spans of the instance may still be open. They are not recorded.
+ * Spans of the instance may still be open. They are not recorded. The index may
+ * be given out again, so forget it.
  *
  * Context: May sleep. Takes the CPU hotplug lock.
  */

@@ -45,7 +45,8 @@ static struct tally_table *kpmc_tally_table_alloc(struct kpmc_text *text,
 	t->table.text = text;
 	t->events = events;
 	kpmc_ratios_find(&t->ratios, t->events);
-	t->lacks_ipc = !kpmc_ratios_find_ipc(t->events, &instructions, &cycles);
+	t->lacks_ipc = events == kpmc_counters_events() &&
+		       !kpmc_ratios_find_ipc(events, &instructions, &cycles);
 	return t;
 }
 

@@ -125,6 +125,13 @@ def test_a_removed_instance_leaves_nothing(guest):
     assert calls(guest, "poll") == {"poll": CALLS, "poll:all": CALLS, "poll.ring": CALLS}
 
 
+def test_a_zeroed_index_names_no_instance(guest):
+    assert add(guest, "first") == 1
+    run(guest, "remove", 0)
+    run(guest, "poll", 0)
+    assert (calls(guest, "poll")["poll"], calls(guest, "poll")["poll:first"]) == (CALLS, 0)
+
+
 def test_a_span_that_outlives_its_instance_is_not_its_successors(guest):
     run(guest, "replace_in_span", add(guest, "old"), "new")
     assert calls(guest, "poll:") == {"poll:all": 0, "poll:new": 0, "poll:new.ring": 0}

@@ -28,13 +28,23 @@ static void destroy_instance(struct kpmc_region *region, int index)
 	kpmc_region_remove_instance(region, index);
 }
 
+/* The index of the first instance with a name. Those before are an array's. */
+static int first_named(const struct kpmc_region *region)
+{
+	return region->descriptor->instances ?: 1;
+}
+
 static int create_instance(struct kpmc_region *region, const char *name)
 {
-	int ret, index = kpmc_region_add_instance(region, name);
+	int last = __KPMC_MAX_INSTANCES - !!region->descriptor->instances;
+	int ret, index = first_named(region);
 	struct kpmc_error error;
 
-	if (index < 0 || !region->enabled)
-		return index;
+	while (index <= last && region->instances && region->instances->row[index])
+		index++;
+	ret = index > last ? -ENOSPC : kpmc_region_add_instance(region, index, name);
+	if (ret || !region->enabled)
+		return ret ?: index;
 
 	ret = kpmc_region_enable(region, &error);
 	if (ret)
@@ -100,7 +110,7 @@ void __kpmc_instance_remove(struct __kpmc_region *descriptor, int index)
 {
 	struct kpmc_region *region = descriptor->region;
 
-	if (!region || index < 0 || index >= __KPMC_MAX_INSTANCES)
+	if (!region || index < first_named(region) || index >= __KPMC_NR_INDEXES)
 		return;
 
 	mutex_lock(&kpmc_registry_mutex);

@@ -229,18 +229,15 @@ static int add_total(struct kpmc_region *region)
 	return 0;
 }
 
-int kpmc_region_add_instance(struct kpmc_region *region, const char *name)
+int kpmc_region_add_instance(struct kpmc_region *region, int index, const char *name)
 {
-	int index, ret = region->instances ? 0 : add_total(region);
+	int ret = region->instances ? 0 : add_total(region);
 	struct list_head *first_stage = &region->rows;
 	struct kpmc_row *whole, *own, *row;
 	unsigned int i;
 
 	if (ret)
 		return ret;
-	for (index = 0; region->instances->row[index];)
-		if (++index == __KPMC_MAX_INSTANCES)
-			return -ENOSPC;
 
 	for (i = 0; i < region->nr_stages; i++)
 		first_stage = first_stage->prev;
@@ -258,7 +255,7 @@ int kpmc_region_add_instance(struct kpmc_region *region, const char *name)
 			return PTR_ERR(row);
 		}
 	}
-	return index;
+	return 0;
 }
 
 void kpmc_region_remove_instance(struct kpmc_region *region, int index)
@@ -304,7 +301,7 @@ void kpmc_region_free(struct kpmc_region *region)
 		kfree(row);
 
 	region->descriptor->by_index = NULL;
-	for (i = 0; region->instances && i < __KPMC_MAX_INSTANCES; i++)
+	for (i = 0; region->instances && i < __KPMC_NR_INDEXES; i++)
 		free_percpu(region->instances->slots[i]);
 	kvfree(region->instances);
 	free_percpu(region->slots);

@@ -33,11 +33,11 @@ struct kpmc_row {
 
 /* The instances of a region, by their index. */
 struct kpmc_instances {
-	struct kpmc_row *row[__KPMC_MAX_INSTANCES];
+	struct kpmc_row *row[__KPMC_NR_INDEXES];
 	/* Slots stay until the region goes: an open span may hold one for any length of time. */
-	struct __kpmc_slot __percpu *slots[__KPMC_MAX_INSTANCES];
+	struct __kpmc_slot __percpu *slots[__KPMC_NR_INDEXES];
 	/* Those that new spans find, as the descriptor's @by_index. */
-	struct __kpmc_slot __percpu *live[__KPMC_MAX_INSTANCES];
+	struct __kpmc_slot __percpu *live[__KPMC_NR_INDEXES];
 };
 
 struct kpmc_region {
@@ -114,8 +114,8 @@ void kpmc_regions_sort(void);
 void kpmc_region_unlist(struct kpmc_region *region);
 void kpmc_region_free(struct kpmc_region *region);
 
-/* Add the rows of an instance, and return its index. The region's stages must all be there. */
-int kpmc_region_add_instance(struct kpmc_region *region, const char *name);
+/* Add the rows of an instance at a free @index. The region's stages must all be there. */
+int kpmc_region_add_instance(struct kpmc_region *region, int index, const char *name);
 /* Free the rows of an instance, which have no records. */
 void kpmc_region_remove_instance(struct kpmc_region *region, int index);
 

@@ -87,7 +87,7 @@ static void add_numbered_instances(struct kpmc_region *region)
 
 	for (i = 0; i < region->descriptor->instances; i++) {
 		snprintf(name, sizeof(name), "%d", i);
-		if (kpmc_region_add_instance(region, name) < 0) {
+		if (kpmc_region_add_instance(region, i, name)) {
 			region->trouble = "there was no memory for some of its instances";
 			return;
 		}
