@@ -151,7 +151,7 @@ struct bench_columns {
 	const char *events[MAX_RATIO_EVENTS];
 	size_t nr_events;
 	struct ratios ratios;
-	bool bytes, items, shares;
+	bool bytes, items, shares, means;
 };
 
 static void find_bench_columns(struct bench_columns *c, const struct profile *p)
@@ -163,6 +163,7 @@ static void find_bench_columns(struct bench_columns *c, const struct profile *p)
 		for (size_t m = 0; m < b->nr_measures; m++) {
 			size_t e = 0;
 
+			c->means |= b->measures[m].mean_ops != NONE || !isnan(b->measures[m].mean);
 			while (e < c->nr_events && !same(c->events[e], b->measures[m].event))
 				e++;
 			if (e == c->nr_events && e < ARRAY_SIZE(c->events))
@@ -179,22 +180,44 @@ static double bench_median(const struct bench *b, const char *event)
 	return m ? m->median : NAN;
 }
 
+/* The fewest operations behind any of its means. Work that is rarer may be missing. */
+static double bench_mean_ops(const struct bench *b)
+{
+	double ops = NAN;
+
+	for (const struct bench_measure *m = b->measures; m < b->measures + b->nr_measures; m++)
+		if (!isnan(m->mean) && m->mean_ops > 0)
+			ops = fmin(ops, m->mean_ops);
+	return ops;
+}
+
+/* The figures for one of the @parts of an operation. */
+static void bench_costs(struct table *t, const struct bench_columns *c, const struct bench *b,
+			double parts)
+{
+	for (size_t e = 0; e < c->nr_events; e++) {
+		const struct bench_measure *m = bench_measure(b, c->events[e]);
+
+		table_real(t, m ? m->median / parts : NAN);
+		table_real(t, m ? m->spread / parts : NAN);
+		if (c->means)
+			table_real(t, m ? m->mean / parts : NAN);
+	}
+}
+
 static void bench_line(struct table *t, const struct bench_columns *c, const struct bench *b)
 {
 	table_line(t, b);
 	table_take(t, bench_label(b));
-	for (size_t e = 0; e < c->nr_events; e++) {
-		const struct bench_measure *m = bench_measure(b, c->events[e]);
-
-		table_real(t, m ? m->median : NAN);
-		table_real(t, m ? m->spread : NAN);
-	}
+	bench_costs(t, c, b, 1);
 	for (size_t i = 0; i < c->ratios.nr; i++) {
 		const struct ratio *r = &c->ratios.list[i];
 
 		table_real(t, ratio_of(r, bench_median(b, c->events[r->numerator]),
 				       bench_median(b, c->events[r->denominator])));
 	}
+	if (c->means)
+		table_rate(t, bench_mean_ops(b));
 	table_rate(t, b->ops_per_sec);
 	if (c->bytes)
 		table_rate(t, b->bytes_per_op ? b->bytes_per_op * b->ops_per_sec : NAN);
@@ -202,6 +225,11 @@ static void bench_line(struct table *t, const struct bench_columns *c, const str
 		table_rate(t, b->items_per_op ? b->items_per_op * b->ops_per_sec : NAN);
 	if (c->shares && !isnan(b->min_share))
 		table_take(t, xasprintf("%.0f-%.0f%%", 100 * b->min_share, 100 * b->max_share));
+	if (b->items_per_op) {
+		table_line(t, b);
+		table_text(t, "  per item");
+		bench_costs(t, c, b, b->items_per_op);
+	}
 }
 
 void view_benches(struct table *t, const struct view *v)
@@ -214,8 +242,12 @@ void view_benches(struct table *t, const struct view *v)
 	for (size_t e = 0; e < c.nr_events; e++) {
 		table_column(t, false, "%s/op", view_unit(c.events[e]));
 		table_column(t, false, "+-");
+		if (c.means)
+			table_column(t, false, "mean");
 	}
 	ratio_columns(t, &c.ratios);
+	if (c.means)
+		table_column(t, false, "ops in mean");
 	table_column(t, false, "ops/s");
 	if (c.bytes)
 		table_column(t, false, "bytes/s");
@@ -325,6 +357,22 @@ static void note_losses(json_t *notes, const struct row *r)
 	free(label);
 }
 
+static void note_bench(json_t *notes, const struct bench *b)
+{
+	char *label = bench_label(b), *events = NULL;
+
+	if (same(b->state, "failed"))
+		add_note(notes, xasprintf("%s failed: %s", b->name, b->error ?: "no cause given"));
+	for (const struct bench_measure *m = b->measures; m < b->measures + b->nr_measures; m++)
+		if (bench_mean_disagrees(m))
+			append(&events, "%s%s", events ? ", " : "", m->event);
+	if (events)
+		add_note(notes, xasprintf("%s: the mean and the median disagree (%s): %s", label,
+					  events, "some operations cost more than others"));
+	free(events);
+	free(label);
+}
+
 /* What a reader must know to trust the tables, as a JSON array of strings. */
 json_t *view_notes(const struct profile *p)
 {
@@ -347,8 +395,6 @@ json_t *view_notes(const struct profile *p)
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		note_losses(notes, r);
 	for (struct bench *b = p->benches; b != benches_end(p); b++)
-		if (same(b->state, "failed"))
-			add_note(notes, xasprintf("%s failed: %s", b->name,
-						  b->error ?: "no cause given"));
+		note_bench(notes, b);
 	return notes;
 }

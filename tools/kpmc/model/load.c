@@ -21,6 +21,8 @@ static void load_rounds(struct reader *rd, json_t *json, const struct bench *b,
 
 	m->median = field_real(rd, json, "median");
 	m->spread = field_real(rd, json, "spread");
+	m->mean = field_real(rd, json, "mean");
+	m->mean_ops = field_count(rd, json, "mean_ops", NONE);
 	if (m->median < 0)
 		m->median = 0;
 	m->nr_rounds = json_array_size(rounds);

@@ -296,6 +296,12 @@ char *bench_label(const struct bench *b)
 	return b->cpus > 1 ? xasprintf("%s [%lld CPUs]", b->name, b->cpus) : xstrdup(b->name);
 }
 
+/* By more than 5%, and more than the loop may leave behind. The kernel has the same rule. */
+bool bench_mean_disagrees(const struct bench_measure *m)
+{
+	return fabs(m->mean - m->median) > fmax(0.05 * m->median, 0.05);
+}
+
 /* NULL if the benchmark did not measure @event. */
 const struct bench_measure *bench_measure(const struct bench *b, const char *event)
 {

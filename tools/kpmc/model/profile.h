@@ -48,7 +48,8 @@ struct row {
 
 struct bench_measure {
 	const char *event;
-	double median, spread;		/* per operation, or NAN */
+	double median, spread, mean;	/* per operation, or NAN */
+	s64 mean_ops;			/* behind @mean; 0 if too few to try; NONE in old files */
 	double *rounds;			/* net, per operation */
 	size_t nr_rounds;
 };
@@ -122,5 +123,6 @@ double row_per(const struct row *r, size_t event, s64 divisor);
 bool bench_matches(const struct bench *b, const char *glob);
 char *bench_label(const struct bench *b);
 const struct bench_measure *bench_measure(const struct bench *b, const char *event);
+bool bench_mean_disagrees(const struct bench_measure *m);
 
 #endif

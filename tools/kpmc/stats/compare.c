@@ -190,6 +190,8 @@ static void compare_bench_event(struct comparisons *all, const struct bench *old
 		return;
 	c = add(all, bench_label(new ?: old), event, a, b, interleaved);
 	c->is_bench = true;
+	c->old_measure = old ? bench_measure(old, event) : NULL;
+	c->new_measure = new ? bench_measure(new, event) : NULL;
 	if (variants)
 		c->baseline = old->variant;
 	if (!old)

@@ -28,6 +28,7 @@ struct comparison {
 	const char *baseline;		/* the variant it is compared with, or NULL */
 	const char *event;
 	bool is_bench, per_call;
+	const struct bench_measure *old_measure, *new_measure;	/* of benchmarks, or NULL */
 	size_t nr_old, nr_new;		/* intervals or rounds */
 	bool tested;
 	struct estimate estimate;	/* if not @tested, only old, new and relative */

@@ -18,6 +18,9 @@
 /* Per operation, in cycles or ns: what moving a loop to another address can do to it. */
 #define PLACEMENT	1.0
 
+/* How far off a benchmark's mean may be if it has rare work, as a share of it. */
+#define MEAN_ERROR	0.1
+
 static const char * const verdict_names[NR_VERDICTS] = {
 	[VERDICT_SLOWER]	= "slower",
 	[VERDICT_FASTER]	= "faster",
@@ -39,16 +42,22 @@ static bool is_clock(const char *event)
 	       is_event(event, "time");
 }
 
-static void decide(struct comparison *c, double percent, double significant)
+static double margin_of(const struct comparison *c, double old, double percent)
 {
-	const struct estimate *e = &c->estimate;
-	double low = e->new - e->old - e->error, high = e->new - e->old + e->error;
-	double margin = fmax(e->old, 0) * percent / 100;
+	double margin = fmax(old, 0) * percent / 100;
 
 	if (is_clock(c->event) || is_event(c->event, "instructions"))
 		margin = fmax(margin, RESOLUTION);
 	/* A change of exactly the margin is within it, whatever the rounding. */
-	margin *= 1.000000001;
+	return margin * 1.000000001;
+}
+
+static void decide(struct comparison *c, double percent, double significant)
+{
+	const struct estimate *e = &c->estimate;
+	double low = e->new - e->old - e->error, high = e->new - e->old + e->error;
+	double margin = margin_of(c, e->old, percent);
+
 	c->within_margin = high <= margin;
 	if (low >= -margin && high <= margin)
 		c->verdict = VERDICT_EQUIVALENT;
@@ -65,6 +74,73 @@ static bool is_change(const struct comparison *c)
 	return c->verdict == VERDICT_SLOWER || c->verdict == VERDICT_FASTER;
 }
 
+static void doubt(struct comparison *c, const char *remark)
+{
+	c->verdict = VERDICT_INCONCLUSIVE;
+	c->remark = remark;
+}
+
+/* With rare work the rounds mislead, so the means decide. They have no interval. */
+static void decide_by_means(struct comparison *c, double percent)
+{
+	double old = c->old_measure->mean, new = c->new_measure->mean;
+	double margin = margin_of(c, old, percent), error = MEAN_ERROR * fmax(old, new);
+
+	/* Means that are this close confirm the rounds. */
+	if (c->verdict == VERDICT_EQUIVALENT && fabs(new - old) <= margin)
+		return;
+
+	c->tested = false;
+	c->estimate = (struct estimate){ old, new, .relative = old > 0, .error = NAN, .p = NAN };
+	c->within_margin = new - old + error <= margin;
+	if (fabs(new - old) <= margin + error)
+		return doubt(c, "rare work, and the means are close");
+	c->verdict = new > old ? VERDICT_SLOWER : VERDICT_FASTER;
+	c->remark = "by the means, because of rare work";
+}
+
+static double mean_of_rounds(const struct bench_measure *m)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < m->nr_rounds; i++)
+		sum += m->rounds[i];
+	return sum / m->nr_rounds;
+}
+
+/* Its long loops differed or were disturbed, so rare work cannot be ruled out. */
+static bool mean_is_unsettled(const struct bench_measure *m)
+{
+	return isnan(m->mean) && m->mean_ops > 0;
+}
+
+/* The test of the rounds leaves out the highest, and with them any rare, heavy work. */
+static void allow_for_rare_work(struct comparison *c, double percent)
+{
+	const struct bench_measure *old = c->old_measure, *new = c->new_measure;
+	double change = new->mean - old->mean;
+
+	if (!isnan(change)) {
+		if (bench_mean_disagrees(old) || bench_mean_disagrees(new))
+			decide_by_means(c, percent);
+		else if ((c->verdict == VERDICT_FASTER &&
+			  change >= -margin_of(c, old->mean, percent)) ||
+			 (c->verdict == VERDICT_SLOWER && change <= 0))
+			doubt(c, "the means do not bear it out");
+	} else if (is_change(c)) {
+		const struct bench_measure *cheaper = c->verdict == VERDICT_FASTER ? new : old;
+		const struct bench_measure *dearer = cheaper == new ? old : new;
+
+		if (mean_is_unsettled(cheaper))
+			doubt(c, "no mean, so rare work may be missing");
+		else if (cheaper->mean >= dearer->median ||
+			 (c->baseline && mean_of_rounds(cheaper) >= mean_of_rounds(dearer)))
+			doubt(c, "rare work makes up for it");
+		else if (!cheaper->mean_ops)
+			c->remark = "by the rounds alone; too few operations for a mean";
+	}
+}
+
 /* A very short loop can take several times as long just because it lies at another address. */
 static void allow_for_placement(struct comparisons *all, const struct comparison *instructions)
 {
@@ -76,10 +152,8 @@ static void allow_for_placement(struct comparisons *all, const struct comparison
 		struct comparison *c = &all->list[i];
 
 		if (is_change(c) && is_clock(c->event) &&
-		    fabs(c->estimate.new - c->estimate.old) <= PLACEMENT) {
-			c->verdict = VERDICT_INCONCLUSIVE;
-			c->remark = "as many instructions; code placement can do this";
-		}
+		    fabs(c->estimate.new - c->estimate.old) <= PLACEMENT)
+			doubt(c, "as many instructions; code placement can do this");
 	}
 }
 
@@ -99,6 +173,9 @@ void verdict_decide(struct comparisons *all)
 	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->tested)
 			decide(c, all->margin, significant);
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->tested && c->is_bench)
+			allow_for_rare_work(c, all->margin);
 	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->is_bench && c->verdict == VERDICT_EQUIVALENT &&
 		    is_event(c->event, "instructions"))

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A benchmark's mean in tables and in verdicts."""
+
+import json
+import re
+
+import pytest
+
+from cli_command import kpmc
+from cli_data import benchmark, snapshot
+
+
+def variant(name, costs, mean=None, mean_ops=10**6, **keys):
+    """With a @mean_ops of None, as the first release saved it."""
+    row = benchmark(f"m/b.{name}", {"time": costs}, **keys)
+    if mean_ops is not None:
+        row["results"][0]["events"]["time"].update(mean=mean, mean_ops=mean_ops)
+    return row
+
+
+def report(*rows, options=()):
+    return kpmc("report", *options, "-", input=json.dumps(snapshot(benchmarks=list(rows))))
+
+
+STEADY = ([20] * 20, 20)
+SPIKY = [7] * 19 + [700]
+
+
+@pytest.mark.parametrize("base, this, verdict", [
+    (STEADY, ([7] * 20, 7), "faster$"),
+    (STEADY, ([7] * 20, 38), r"slower \(by the means"),
+    (STEADY, ([7] * 20, 12), r"faster \(by the means"),
+    (STEADY, ([7] * 20, 19), r"inconclusive \(rare work"),
+    (STEADY, ([20] * 20, 38), r"slower \(by the means"),
+    (STEADY, ([19.3] * 20, 20.1), r"inconclusive \(the means do not"),
+    (STEADY, ([7] * 20, None), r"inconclusive \(no mean"),
+    (STEADY, ([7] * 20, None, 0), r"faster \(by the rounds alone"),
+    (STEADY, (SPIKY, None, 0), r"inconclusive \(rare work makes up"),
+    (([7] * 20, 38), STEADY, r"faster \(by the means"),
+    (([7] * 20, 38), ([7] * 20, 38.1), "equivalent$"),
+    (([20] * 20, None, None), ([7] * 20, None, None), "faster$"),
+    (([20] * 20, None, None), (SPIKY, None, None), r"inconclusive \(rare work makes up"),
+])
+def test_rare_work_counts_in_a_verdict(base, this, verdict):
+    out = report(variant("base", *base), variant("this", *this), options=["--compare"])
+    assert re.search(rf"20\+20 +{verdict}", out, re.MULTILINE), out
+
+
+def test_the_table_has_the_mean_and_the_figures_for_an_item():
+    out = report(variant("rare", [8] * 9, 40, items_per_op=4), variant("short", [8] * 9, None, 0))
+    assert re.search(r"b\.rare +8\.0+ +0[.0]* +40\.0.*\n +per item +2\.0+ +0[.0]* +10\.0", out), out
+    assert re.search(r"b\.rare .* 40\.0+ +1[.0]*M ", out), out
+    assert re.search(r"b\.short +8\.0+ +0[.0]* +n/a", out)
+    assert "b.rare: the mean and the median disagree (time)" in out and "b.short:" not in out
+
+
+def test_results_of_the_first_release_have_no_such_column():
+    assert "mean" not in report(variant("old", [8] * 9, None, None))
