@@ -93,12 +93,22 @@ static void rounds_give_median_spread_and_shares(struct kunit *test)
 	kpmc_results_free(&results);
 }
 
+static void costs_differ_by_a_share_and_an_amount(struct kunit *test)
+{
+	KUNIT_EXPECT_FALSE(test, kpmc_costs_differ(10500, 10000, 5));
+	KUNIT_EXPECT_TRUE(test, kpmc_costs_differ(10501, 10000, 5));
+	KUNIT_EXPECT_TRUE(test, kpmc_costs_differ(9499, 10000, 5));
+	KUNIT_EXPECT_FALSE(test, kpmc_costs_differ(50, 0, 5));
+	KUNIT_EXPECT_TRUE(test, kpmc_costs_differ(51, 0, 5));
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_run_gives_the_median),
 	KUNIT_CASE(errors_are_told_apart),
 	KUNIT_CASE(the_assertion_holds_at_the_limit),
 	KUNIT_CASE(the_assertion_fails_below_it),
 	KUNIT_CASE(rounds_give_median_spread_and_shares),
+	KUNIT_CASE(costs_differ_by_a_share_and_an_amount),
 	{}
 };
 

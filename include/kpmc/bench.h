@@ -27,6 +27,7 @@
  * @items: may be set to the items, such as packets, that one operation handles
  * @value: the body may set it to its result, which must be that of the other
  *	variants after as many operations
+ * @thread_data: for the set-up of a thread to set; each CPU has its own
  */
 struct kpmc_bench {
 	unsigned long arg;
@@ -35,6 +36,7 @@ struct kpmc_bench {
 	u64 bytes;
 	u64 items;
 	u64 value;
+	void *thread_data;
 };
 
 /**
@@ -43,8 +45,11 @@ struct kpmc_bench {
  * @body: an ``int (*)(struct kpmc_bench *)``
  * @...: any of KPMC_BENCH_ARGS(); ``.setup``, a function like @body that runs
  *	before the first round; ``.teardown``, which returns nothing and runs
- *	after the last if the set-up succeeded; ``.sleeps = true`` if the loop may
- *	sleep; ``.needs_irqs = true`` if it must not run with interrupts off
+ *	after the last if the set-up succeeded; ``.thread_setup`` and
+ *	``.thread_teardown``, which are alike, but run between those two on each
+ *	CPU; ``.sleeps = true`` if the loop may sleep; ``.needs_irqs = true`` if it
+ *	must not run with interrupts off; ``.softirq = true`` to have @body called
+ *	in a softirq, where no part of it may sleep
  *
  * Use at file scope. There is nothing to call, and nothing runs until asked.
  */
@@ -175,10 +180,13 @@ struct __kpmc_benchmark {
 	int (*body)(struct kpmc_bench *bench);
 	int (*setup)(struct kpmc_bench *bench);
 	void (*teardown)(struct kpmc_bench *bench);
+	int (*thread_setup)(struct kpmc_bench *bench);
+	void (*thread_teardown)(struct kpmc_bench *bench);
 	const unsigned long *args;
 	unsigned int nr_args;
 	bool sleeps;
 	bool needs_irqs;
+	bool softirq;
 };
 
 #define __KPMC_BENCH_LAYOUT								\
@@ -189,7 +197,10 @@ struct __kpmc_benchmark {
 	 __kpmc_member(5, __kpmc_benchmark, needs_irqs) +				\
 	 __kpmc_term(6, sizeof(struct kpmc_bench)) +					\
 	 __kpmc_member(7, kpmc_bench, data) +						\
-	 __kpmc_member(8, kpmc_bench, value))
+	 __kpmc_member(8, kpmc_bench, value) +						\
+	 __kpmc_member(9, kpmc_bench, thread_data) +					\
+	 __kpmc_member(10, __kpmc_benchmark, thread_setup) +				\
+	 __kpmc_member(11, __kpmc_benchmark, softirq))
 __KPMC_LAYOUT_MARK(bench, __KPMC_BENCH_LAYOUT);
 
 #define __KPMC_DEFINE_BENCH(symbol, _name, _variant, _body, ...)	\

@@ -86,24 +86,71 @@ static void kpmc_bench_show_shares(struct kpmc_text *text, const struct kpmc_res
 	kpmc_text_puts(text, "\n");
 }
 
-static void kpmc_bench_show_result(struct kpmc_table *table, const struct kpmc_benchmark *b,
-				   const struct kpmc_result *result)
+/* Start a line with the medians, for one of the @parts of an operation. */
+static void kpmc_bench_show_medians(struct kpmc_table *table, const char *name,
+				    const struct kpmc_result *result, u64 parts)
 {
+	u64 scale = parts * KPMC_BENCH_SCALE;
 	unsigned int i;
 
-	kpmc_table_word(table, b->name);
+	kpmc_table_word(table, name);
 	kpmc_table_count(table, true, result->nr_cpus);
 	for (i = 0; i < result->nr_series; i++) {
 		const struct kpmc_series *series = &result->series[i];
 
-		kpmc_table_ratio(table, !series->absent, series->median, KPMC_BENCH_SCALE, 1, 2);
-		kpmc_table_ratio(table, !series->absent, series->spread, KPMC_BENCH_SCALE, 1, 2);
+		kpmc_table_ratio(table, !series->absent, series->median, scale, 1, 2);
+		kpmc_table_ratio(table, !series->absent, series->spread, scale, 1, 2);
 	}
+}
+
+static void kpmc_bench_show_means(struct kpmc_table *table, const char *name,
+				  const struct kpmc_result *result, u64 parts)
+{
+	u64 scale = parts * KPMC_BENCH_SCALE;
+	unsigned int i;
+
+	kpmc_table_word(table, name);
+	kpmc_table_count(table, true, result->nr_cpus);
+	for (i = 0; i < result->nr_series; i++) {
+		const struct kpmc_series *series = &result->series[i];
+
+		/* A mean has no spread. */
+		if (i)
+			kpmc_table_word(table, "");
+		kpmc_table_ratio(table, series->has_mean, series->mean, scale, 1, 2);
+	}
+	kpmc_table_end_line(table);
+}
+
+static void kpmc_bench_show_rare_work(struct kpmc_text *text, const struct kpmc_result *result)
+{
+	const struct kpmc_series *s;
+
+	for (s = result->series; s < result->series + result->nr_series; s++) {
+		if (s->has_mean && kpmc_costs_differ(s->mean, s->median, KPMC_RARE_PERCENT)) {
+			kpmc_text_puts(text, "  the mean and the median disagree: ");
+			kpmc_text_puts(text, "some operations cost more than others\n");
+			return;
+		}
+	}
+}
+
+static void kpmc_bench_show_result(struct kpmc_table *table, const struct kpmc_benchmark *b,
+				   const struct kpmc_result *result)
+{
+	kpmc_bench_show_medians(table, b->name, result, 1);
 	kpmc_bench_show_ipc(table, result);
 	kpmc_bench_show_rate(table, result, 1, 3);
 	kpmc_bench_show_rate(table, result, b->bytes, 1);
 	kpmc_bench_show_rate(table, result, b->items, 3);
 	kpmc_table_end_line(table);
+	kpmc_bench_show_means(table, "  mean", result, 1);
+	if (b->items) {
+		kpmc_bench_show_medians(table, "  per item", result, b->items);
+		kpmc_table_end_line(table);
+		kpmc_bench_show_means(table, "    mean", result, b->items);
+	}
+	kpmc_bench_show_rare_work(table->text, result);
 	if (result->nr_cpus > 1)
 		kpmc_bench_show_shares(table->text, result);
 }
@@ -175,6 +222,11 @@ static void kpmc_bench_json_series(struct kpmc_json *json, const struct kpmc_ser
 	kpmc_json_open(json, series->name, '{');
 	kpmc_bench_json_scaled(json, "median", series->median);
 	kpmc_bench_json_scaled(json, "spread", series->spread);
+	if (series->has_mean)
+		kpmc_bench_json_scaled(json, "mean", series->mean);
+	else
+		kpmc_json_null(json, "mean");
+	kpmc_json_u64(json, "mean_ops", series->mean_ops);
 	kpmc_json_u64(json, "overhead", series->overhead);
 	kpmc_json_open(json, "rounds", '[');
 	for (i = 0; i < nr_rounds; i++)

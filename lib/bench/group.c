@@ -7,7 +7,7 @@
  * each number of CPUs, each is warmed up to find how many iterations make a round.
  * Each pass calibrates the loop's own cost and then times the rounds. The variants
  * take turns in a random order, so that drift affects them alike, and a round that
- * was disturbed is repeated.
+ * was disturbed is repeated. The pass ends with the long loops that give the means.
  *
  * A variant that fails is skipped from then on, and the others continue.
  */
@@ -27,7 +27,7 @@
 /* An operation that takes longer is likely to be preempted. */
 #define SLOW_NS		NSEC_PER_MSEC
 
-/* The limit for a round with interrupts or preemption off. */
+/* The limit for a round with interrupts or preemption off, or in a softirq. */
 #define MAX_ROUND_MS	20
 
 /* One round may be long by accident, so it takes this many in a row to count as long. */
@@ -42,6 +42,8 @@ struct kpmc_variant {
 	const struct __kpmc_benchmark *definition;
 	struct kpmc_bench bench;
 	bool is_set_up;
+	void **thread_data;		/* for each worker of the pool */
+	unsigned int nr_threads;	/* how many of those are set up */
 	unsigned int long_rounds;
 	int failure;
 	struct kpmc_error cause;
@@ -115,6 +117,15 @@ static void kpmc_variant_refuse_sleeper(struct kpmc_variant *v)
 	fail(v, -EINVAL, "it sleeps, so it cannot run with interrupts or preemption off");
 }
 
+static void kpmc_variant_check_length(struct kpmc_variant *v, const struct kpmc_round *round,
+				      const char *context)
+{
+	if (round->longest_ns <= MAX_ROUND_MS * NSEC_PER_MSEC)
+		v->long_rounds = 0;
+	else if (++v->long_rounds == LONG_STREAK)
+		fail(v, -ETIME, "a round takes over %d ms: too long %s", MAX_ROUND_MS, context);
+}
+
 /*
  * Fail a body that is unfit to run with interrupts or preemption off. They are still
  * on during the warm-up, so most such bodies are caught before they can do harm.
@@ -123,12 +134,21 @@ static void kpmc_variant_check_atomic(struct kpmc_variant *v, const struct kpmc_
 {
 	if (round->slept)
 		kpmc_variant_refuse_sleeper(v);
-	else if (round->longest_ns <= MAX_ROUND_MS * NSEC_PER_MSEC)
-		v->long_rounds = 0;
-	else if (++v->long_rounds == LONG_STREAK)
-		fail(v, -ETIME,
-		     "a round takes over %d ms: too long with interrupts or preemption off",
-		     MAX_ROUND_MS);
+	else
+		kpmc_variant_check_length(v, round, "with interrupts or preemption off");
+}
+
+/* A round of @v's body, with interrupts and preemption on. It lacks only its iterations. */
+static struct kpmc_round kpmc_group_new_round(const struct kpmc_group *g, struct kpmc_variant *v)
+{
+	return (struct kpmc_round) {
+		.body = v->definition->body,
+		.bench = &v->bench,
+		.thread_data = v->thread_data,
+		.nr_workers = g->nr_workers,
+		.softirq = v->definition->softirq,
+		.task_counters = g->task_counters,
+	};
 }
 
 /* Only @timed rounds turn interrupts or preemption off. Returns false once @v has failed. */
@@ -141,31 +161,17 @@ static bool kpmc_group_run_round(struct kpmc_group *g, struct kpmc_variant *v,
 	if (v->failure)
 		return false;
 
-	g->round = (struct kpmc_round) {
-		.body = body,
-		.bench = &v->bench,
-		.iterations = iterations,
-		.nr_workers = g->nr_workers,
-		.irqs_off = timed && options->irqs_off,
-		.preempt_off = timed && options->preempt_off,
-	};
+	g->round = kpmc_group_new_round(g, v);
+	g->round.body = body;
+	g->round.iterations = iterations;
+	g->round.irqs_off = timed && options->irqs_off;
+	g->round.preempt_off = timed && options->preempt_off;
 	v->failure = kpmc_pool_run_round(g->run->pool, &g->round, &v->cause);
 	if (!v->failure && kpmc_run_is_atomic(options))
 		kpmc_variant_check_atomic(v, &g->round);
+	else if (!v->failure && g->round.softirq)
+		kpmc_variant_check_length(v, &g->round, "for a softirq");
 	return !v->failure;
-}
-
-/* Why the last round cannot be used, to follow "N rounds in a row"; NULL if it can. */
-static const char *kpmc_group_disturbance(const struct kpmc_group *g)
-{
-	if (g->round.lost)
-		return "lost a counter";
-	if (g->round.late)
-		return "waited in vain for a CPU to start";
-	/* A CPU's counters would have counted another task. */
-	if (g->round.switched && !g->task_counters)
-		return "were preempted; try preempt=off, or another CPU";
-	return NULL;
 }
 
 /* Run a round, and repeat it until it is undisturbed. Returns false once @v has failed. */
@@ -175,13 +181,56 @@ static bool kpmc_group_time_round(struct kpmc_group *g, struct kpmc_variant *v,
 	unsigned int tries = 0;
 
 	while (!v->failure && kpmc_group_run_round(g, v, body, v->result->iterations, true)) {
-		if (!kpmc_group_disturbance(g))
+		if (!kpmc_round_disturbance(&g->round))
 			return true;
 		if (++tries == MAX_TRIES)
 			fail(v, -EAGAIN, "%d rounds in a row %s", MAX_TRIES,
-			     kpmc_group_disturbance(g));
+			     kpmc_round_disturbance(&g->round));
 	}
 	return false;
+}
+
+/* What the functions for the thread that is next to be set up, or torn down, are passed. */
+static struct kpmc_bench kpmc_variant_thread_bench(const struct kpmc_variant *v)
+{
+	struct kpmc_bench bench = v->bench;
+
+	bench.thread = v->nr_threads;
+	bench.thread_data = v->thread_data[v->nr_threads];
+	return bench;
+}
+
+static void kpmc_variant_set_up_thread(void *data)
+{
+	struct kpmc_variant *v = data;
+	struct kpmc_bench bench = kpmc_variant_thread_bench(v);
+	int ret = v->definition->thread_setup ? v->definition->thread_setup(&bench) : 0;
+
+	if (ret) {
+		fail(v, ret < 0 ? ret : -EINVAL, "the thread's set-up failed on CPU %u (%pe)",
+		     raw_smp_processor_id(), ERR_PTR(ret));
+		return;
+	}
+	v->bench.bytes = bench.bytes;
+	v->bench.items = bench.items;
+	v->thread_data[v->nr_threads++] = bench.thread_data;
+}
+
+static void kpmc_variant_tear_down_thread(void *data)
+{
+	struct kpmc_variant *v = data;
+	struct kpmc_bench bench = kpmc_variant_thread_bench(v);
+
+	v->definition->thread_teardown(&bench);
+}
+
+static void kpmc_group_tear_down(struct kpmc_group *g, struct kpmc_variant *v)
+{
+	while (v->definition->thread_teardown && v->nr_threads)
+		kpmc_pool_call_on(g->run->pool, --v->nr_threads, kpmc_variant_tear_down_thread, v);
+	if (v->is_set_up && v->definition->teardown)
+		v->definition->teardown(&v->bench);
+	kfree(v->thread_data);
 }
 
 static void kpmc_group_set_up(struct kpmc_group *g, struct kpmc_variant *v)
@@ -197,11 +246,24 @@ static void kpmc_group_set_up(struct kpmc_group *g, struct kpmc_variant *v)
 		return;
 	}
 
+	/* On PREEMPT_RT, a softirq does sleep when it waits for a spinlock. */
+	if (definition->softirq && definition->sleeps && !IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		fail(v, -EINVAL, "it sleeps, so it cannot run in a softirq");
+		return;
+	}
+	v->thread_data = kcalloc(g->run->pool->nr, sizeof(*v->thread_data), GFP_KERNEL);
+	if (!v->thread_data) {
+		fail(v, -ENOMEM, "no memory to run it (-ENOMEM)");
+		return;
+	}
+
 	ret = definition->setup ? definition->setup(&v->bench) : 0;
 	if (ret)
 		fail(v, ret < 0 ? ret : -EINVAL, "the set-up failed (%pe)", ERR_PTR(ret));
 	v->is_set_up = !ret;
 	g->task_counters |= definition->sleeps;
+	while (!v->failure && v->nr_threads < g->run->pool->nr)
+		kpmc_pool_call_on(g->run->pool, v->nr_threads, kpmc_variant_set_up_thread, v);
 }
 
 /* Returns whether a round was long enough, or nothing is left to compare. */
@@ -375,6 +437,25 @@ static void kpmc_group_shuffle(struct kpmc_group *g)
 	}
 }
 
+/* Work out @v's figures from the rounds so far, and add this pass's means. */
+static void kpmc_group_finish_pass(struct kpmc_group *g, struct kpmc_variant *v)
+{
+	struct kpmc_round model = kpmc_group_new_round(g, v);
+	int ret;
+
+	kpmc_result_finish(v->result);
+	if (g->run->options->median_only)
+		return;
+
+	/* A long loop would seldom keep its CPU otherwise. */
+	model.realtime = true;
+	ret = kpmc_mean_measure(g->run->pool, &model, v->result, g->run->passes.first[g->pass]);
+	if (ret == -EINTR)
+		fail(v, ret, "interrupted by a signal");
+	else if (ret)
+		fail(v, ret, "no memory to measure the mean (-ENOMEM)");
+}
+
 static void kpmc_group_run_pass(struct kpmc_group *g)
 {
 	struct kpmc_run *run = g->run;
@@ -396,6 +477,9 @@ static void kpmc_group_run_pass(struct kpmc_group *g)
 			if (kpmc_group_time_round(g, v->scheduled, v->scheduled->definition->body))
 				kpmc_group_record(g, v->scheduled, round);
 	}
+	for_each_variant(v, g)
+		if (!v->failure)
+			kpmc_group_finish_pass(g, v);
 	kpmc_passes_close(run->pool);
 }
 
@@ -418,9 +502,6 @@ static void kpmc_group_measure(struct kpmc_group *g)
 			kpmc_group_start_result(g, v);
 		for (g->pass = 0; g->pass < g->run->passes.nr && kpmc_group_any_left(g); g->pass++)
 			kpmc_group_run_pass(g);
-		for_each_variant(v, g)
-			if (!v->failure)
-				kpmc_result_finish(v->result);
 	}
 }
 
@@ -491,8 +572,7 @@ void kpmc_group_run(struct kpmc_run *run, struct kpmc_benchmark *b, unsigned int
 	kpmc_group_check_values(g);
 	kpmc_group_measure(g);
 	for_each_variant(v, g) {
-		if (v->is_set_up && v->definition->teardown)
-			v->definition->teardown(&v->bench);
+		kpmc_group_tear_down(g, v);
 		kpmc_variant_publish(v);
 	}
 	kvfree(g);

@@ -55,6 +55,14 @@ void kpmc_results_free(struct list_head *list)
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_results_free);
 
+bool kpmc_costs_differ(u64 cost, u64 base, unsigned int percent)
+{
+	u64 difference = max(cost, base) - min(cost, base);
+
+	return difference > KPMC_BENCH_SCALE / 20 && difference * 100 > base * percent;
+}
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_costs_differ);
+
 static void kpmc_result_finish_series(struct kpmc_series *series, struct kpmc_result *result)
 {
 	u64 twice, ops = result->iterations, *sorted = result->values;

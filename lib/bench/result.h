@@ -10,6 +10,12 @@
 
 #include "core/events/events.h"
 
+/* A mean that is further than this from the median shows rare work. */
+#define KPMC_RARE_PERCENT	5
+
+/* There is no mean if that of the last long loop is further than this from that of all. */
+#define KPMC_SETTLED_PERCENT	10
+
 /* One event. With several CPUs, a round's total is their mean. */
 struct kpmc_series {
 	char name[KPMC_EVENT_NAME_SIZE];
@@ -19,6 +25,10 @@ struct kpmc_series {
 	/* For one operation, net, and times KPMC_BENCH_SCALE: */
 	u64 median;
 	u64 spread;		/* the median absolute deviation */
+	u64 mean;		/* only if @has_mean */
+
+	bool has_mean;
+	u64 mean_ops;		/* in the long loops, on each CPU; 0 if none was tried */
 };
 
 struct kpmc_share {
@@ -50,6 +60,9 @@ static inline struct kpmc_series *kpmc_result_time(struct kpmc_result *result)
 {
 	return &result->series[result->nr_series - 1];
 }
+
+/* Whether @cost is more than @percent from @base, and more than the loop may leave behind. */
+bool kpmc_costs_differ(u64 cost, u64 base, unsigned int percent);
 
 /* Work out the medians, spreads, throughput and shares from the rounds. */
 void kpmc_result_finish(struct kpmc_result *result);

@@ -8,7 +8,7 @@
  * 4. The first worker measures one group of variants after another (group.c).
  *
  * A round is one call of a benchmark's body on each worker. result.c turns the
- * rounds into figures, and debugfs.c shows them.
+ * rounds into figures, mean.c adds the mean, and debugfs.c shows them.
  */
 #include <linux/cpu.h>
 #include <linux/slab.h>
@@ -182,6 +182,7 @@ int kpmc_bench_run(const char *name, const char *event, u64 *median)
 	int ret;
 
 	options.events = event;
+	options.median_only = true;
 	run = kpmc_run_alloc(&options, &error);
 	ret = PTR_ERR_OR_ZERO(run);
 	if (!ret) {

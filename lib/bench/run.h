@@ -17,6 +17,7 @@ struct kpmc_run_options {
 	unsigned int nr_rounds;
 	bool irqs_off;
 	bool preempt_off;
+	bool median_only;		/* do not measure the mean */
 	const char *events;		/* NULL: the list that regions use */
 };
 
@@ -55,6 +56,18 @@ int kpmc_benchmarks_run(const char *glob, const struct kpmc_run_options *options
 
 /* On the pool's leader: measure @nr benchmarks from @first on, and mark each done or failed. */
 void kpmc_group_run(struct kpmc_run *run, struct kpmc_benchmark *first, unsigned int nr);
+
+/* mean.c */
+
+struct kpmc_result;
+
+/*
+ * On the leader: run long rounds like @model, and set the means of the open pass. Its
+ * events are @result's series from @first on, and their medians must be known. If
+ * the body fails in so long a loop, there is no mean, but that is no error.
+ */
+int kpmc_mean_measure(struct kpmc_pool *pool, const struct kpmc_round *model,
+		      struct kpmc_result *result, unsigned int first);
 
 /* passes.c */
 

@@ -19,7 +19,7 @@
 /* How long a worker spins for the others to reach the loop. */
 #define START_TIMEOUT HZ
 
-/* A function for the leader to call. */
+/* A function for a worker to call. */
 struct kpmc_pool_work {
 	struct kthread_work work;
 	void (*fn)(void *data);
@@ -113,6 +113,23 @@ void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
 	worker->left = left;
 }
 
+static void kpmc_worker_tasklet(struct tasklet_struct *tasklet)
+{
+	struct kpmc_worker *worker = container_of(tasklet, struct kpmc_worker, tasklet);
+
+	worker->status = worker->pool->round->body(&worker->bench);
+}
+
+static void kpmc_worker_call_in_softirq(struct kpmc_worker *worker)
+{
+	/* Enabling bottom halves runs the tasklet here and now, and not in ksoftirqd. */
+	local_bh_disable();
+	tasklet_schedule(&worker->tasklet);
+	local_bh_enable();
+	/* This cancels nothing. It waits, in case the kernel has put the tasklet off. */
+	tasklet_kill(&worker->tasklet);
+}
+
 static void kpmc_worker_call_body(struct kthread_work *work)
 {
 	struct kpmc_worker *worker = container_of(work, struct kpmc_worker, work);
@@ -121,6 +138,7 @@ static void kpmc_worker_call_body(struct kthread_work *work)
 
 	worker->bench = *round->bench;
 	worker->bench.thread = worker - pool->worker;
+	worker->bench.thread_data = round->thread_data[worker->bench.thread];
 	worker->loops = 0;
 
 	/* A worker can be slow to wake. Wait for that here, where yielding is still allowed. */
@@ -130,7 +148,16 @@ static void kpmc_worker_call_body(struct kthread_work *work)
 		cpu_relax();
 	} while (atomic_read(&pool->awake) < round->nr_workers);
 
-	worker->status = round->body(&worker->bench);
+	if (round->realtime)
+		sched_set_fifo_low(current);
+	if (round->softirq)
+		kpmc_worker_call_in_softirq(worker);
+	else
+		worker->status = round->body(&worker->bench);
+	if (round->realtime)
+		sched_set_normal(current, 0);
+
+	round->thread_data[worker - pool->worker] = worker->bench.thread_data;
 	/* If the body never reached its loop, the others must not wait for it. */
 	if (!worker->loops)
 		atomic_inc(&pool->ready);
@@ -185,6 +212,18 @@ static void kpmc_pool_gather(const struct kpmc_pool *pool, struct kpmc_round *ro
 	}
 }
 
+const char *kpmc_round_disturbance(const struct kpmc_round *round)
+{
+	if (round->lost)
+		return "lost a counter";
+	if (round->late)
+		return "waited in vain for a CPU to start";
+	/* A CPU's counters would have counted another task. */
+	if (round->switched && !round->task_counters)
+		return "were preempted; try preempt=off, or another CPU";
+	return NULL;
+}
+
 int kpmc_pool_run_round(struct kpmc_pool *pool, struct kpmc_round *round, struct kpmc_error *error)
 {
 	unsigned int i;
@@ -234,6 +273,22 @@ void kpmc_pool_call(struct kpmc_pool *pool, void (*fn)(void *data), void *data)
 	kthread_flush_work(&call.work);
 }
 
+void kpmc_pool_call_on(struct kpmc_pool *pool, unsigned int index, void (*fn)(void *data),
+		       void *data)
+{
+	struct kpmc_pool_work call = {
+		.work = KTHREAD_WORK_INIT(call.work, kpmc_pool_work_fn),
+		.fn = fn,
+		.data = data,
+		.done = COMPLETION_INITIALIZER_ONSTACK(call.done),
+	};
+
+	if (!index)
+		return fn(data);
+	kthread_queue_work(&pool->worker[index].kworker, &call.work);
+	kthread_flush_work(&call.work);
+}
+
 static int kpmc_pool_add_worker(struct kpmc_pool *pool, unsigned int cpu)
 {
 	struct kpmc_worker *worker = &pool->worker[pool->nr];
@@ -242,6 +297,7 @@ static int kpmc_pool_add_worker(struct kpmc_pool *pool, unsigned int cpu)
 	worker->cpu = cpu;
 	kthread_init_worker(&worker->kworker);
 	kthread_init_work(&worker->work, kpmc_worker_call_body);
+	tasklet_setup(&worker->tasklet, kpmc_worker_tasklet);
 	worker->task = kthread_create_on_cpu(kthread_worker_fn, &worker->kworker, cpu,
 					     "kpmc_bench/%u");
 	if (IS_ERR(worker->task))

@@ -6,6 +6,7 @@
 #define _KPMC_BENCH_WORKER_H
 
 #include <kpmc/bench.h>
+#include <linux/interrupt.h>
 #include <linux/kthread.h>
 
 #include "core/counters/set.h"
@@ -14,10 +15,14 @@
 struct kpmc_round {
 	int (*body)(struct kpmc_bench *bench);
 	struct kpmc_bench *bench;	/* each gets a copy; the leader's is copied back */
+	void **thread_data;		/* for each worker's copy */
 	unsigned long iterations;
 	unsigned int nr_workers;
 	bool irqs_off;
 	bool preempt_off;
+	bool softirq;
+	bool realtime;			/* ordinary tasks must wait for it to end */
+	bool task_counters;		/* the counters follow the workers' threads */
 
 	/* What it measured: */
 	u64 counts[KPMC_MAX_EVENTS];	/* the workers' mean, like @ns */
@@ -36,6 +41,7 @@ struct kpmc_worker {
 	struct task_struct *task;
 	struct kthread_worker kworker;
 	struct kthread_work work;
+	struct tasklet_struct tasklet;
 	struct kpmc_set set;		/* what rounds count; may be empty */
 
 	/* In the last round: */
@@ -71,6 +77,13 @@ void kpmc_pool_destroy(struct kpmc_pool *pool);
 
 /* Have the leader call @fn, and wait. A signal makes every later round fail with -EINTR. */
 void kpmc_pool_call(struct kpmc_pool *pool, void (*fn)(void *data), void *data);
+
+/* On the leader: have worker @index call @fn, and wait. */
+void kpmc_pool_call_on(struct kpmc_pool *pool, unsigned int index, void (*fn)(void *data),
+		       void *data);
+
+/* Why @round cannot be used, to follow "N rounds in a row"; NULL if it can. */
+const char *kpmc_round_disturbance(const struct kpmc_round *round);
 
 /* On the leader. Fails if a body does, or does not run its loop once and to the end. */
 int kpmc_pool_run_round(struct kpmc_pool *pool, struct kpmc_round *round, struct kpmc_error *error);

@@ -39,8 +39,12 @@ def bench(guest, glob, options=""):
 
 
 def per_op(row, event="instructions"):
+    return figures(row, event)["median"]
+
+
+def figures(row, event="instructions"):
     assert row["state"] == "done", row["error"]
-    return row["results"][0]["events"][event]["median"]
+    return row["results"][0]["events"][event]
 
 
 def parameter(guest, name):
@@ -89,6 +93,69 @@ class TestExact:
         row = rows(benches)[name]
         assert per_op(row, "time") >= 1990000
         assert 100 < per_op(row) < per_op(row, "time") / 5
+
+
+class TestMean:
+    guest = guest_fixture(benching("arm64"), scope="class")
+
+    def test_steady_work_has_its_median_for_a_mean(self, benches):
+        found = bench(benches, "nops*")
+        for nops in 0, 1, 10, 1000:
+            assert figures(found[f"nops{nops}"])["mean"] == pytest.approx(nops, 0.005, 0.05)
+        assert "disagree" not in benches.read("benchmarks")
+
+    # 5 NOPs, 2 or 3 instructions to count down, and 40 of the refill.
+    @pytest.mark.parametrize("name, error", [
+        ("refill:100", 0.03), ("refill:25000", 0.03), ("refill:1000000", 0.1),
+        ("rare.afresh:100000", 0.03)])
+    def test_rare_work_is_spread_over_all(self, benches, name, error):
+        row = bench(benches, name)[name]
+        for event in "instructions", "cycles", "time":
+            assert figures(row, event)["mean"] == pytest.approx(47.5, rel=error)
+        assert ("disagree" in benches.read("benchmarks")) == (name != "refill:100")
+
+    def test_interrupts_are_not_taken_for_rare_work(self, benches):
+        assert figures(bench(benches, "noisy")["noisy"])["mean"] == pytest.approx(1000, rel=0.02)
+
+    @pytest.mark.parametrize("name, options, tried", [("sleeps", "rounds=3", False),
+                                                      ("once", "", True)])
+    def test_too_little_gives_no_mean(self, benches, name, options, tried):
+        found = figures(bench(benches, name, options)[name])
+        assert found["mean"] is None and bool(found["mean_ops"]) == tried
+        assert re.search(r"mean +1( +n/a){3}", benches.read("benchmarks"))
+
+    def test_a_variant_is_not_faster_because_its_cost_is_rare(self, benches):
+        out = benches.sh("kpmc bench --compare benches/rare")
+        assert per_op(rows(benches)["rare.afresh:100000"]) < 9
+        assert "slower: benches/rare.afresh" in out and "faster" not in out, out
+        assert "disagree" in out
+
+
+class TestThreads:
+    guest = guest_fixture(benching("arm64", cpus=2), scope="class")
+
+    @pytest.mark.parametrize("options", ["", "irqs=off"])
+    def test_each_has_its_own_data_in_a_softirq(self, benches, options):
+        row = bench(benches, "threads:9", f"cpus=2 rounds=3 {options}")["threads:9"]
+        assert per_op(row) == pytest.approx(10, abs=0.05) and len(row["results"]) == 2
+        assert parameter(benches, "threads_up") == parameter(benches, "threads_down") == 0b11
+        assert re.search(r"per item +1 +2\.50 .*\n +mean +1 +2\.5", benches.read("benchmarks"))
+
+    def test_a_failed_set_up_undoes_the_earlier_ones(self, benches):
+        row = bench(benches, "threads:1", "cpus=2")["threads:1"]
+        assert "the thread's set-up failed on CPU 1" in row["error"]
+        assert parameter(benches, "threads_up") == parameter(benches, "threads_down") == 0b01
+        assert parameter(benches, "teardowns") == 1
+
+    def test_what_is_unfit_for_a_softirq_is_refused(self, benches):
+        found = bench(benches, "tasklet_*")
+        assert found["tasklet_sleeps"]["error"] == "it sleeps, so it cannot run in a softirq"
+        assert "too long for a softirq" in found["tasklet_slow"]["error"]
+
+    def test_the_sample_reaches_the_cache_of_page_pool(self, guest):
+        with guest.loaded("kpmc_netbench"):
+            found = bench(guest, "page", "rounds=3")
+        assert per_op(found["page.page_pool_direct"]) < 0.7 * per_op(found["page.page_pool_ring"])
 
 
 class Sample:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kpmc/bench.h>
 #include <linux/delay.h>
+#include <linux/hrtimer.h>
 #include <linux/module.h>
 
 #define NOPS(n) ({ asm volatile(".rept " #n "\n\tnop\n\t.endr"); })
@@ -225,6 +226,135 @@ static int count_wrong(struct kpmc_bench *bench)
 
 DEFINE_KPMC_VARIANT(differ, right, count_right);
 DEFINE_KPMC_VARIANT(differ, wrong, count_wrong);
+
+static noinline void hundreds(unsigned long n)
+{
+	while (n--)
+		NOPS(98);
+}
+
+/* Once in @arg operations, a refill that comes to 40 instructions for each of them. */
+static __always_inline int refill(struct kpmc_bench *bench, unsigned long *state)
+{
+	unsigned long period = bench->arg, left = *state;
+
+	kpmc_bench_loop(bench) {
+		NOPS(5);
+		if (unlikely(!--left)) {
+			left = period;
+			hundreds(period * 2 / 5);
+		}
+	}
+	*state = left;
+	return 0;
+}
+
+static int refill_kept(struct kpmc_bench *bench)
+{
+	unsigned long left = (unsigned long)bench->thread_data ?: bench->arg;
+	int ret = refill(bench, &left);
+
+	bench->thread_data = (void *)left;
+	return ret;
+}
+
+/* It starts each round full, so a short round never refills. */
+static int refill_afresh(struct kpmc_bench *bench)
+{
+	unsigned long left = bench->arg;
+
+	return refill(bench, &left);
+}
+
+DEFINE_KPMC_BENCH(refill, refill_kept, KPMC_BENCH_ARGS(100, 25000, 1000000));
+DEFINE_KPMC_VARIANT(rare, steady, nops_10, KPMC_BENCH_ARGS(100000));
+DEFINE_KPMC_VARIANT(rare, afresh, refill_afresh, KPMC_BENCH_ARGS(100000));
+
+/* Heavy work in the first long loop alone, as if its period were longer than all of them. */
+static int once(struct kpmc_bench *bench)
+{
+	unsigned long done = 0;
+
+	kpmc_bench_loop(bench) {
+		if (unlikely(++done == 200000) && !bench->data) {
+			bench->data = bench;
+			hundreds(300000);
+		}
+	}
+	return 0;
+}
+
+DEFINE_KPMC_BENCH(once, once);
+
+/* Interrupts that take a tenth of the CPU. */
+static struct hrtimer noise;
+
+static enum hrtimer_restart make_noise(struct hrtimer *timer)
+{
+	hundreds(1000);
+	hrtimer_forward_now(timer, NSEC_PER_MSEC);
+	return HRTIMER_RESTART;
+}
+
+static int start_noise(struct kpmc_bench *bench)
+{
+#ifdef HAVE_HRTIMER_SETUP
+	hrtimer_setup(&noise, make_noise, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+#else
+	hrtimer_init(&noise, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	noise.function = make_noise;
+#endif
+	hrtimer_start(&noise, NSEC_PER_MSEC, HRTIMER_MODE_REL_PINNED_HARD);
+	return 0;
+}
+
+static void stop_noise(struct kpmc_bench *bench)
+{
+	hrtimer_cancel(&noise);
+}
+
+DEFINE_KPMC_BENCH(noisy, nops_1000, .setup = start_noise, .teardown = stop_noise);
+
+/* The CPUs whose threads are set up, and those that have been torn down. */
+static unsigned long threads_up, threads_down;
+module_param(threads_up, ulong, 0444);
+module_param(threads_down, ulong, 0444);
+
+static void *this_cpu_token(void)
+{
+	return (void *)(1UL + raw_smp_processor_id());
+}
+
+/* The thread whose number is the argument fails. */
+static int set_up_thread(struct kpmc_bench *bench)
+{
+	might_sleep();
+	if (bench->thread == bench->arg)
+		return -ENOSPC;
+	bench->thread_data = this_cpu_token();
+	bench->items = 4;
+	set_bit(raw_smp_processor_id(), &threads_up);
+	return 0;
+}
+
+static void tear_down_thread(struct kpmc_bench *bench)
+{
+	might_sleep();
+	if (bench->thread_data == this_cpu_token())
+		set_bit(raw_smp_processor_id(), &threads_down);
+}
+
+static int in_own_softirq(struct kpmc_bench *bench)
+{
+	if (!in_serving_softirq() || bench->thread_data != this_cpu_token())
+		return -EPROTO;
+	return nops_10(bench);
+}
+
+DEFINE_KPMC_BENCH(threads, in_own_softirq, KPMC_BENCH_ARGS(1, 9), .softirq = true, COUNTED,
+		  .thread_setup = set_up_thread, .thread_teardown = tear_down_thread);
+DEFINE_KPMC_BENCH(tasklet_sleeps, nap, .softirq = true, .sleeps = true);
+DEFINE_KPMC_BENCH(tasklet_slow, slow, .softirq = true);
 
 MODULE_DESCRIPTION("kpmc test: benchmarks, good and bad");
 MODULE_LICENSE("GPL");
