@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from cli_command import BUILD, SOURCE, binary, environment, fails, kpmc, line_of, run, start, write
-from cli_data import benchmark, region, snapshot
+from cli_data import benchmark, measure, region, snapshot
 from cli_mock import mock_fixture
 
 kernel = mock_fixture()
@@ -77,6 +77,7 @@ def test_copies_are_shown_and_can_be_chosen(kernel):
 
 @pytest.mark.parametrize("arguments, feature", [
     ("record -d1 --tasks", "tasks"), ("record -d1 --force -e time --vm 1", "guest"),
+    ("record -d1 --follow", "tasks"),
     ("record -d1 -a f", "attach"), ("top --tasks", "tasks"), ("bench x", "bench"),
     ("list benchmarks x", "bench"),
 ])
@@ -123,6 +124,11 @@ def test_top_in_a_terminal(kernel, tmp_path):
         expect(r"a/often +400.*a/rare +10.*a/idle.*a/often: instructions")
         tmux("send-keys", "r")
         expect(r"a/idle.*a/rare +10.*a/often +400")
+        kernel.state = lambda n: snapshot(*busy(n)["regions"], region(
+            "a/io", [0] * n, latency=True, events={"time": measure([7000] * n)}))
+        expect("l: latencies")
+        tmux("send-keys", "l")
+        expect(r"Latency regions .*ns/op.*a/io +10 +10 +7000.0 .*a/io: ns per call .*6912 +7167 ")
         tmux("resize-window", "-x20", "-y3")
         tmux("send-keys", "t", "Down", "t")
         tmux("resize-window", "-x100", "-y24")
@@ -203,9 +209,11 @@ def test_usage_mistakes():
     ("kpmc report --format=h", "html"), ("kpmc record -e cycles,tim", "cycles,time"),
     ("kpmc top a/x:", "0"), ("kpmc bench b", "b/copy"), ("kpmc record -d ", ""),
     ("kpmc top --copy m", "my_nic"), ("kpmc top --copy my_nic m", "my_nic/rx"),
+    ("kpmc top c/y:", r"\<it\'s\>"),
 ])
 def test_completion(kernel, line, offers):
-    kernel.state = lambda n: snapshot(region("a/x:0"), benchmarks=[benchmark("b/copy")])
+    kernel.state = lambda n: snapshot(region("a/x:0"), region("c/y:<it's>"),
+                                      benchmarks=[benchmark("b/copy")])
     add_copy(kernel, "my_nic")
     script = ('. "$0"; PATH=$1:$PATH COMP_LINE=$2 COMP_POINT=${#2}; shift 2; COMP_WORDS=("$@"); '
               'COMP_CWORD=$(($# - 1)); _kpmc; echo "${COMPREPLY[*]}"')

@@ -2,6 +2,8 @@
 """Instances, stages, bytes and latency, on tests/modules/driver."""
 
 import errno
+import json
+import re
 
 import pytest
 
@@ -235,3 +237,28 @@ def test_each_misuse_of_a_latency_is_a_counted_drop(guest):
     found = rows(guest)
     assert (found["request"]["calls"], drops(found["request"])) == (0, {"misused": 3})
     assert (found["outer"]["calls"], drops(found["outer"])) == (0, {"misused": 1})
+
+
+def test_the_command_records_reports_and_compares(guest):
+    first, second, _ = (add(guest, name) for name in ("eth0.1:<a>", "gone", "idle"))
+    run(guest, "poll", first)
+    jobs = [f"poll {first}", f"poll {second}", "poll -1", "request -1", f"remove {second}",
+            f"poll {first}"]
+    script = "".join(f"echo {job} >{PARAMETERS}/run; sleep 0.05; " for job in jobs)
+    guest.sh(f"kpmc record -I 10 -o a.json 'my-driver/*' -- sh -c '{script}'")
+    found = {row["name"].removeprefix("my_driver/"): row
+             for row in json.loads(guest.get("a.json"))["regions"]}
+    assert [found[name]["calls"] for name in ("poll:all", "poll.ring", "poll:gone", "request")] \
+        == [4 * CALLS, 4 * CALLS, CALLS, CALLS]
+    assert found["poll:all"]["bytes"] == 4 * CALLS * 400
+
+    for command in "report --no-histograms a.json", "diff a.json a.json":
+        counted, latency = guest.sh(f"kpmc {command}").split("Latency regions")
+        assert re.findall(r"^my_driver/poll(\S*)", counted, re.M) == \
+            [":all", ".ring", "", ":eth0.1:<a>", ":eth0.1:<a>.ring", ":gone", ":gone.ring"]
+        assert "/byte" in counted and "my_driver/request" not in counted
+        assert "my_driver/request" in latency and "ns/op" in latency and "cycles" not in latency
+
+    guest.sh(f"kpmc record --follow -o b.json '*/tx' -- sh -c 'echo transmit 0 >{PARAMETERS}/run'")
+    row = json.loads(guest.get("b.json"))["regions"][0]
+    assert row["follow"] and row["calls"] == CALLS and not rows(guest)["tx"]["follow"]

@@ -21,6 +21,11 @@ _kpmc_names() {
 	"${COMP_WORDS[0]}" list "${copy[@]}" --names "$1" 2>/dev/null
 }
 
+# An instance's name may hold quotes and other characters that the shell would act on.
+_kpmc_regions() {
+	_kpmc_names regions | sed 's|[^[:alnum:]_./:=,+@%-]|\\&|g'
+}
+
 _kpmc_files() {
 	compopt -o filenames 2>/dev/null
 	mapfile -t COMPREPLY < <(compgen -f -- "$word")
@@ -68,7 +73,7 @@ _kpmc() {
 		else
 			case $command/$previous in
 			list/list) _kpmc_offer < <(printf '%s\n' regions benchmarks copies events) ;;
-			top/* | record/*) _kpmc_offer < <(_kpmc_names regions) ;;
+			top/* | record/*) _kpmc_offer < <(_kpmc_regions) ;;
 			bench/*) _kpmc_offer < <(_kpmc_names benchmarks) ;;
 			report/* | diff/*) _kpmc_files ;;
 			esac

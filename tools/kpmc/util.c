@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Messages, memory and option values. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,6 +112,25 @@ void append(char **s, const char *fmt, ...)
 bool same(const char *a, const char *b)
 {
 	return a && b ? !strcmp(a, b) : a == b;
+}
+
+/* As in the control file, a dash in the module's name also matches an underscore. */
+bool glob_matches(const char *glob, const char *name)
+{
+	bool in_brackets = false, match = !fnmatch(glob, name, 0);
+	char *copy;
+
+	if (match || !strchr(glob, '-'))
+		return match;
+	copy = xstrdup(glob);
+	for (char *c = copy; *c && *c != '/' && *c != ':'; c++) {
+		in_brackets = *c == '[' || (in_brackets && *c != ']');
+		if (*c == '-' && !in_brackets)
+			*c = '_';
+	}
+	match = !fnmatch(copy, name, 0);
+	free(copy);
+	return match;
 }
 
 s64 add_counts(s64 a, s64 b)

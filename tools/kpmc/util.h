@@ -34,6 +34,7 @@ void *xgrow(void *array, size_t n, size_t size);
 __printf(2, 3) void append(char **s, const char *fmt, ...);
 
 bool same(const char *a, const char *b);
+bool glob_matches(const char *glob, const char *name);
 s64 add_counts(s64 a, s64 b);
 s64 now_ns(void);
 

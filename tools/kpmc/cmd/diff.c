@@ -150,13 +150,17 @@ static void flag_differences(struct diff *d)
 	free(new);
 }
 
-static void compare(struct diff *d)
+static void compare(struct diff *d, const char *glob)
 {
 	struct profile *since = NULL;
 
 	/* A later snapshot of the same records includes the earlier one, which would dilute it. */
-	if (!d->old->is_recording && !d->new->is_recording && !interval_mismatch(d->old, d->new))
+	if (!d->old->is_recording && !d->new->is_recording && interval_same_boot(d->old, d->new))
 		since = interval_between(d->old, d->new);
+	if (glob) {
+		profile_select(d->old, glob);
+		profile_select(d->new, glob);
+	}
 	compare_regions(&d->all, d->old, d->new, since);
 	compare_benches(&d->all, d->old, d->new);
 	profile_free(since);
@@ -257,13 +261,9 @@ static int run(int argc, char **argv)
 	d.old = load(argv[optind]);
 	d.new = load(argv[optind + 1]);
 	glob = argv[optind + 2];
-	if (glob) {
-		profile_select(d.old, glob);
-		profile_select(d.new, glob);
-	}
 	d.warnings = must(json_array());
 	flag_differences(&d);
-	compare(&d);
+	compare(&d, glob);
 	check_events(&d);
 	if (!d.all.nr)
 		die("nothing to compare: %s and %s have no calls or rounds of '%s'",

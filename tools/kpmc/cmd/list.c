@@ -77,7 +77,7 @@ static void list_copies(struct listing *l)
 	table_column(t, true, "private copy");
 	table_column(t, true, "state");
 	for (size_t i = 0; (module = kernel_copy_at(i)); i++) {
-		if (fnmatch(l->glob, module, 0))
+		if (!glob_matches(l->glob, module))
 			continue;
 		table_line(t, NULL);
 		table_text(t, module);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "model/instances.h"
 #include "model/interval.h"
 #include "model/save.h"
 #include "stats/stats.h"
@@ -18,7 +19,7 @@
 /* By default a recording of known length has this many intervals, each 0.05 s to 1 s. */
 #define INTERVALS	40
 
-enum { OPT_TASKS = LONG_ONLY, OPT_VM, OPT_FORCE };
+enum { OPT_TASKS = LONG_ONLY, OPT_VM, OPT_FOLLOW, OPT_FORCE };
 
 static const char usage[] =
 	" [OPTIONS] [GLOB] [-- COMMAND...]\n\n"
@@ -30,6 +31,7 @@ static const char usage[] =
 	"  -o, --output FILE       the default is " DEFAULT_FILE "\n"
 	"  -a, --attach FUNCTION   also measure [MODULE:]FUNCTION; may be repeated\n"
 	"  -s, --sample N          measure one call in N\n"
+	"      --follow            let spans sleep and migrate, and count their task's work\n"
 	"      --tasks             also count by task\n"
 	"      --vm PID            also count a KVM guest\n"
 	"      --force             change settings even if that discards others' data\n"
@@ -44,7 +46,11 @@ static const struct option options[] = {
 	{ "sample", required_argument, NULL, 's' },
 	{ "tasks", no_argument, NULL, OPT_TASKS },
 	{ "vm", required_argument, NULL, OPT_VM },
+	{ "follow", no_argument, NULL, OPT_FOLLOW },
 	{ "force", no_argument, NULL, OPT_FORCE },
+	/* Scripts shorten --force to these, which --follow would make ambiguous. */
+	{ "f", no_argument, NULL, OPT_FORCE },
+	{ "fo", no_argument, NULL, OPT_FORCE },
 	COPY_OPTION,
 	{}
 };
@@ -96,6 +102,9 @@ static void parse_option(struct record *r, int option)
 		break;
 	case OPT_VM:
 		s->vm = parse_integer("--vm", optarg, 1, INT_MAX);
+		break;
+	case OPT_FOLLOW:
+		s->follow = true;
 		break;
 	case OPT_FORCE:
 		s->force = true;
@@ -163,12 +172,26 @@ static void start_recording(struct record *r)
 	free(command);
 }
 
+/* Whether the recording is of latency regions alone, which no event list or read method affects. */
+static bool only_latencies(const struct record *r, const struct profile *next)
+{
+	const struct profile *p = r->recording;
+
+	for (struct row *row = p->rows; row != rows_end(p); row++)
+		if (!row->latency)
+			return false;
+	for (struct row *row = next->rows; row != rows_end(next); row++)
+		if (!row->latency && settings_cover(row, &r->settings))
+			return false;
+	return profile_has_latencies(next);
+}
+
 /* Returns false if the recording cannot go on. */
 static bool add_interval(struct record *r)
 {
 	struct profile *next = kernel_try_snapshot(&r->cut_short), *interval;
 
-	if (next)
+	if (next && !(only_latencies(r, next) && interval_same_boot(r->last, next)))
 		r->cut_short = xstrdup(interval_mismatch(r->last, next));
 	if (r->cut_short) {
 		profile_free(next);
@@ -218,15 +241,17 @@ static void describe_end(struct record *r)
 static void summarize(const struct record *r, const char *output)
 {
 	const struct profile *p = r->recording;
-	size_t busy = 0;
+	size_t busy = 0, regions = 0;
 
-	for (struct row *row = p->rows; row != rows_end(p); row++)
-		busy += row->kind == ROW_REGION && row->calls;
+	for (struct row *row = p->rows; row != rows_end(p); row++) {
+		regions += row->kind == ROW_REGION && !row->total;
+		busy += row->kind == ROW_REGION && !row->total && row->calls;
+	}
 	if (r->cut_short)
 		note("the recording ended early: %s", r->cut_short);
 	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls", output,
 	     profile_seconds(p), p->nr_intervals, p->nr_intervals == 1 ? "" : "s",
-	     busy, profile_count(p, ROW_REGION));
+	     busy, regions);
 	if (p->nr_intervals < MIN_UNITS)
 		note("'kpmc diff' needs %d intervals or more: record for longer, or lower -I",
 		     MIN_UNITS);
@@ -265,6 +290,7 @@ static int run(int argc, char **argv)
 	failed = !settings_restore() || r.cut_short;
 	child_stop(&r.child);
 	describe_end(&r);
+	instances_order(r.recording);
 	if (!r.output)
 		keep_previous();
 	save_to(output, r.recording);

@@ -92,7 +92,7 @@ static int run(int argc, char **argv)
 			die("%s: no region or benchmark matches '%s'", p->path, argv[optind + 1]);
 	}
 	view.profile = p;
-	view.one_event = event;
+	view.only_event = event;
 	view.event = event ? profile_need_event(p, event) : 0;
 
 	output_open(&out, output);

@@ -32,6 +32,22 @@ static const struct option options[] = {
 	{}
 };
 
+static void print_tables(struct live *l)
+{
+	bool latencies = !l->tasks && profile_has_latencies(l->interval);
+
+	if (l->table.nr_lines || !latencies)
+		table_print(stdout, &l->table);
+	if (!latencies)
+		return;
+	if (l->table.nr_lines)
+		putchar('\n');
+	l->latencies = true;
+	live_tabulate(l);
+	table_print(stdout, &l->table);
+	l->latencies = false;
+}
+
 static void run_batch(struct live *l, s64 updates)
 {
 	const struct timespec delay = { l->delay_ns / NSEC_PER_SEC, l->delay_ns % NSEC_PER_SEC };
@@ -41,7 +57,7 @@ static void run_batch(struct live *l, s64 updates)
 		live_advance(l);
 		if (i)
 			putchar('\n');
-		table_print(stdout, &l->table);
+		print_tables(l);
 	}
 }
 

@@ -63,6 +63,12 @@ static void put_row(FILE *out, const struct row *r, const char *event, size_t e)
 	put_count(out, known ? m->p99 : NONE);
 	put_count(out, known ? m->max : NONE);
 	put_count(out, m->measured ? m->floor : NONE);
+	put_count(out, region ? r->bytes : NONE);
+	put_real(out, row_per(r, e, r->bytes));
+	put_text(out, r->instance);
+	put_text(out, r->stage);
+	put_count(out, region ? r->total : NONE);
+	put_count(out, region ? r->latency : NONE);
 	fputc('\n', out);
 }
 
@@ -76,7 +82,7 @@ static void put_bench(FILE *out, const struct bench *b, const struct bench_measu
 	fputs(",,,,,", out);
 	put_real(out, m->median);
 	put_real(out, m->spread);
-	fputs(",,,,,,\n", out);
+	fputs(",,,,,,,,,,,,\n", out);
 }
 
 void format_csv(FILE *out, const struct view *v)
@@ -84,10 +90,11 @@ void format_csv(FILE *out, const struct view *v)
 	const struct profile *p = v->profile;
 
 	fputs("kind,name,core_type,pid,cpus,event,sample,calls,ops,dropped,", out);
-	fputs("sum,per_op,spread,per_call,min,p50,p99,max,floor\n", out);
+	fputs("sum,per_op,spread,per_call,min,p50,p99,max,floor,", out);
+	fputs("bytes,per_byte,instance,stage,total,latency\n", out);
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		for (size_t e = 0; e < p->nr_events; e++)
-			put_row(out, r, p->events[e], e);
+		for (size_t e = 0; e < row_nr_events(p, r); e++)
+			put_row(out, r, row_event(p, r, e), e);
 	for (struct bench *b = p->benches; b != benches_end(p); b++)
 		for (size_t e = 0; e < b->nr_measures; e++)
 			put_bench(out, b, &b->measures[e]);

@@ -2,11 +2,11 @@
 /* The report as one HTML file, with no script and nothing to fetch. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "format/format.h"
 #include "format/plot.h"
 #include "format/text.h"
+#include "model/instances.h"
 
 /* Beyond this many, a section's plots are folded away. */
 #define OPEN_SECTIONS	12
@@ -50,7 +50,7 @@ static void element(FILE *out, const char *tag, const char *text)
 
 static bool has_plots(const struct view *v, const struct row *r)
 {
-	for (size_t e = 0; e < v->profile->nr_events; e++)
+	for (size_t e = 0; e < row_nr_events(v->profile, r); e++)
 		if (view_draws(v, r, e))
 			return true;
 	return false;
@@ -77,6 +77,7 @@ static void put_line(FILE *out, const struct view *v, const struct table *t,
 static void put_table(FILE *out, const struct view *v,
 		      void (*fill)(struct table *, const struct view *))
 {
+	bool links = fill == view_regions || fill == view_latencies;
 	struct table t = {};
 
 	fill(&t, v);
@@ -90,7 +91,7 @@ static void put_table(FILE *out, const struct view *v,
 		}
 		fputs("</tr>\n", out);
 		for (size_t l = 0; l < t.nr_lines; l++)
-			put_line(out, v, &t, &t.lines[l], fill == view_regions);
+			put_line(out, v, &t, &t.lines[l], links);
 		fputs("</table></div>\n", out);
 	}
 	table_free(&t);
@@ -119,12 +120,12 @@ static size_t *link_stages(const struct profile *p)
 	size_t *next = xcalloc(p->nr_rows, sizeof(*next));
 
 	for (size_t i = p->nr_rows; i-- > 1;) {
-		const struct row *r = &p->rows[i], *parent;
+		const struct row *r = &p->rows[i];
+		const struct row *whole = r->stage ? instances_find_whole(p, r) : NULL;
 
-		parent = row_is_stage(r) ? profile_find_region(p, r->parent, r->core_type) : NULL;
-		if (parent && !row_is_stage(parent)) {
-			next[i] = next[parent - p->rows];
-			next[parent - p->rows] = i;
+		if (whole && !whole->stage) {
+			next[i] = next[whole - p->rows];
+			next[whole - p->rows] = i;
 		}
 	}
 	return next;
@@ -137,14 +138,14 @@ static void put_stages(FILE *out, const struct profile *p, const struct row *r, 
 
 	for (size_t i = next[r - p->rows]; i; i = next[i])
 		total += fmax(row_sum(&p->rows[i], e), 0);
-	begin_figure(out, p->events[e], "by stage: per operation of the region, and share");
+	begin_figure(out, row_event(p, r, e), "by stage: per operation of the region, and share");
 	fputs("<table>", out);
 	for (size_t i = next[r - p->rows]; i; i = next[i]) {
 		const struct row *stage = &p->rows[i];
 		double share = 100 * row_per(stage, e, 1) / total;
 
 		fputs("<tr><td class=\"t\">", out);
-		text_put_html(out, stage->name + strlen(r->name) + 1);
+		text_put_html(out, stage->stage);
 		fprintf(out, "</td><td>%s</td>", figure_real(row_per(stage, e, r->ops)).s);
 		if (isfinite(share)) {
 			fprintf(out, "<td>%.1f%%</td><td class=\"share\">", share);
@@ -179,15 +180,19 @@ static void put_courses(FILE *out, const struct view *v, const struct row *r)
 	const s64 *divisors = r->ops ? r->op_series : r->call_series;
 	const struct profile *p = v->profile;
 
-	for (size_t e = 0; e < p->nr_events; e++) {
+	for (size_t e = 0; e < row_nr_events(p, r); e++) {
 		if (!view_draws(v, r, e))
 			continue;
-		begin_figure(out, p->events[e],
+		begin_figure(out, row_event(p, r, e),
 			     r->ops ? "per operation, over time" : "per call, over time");
 		put_course(out, p, r->measures[e].series, divisors, 1);
+		if (!r->bytes)
+			continue;
+		begin_figure(out, row_event(p, r, e), "per byte, over time");
+		put_course(out, p, r->measures[e].series, r->byte_series, 1);
 	}
 	/* The stages' rates would all repeat their region's. */
-	if (!row_is_stage(r)) {
+	if (!r->stage) {
 		begin_figure(out, "calls", "per second, over time");
 		put_course(out, p, r->call_series, NULL, r->sample);
 	}
@@ -198,14 +203,14 @@ static void put_region(FILE *out, const struct view *v, const struct row *r, con
 	const struct profile *p = v->profile;
 
 	fprintf(out, "<div class=\"plots stages\" id=\"r%td\">\n", r - p->rows);
-	for (size_t e = 0; e < p->nr_events; e++)
-		if (view_draws(v, r, e) && !row_is_stage(r) && next[r - p->rows])
+	for (size_t e = 0; e < row_nr_events(p, r); e++)
+		if (view_draws(v, r, e) && !r->stage && next[r - p->rows])
 			put_stages(out, p, r, e, next);
 	fputs("</div><div class=\"plots\">\n", out);
-	for (size_t e = 0; e < p->nr_events; e++) {
+	for (size_t e = 0; e < row_nr_events(p, r); e++) {
 		if (!view_draws(v, r, e) || !r->measures[e].histogram.nr)
 			continue;
-		begin_figure(out, p->events[e], "per call, distribution");
+		begin_figure(out, row_event(p, r, e), "per call, distribution");
 		plot_distribution(out, &r->measures[e]);
 		fputs("</figure>\n", out);
 	}
@@ -233,23 +238,31 @@ static void put_rounds(FILE *out, const struct bench *b)
 	fputs("</div></details>\n", out);
 }
 
-static void put_plots(FILE *out, const struct view *v)
+static void put_regions(FILE *out, const struct view *v, bool latency, const char *heading)
 {
-	size_t *next = link_stages(v->profile), regions = 0, benches = 0;
+	size_t *next = link_stages(v->profile), sections = 0;
 
 	for (struct row *r = v->profile->rows; r != rows_end(v->profile); r++) {
-		if (!has_plots(v, r))
+		if (r->latency != latency || !has_plots(v, r))
 			continue;
-		begin_section(out, row_label(r), &regions, "Regions in detail");
+		begin_section(out, row_label(r), &sections, heading);
 		put_region(out, v, r, next);
 	}
+	free(next);
+}
+
+static void put_plots(FILE *out, const struct view *v)
+{
+	size_t benches = 0;
+
+	put_regions(out, v, false, "Regions in detail");
+	put_regions(out, v, true, "Latency regions in detail");
 	for (struct bench *b = v->profile->benches; b != benches_end(v->profile); b++) {
 		if (v->no_plots || !b->cpus)
 			continue;
 		begin_section(out, bench_label(b), &benches, "Benchmarks in detail");
 		put_rounds(out, b);
 	}
-	free(next);
 }
 
 void format_html(FILE *out, const struct view *v)
@@ -265,6 +278,7 @@ void format_html(FILE *out, const struct view *v)
 		element(out, "p", machine);
 	fputs("</header>\n", out);
 	put_table(out, v, view_regions);
+	put_table(out, v, view_latencies);
 	put_table(out, v, view_tasks);
 	put_table(out, v, view_vm);
 	put_table(out, v, view_benches);

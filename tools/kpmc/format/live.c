@@ -1,23 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The figures behind "kpmc top". It only reads, so any number can run beside other readers. */
+#include <stdint.h>
+
 #include "format/live.h"
 #include "model/interval.h"
 #include "system/kernel.h"
 
-static struct profile *snapshot(const struct live *l)
+/* A total may need all its parts, so the glob selects from the interval, not the snapshots. */
+static void set_interval(struct live *l, const struct profile *old, const struct profile *new)
 {
-	struct profile *p = kernel_snapshot();
-
+	profile_free(l->interval);
+	l->interval = interval_between(interval_mismatch(old, new) ? new : old, new);
 	if (l->glob)
-		profile_select(p, l->glob);
-	return p;
+		profile_select(l->interval, l->glob);
+}
+
+static size_t find_column(const struct table *t, const char *title)
+{
+	for (size_t c = 0; c < t->nr_columns; c++)
+		if (same(t->columns[c].title, title))
+			return c;
+	return SIZE_MAX;
+}
+
+/* Whether a table that the user can reach has the column to sort by. */
+static bool can_sort(const struct live *l)
+{
+	struct table latencies = {};
+	bool found;
+
+	view_latencies(&latencies, &l->view);
+	found = latencies.nr_lines && find_column(&latencies, l->sort_title) != SIZE_MAX;
+	table_free(&latencies);
+	return found || l->sort != SIZE_MAX;
 }
 
 /* Until an interval has passed, the table has its rows but no rates. */
 void live_start(struct live *l)
 {
-	l->last = snapshot(l);
-	if (l->glob && !l->last->nr_rows)
+	l->last = kernel_snapshot();
+	set_interval(l, l->last, l->last);
+	if (l->glob && !l->interval->nr_rows)
 		die("no region matches '%s'; see 'kpmc list'%s", l->glob, kernel_copies_hint());
 	if (!l->tasks && !l->last->nr_rows && kernel_other_copies())
 		note("there are no regions: load a driver with some%s", kernel_copies_hint());
@@ -27,23 +50,17 @@ void live_start(struct live *l)
 		die("tasks are not being counted: write 'tasks on' to the control file");
 	if (l->event)
 		l->view.event = profile_need_event(l->last, l->event);
-	l->interval = interval_between(l->last, l->last);
 	live_tabulate(l);
-	if (!l->sort_title)
-		return;
-	for (l->sort = 0; l->sort < l->table.nr_columns; l->sort++)
-		if (same(l->table.columns[l->sort].title, l->sort_title))
-			return;
-	die("there is no column '%s' to sort by; give a title as 'kpmc top' shows it",
-	    l->sort_title);
+	if (l->sort_title && !can_sort(l))
+		die("there is no column '%s' to sort by; give a title as 'kpmc top' shows it",
+		    l->sort_title);
 }
 
 void live_advance(struct live *l)
 {
-	struct profile *next = snapshot(l);
+	struct profile *next = kernel_snapshot();
 
-	profile_free(l->interval);
-	l->interval = interval_between(interval_mismatch(l->last, next) ? next : l->last, next);
+	set_interval(l, l->last, next);
 	profile_free(l->last);
 	l->last = next;
 	live_tabulate(l);
@@ -55,7 +72,14 @@ void live_tabulate(struct live *l)
 	l->view.rates = true;
 	l->view.event %= l->interval->nr_events;
 	table_free(&l->table);
-	(l->tasks ? view_tasks : view_regions)(&l->table, &l->view);
+	if (l->tasks)
+		view_tasks(&l->table, &l->view);
+	else if (l->latencies)
+		view_latencies(&l->table, &l->view);
+	else
+		view_regions(&l->table, &l->view);
+	if (l->sort_title)
+		l->sort = find_column(&l->table, l->sort_title);
 	if (l->sort < l->table.nr_columns)
 		table_sort(&l->table, l->sort, l->reverse);
 }

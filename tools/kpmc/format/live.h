@@ -8,10 +8,11 @@
 struct live {
 	const char *glob;
 	const char *event;		/* whose percentiles to show, or NULL for the first */
-	const char *sort_title;		/* the column to sort by at first */
+	const char *sort_title;		/* the column to sort by, until the user picks one */
 	s64 delay_ns;
 	size_t sort;			/* the column; past the last means the kernel's order */
 	bool reverse, tasks;
+	bool latencies;			/* the table is that of the latency regions */
 	struct profile *last, *interval;
 	struct view view;
 	struct table table;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prometheus's text format. What was not measured has no sample. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "format/format.h"
@@ -75,6 +76,11 @@ static void put_ops(FILE *out, const char *name, const struct profile *p, const 
 	put_plain(out, name, r, r->ops);
 }
 
+static void put_bytes(FILE *out, const char *name, const struct profile *p, const struct row *r)
+{
+	put_plain(out, name, r, r->bytes);
+}
+
 static void put_drops(FILE *out, const char *name, const struct profile *p, const struct row *r)
 {
 	for (size_t i = 0; i < r->nr_drops; i++) {
@@ -86,49 +92,90 @@ static void put_drops(FILE *out, const char *name, const struct profile *p, cons
 
 static void put_summary(FILE *out, const char *name, const struct profile *p, const struct row *r)
 {
-	for (size_t e = 0; e < p->nr_events; e++) {
+	for (size_t e = 0; e < row_nr_events(p, r); e++) {
 		const struct measure *m = &r->measures[e];
 
 		if (!m->measured)
 			continue;
 		if (r->calls) {
-			put_event(out, name, "", r, p->events[e], "0.5", m->p50);
-			put_event(out, name, "", r, p->events[e], "0.99", m->p99);
-			put_event(out, name, "", r, p->events[e], "1", m->max);
+			put_event(out, name, "", r, row_event(p, r, e), "0.5", m->p50);
+			put_event(out, name, "", r, row_event(p, r, e), "0.99", m->p99);
+			put_event(out, name, "", r, row_event(p, r, e), "1", m->max);
 		}
-		put_event(out, name, "_sum", r, p->events[e], NULL, row_sum(r, e));
-		put_event(out, name, "_count", r, p->events[e], NULL, r->calls);
+		put_event(out, name, "_sum", r, row_event(p, r, e), NULL, row_sum(r, e));
+		put_event(out, name, "_count", r, row_event(p, r, e), NULL, r->calls);
 	}
 }
 
 static void put_sums(FILE *out, const char *name, const struct profile *p, const struct row *r)
 {
-	for (size_t e = 0; e < p->nr_events; e++)
-		put_event(out, name, "", r, p->events[e], NULL, row_sum(r, e));
+	for (size_t e = 0; e < row_nr_events(p, r); e++)
+		put_event(out, name, "", r, row_event(p, r, e), NULL, row_sum(r, e));
+}
+
+/*
+ * A row's scope gives its metrics their prefix. ":all" and the stages of instances
+ * repeat what "kpmc_region" has, so a sum over one metric must not meet them.
+ */
+enum scope { SCOPE_REGION, SCOPE_ALL, SCOPE_INSTANCE_STAGE, SCOPE_TASK, SCOPE_VM };
+
+static const char * const prefixes[] = {
+	[SCOPE_REGION]		= "kpmc_region",
+	[SCOPE_ALL]		= "kpmc_all",
+	[SCOPE_INSTANCE_STAGE]	= "kpmc_instance_stage",
+	[SCOPE_TASK]		= "kpmc_task",
+	[SCOPE_VM]		= "kpmc_vm",
+};
+
+static enum scope scope_of(const struct row *r)
+{
+	if (r->kind != ROW_REGION)
+		return r->kind == ROW_TASK ? SCOPE_TASK : SCOPE_VM;
+	if (row_is_all(r))
+		return SCOPE_ALL;
+	return r->instance && r->stage ? SCOPE_INSTANCE_STAGE : SCOPE_REGION;
 }
 
 static const struct family families[] = {
-	{ "kpmc_region_enabled", "gauge", "Whether the region is measured.",
+	{ "enabled", "gauge", "Whether the region is measured.",
 	  ROW_REGION, put_enabled },
-	{ "kpmc_region_sample_period", "gauge", "One call in this many is recorded.",
+	{ "sample_period", "gauge", "One call in this many is recorded.",
 	  ROW_REGION, put_sample },
-	{ "kpmc_region_calls_total", "counter", "Recorded spans.", ROW_REGION, put_calls },
-	{ "kpmc_region_ops_total", "counter", "Operations in the recorded spans.",
+	{ "calls_total", "counter", "Recorded spans.", ROW_REGION, put_calls },
+	{ "ops_total", "counter", "Operations in the recorded spans.",
 	  ROW_REGION, put_ops },
-	{ "kpmc_region_dropped_total", "counter", "Spans that were not recorded, by reason.",
+	{ "bytes_total", "counter", "Bytes in the recorded spans.", ROW_REGION, put_bytes },
+	{ "dropped_total", "counter", "Spans that were not recorded, by reason.",
 	  ROW_REGION, put_drops },
-	{ "kpmc_region_events", "summary",
+	{ "events", "summary",
 	  "Events per call, net of the floor. The event time is in nanoseconds.",
 	  ROW_REGION, put_summary },
-	{ "kpmc_task_switches_total", "counter", "Context switches.", ROW_TASK, put_calls },
-	{ "kpmc_task_events_total", "counter", "Events charged to the task.", ROW_TASK, put_sums },
-	{ "kpmc_vm_events_total", "counter", "Events of a virtual machine, in guest and host.",
+	{ "switches_total", "counter", "Context switches.", ROW_TASK, put_calls },
+	{ "events_total", "counter", "Events charged to the task.", ROW_TASK, put_sums },
+	{ "events_total", "counter", "Events of a virtual machine, in guest and host.",
 	  ROW_VM, put_sums },
 };
 
 static void put_header(FILE *out, const char *name, const char *type, const char *help)
 {
 	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void put_family(FILE *out, const struct profile *p, enum scope scope,
+		       const struct family *f)
+{
+	char *name = xasprintf("%s_%s", prefixes[scope], f->name);
+	bool first = true;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (r->kind != f->kind || scope_of(r) != scope)
+			continue;
+		if (first)
+			put_header(out, name, f->type, f->help);
+		first = false;
+		f->put(out, name, p, r);
+	}
+	free(name);
 }
 
 static void put_benches(FILE *out, const struct profile *p)
@@ -162,12 +209,8 @@ void format_prometheus(FILE *out, const struct view *v)
 	put_label(out, ',', "kernel", profile_text(p, "machine", "kernel") ?: "");
 	fputs("} 1\n", out);
 
-	for (const struct family *f = families; f < families + ARRAY_SIZE(families); f++) {
-		if (profile_count(p, f->kind))
-			put_header(out, f->name, f->type, f->help);
-		for (struct row *r = p->rows; r != rows_end(p); r++)
-			if (r->kind == f->kind)
-				f->put(out, f->name, p, r);
-	}
+	for (size_t scope = 0; scope < ARRAY_SIZE(prefixes); scope++)
+		for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+			put_family(out, p, scope, &families[i]);
 	put_benches(out, p);
 }

@@ -68,8 +68,9 @@ static void put_line(int y, const struct table *t, const struct line *line, size
 static void draw_histogram(const struct live *l, const struct line *line, int top, int height)
 {
 	const struct row *r = line->data;
-	const struct measure *m = &r->measures[l->view.event];
-	char *event = text_printable(view_unit(l->interval->events[l->view.event]));
+	size_t e = r->latency ? 0 : l->view.event;
+	const struct measure *m = &r->measures[e];
+	char *event = text_printable(view_unit(row_event(l->interval, r, e)));
 	char *title = xasprintf(" %s: %s per call ", line->cells[0].text, event);
 	struct table t = {};
 
@@ -125,6 +126,8 @@ static void draw(struct screen *s)
 	erase();
 	append(&title, ", every %.3g s%s", (double)l->delay_ns / NSEC_PER_SEC,
 	       s->paused ? " PAUSED" : "");
+	if (!l->tasks && (l->latencies || profile_has_latencies(l->interval)))
+		append(&title, "; l: %s", l->latencies ? "others" : "latencies");
 	put(0, 0, title);
 	if (room > 0) {
 		draw_table(s, room - histogram);
@@ -170,11 +173,12 @@ static void find_selection(struct screen *s)
 	}
 }
 
-/* One step past the last column is the kernel's order, which keeps stages with their region. */
+/* One step past the last column is the profile's order, which keeps stages with their region. */
 static void step_sort(struct live *l, bool right)
 {
 	size_t stops = l->table.nr_columns + 1;
 
+	l->sort_title = NULL;
 	if (l->sort >= stops)
 		l->sort = stops - 1;
 	l->sort = (l->sort + (right ? 1 : stops - 1)) % stops;
@@ -212,6 +216,8 @@ static void press(struct screen *s, int key)
 		l->view.event++;
 	else if (key == 't')
 		l->tasks = !l->tasks;
+	else if (key == 'l')
+		l->latencies = !l->latencies;
 	else if (key == 'p' || key == ' ')
 		s->paused = !s->paused;
 	live_tabulate(l);
@@ -236,6 +242,8 @@ void screen_run(struct live *l, s64 updates)
 	if (!terminal)
 		die("the terminal type '%s' is unknown; set TERM, or use --batch",
 		    getenv("TERM") ?: "");
+	if (!l->tasks && !l->table.nr_lines && profile_has_latencies(l->interval))
+		press(&s, 'l');
 	before_message = leave_screen;
 	cbreak();
 	noecho();

@@ -68,7 +68,7 @@ static void print_histogram(FILE *out, const struct row *r, const char *event,
 void format_table(FILE *out, const struct view *v)
 {
 	static void (* const views[])(struct table *, const struct view *) = {
-		view_regions, view_tasks, view_vm, view_benches,
+		view_regions, view_latencies, view_tasks, view_vm, view_benches,
 	};
 	const struct profile *p = v->profile;
 	bool any = false;
@@ -84,7 +84,7 @@ void format_table(FILE *out, const struct view *v)
 		fputs("\nNothing was measured.\n", out);
 	print_notes(out, p);
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		for (size_t e = 0; e < p->nr_events; e++)
+		for (size_t e = 0; e < row_nr_events(p, r); e++)
 			if (view_draws(v, r, e))
-				print_histogram(out, r, p->events[e], &r->measures[e]);
+				print_histogram(out, r, row_event(p, r, e), &r->measures[e]);
 }

@@ -20,7 +20,7 @@ const char *view_unit(const char *event)
 bool view_draws(const struct view *v, const struct row *r, size_t event)
 {
 	return !v->no_plots && r->kind == ROW_REGION && r->calls && r->measures[event].measured &&
-	       (!v->one_event || event == v->event);
+	       (!v->only_event || same(row_event(v->profile, r, event), v->only_event));
 }
 
 static void ratio_columns(struct table *t, const struct ratios *ratios)
@@ -54,51 +54,98 @@ static char *region_state(const struct row *r)
 	return r->sample > 1 ? xasprintf("1/%lld", r->sample) : NULL;
 }
 
-void view_regions(struct table *t, const struct view *v)
+/* What a table of regions has. Latency regions get a table of their own. */
+struct region_columns {
+	bool latency, bytes, state;
+	const char * const *events;
+	size_t nr_events;
+	size_t event;		/* that of the percentiles */
+	struct ratios ratios;
+};
+
+static bool is_listed(const struct region_columns *c, const struct row *r)
+{
+	return r->kind == ROW_REGION && r->latency == c->latency && !r->unused;
+}
+
+static void region_line(struct table *t, const struct view *v, const struct region_columns *c,
+			const struct row *r)
+{
+	const struct measure *m = &r->measures[c->event];
+	bool known = m->measured && r->calls;
+
+	table_line(t, r);
+	table_take(t, row_label(r));
+	total_cell(t, v, r->calls, r->sample);
+	total_cell(t, v, r->ops, r->sample);
+	if (c->bytes)
+		total_cell(t, v, r->has_bytes ? r->bytes : NONE, r->sample);
+	for (size_t e = 0; e < c->nr_events; e++) {
+		table_real(t, row_per(r, e, r->ops));
+		if (c->bytes)
+			table_real(t, row_per(r, e, r->bytes));
+	}
+	ratio_cells(t, &c->ratios, v->profile, r);
+	table_count(t, known ? m->p50 : NONE);
+	table_count(t, known ? m->p99 : NONE);
+	table_count(t, known ? m->max : NONE);
+	total_cell(t, v, row_dropped(r), 1);
+	if (c->state)
+		table_take(t, region_state(r));
+}
+
+static void region_table(struct table *t, const struct view *v, struct region_columns *c)
 {
 	const struct profile *p = v->profile;
 	const char *per = v->rates ? "/s" : "";
-	bool has_state = false;
-	struct ratios ratios;
 
-	for (struct row *r = p->rows; r != rows_end(p); r++)
-		has_state |= r->kind == ROW_REGION && (!r->enabled || r->sample > 1);
-	ratios_of_profile(&ratios, p);
-	t->title = xasprintf("Regions (p50, p99 and max are %s per call)",
-			     view_unit(p->events[v->event]));
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		c->bytes |= is_listed(c, r) && r->has_bytes;
+		c->state |= is_listed(c, r) && (!r->enabled || r->sample > 1);
+	}
+	t->title = xasprintf("%s (p50, p99 and max are %s per call)",
+			     c->latency ? "Latency regions" : "Regions",
+			     view_unit(c->events[c->event]));
 	table_column(t, true, "region");
 	table_column(t, false, "calls%s", per);
 	table_column(t, false, "ops%s", per);
-	for (size_t e = 0; e < p->nr_events; e++)
-		table_column(t, false, "%s/op", view_unit(p->events[e]));
-	ratio_columns(t, &ratios);
+	if (c->bytes)
+		table_column(t, false, "bytes%s", per);
+	for (size_t e = 0; e < c->nr_events; e++) {
+		table_column(t, false, "%s/op", view_unit(c->events[e]));
+		if (c->bytes)
+			table_column(t, false, "%s/byte", view_unit(c->events[e]));
+	}
+	ratio_columns(t, &c->ratios);
 	table_column(t, false, "p50");
 	table_column(t, false, "p99");
 	table_column(t, false, "max");
 	table_column(t, false, "dropped%s", per);
-	if (has_state)
+	if (c->state)
 		table_column(t, true, "sampling");
 
-	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		const struct measure *m = &r->measures[v->event];
-		bool known = m->measured && r->calls;
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (is_listed(c, r))
+			region_line(t, v, c, r);
+}
 
-		if (r->kind != ROW_REGION)
-			continue;
-		table_line(t, r);
-		table_take(t, row_label(r));
-		total_cell(t, v, r->calls, r->sample);
-		total_cell(t, v, r->ops, r->sample);
-		for (size_t e = 0; e < p->nr_events; e++)
-			table_real(t, row_per(r, e, r->ops));
-		ratio_cells(t, &ratios, p, r);
-		table_count(t, known ? m->p50 : NONE);
-		table_count(t, known ? m->p99 : NONE);
-		table_count(t, known ? m->max : NONE);
-		total_cell(t, v, row_dropped(r), 1);
-		if (has_state)
-			table_take(t, region_state(r));
-	}
+void view_regions(struct table *t, const struct view *v)
+{
+	const struct profile *p = v->profile;
+	struct region_columns c = {
+		.events = p->events, .nr_events = p->nr_events, .event = v->event,
+	};
+
+	ratios_of_profile(&c.ratios, p);
+	region_table(t, v, &c);
+}
+
+void view_latencies(struct table *t, const struct view *v)
+{
+	static const char * const events[] = { LATENCY_EVENT };
+	struct region_columns c = { .latency = true, .events = events, .nr_events = 1 };
+
+	region_table(t, v, &c);
 }
 
 static void view_totals(struct table *t, const struct view *v, enum row_kind kind)

@@ -9,13 +9,14 @@
 struct view {
 	const struct profile *profile;
 	size_t event;		/* whose percentiles the table of regions has */
-	bool one_event;		/* draw only that event */
+	const char *only_event;	/* the one event to draw, or NULL for all */
 	bool no_plots;
 	bool rates;		/* per second, not totals */
 };
 
 /* Each fills an empty table, and gives it no lines if the profile has nothing of the kind. */
 void view_regions(struct table *t, const struct view *v);
+void view_latencies(struct table *t, const struct view *v);
 void view_tasks(struct table *t, const struct view *v);
 void view_vm(struct table *t, const struct view *v);
 void view_benches(struct table *t, const struct view *v);

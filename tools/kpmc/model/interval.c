@@ -6,7 +6,14 @@
  */
 #include <stdlib.h>
 
+#include "model/instances.h"
 #include "model/interval.h"
+
+/* Whether latency regions can be subtracted. Events and read methods do not affect them. */
+bool interval_same_boot(const struct profile *old, const struct profile *new)
+{
+	return old->boot_id && same(old->boot_id, new->boot_id) && new->time_ns >= old->time_ns;
+}
 
 /* Why the two snapshots cannot be subtracted, or NULL. */
 const char *interval_mismatch(const struct profile *old, const struct profile *new)
@@ -74,6 +81,8 @@ static void interval_add_row(struct row *total, const struct row *more, size_t n
 		row_add_drop(total, more->drops[i].reason, more->drops[i].count);
 	total->calls = add_counts(total->calls, more->calls);
 	total->ops = add_counts(total->ops, more->ops);
+	total->bytes = add_counts(total->bytes, more->bytes);
+	total->has_bytes |= more->has_bytes;
 	total->restarts += more->restarts;
 }
 
@@ -103,7 +112,8 @@ static bool subtract_row(struct row *r, const struct row *old, size_t nr_events)
 {
 	r->calls -= old->calls;
 	r->ops -= old->ops;
-	if (r->calls < 0 || r->ops < 0)
+	r->bytes -= old->bytes;
+	if (r->calls < 0 || r->ops < 0 || r->bytes < 0)
 		return false;
 	for (size_t i = 0; i < old->nr_drops; i++)
 		row_add_drop(r, old->drops[i].reason, -old->drops[i].count);
@@ -127,6 +137,7 @@ static void clear_row(struct row *r, size_t nr_events)
 {
 	r->calls = 0;
 	r->ops = 0;
+	r->bytes = 0;
 	for (size_t i = 0; i < r->nr_drops; i++)
 		r->drops[i].count = 0;
 	for (size_t e = 0; e < nr_events; e++) {
@@ -154,13 +165,63 @@ static void add_difference(struct profile *p, const struct row *old, const struc
 {
 	struct row *r = profile_add(p, new);
 
-	interval_add_row(r, new, p->nr_events);
+	interval_add_row(r, new, row_nr_events(p, r));
 	if (!old)
 		return;
 	if (old->epoch != new->epoch || old->pid != new->pid)
 		r->restarts = 1;
 	else
-		subtract_or_clear(r, old, p->nr_events);
+		subtract_or_clear(r, old, row_nr_events(p, r));
+}
+
+/* Add to @scratch what a stage's @total has beyond its instances. NULL if they do not add up. */
+static struct row *own_laps(struct profile *scratch, const struct profile *p,
+			    const struct row *total)
+{
+	struct row *own = profile_add(scratch, total);
+
+	interval_add_row(own, total, row_nr_events(p, own));
+	for (struct row *part = p->rows; part != rows_end(p); part++)
+		if (row_is_part(part, total) && !subtract_row(own, part, row_nr_events(p, own)))
+			return NULL;
+	return own;
+}
+
+/*
+ * The laps of a region's own spans have neither a row nor an epoch. If they seem
+ * to have fallen, leave them out: that the total restarted is noted in any case.
+ */
+static void add_own_laps(struct row *total, const struct profile *old, const struct profile *new)
+{
+	struct profile *old_scratch = profile_new_like(old), *new_scratch = profile_new_like(new);
+	struct row *before = own_laps(old_scratch, old, profile_find(old, total));
+	struct row *after = own_laps(new_scratch, new, profile_find(new, total));
+
+	if (before && after && subtract_row(after, before, row_nr_events(new, total)))
+		interval_add_row(total, after, row_nr_events(new, total));
+	profile_free(old_scratch);
+	profile_free(new_scratch);
+}
+
+/*
+ * A total does not start from zero when it is new or has a new epoch: it keeps
+ * the parts that were not reset or removed. Add up their differences instead.
+ */
+static void rebuild_total(struct profile *p, struct row *total, const struct profile *old,
+			  const struct profile *new)
+{
+	const struct row *before = profile_find(old, total);
+
+	/* A stage that is new is one of a new region, and all its parts are new. */
+	if (before ? before->epoch == total->epoch : !!total->stage)
+		return;
+	clear_row(total, row_nr_events(p, total));
+	for (struct row *part = p->rows; part != rows_end(p); part++)
+		if (row_is_part(part, total))
+			interval_add_row(total, part, row_nr_events(p, total));
+	if (total->stage)
+		add_own_laps(total, old, new);
+	total->restarts = before || total->restarts;
 }
 
 /*
@@ -183,22 +244,25 @@ static void discount_exited(struct profile *p, const struct profile *old)
 	}
 }
 
-/* The caller has checked interval_mismatch(). */
+/*
+ * The snapshots must be of the same boot, and have all their rows. If there is
+ * an interval_mismatch(), the result has only the latency regions.
+ */
 struct profile *interval_between(const struct profile *old, const struct profile *new)
 {
 	struct profile *p = profile_new_like(new);
+	bool alike = old == new || !interval_mismatch(old, new);
 
 	p->intervals = xcalloc(1, sizeof(*p->intervals));
 	p->intervals[p->nr_intervals++] = new->time_ns - old->time_ns;
 	for (struct row *r = new->rows; r != rows_end(new); r++)
-		add_difference(p, profile_find(old, r), r);
+		if (alike || r->latency)
+			add_difference(p, profile_find(old, r), r);
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (r->total)
+			rebuild_total(p, r, old, new);
 	discount_exited(p, old);
 	return p;
-}
-
-static s64 *new_series(void)
-{
-	return xcalloc(MAX_INTERVALS, sizeof(s64));
 }
 
 struct profile *recording_new(const struct profile *first)
@@ -206,49 +270,84 @@ struct profile *recording_new(const struct profile *first)
 	struct profile *p = profile_new_like(first);
 
 	p->is_recording = true;
-	p->intervals = new_series();
+	p->intervals = xcalloc(MAX_INTERVALS, sizeof(*p->intervals));
 	return p;
 }
 
-static struct row *add_row(struct profile *p, const struct row *model)
+static void add_series(s64 *total, const s64 *more, size_t length)
 {
-	struct row *r = profile_add(p, model);
+	for (size_t i = 0; total && more && i < length; i++)
+		total[i] = add_counts(total[i], more[i]);
+}
 
-	if (r->kind != ROW_REGION)
-		return r;
-	r->call_series = new_series();
-	r->op_series = new_series();
-	for (size_t e = 0; e < p->nr_events; e++)
-		r->measures[e].series = new_series();
-	return r;
+/* Add one row of @p to another, with its series if it has any. */
+void recording_add_row(const struct profile *p, struct row *total, const struct row *more)
+{
+	s64 restarts = total->restarts > more->restarts ? total->restarts : more->restarts;
+
+	interval_add_row(total, more, row_nr_events(p, total));
+	total->restarts = restarts;
+	add_series(total->call_series, more->call_series, p->nr_intervals);
+	add_series(total->op_series, more->op_series, p->nr_intervals);
+	add_series(total->byte_series, more->byte_series, p->nr_intervals);
+	for (size_t e = 0; e < row_nr_events(p, total); e++)
+		add_series(total->measures[e].series, more->measures[e].series, p->nr_intervals);
+}
+
+static void add_row(struct profile *p, const struct row *model)
+{
+	struct row *r = profile_add(p, model), *own;
+
+	if (r->kind == ROW_REGION)
+		row_alloc_series(p, r, MAX_INTERVALS);
+	/* A total appears with the first instance. Until then the region's own row was all. */
+	own = row_is_all(r) ? instances_find_own(p, r) : NULL;
+	if (own)
+		recording_add_row(p, r, own);
+}
+
+/* @more is what @r did in the recording's last interval. */
+static void extend_row(struct profile *p, struct row *r, const struct row *more)
+{
+	size_t i = p->nr_intervals - 1;
+
+	interval_add_row(r, more, row_nr_events(p, r));
+	r->epoch = more->epoch;
+	r->sample = more->sample;
+	r->total |= more->total;
+	if (r->kind != ROW_REGION) {
+		free(r->name);
+		r->name = xstrdup(more->name);
+		return;
+	}
+	r->call_series[i] = more->calls;
+	r->op_series[i] = more->ops;
+	r->byte_series[i] = more->bytes;
+	for (size_t e = 0; e < row_nr_events(p, r); e++)
+		r->measures[e].series[i] = more->measures[e].sum;
 }
 
 /* The recording must hold fewer than MAX_INTERVALS. */
 void recording_add(struct profile *p, const struct profile *interval,
 		   bool (*wanted)(const struct row *, const void *), const void *data)
 {
-	size_t i = p->nr_intervals++;
+	struct row *more;
 
-	p->intervals[i] = interval->intervals[0];
+	for (more = interval->rows; more != rows_end(interval); more++)
+		if (wanted(more, data) && !profile_find(p, more))
+			add_row(p, more);
+
+	p->intervals[p->nr_intervals++] = interval->intervals[0];
 	p->time_ns = interval->time_ns;
-	for (struct row *more = interval->rows; more != rows_end(interval); more++) {
-		struct row *r;
+	for (more = interval->rows; more != rows_end(interval); more++) {
+		struct row *all = more->parent ? NULL : instances_find_all(p, more);
 
 		if (!wanted(more, data))
 			continue;
-		r = profile_find(p, more) ?: add_row(p, more);
-		interval_add_row(r, more, p->nr_events);
-		r->epoch = more->epoch;
-		r->sample = more->sample;
-		if (r->kind != ROW_REGION) {
-			free(r->name);
-			r->name = xstrdup(more->name);
-			continue;
-		}
-		r->call_series[i] = more->calls;
-		r->op_series[i] = more->ops;
-		for (size_t e = 0; e < p->nr_events; e++)
-			r->measures[e].series[i] = more->measures[e].sum;
+		extend_row(p, profile_find(p, more), more);
+		/* A driver that was loaded again has no total until it adds an instance. */
+		if (all && !profile_find(interval, all))
+			extend_row(p, all, more);
 	}
 }
 
@@ -267,7 +366,8 @@ void recording_halve(struct profile *p)
 			continue;
 		halve_series(r->call_series);
 		halve_series(r->op_series);
-		for (size_t e = 0; e < p->nr_events; e++)
+		halve_series(r->byte_series);
+		for (size_t e = 0; e < row_nr_events(p, r); e++)
 			halve_series(r->measures[e].series);
 	}
 	p->nr_intervals = MAX_INTERVALS / 2;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/instances.h"
 #include "model/load.h"
 #include "model/reader.h"
 
@@ -163,9 +164,13 @@ static void load_all_series(struct reader *rd, const struct profile *p, json_t *
 
 	r->call_series = load_series(rd, p, series, "calls", value_count);
 	r->op_series = load_series(rd, p, series, "ops", value_count);
-	for (size_t e = 0; e < p->nr_events; e++)
+	if (json_object_get(series, "bytes"))
+		r->byte_series = load_series(rd, p, series, "bytes", value_count);
+	else
+		r->byte_series = xcalloc(p->nr_intervals, sizeof(*r->byte_series));
+	for (size_t e = 0; e < row_nr_events(p, r); e++)
 		if (r->measures[e].measured)
-			r->measures[e].series = load_series(rd, p, events, p->events[e],
+			r->measures[e].series = load_series(rd, p, events, row_event(p, r, e),
 							    value_integer);
 }
 
@@ -191,11 +196,13 @@ static void load_counts(struct reader *rd, struct profile *p, json_t *json, stru
 	r = profile_add(p, model);
 	r->calls = calls;
 	r->ops = value_count(rd, json_object_get(json, "ops"), "ops");
+	r->bytes = field_count(rd, json, "bytes", 0);
+	r->has_bytes = r->bytes;
 	r->restarts = field_count(rd, json, "restarts", 0);
 	json_object_foreach(dropped, reason, count)
 		row_add_drop(r, reason, value_count(rd, count, reason));
-	for (size_t e = 0; e < p->nr_events; e++)
-		load_measure(rd, field_optional(rd, events, p->events[e], JSON_OBJECT),
+	for (size_t e = 0; e < row_nr_events(p, r); e++)
+		load_measure(rd, field_optional(rd, events, row_event(p, r, e), JSON_OBJECT),
 			     &r->measures[e]);
 	if (p->is_recording)
 		load_all_series(rd, p, json, r);
@@ -213,26 +220,60 @@ static char *find_parent(const struct profile *p, const struct row *r)
 	return NULL;
 }
 
+/* Without the keys "instance" and "stage": what the name adds to the parent's tells which it is. */
+static void split_name(struct row *r)
+{
+	size_t n = r->parent ? strlen(r->parent) : 0;
+
+	if (!n || strncmp(r->name, r->parent, n))
+		return;
+	if (r->name[n] == '.')
+		r->stage = r->name + n + 1;
+	else if (r->name[n] == ':')
+		r->instance = r->name + n + 1;
+}
+
+/* The parent of an instance's stage is "<region>:<instance>". */
+static char *region_name(struct reader *rd, const struct row *r)
+{
+	size_t length = strlen(r->parent ?: r->name);
+
+	if (!r->parent && (r->instance || r->stage || r->total))
+		field_fail(rd, "an instance, a stage or a total has no \"parent\"");
+	else if (r->instance && r->stage && length <= strlen(r->instance))
+		field_fail(rd, "\"parent\" is not the row of its \"instance\"");
+	else if (r->instance && r->stage)
+		length -= strlen(r->instance) + 1;
+	return must(strndup(r->parent ?: r->name, length));
+}
+
 static void load_region_on(struct reader *rd, struct profile *p, json_t *region, json_t *counts,
 			   const char *core_type)
 {
-	json_t *enabled = json_object_get(region, "enabled");
 	struct row model = {
 		.name = (char *)rd->context,
+		.instance = (char *)field_text(rd, region, "instance"),
+		.stage = (char *)field_text(rd, region, "stage"),
 		.core_type = (char *)core_type,
 		.pid = NONE,
-		.enabled = !json_is_false(enabled),
+		.total = field_flag(rd, region, "total", false),
+		.latency = field_flag(rd, region, "latency", false),
+		.enabled = field_flag(rd, region, "enabled", true),
+		.clean = field_flag(rd, region, "clean", false),
+		.follow = field_flag(rd, region, "follow", false),
 		.epoch = field_count(rd, region, "epoch", 0),
 		.sample = field_count(rd, region, "sample", 1),
 	};
 
-	if (enabled && !json_is_boolean(enabled))
-		field_fail(rd, "\"enabled\" is neither true nor false");
 	if (json_object_get(region, "parent"))
 		model.parent = xstrdup(field_text(rd, region, "parent"));
 	else
 		model.parent = find_parent(p, &model);
+	if (!json_object_get(region, "total"))
+		split_name(&model);
+	model.region = region_name(rd, &model);
 	load_counts(rd, p, counts, &model);
+	free(model.region);
 	free(model.parent);
 }
 
@@ -251,6 +292,20 @@ static void load_region(struct reader *rd, struct profile *p, json_t *region)
 		load_region_on(rd, p, region, type, field_name(rd, type));
 	if (json_array_size(types) > p->nr_core_types)
 		p->nr_core_types = json_array_size(types);
+}
+
+/* A file whose rows lack the key "total" has instances without their total. */
+static void add_missing_totals(struct profile *p, json_t *regions)
+{
+	if (json_object_get(json_array_get(regions, 0), "total"))
+		return;
+	for (size_t i = 0; i < p->nr_rows; i++) {
+		const struct row *r = &p->rows[i];
+		const struct row *own = r->instance ? instances_find_own(p, r) : NULL;
+
+		if (own && !instances_find_all(p, own))
+			instances_add_total(p, own - p->rows);
+	}
 }
 
 static void load_total(struct reader *rd, json_t *object, const char *key, struct measure *m)
@@ -308,6 +363,11 @@ static void load_rows(struct reader *rd, struct profile *p)
 
 	for (size_t i = 0; i < json_array_size(regions) && !rd->error; i++)
 		load_region(rd, p, json_array_get(regions, i));
+	if (rd->error)
+		return;
+	add_missing_totals(p, regions);
+	instances_mark_unused(p);
+	instances_order(p);
 	rd->context = "tasks";
 	load_tasks(rd, p, tasks);
 	rd->context = "vm";

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The measurements in memory: every command works on a struct profile. */
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,8 +42,12 @@ static void row_free(struct row *r, size_t nr_events)
 	free(r->measures);
 	free(r->call_series);
 	free(r->op_series);
+	free(r->byte_series);
 	free(r->name);
 	free(r->parent);
+	free(r->region);
+	free(r->instance);
+	free(r->stage);
 	free(r->core_type);
 }
 
@@ -75,7 +78,8 @@ static char *row_key(const struct row *r)
 {
 	if (r->kind == ROW_TASK && r->pid != NONE)
 		return xasprintf("pid %lld %s", r->pid, r->core_type ?: "");
-	return xasprintf("%d %zu %s%s", r->kind, strlen(r->name), r->name, r->core_type ?: "");
+	return xasprintf("%d %d %zu %s%s", r->kind, r->latency, strlen(r->name), r->name,
+			 r->core_type ?: "");
 }
 
 static void index_row(struct profile *p, size_t i)
@@ -85,6 +89,14 @@ static void index_row(struct profile *p, size_t i)
 	if (json_object_set_new_nocheck(p->index, key, json_integer(i)))
 		must(NULL);
 	free(key);
+}
+
+/* Call this after moving rows. */
+void profile_reindex(struct profile *p)
+{
+	json_object_clear(p->index);
+	for (size_t i = 0; i < p->nr_rows; i++)
+		index_row(p, i);
 }
 
 /* Add a row with @model's identity and settings, and no counts. Other rows may move. */
@@ -97,9 +109,18 @@ struct row *profile_add(struct profile *p, const struct row *model)
 	r->kind = model->kind;
 	r->name = xstrdup(model->name);
 	r->parent = xstrdup(model->parent);
+	r->region = xstrdup(model->region);
+	r->instance = xstrdup(model->instance);
+	r->stage = xstrdup(model->stage);
 	r->core_type = xstrdup(model->core_type);
 	r->pid = model->pid;
+	r->total = model->total;
+	r->latency = model->latency;
 	r->enabled = model->enabled;
+	r->clean = model->clean;
+	r->follow = model->follow;
+	r->unused = model->unused;
+	r->has_bytes = model->has_bytes;
 	r->epoch = model->epoch;
 	r->sample = model->sample;
 	r->measures = xcalloc(p->nr_events, sizeof(*r->measures));
@@ -151,16 +172,14 @@ void profile_select_rows(struct profile *p, const char *glob)
 {
 	size_t kept = 0;
 
-	json_object_clear(p->index);
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		if (glob && r->kind == ROW_REGION && row_matches(r, glob)) {
-			p->rows[kept] = *r;
-			index_row(p, kept++);
-		} else {
+		if (glob && r->kind == ROW_REGION && row_matches(r, glob))
+			p->rows[kept++] = *r;
+		else
 			row_free(r, p->nr_events);
-		}
 	}
 	p->nr_rows = kept;
+	profile_reindex(p);
 }
 
 void profile_select(struct profile *p, const char *glob)
@@ -178,6 +197,14 @@ size_t profile_count(const struct profile *p, enum row_kind kind)
 	return n;
 }
 
+bool profile_has_latencies(const struct profile *p)
+{
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (r->latency)
+			return true;
+	return false;
+}
+
 /* The event's position, or -1. */
 int profile_event(const struct profile *p, const char *name)
 {
@@ -187,10 +214,13 @@ int profile_event(const struct profile *p, const char *name)
 	return -1;
 }
 
+/* If only latency regions have the event, the other rows show their first. */
 size_t profile_need_event(const struct profile *p, const char *name)
 {
 	int e = profile_event(p, name);
 
+	if (e < 0 && same(name, LATENCY_EVENT) && profile_has_latencies(p))
+		return 0;
 	if (e < 0)
 		die("%s: '%s' was not measured; the events are %s",
 		    p->path, name, profile_event_list(p));
@@ -223,17 +253,44 @@ double profile_seconds(const struct profile *p)
 	return ns / NSEC_PER_SEC;
 }
 
-/* As in the control file, a region's name stands for its stages and instances too. */
+/* The name of a region, an instance or a total stands for the rows below it too. */
 bool row_matches(const struct row *r, const char *glob)
 {
-	return !fnmatch(glob, r->name, 0) || (r->parent && !fnmatch(glob, r->parent, 0));
+	char *all = r->total ? row_name_of_all(r) : NULL;
+	bool match = glob_matches(glob, r->name) || glob_matches(glob, r->region) ||
+		     (r->parent && glob_matches(glob, r->parent)) ||
+		     (all && glob_matches(glob, all));
+
+	free(all);
+	return match;
 }
 
-bool row_is_stage(const struct row *r)
+bool row_is_part(const struct row *r, const struct row *total)
 {
-	size_t n = r->parent ? strlen(r->parent) : 0;
+	return !r->total && same(r->region, total->region) && same(r->stage, total->stage) &&
+	       same(r->core_type, total->core_type) && r->latency == total->latency;
+}
 
-	return n && !strncmp(r->name, r->parent, n) && r->name[n] == '.';
+char *row_name_of_all(const struct row *r)
+{
+	return xasprintf("%s:all", r->region ?: "");
+}
+
+/* The event's position in @r's measures, or -1. */
+int row_find_event(const struct profile *p, const struct row *r, const char *name)
+{
+	if (r->latency)
+		return same(name, LATENCY_EVENT) ? 0 : -1;
+	return profile_event(p, name);
+}
+
+void row_alloc_series(const struct profile *p, struct row *r, size_t length)
+{
+	r->call_series = xcalloc(length, sizeof(s64));
+	r->op_series = xcalloc(length, sizeof(s64));
+	r->byte_series = xcalloc(length, sizeof(s64));
+	for (size_t e = 0; e < row_nr_events(p, r); e++)
+		r->measures[e].series = xcalloc(length, sizeof(s64));
 }
 
 char *row_label(const struct row *r)
@@ -272,7 +329,7 @@ s64 row_sum(const struct row *r, size_t event)
 	return m->sum > 0 ? m->sum : 0;
 }
 
-/* An event's total over @divisor, which is the row's calls or operations; or NAN. */
+/* An event's total over @divisor, which is the row's calls, operations or bytes; or NAN. */
 double row_per(const struct row *r, size_t event, s64 divisor)
 {
 	s64 sum = row_sum(r, event);
@@ -284,8 +341,8 @@ double row_per(const struct row *r, size_t event, s64 divisor)
 bool bench_matches(const struct bench *b, const char *glob)
 {
 	char *bare = must(strndup(b->group, strcspn(b->group, ":")));
-	bool match = !fnmatch(glob, b->name, 0) || !fnmatch(glob, b->group, 0) ||
-		     !fnmatch(glob, bare, 0);
+	bool match = glob_matches(glob, b->name) || glob_matches(glob, b->group) ||
+		     glob_matches(glob, bare);
 
 	free(bare);
 	return match;

@@ -9,6 +9,7 @@
 #define FILE_FORMAT	1
 #define MAX_EVENTS	16
 #define DEFAULT_FILE	"kpmc.json"
+#define LATENCY_EVENT	"time"
 
 /* One event of one row. */
 struct measure {
@@ -34,16 +35,22 @@ enum row_kind {
 struct row {
 	enum row_kind kind;
 	char *name;
-	char *parent;			/* of a stage or an instance */
+	char *parent;			/* of a stage, an instance or a total */
+	char *region;			/* the name of the region, which owns the settings */
+	char *instance, *stage;		/* those parts of @name, or NULL */
 	char *core_type;		/* only if the machine has several */
 	s64 pid;			/* or NONE */
-	bool enabled;
-	s64 epoch, sample, calls, ops;
+	bool total;			/* it includes other rows: see instances.c */
+	bool latency;			/* its one event is LATENCY_EVENT, whatever the profile's */
+	bool enabled, clean, follow;
+	/* These two describe the file that was read, so they hold in an idle interval too. */
+	bool unused, has_bytes;
+	s64 epoch, sample, calls, ops, bytes;
 	s64 restarts;			/* intervals that lost calls to a restart */
 	struct drop *drops;
 	size_t nr_drops;
-	struct measure *measures;	/* one for each of the profile's events */
-	s64 *call_series, *op_series;	/* regions of a recording */
+	struct measure *measures;	/* see row_nr_events() and row_event() */
+	s64 *call_series, *op_series, *byte_series;	/* regions of a recording */
 };
 
 struct bench_measure {
@@ -95,10 +102,27 @@ static inline struct bench *benches_end(const struct profile *p)
 	return p->benches ? p->benches + p->nr_benches : NULL;
 }
 
+static inline size_t row_nr_events(const struct profile *p, const struct row *r)
+{
+	return r->latency ? 1 : p->nr_events;
+}
+
+static inline const char *row_event(const struct profile *p, const struct row *r, size_t event)
+{
+	return r->latency ? LATENCY_EVENT : p->events[event];
+}
+
+/* Whether it is "<region>:all". */
+static inline bool row_is_all(const struct row *r)
+{
+	return r->total && !r->stage;
+}
+
 struct profile *profile_new(void);
 struct profile *profile_new_like(const struct profile *model);
 void profile_free(struct profile *p);
 struct row *profile_add(struct profile *p, const struct row *model);
+void profile_reindex(struct profile *p);
 struct row *profile_find(const struct profile *p, const struct row *like);
 struct row *profile_find_region(const struct profile *p, const char *name, const char *core_type);
 void profile_select(struct profile *p, const char *glob);
@@ -106,6 +130,7 @@ void profile_select_rows(struct profile *p, const char *glob);
 void profile_select_benches(struct profile *p, bool (*keep)(const struct bench *, const void *),
 			    const void *data);
 size_t profile_count(const struct profile *p, enum row_kind kind);
+bool profile_has_latencies(const struct profile *p);
 int profile_event(const struct profile *p, const char *name);
 size_t profile_need_event(const struct profile *p, const char *name);
 char *profile_event_list(const struct profile *p);
@@ -113,7 +138,10 @@ const char *profile_text(const struct profile *p, const char *section, const cha
 double profile_seconds(const struct profile *p);
 
 bool row_matches(const struct row *r, const char *glob);
-bool row_is_stage(const struct row *r);
+bool row_is_part(const struct row *r, const struct row *total);
+char *row_name_of_all(const struct row *r);
+int row_find_event(const struct profile *p, const struct row *r, const char *name);
+void row_alloc_series(const struct profile *p, struct row *r, size_t length);
 char *row_label(const struct row *r);
 void row_add_drop(struct row *r, const char *reason, s64 count);
 s64 row_dropped(const struct row *r);

@@ -135,6 +135,8 @@ double ratio_of(const struct ratio *ratio, double numerator, double denominator)
 
 double ratio_of_row(const struct ratio *ratio, const struct profile *p, const struct row *r)
 {
+	if (r->latency)
+		return NAN;
 	/* A VM's totals span all core types, and their ratio describes none of them. */
 	if (r->kind != ROW_REGION && !r->core_type && p->nr_core_types > 1)
 		return NAN;

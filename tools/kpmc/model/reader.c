@@ -219,6 +219,15 @@ s64 value_count(struct reader *rd, json_t *value, const char *what)
 	return 0;
 }
 
+bool field_flag(struct reader *rd, json_t *object, const char *key, bool absent)
+{
+	json_t *value = json_object_get(object, key);
+
+	if (value && !json_is_boolean(value))
+		field_fail(rd, "\"%s\" is neither true nor false", key);
+	return value ? json_is_true(value) : absent;
+}
+
 s64 field_count(struct reader *rd, json_t *object, const char *key, s64 absent)
 {
 	return get(object, key) ? value_count(rd, get(object, key), key) : absent;

@@ -24,6 +24,7 @@ json_t *field_optional(struct reader *rd, json_t *object, const char *key, json_
 json_t *field_required(struct reader *rd, json_t *object, const char *key, json_type type);
 const char *field_text(struct reader *rd, json_t *object, const char *key);
 const char *field_name(struct reader *rd, json_t *object);
+bool field_flag(struct reader *rd, json_t *object, const char *key, bool absent);
 s64 field_count(struct reader *rd, json_t *object, const char *key, s64 absent);
 double field_real(struct reader *rd, json_t *object, const char *key);
 

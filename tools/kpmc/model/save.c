@@ -80,10 +80,11 @@ static json_t *save_measure(const struct row *r, size_t event)
 
 		save_push(buckets, json_pack("[III]", b->low, b->high, b->count));
 	}
-	return json_pack("{so,so,so,so,so,so,so,so,so}",
+	return json_pack("{so,so,so,so,so,so,so,so,so,so}",
 			 "floor", save_count(m->floor), "sum", save_count(row_sum(r, event)),
 			 "per_op", save_real(row_per(r, event, r->ops)),
 			 "per_call", save_real(row_per(r, event, r->calls)),
+			 "per_byte", save_real(row_per(r, event, r->bytes)),
 			 "min", save_count(m->min), "p50", save_count(m->p50),
 			 "p99", save_count(m->p99), "max", save_count(m->max),
 			 "buckets", buckets);
@@ -94,7 +95,7 @@ static json_t *row_ratios(const struct profile *p, const struct ratios *ratios,
 {
 	json_t *json = json_object();
 
-	for (size_t i = 0; i < ratios->nr; i++)
+	for (size_t i = 0; i < ratios->nr && !r->latency; i++)
 		save_set(json, ratios->list[i].name,
 			 save_real(ratio_of_row(&ratios->list[i], p, r)));
 	return json;
@@ -104,12 +105,13 @@ static json_t *row_series(const struct profile *p, const struct row *r)
 {
 	json_t *events = json_object();
 
-	for (size_t e = 0; e < p->nr_events; e++)
+	for (size_t e = 0; e < row_nr_events(p, r); e++)
 		if (r->measures[e].measured)
-			save_set(events, p->events[e],
+			save_set(events, row_event(p, r, e),
 				 save_series(r->measures[e].series, p->nr_intervals));
-	return json_pack("{so,so,so}", "calls", save_series(r->call_series, p->nr_intervals),
-			 "ops", save_series(r->op_series, p->nr_intervals), "events", events);
+	return json_pack("{so,so,so,so}", "calls", save_series(r->call_series, p->nr_intervals),
+			 "ops", save_series(r->op_series, p->nr_intervals),
+			 "bytes", save_series(r->byte_series, p->nr_intervals), "events", events);
 }
 
 static json_t *save_region(const struct profile *p, const struct ratios *ratios,
@@ -119,12 +121,14 @@ static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 
 	for (size_t i = 0; i < r->nr_drops; i++)
 		save_set(dropped, r->drops[i].reason, json_integer(r->drops[i].count));
-	for (size_t e = 0; e < p->nr_events; e++)
-		save_set(events, p->events[e], save_measure(r, e));
-	json = must(json_pack("{ss,ss?,ss*,sb,sI,sI,sI,sI,so,so,so}",
-			      "name", r->name, "parent", r->parent, "core_type", r->core_type,
-			      "enabled", r->enabled, "epoch", r->epoch, "sample", r->sample,
-			      "calls", r->calls, "ops", r->ops, "dropped", dropped,
+	for (size_t e = 0; e < row_nr_events(p, r); e++)
+		save_set(events, row_event(p, r, e), save_measure(r, e));
+	json = must(json_pack("{ss,ss?,ss?,ss?,sb,sb,ss*,sb,sb,sI,sI,sI,sI,sI,so,so,so}",
+			      "name", r->name, "parent", r->parent, "instance", r->instance,
+			      "stage", r->stage, "total", r->total, "latency", r->latency,
+			      "core_type", r->core_type, "enabled", r->enabled, "follow", r->follow,
+			      "epoch", r->epoch, "sample", r->sample, "calls", r->calls,
+			      "ops", r->ops, "bytes", r->bytes, "dropped", dropped,
 			      "ratios", row_ratios(p, ratios, r), "events", events));
 	if (p->is_recording) {
 		save_set(json, "restarts", json_integer(r->restarts));

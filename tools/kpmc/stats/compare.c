@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "model/instances.h"
 #include "model/save.h"
 #include "stats/compare.h"
 
@@ -30,6 +31,8 @@ static struct comparison *add(struct comparisons *all, char *name, const char *e
 	c = &all->list[all->nr++];
 	c->name = name;
 	c->event = event;
+	c->old_per_byte = NAN;
+	c->new_per_byte = NAN;
 	c->nr_old = old.sample.nr;
 	c->nr_new = new.sample.nr;
 	c->estimate = (struct estimate){
@@ -83,10 +86,10 @@ static size_t batch(double *values, const s64 *sums, const s64 *divisors, size_t
 static struct side region_side(const struct profile *p, const struct row *r, const char *event,
 			       bool per_call, double *values)
 {
-	int e = profile_event(p, event);
+	int e = r ? row_find_event(p, r, event) : -1;
 	struct side side = { NAN, { values, 0 } };
 
-	if (r && e >= 0)
+	if (e >= 0)
 		side.whole = row_per(r, e, per_call ? r->calls : r->ops);
 	if (!isnan(side.whole) && r->call_series)
 		side.sample.nr = batch(values, r->measures[e].series,
@@ -94,27 +97,46 @@ static struct side region_side(const struct profile *p, const struct row *r, con
 	return side;
 }
 
+static double per_byte(const struct profile *p, const struct row *r, const char *event)
+{
+	int e = r ? row_find_event(p, r, event) : -1;
+
+	return e < 0 ? NAN : row_per(r, e, r->bytes);
+}
+
+static char *label_or_null(const struct row *r)
+{
+	return r ? row_label(r) : NULL;
+}
+
 struct pair {
 	const struct profile *old_profile, *new_profile;
 	const struct row *old, *new;	/* NULL if there were no calls */
+	const struct row *named;	/* the one that gives the comparison its name */
 };
 
 static void compare_event(struct comparisons *all, const struct pair *pair, const char *event)
 {
 	bool per_call = (pair->old && !pair->old->ops) || (pair->new && !pair->new->ops);
-	const struct row *r = pair->new ?: pair->old;
-	struct row parent = { .name = r->parent, .core_type = r->core_type };
+	const struct profile *old = pair->old_profile, *new = pair->new_profile;
+	const struct row *r = pair->named;
 	double a[MAX_UNITS], b[MAX_UNITS];
 	struct comparison *c;
 
 	if (!wanted(all, event))
 		return;
-	c = add(all, row_label(r), event,
-		region_side(pair->old_profile, pair->old, event, per_call, a),
-		region_side(pair->new_profile, pair->new, event, per_call, b), false);
+	c = add(all, row_label(r), event, region_side(old, pair->old, event, per_call, a),
+		region_side(new, pair->new, event, per_call, b), false);
 	c->per_call = per_call;
-	if (row_is_stage(r))
-		c->parent = row_label(&parent);
+	c->is_total = r->total;
+	c->latency = r->latency;
+	c->old_per_byte = per_byte(old, pair->old, event);
+	c->new_per_byte = per_byte(new, pair->new, event);
+	c->total = label_or_null(instances_find_total(new, r));
+	if (r->stage && instances_find_all(old, r))
+		c->parent = label_or_null(instances_find_whole(old, r));
+	else if (r->stage)
+		c->parent = label_or_null(instances_find_whole(new, r));
 	if (!pair->old)
 		mark_added(c);
 }
@@ -123,6 +145,10 @@ static void compare_pair(struct comparisons *all, const struct pair *pair)
 {
 	const struct profile *old = pair->old_profile, *new = pair->new_profile;
 
+	if (pair->named->latency) {
+		compare_event(all, pair, LATENCY_EVENT);
+		return;
+	}
 	for (size_t e = 0; e < old->nr_events; e++)
 		compare_event(all, pair, old->events[e]);
 	for (size_t e = 0; e < new->nr_events; e++)
@@ -130,37 +156,53 @@ static void compare_pair(struct comparisons *all, const struct pair *pair)
 			compare_event(all, pair, new->events[e]);
 }
 
+/* Until a region has instances, its own row is all of it, and stands in for its total. */
 static const struct row *find_busy(const struct profile *p, const struct row *like)
 {
 	const struct row *r = p ? profile_find(p, like) : NULL;
 
+	if (p && !r && row_is_all(like))
+		r = instances_find_own(p, like);
 	return r && r->kind == ROW_REGION && r->calls ? r : NULL;
+}
+
+static void compare_row(struct comparisons *all, const struct profile *old,
+			const struct profile *new, const struct profile *since, const struct row *r)
+{
+	struct pair pair = { old, new, find_busy(old, r), find_busy(new, r), r };
+	const struct row *added = pair.old ? find_busy(since, r) : NULL;
+	size_t first = all->nr;
+
+	if (!pair.old && !pair.new)
+		return;
+	/* An own row that stands in for a total is compared under the total's name. */
+	if (!r->parent && !instances_find_all(old, r) != !instances_find_all(new, r))
+		return;
+	/* A total that restarted has kept some parts, so it too would be diluted. */
+	if (added && (!added->restarts || added->total))
+		pair.new = added;
+	compare_pair(all, &pair);
+	for (size_t i = first; added && pair.new == added && i < all->nr; i++)
+		if (all->list[i].verdict == VERDICT_INCONCLUSIVE)
+			all->list[i].remark = "no intervals; new is the calls since old";
 }
 
 /* If @new is a later snapshot of @old's records, @since is what it added; otherwise NULL. */
 void compare_regions(struct comparisons *all, const struct profile *old, const struct profile *new,
 		     const struct profile *since)
 {
-	for (struct row *r = old->rows; r != rows_end(old); r++) {
-		struct pair pair = { old, new, find_busy(old, r), find_busy(new, r) };
-		const struct row *added = find_busy(since, r);
-		size_t first = all->nr;
+	struct profile *rows = profile_new_like(old);	/* those of both files, each once */
 
-		if (!pair.old)
-			continue;
-		if (added && !added->restarts)
-			pair.new = added;
-		compare_pair(all, &pair);
-		for (size_t i = first; added && pair.new == added && i < all->nr; i++)
-			if (all->list[i].verdict == VERDICT_INCONCLUSIVE)
-				all->list[i].remark = "no intervals; new is the calls since old";
-	}
-	for (struct row *r = new->rows; r != rows_end(new); r++) {
-		struct pair pair = { old, new, NULL, find_busy(new, r) };
-
-		if (pair.new && !find_busy(old, r))
-			compare_pair(all, &pair);
-	}
+	for (struct row *r = old->rows; r != rows_end(old); r++)
+		if (r->kind == ROW_REGION && (r->calls || r->total))
+			profile_add(rows, profile_find(new, r) ?: r);
+	for (struct row *r = new->rows; r != rows_end(new); r++)
+		if (r->kind == ROW_REGION && !profile_find(rows, r))
+			profile_add(rows, r);
+	instances_order(rows);
+	for (struct row *r = rows->rows; r != rows_end(rows); r++)
+		compare_row(all, old, new, since, r);
+	profile_free(rows);
 }
 
 static struct side bench_side(const struct bench *b, const char *event)
@@ -277,6 +319,7 @@ void compare_free(struct comparisons *all)
 	for (struct comparison *c = all->list; c != list_end(all); c++) {
 		free(c->name);
 		free(c->parent);
+		free(c->total);
 	}
 	free(all->list);
 	json_decref(all->events);

@@ -25,10 +25,13 @@ enum verdict {
 struct comparison {
 	char *name;
 	char *parent;			/* of a stage, or NULL */
+	char *total;			/* the name of the total that includes it, or NULL */
 	const char *baseline;		/* the variant it is compared with, or NULL */
 	const char *event;
 	bool is_bench, per_call;
 	const struct bench_measure *old_measure, *new_measure;	/* of benchmarks, or NULL */
+	bool is_total, latency;
+	double old_per_byte, new_per_byte;	/* or NAN */
 	size_t nr_old, nr_new;		/* intervals or rounds */
 	bool tested;
 	struct estimate estimate;	/* if not @tested, only old, new and relative */

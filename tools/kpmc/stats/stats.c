@@ -214,8 +214,8 @@ void stats_conclude(struct estimate *e, const struct drift *common)
 }
 
 /*
- * The largest of the values @p that is significant when the chance of any
- * false alarm is held to @level, or -1 if none is. Sorts @p.
+ * The limit up to which a value is significant, when the chance of any false
+ * alarm among the values @p is held to @level. Sorts @p.
  */
 double stats_holm(double *p, size_t nr, double level)
 {
@@ -224,5 +224,5 @@ double stats_holm(double *p, size_t nr, double level)
 	qsort(p, nr, sizeof(*p), ascending);
 	while (i < nr && p[i] <= level / (nr - i))
 		i++;
-	return i ? p[i - 1] : -1;
+	return i < nr ? level / (nr - i) : level;
 }

@@ -157,18 +157,33 @@ static void allow_for_placement(struct comparisons *all, const struct comparison
 	}
 }
 
+/* The names of the totals that have a part which is tested. */
+static json_t *totals_of_tested(const struct comparisons *all)
+{
+	json_t *names = must(json_object());
+
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->tested && c->total)
+			save_set(names, c->total, json_true());
+	return names;
+}
+
 void verdict_decide(struct comparisons *all)
 {
 	double *p = xcalloc(all->nr, sizeof(*p)), significant;
+	json_t *totals = totals_of_tested(all);
 	size_t nr = 0;
 
 	for (struct comparison *c = all->list; c != list_end(all); c++) {
 		if (!c->tested)
 			continue;
 		stats_conclude(&c->estimate, &all->drift);
-		p[nr++] = c->estimate.p;
+		/* A total only repeats its parts, so it does not make their test stricter. */
+		if (!json_object_get(totals, c->name))
+			p[nr++] = c->estimate.p;
 	}
 	significant = stats_holm(p, nr, FALSE_ALARMS);
+	json_decref(totals);
 	free(p);
 	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->tested)
@@ -207,7 +222,7 @@ static struct figure change(const struct estimate *e, int errors)
 	return f;
 }
 
-static void add_line(struct table *t, const struct comparison *c, bool variants)
+static void add_line(struct table *t, const struct comparison *c, bool variants, bool bytes)
 {
 	const char *verdict = verdict_names[c->verdict];
 	const struct estimate *e = &c->estimate;
@@ -219,6 +234,10 @@ static void add_line(struct table *t, const struct comparison *c, bool variants)
 	table_take(t, xasprintf("%s/%s", view_unit(c->event), c->per_call ? "call" : "op"));
 	table_real(t, shown(e->old));
 	table_real(t, shown(e->new));
+	if (bytes) {
+		table_real(t, c->old_per_byte);
+		table_real(t, c->new_per_byte);
+	}
 	table_text(t, change(e, 0).s);
 	table_take(t, c->tested ? xasprintf("[%s, %s]", change(e, -1).s, change(e, 1).s) :
 				  xstrdup("n/a"));
@@ -226,7 +245,7 @@ static void add_line(struct table *t, const struct comparison *c, bool variants)
 	table_take(t, c->remark ? xasprintf("%s (%s)", verdict, c->remark) : xstrdup(verdict));
 }
 
-/* The names with this verdict on any event. A region is left out if its stage is named. */
+/* The names with this verdict on any event. A row is left out if its stage or part is named. */
 static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 {
 	json_t *names = must(json_object());
@@ -234,9 +253,12 @@ static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->verdict == verdict)
 			save_set(names, c->name, json_true());
-	for (struct comparison *c = all->list; c != list_end(all); c++)
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
 		if (c->verdict == verdict && c->parent)
 			json_object_del(names, c->parent);
+		if (c->verdict == verdict && c->total)
+			json_object_del(names, c->total);
+	}
 	return names;
 }
 
@@ -268,26 +290,47 @@ static void print_summary(FILE *out, const struct comparisons *all)
 	}
 }
 
-/* There is at least one comparison. */
-void verdict_print(FILE *out, const struct comparisons *all)
+/* Latency regions have a table of their own. Returns whether it had any lines. */
+static bool print_table(FILE *out, const struct comparisons *all, bool latency, bool gap)
 {
-	bool variants = all->list[0].baseline;
-	struct table t = {};
+	bool variants = all->list[0].baseline, bytes = false, any = false;
+	struct table t = { .title = latency ? xstrdup("Latency regions") : NULL };
 
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
+		any |= c->latency == latency;
+		bytes |= c->latency == latency && !isnan(fmax(c->old_per_byte, c->new_per_byte));
+	}
 	table_column(&t, true, "name");
 	if (variants)
 		table_column(&t, true, "against");
 	table_column(&t, true, "event");
 	table_column(&t, false, variants ? "base" : "old");
 	table_column(&t, false, variants ? "this" : "new");
+	if (bytes) {
+		table_column(&t, false, "old/byte");
+		table_column(&t, false, "new/byte");
+	}
 	table_column(&t, false, "change");
 	table_column(&t, false, "95%% interval");
 	table_column(&t, false, "n");
 	table_column(&t, true, "verdict");
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		add_line(&t, c, variants);
-	table_print(out, &t);
+		if (c->latency == latency)
+			add_line(&t, c, variants, bytes);
+	if (any && gap)
+		fputc('\n', out);
+	if (any)
+		table_print(out, &t);
 	table_free(&t);
+	return any;
+}
+
+/* There is at least one comparison. */
+void verdict_print(FILE *out, const struct comparisons *all)
+{
+	bool printed = print_table(out, all, false, false);
+
+	print_table(out, all, true, printed);
 	print_summary(out, all);
 }
 
@@ -301,6 +344,14 @@ void verdict_print_variants(FILE *out, const struct profile *p, double margin)
 	verdict_decide(&all);
 	verdict_print(out, &all);
 	compare_free(&all);
+}
+
+static void describe_row(json_t *json, const struct comparison *c)
+{
+	save_set(json, "total", json_boolean(c->is_total));
+	save_set(json, "latency", json_boolean(c->latency));
+	save_set(json, "old_per_byte", save_real(c->old_per_byte));
+	save_set(json, "new_per_byte", save_real(c->new_per_byte));
 }
 
 json_t *verdict_json(const struct comparisons *all)
@@ -322,6 +373,8 @@ json_t *verdict_json(const struct comparisons *all)
 					  "new_units", (json_int_t)c->nr_new,
 					  "verdict", verdict_names[c->verdict],
 					  "remark", c->remark));
+		if (!c->is_bench)
+			describe_row(json_array_get(list, json_array_size(list) - 1), c);
 	}
 	return list;
 }

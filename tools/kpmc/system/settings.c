@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/save.h"
 #include "system/kernel.h"
 #include "system/settings.h"
 
@@ -130,9 +131,49 @@ static s64 counted_vm(const struct profile *p)
 	return json_integer_value(json_object_get(json_object_get(p->json, "vm"), "pid"));
 }
 
+/* Whether a new event list would discard something of @r. */
 static bool holds_data(const struct profile *p, const struct row *r)
 {
-	return r->calls && (r->kind == ROW_REGION || tasks_are_on(p));
+	return r->calls && !r->latency && (r->kind == ROW_REGION || tasks_are_on(p));
+}
+
+/* The names of the regions that have a row in the recording, as the keys of an object. */
+static json_t *covered_regions(const struct settings *s, const struct profile *p)
+{
+	json_t *names = must(json_object());
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (r->kind == ROW_REGION && settings_cover(r, s))
+			save_set(names, r->region, json_true());
+	return names;
+}
+
+/* Latency regions ignore "follow". */
+static bool starts_following(const struct settings *s, const struct row *r)
+{
+	return s->follow && !r->follow && !r->latency;
+}
+
+/* A setting restarts all rows of its region, also those that are not recorded. */
+static void check_regions(const struct settings *s, const struct profile *p)
+{
+	json_t *covered = covered_regions(s, p);
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (r->kind != ROW_REGION || !json_object_get(covered, r->region))
+			continue;
+		if (starts_following(s, r) && r->clean)
+			die("--follow cannot be combined with 'clean', which is on for %s",
+			    r->region);
+		if (s->force || !r->calls)
+			continue;
+		if (s->sample && r->sample != s->sample)
+			die("changing the sampling would discard the data of %s; use --force",
+			    r->region);
+		if (starts_following(s, r))
+			die("--follow would discard the data of %s; use --force", r->region);
+	}
+	json_decref(covered);
 }
 
 /* Refuse, before anything changes, what would wipe data that others may be reading. */
@@ -140,15 +181,10 @@ static void check_harmless(const struct settings *s, const struct profile *p)
 {
 	bool new_events = s->events && !has_event_list(p, s->events);
 
-	for (struct row *r = p->rows; r != rows_end(p); r++) {
+	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (new_events && holds_data(p, r))
 			die("events other than %s would discard the data of %s; use --force",
-			    event_list(p), r->kind == ROW_REGION ? r->name : "the tasks");
-		if (s->sample && r->kind == ROW_REGION && r->calls && r->sample != s->sample &&
-		    settings_cover(r, s))
-			die("changing the sampling would discard the data of %s; use --force",
-			    r->name);
-	}
+			    event_list(p), r->region ?: "the tasks");
 	if (s->vm && counted_vm(p) && (counted_vm(p) != s->vm || new_events))
 		die("that would discard the data of the VM with pid %lld; use --force",
 		    counted_vm(p));
@@ -197,7 +233,7 @@ static void set_regions(const struct settings *s, const struct profile *p)
 	json_t *done = must(json_object());
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		const char *name = r->parent ?: r->name;
+		const char *name = r->region;
 
 		if (r->kind != ROW_REGION || !settings_cover(r, s) || json_object_get(done, name))
 			continue;
@@ -205,6 +241,9 @@ static void set_regions(const struct settings *s, const struct profile *p)
 		if (s->sample && s->sample != r->sample)
 			change_setting(xasprintf("sample %s %lld", name, s->sample),
 				       xasprintf("sample %s %lld", name, r->sample), name);
+		if (starts_following(s, r))
+			change_setting(xasprintf("follow %s on", name),
+				       xasprintf("follow %s off", name), name);
 		if (!r->enabled)
 			change_setting(xasprintf("enable %s", name),
 				       xasprintf("disable %s", name), name);
@@ -219,6 +258,8 @@ void settings_check_features(const struct settings *s, const struct profile *p)
 		kernel_need_feature(p, "attach", "--attach");
 	if (s->tasks)
 		kernel_need_feature(p, "tasks", "--tasks");
+	if (s->follow)
+		kernel_need_feature(p, "tasks", "--follow");
 	if (s->vm)
 		kernel_need_feature(p, "guest", "--vm");
 }
@@ -231,11 +272,12 @@ void settings_apply(const struct settings *s)
 
 	if (!s->force)
 		check_harmless(s, p);
+	check_regions(s, p);
 	atexit(restore_at_exit);
 	/* Changing the events discards data, so first do what else the kernel may refuse. */
 	for (size_t i = 0; i < s->nr_functions; i++)
 		set_probe(p, s->functions[i]);
-	if (s->tasks && !tasks_are_on(p))
+	if ((s->tasks || s->follow) && !tasks_are_on(p))
 		change_setting(xstrdup("tasks on"), xstrdup("tasks off"), NULL);
 	if (s->nr_functions) {
 		profile_free(p);

@@ -11,7 +11,7 @@ struct settings {
 	const char **functions;
 	size_t nr_functions;
 	s64 sample, vm;
-	bool tasks;
+	bool tasks, follow;
 	bool force;		/* even if that restarts records which hold data */
 };
 
