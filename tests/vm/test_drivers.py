@@ -252,7 +252,7 @@ def test_the_command_records_reports_and_compares(guest):
         == [4 * CALLS, 4 * CALLS, CALLS, CALLS]
     assert found["poll:all"]["bytes"] == 4 * CALLS * 400
 
-    for command in "report --no-histograms a.json", "diff a.json a.json":
+    for command in "report --no-histograms a.json", "diff -e cycles,time a.json a.json":
         counted, latency = guest.sh(f"kpmc {command}").split("Latency regions")
         assert re.findall(r"^my_driver/poll(\S*)", counted, re.M) == \
             [":all", ".ring", "", ":eth0.1:<a>", ":eth0.1:<a>.ring", ":gone", ":gone.ring"]
