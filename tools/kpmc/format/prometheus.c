@@ -117,7 +117,7 @@ static void put_sums(FILE *out, const char *name, const struct profile *p, const
  * A row's scope gives its metrics their prefix. ":all" and the stages of instances
  * repeat what "kpmc_region" has, so a sum over one metric must not meet them.
  */
-enum scope { SCOPE_REGION, SCOPE_ALL, SCOPE_INSTANCE_STAGE, SCOPE_TASK, SCOPE_VM };
+enum row_scope { SCOPE_REGION, SCOPE_ALL, SCOPE_INSTANCE_STAGE, SCOPE_TASK, SCOPE_VM };
 
 static const char * const prefixes[] = {
 	[SCOPE_REGION]		= "kpmc_region",
@@ -127,7 +127,7 @@ static const char * const prefixes[] = {
 	[SCOPE_VM]		= "kpmc_vm",
 };
 
-static enum scope scope_of(const struct row *r)
+static enum row_scope scope_of(const struct row *r)
 {
 	if (r->kind != ROW_REGION)
 		return r->kind == ROW_TASK ? SCOPE_TASK : SCOPE_VM;
@@ -161,7 +161,7 @@ static void put_header(FILE *out, const char *name, const char *type, const char
 	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-static void put_family(FILE *out, const struct profile *p, enum scope scope,
+static void put_family(FILE *out, const struct profile *p, enum row_scope scope,
 		       const struct family *f)
 {
 	char *name = xasprintf("%s_%s", prefixes[scope], f->name);
