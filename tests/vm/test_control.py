@@ -132,7 +132,7 @@ def test_one_stage_or_instance_can_be_reset(guest, subject):
     run(guest, "staged", 1)
     calls = {name.removeprefix("subject/"): row["calls"] for name, row in rows(guest).items()
              if "staged" in name or "queue" in name}
-    assert calls == {"queue": 2, "queue:0": 2, "queue:1": 0,
+    assert calls == {"queue": 2, "queue:all": 4, "queue:0": 2, "queue:1": 0,
                      "staged": 3, "staged.small": 1, "staged.large": 3}
 
 

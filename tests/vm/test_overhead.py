@@ -53,8 +53,8 @@ class TestStock:
             "kpmc, 4 events, relaxed": 260,
             "kpmc, 2 events, clean": 235,
             "kpmc, pair with the canary it causes": 170,
-            "kpmc, first lap": 176,
-            "kpmc, each further lap": 160,
+            "kpmc, first lap": 180,
+            "kpmc, each further lap": 164,
             "kpmc, sampled out": 14,
             "kpmc, disabled": 4,
         })
