@@ -58,7 +58,7 @@ _kpmc() {
 	*/-e | */--event | */--events)
 		_kpmc_offer "${word%"${word##*,}"}" < <(_kpmc_names events) ;;
 	report/-f | report/--format)
-		_kpmc_offer < <(printf '%s\n' table csv json prometheus html) ;;
+		_kpmc_offer < <(printf '%s\n' table csv json prometheus html folded) ;;
 	diff/-f | diff/--format | selftest/-f | selftest/--format)
 		_kpmc_offer < <(printf '%s\n' table json) ;;
 	*/-[adnrstCI] | */--attach | */--cpu | */--cpus | */--delay | */--duration | */--interval | \

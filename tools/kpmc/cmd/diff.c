@@ -204,7 +204,8 @@ static void decide_gate(struct diff *d)
 	if (d->unlike && !d->force)
 		raise_gate(d, GATE_INVALID, NULL, "the files were not measured alike; see --force");
 	for (struct comparison *c = d->all.list; c != list_end(&d->all); c++) {
-		if (c->verdict == VERDICT_ADDED)
+		/* Work that only moves between a function and its callees is no regression. */
+		if (c->verdict == VERDICT_ADDED || c->is_self)
 			continue;
 		compared = true;
 		if (c->verdict == VERDICT_UNMEASURED)

@@ -5,6 +5,7 @@
 #include "format/format.h"
 #include "model/load.h"
 #include "model/save.h"
+#include "model/tree.h"
 #include "stats/compare.h"
 #include "system/output.h"
 
@@ -14,9 +15,9 @@ static const char usage[] =
 	" [OPTIONS] [FILE [GLOB]]\n\n"
 	"FILE is a recording, benchmark results or a snapshot.json; - is standard input.\n"
 	"The default is " DEFAULT_FILE ". GLOB selects regions and benchmarks.\n\n"
-	"  -f, --format FORMAT   table (the default), csv, json, prometheus or html\n"
+	"  -f, --format FORMAT   table (the default), csv, json, prometheus, html or folded\n"
 	"  -o, --output FILE     replace FILE atomically; the default is standard output\n"
-	"  -e, --event EVENT     the event to show percentiles and histograms of\n"
+	"  -e, --event EVENT     the event of the percentiles, histograms and call tree\n"
 	"      --no-histograms   only the tables\n"
 	"      --compare         judge each benchmark variant against the first of its group\n"
 	"      --margin PERCENT  with --compare, smaller changes are equivalent (2)\n";
@@ -45,6 +46,7 @@ static const struct format {
 	{ "json", format_json },
 	{ "prometheus", format_prometheus },
 	{ "html", format_html },
+	{ "folded", format_folded },
 };
 
 static const struct format *find_format(const char *name)
@@ -52,7 +54,8 @@ static const struct format *find_format(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (same(formats[i].name, name))
 			return &formats[i];
-	die("'%s' is not a format; there are table, csv, json, prometheus and html", name);
+	die("'%s' is not a format; there are table, csv, json, prometheus, html and folded",
+	    name);
 }
 
 static int run(int argc, char **argv)
@@ -94,6 +97,10 @@ static int run(int argc, char **argv)
 	view.profile = p;
 	view.only_event = event;
 	view.event = event ? profile_need_event(p, event) : 0;
+
+	if (format->write == format_folded && !tree_has_functions(p))
+		die("%s: there is no call tree to fold: no attached function lists its callers",
+		    p->path);
 
 	output_open(&out, output);
 	if (compare)

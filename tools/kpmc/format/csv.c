@@ -69,6 +69,8 @@ static void put_row(FILE *out, const struct row *r, const char *event, size_t e)
 	put_text(out, r->stage);
 	put_count(out, region ? r->total : NONE);
 	put_count(out, region ? r->latency : NONE);
+	put_real(out, NAN);
+	put_count(out, row_self(r, e));
 	fputc('\n', out);
 }
 
@@ -82,7 +84,9 @@ static void put_bench(FILE *out, const struct bench *b, const struct bench_measu
 	fputs(",,,,,", out);
 	put_real(out, m->median);
 	put_real(out, m->spread);
-	fputs(",,,,,,,,,,,,\n", out);
+	fputs(",,,,,,,,,,,,", out);
+	put_real(out, m->mean);
+	fputs(",\n", out);
 }
 
 void format_csv(FILE *out, const struct view *v)
@@ -91,7 +95,7 @@ void format_csv(FILE *out, const struct view *v)
 
 	fputs("kind,name,core_type,pid,cpus,event,sample,calls,ops,dropped,", out);
 	fputs("sum,per_op,spread,per_call,min,p50,p99,max,floor,", out);
-	fputs("bytes,per_byte,instance,stage,total,latency\n", out);
+	fputs("bytes,per_byte,instance,stage,total,latency,mean,self\n", out);
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		for (size_t e = 0; e < row_nr_events(p, r); e++)
 			put_row(out, r, row_event(p, r, e), e);

@@ -8,5 +8,6 @@ void format_table(FILE *out, const struct view *v);
 void format_csv(FILE *out, const struct view *v);
 void format_prometheus(FILE *out, const struct view *v);
 void format_html(FILE *out, const struct view *v);
+void format_folded(FILE *out, const struct view *v);
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "format/calls.h"
 #include "format/format.h"
 #include "format/plot.h"
 #include "format/text.h"
@@ -26,7 +27,7 @@ static const char head[] =
 	".scroll{overflow-x:auto}\n"
 	"table{border-collapse:collapse;font-variant-numeric:tabular-nums;white-space:nowrap}\n"
 	"th,td{padding:.25em .7em;text-align:right;border-bottom:1px solid var(--rule)}\n"
-	".t{text-align:left}\n"
+	".t{text-align:left;white-space:pre}\n"
 	"details{border-top:1px solid var(--rule);padding:.5em 0}\n"
 	"summary{font-weight:600;cursor:pointer}\n"
 	".plots{display:grid;grid-template-columns:repeat(auto-fill,minmax(270px,1fr));gap:0 1em}\n"
@@ -39,6 +40,8 @@ static const char head[] =
 	".mark{stroke:var(--mark);stroke-dasharray:3 2}\n"
 	".line{fill:none;stroke:var(--data);stroke-width:2;stroke-linecap:round;"
 	"stroke-linejoin:round}\n"
+	".flame rect{stroke:var(--paper)}.flame g:hover rect{stroke:var(--ink)}\n"
+	".flame text{font:12px monospace;fill:#1d2430}\n"
 	"</style>\n";
 
 static void element(FILE *out, const char *tag, const char *text)
@@ -93,6 +96,9 @@ static void put_table(FILE *out, const struct view *v,
 		for (size_t l = 0; l < t.nr_lines; l++)
 			put_line(out, v, &t, &t.lines[l], links);
 		fputs("</table></div>\n", out);
+		for (size_t i = 0; i < ARRAY_SIZE(t.legend); i++)
+			if (t.legend[i])
+				element(out, "p", t.legend[i]);
 	}
 	table_free(&t);
 }
@@ -278,6 +284,9 @@ void format_html(FILE *out, const struct view *v)
 		element(out, "p", machine);
 	fputs("</header>\n", out);
 	put_table(out, v, view_regions);
+	if (!v->no_plots)
+		calls_flame_graph(out, v);
+	put_table(out, v, calls_table);
 	put_table(out, v, view_latencies);
 	put_table(out, v, view_tasks);
 	put_table(out, v, view_vm);

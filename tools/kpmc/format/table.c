@@ -144,6 +144,9 @@ void table_print(FILE *out, const struct table *t)
 			print_cell(out, &t->columns[c], t->lines[l].cells[c].text, &owed);
 		fputc('\n', out);
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(t->legend); i++)
+		if (t->legend[i])
+			fprintf(out, "# %s\n", t->legend[i]);
 }
 
 void table_free(struct table *t)

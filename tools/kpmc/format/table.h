@@ -26,6 +26,7 @@ struct line {
 /* Add all columns first; then lines, each followed by its cells from left to right. */
 struct table {
 	char *title;
+	const char *legend[2];	/* lines below it that explain its marks, or NULL */
 	struct column *columns;
 	size_t nr_columns;
 	struct line *lines;

@@ -2,6 +2,7 @@
 /* The report for a terminal. */
 #include <stdlib.h>
 
+#include "format/calls.h"
 #include "format/format.h"
 #include "format/text.h"
 
@@ -68,7 +69,7 @@ static void print_histogram(FILE *out, const struct row *r, const char *event,
 void format_table(FILE *out, const struct view *v)
 {
 	static void (* const views[])(struct table *, const struct view *) = {
-		view_regions, view_latencies, view_tasks, view_vm, view_benches,
+		view_regions, calls_table, view_latencies, view_tasks, view_vm, view_benches,
 	};
 	const struct profile *p = v->profile;
 	bool any = false;

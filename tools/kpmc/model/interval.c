@@ -52,6 +52,8 @@ static void add_measure(struct measure *total, const struct measure *more)
 {
 	total->floor = more->floor;
 	total->sum = add_counts(total->sum, more->sum);
+	total->self = add_counts(total->self, more->self);
+	total->has_self |= more->has_self;
 	if (more->min != NONE && (total->min == NONE || more->min < total->min))
 		total->min = more->min;
 	if (more->max > total->max)
@@ -64,6 +66,35 @@ static void add_measure(struct measure *total, const struct measure *more)
 static bool event_missed_calls(const struct row *r, size_t event)
 {
 	return !r->measures[event].measured && (r->calls || r->kind == ROW_VM);
+}
+
+static s64 add_or_subtract(s64 a, s64 b, bool subtract)
+{
+	if (!subtract)
+		return add_counts(a, b);
+	if (__builtin_sub_overflow(a, b, &a))
+		die("a difference does not fit in 63 bits");
+	return a;
+}
+
+/*
+ * A caller's sums may fall without a restart, since calls below the floor count as negative.
+ * The difference is then kept negative, so that the intervals still add up.
+ */
+static void merge_callers(struct row *r, const struct row *other, size_t nr_events, bool subtract)
+{
+	r->has_callers |= other->has_callers;
+	r->inner_calls = add_or_subtract(r->inner_calls, other->inner_calls, subtract);
+	r->unmeasured_calls = add_or_subtract(r->unmeasured_calls, other->unmeasured_calls,
+					      subtract);
+	for (size_t i = 0; i < other->nr_callers; i++) {
+		const struct caller *from = &other->callers[i];
+		struct caller *to = row_caller(r, from->name);
+
+		to->calls = add_or_subtract(to->calls, from->calls, subtract);
+		for (size_t e = 0; e < nr_events; e++)
+			to->sums[e] = add_or_subtract(to->sums[e], from->sums[e], subtract);
+	}
 }
 
 /* An event that missed some of the calls has no total. */
@@ -79,6 +110,7 @@ static void interval_add_row(struct row *total, const struct row *more, size_t n
 	}
 	for (size_t i = 0; i < more->nr_drops; i++)
 		row_add_drop(total, more->drops[i].reason, more->drops[i].count);
+	merge_callers(total, more, nr_events, false);
 	total->calls = add_counts(total->calls, more->calls);
 	total->ops = add_counts(total->ops, more->ops);
 	total->bytes = add_counts(total->bytes, more->bytes);
@@ -92,7 +124,8 @@ static bool subtract_measure(struct measure *m, const struct measure *old)
 	struct histogram *h = &m->histogram;
 
 	if (!histogram_subtract(h, &old->histogram) ||
-	    __builtin_sub_overflow(m->sum, old->sum, &m->sum))
+	    __builtin_sub_overflow(m->sum, old->sum, &m->sum) ||
+	    __builtin_sub_overflow(m->self, old->self, &m->self))
 		return false;
 	if (h->nr) {
 		s64 min = m->min, max = m->max;
@@ -130,6 +163,7 @@ static bool subtract_row(struct row *r, const struct row *old, size_t nr_events)
 		if (m->measured && m->sum < 0 && r->kind != ROW_REGION)
 			return false;
 	}
+	merge_callers(r, old, nr_events, true);
 	return true;
 }
 
@@ -138,6 +172,10 @@ static void clear_row(struct row *r, size_t nr_events)
 	r->calls = 0;
 	r->ops = 0;
 	r->bytes = 0;
+	r->inner_calls = 0;
+	r->unmeasured_calls = 0;
+	for (size_t i = 0; i < r->nr_callers; i++)
+		r->callers[i] = (struct caller){ r->callers[i].name };
 	for (size_t i = 0; i < r->nr_drops; i++)
 		r->drops[i].count = 0;
 	for (size_t e = 0; e < nr_events; e++) {
@@ -145,6 +183,7 @@ static void clear_row(struct row *r, size_t nr_events)
 
 		histogram_free(&m->histogram);
 		m->sum = 0;
+		m->self = 0;
 		m->min = NONE;
 		m->max = NONE;
 		set_percentiles(m);
@@ -323,8 +362,16 @@ static void extend_row(struct profile *p, struct row *r, const struct row *more)
 	r->call_series[i] = more->calls;
 	r->op_series[i] = more->ops;
 	r->byte_series[i] = more->bytes;
-	for (size_t e = 0; e < row_nr_events(p, r); e++)
-		r->measures[e].series[i] = more->measures[e].sum;
+	for (size_t e = 0; e < row_nr_events(p, r); e++) {
+		struct measure *m = &r->measures[e];
+
+		m->series[i] = more->measures[e].sum;
+		if (!m->has_self)
+			continue;
+		if (!m->self_series)
+			m->self_series = xcalloc(MAX_INTERVALS, sizeof(*m->self_series));
+		m->self_series[i] = more->measures[e].self;
+	}
 }
 
 /* The recording must hold fewer than MAX_INTERVALS. */
@@ -367,8 +414,11 @@ void recording_halve(struct profile *p)
 		halve_series(r->call_series);
 		halve_series(r->op_series);
 		halve_series(r->byte_series);
-		for (size_t e = 0; e < row_nr_events(p, r); e++)
+		for (size_t e = 0; e < row_nr_events(p, r); e++) {
 			halve_series(r->measures[e].series);
+			if (r->measures[e].self_series)
+				halve_series(r->measures[e].self_series);
+		}
 	}
 	p->nr_intervals = MAX_INTERVALS / 2;
 }

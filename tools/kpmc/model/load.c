@@ -12,6 +12,7 @@
 #include "model/reader.h"
 
 #define MAX_DROP_REASONS	64
+#define MAX_CALLERS		4096
 
 static void load_rounds(struct reader *rd, json_t *json, const struct bench *b,
 			struct bench_measure *m)
@@ -128,12 +129,24 @@ static void load_buckets(struct reader *rd, json_t *list, struct histogram *h)
 	}
 }
 
+/* A sum that may be negative, or null. Returns whether it is there. */
+static bool load_sum(struct reader *rd, json_t *object, const char *key, s64 *sum)
+{
+	json_t *value = json_object_get(object, key);
+
+	if (!value || json_is_null(value))
+		return false;
+	*sum = add_counts(*sum, value_integer(rd, value, key));
+	return true;
+}
+
 static void load_measure(struct reader *rd, json_t *json, struct measure *m)
 {
 	if (!json)
 		return;
 	m->measured = true;
 	m->sum = value_integer(rd, json_object_get(json, "sum"), "sum");
+	m->has_self = load_sum(rd, json, "self", &m->self);
 	m->floor = field_count(rd, json, "floor", NONE);
 	m->min = field_count(rd, json, "min", NONE);
 	m->p50 = field_count(rd, json, "p50", NONE);
@@ -161,6 +174,7 @@ static void load_all_series(struct reader *rd, const struct profile *p, json_t *
 {
 	json_t *series = field_required(rd, json, "series", JSON_OBJECT);
 	json_t *events = field_required(rd, series, "events", JSON_OBJECT);
+	json_t *self = field_optional(rd, series, "self", JSON_OBJECT);
 
 	r->call_series = load_series(rd, p, series, "calls", value_count);
 	r->op_series = load_series(rd, p, series, "ops", value_count);
@@ -168,10 +182,40 @@ static void load_all_series(struct reader *rd, const struct profile *p, json_t *
 		r->byte_series = load_series(rd, p, series, "bytes", value_count);
 	else
 		r->byte_series = xcalloc(p->nr_intervals, sizeof(*r->byte_series));
-	for (size_t e = 0; e < row_nr_events(p, r); e++)
-		if (r->measures[e].measured)
-			r->measures[e].series = load_series(rd, p, events, row_event(p, r, e),
-							    value_integer);
+	for (size_t e = 0; e < row_nr_events(p, r); e++) {
+		const char *event = row_event(p, r, e);
+		struct measure *m = &r->measures[e];
+
+		if (m->measured)
+			m->series = load_series(rd, p, events, event, value_integer);
+		if (m->has_self && self)
+			m->self_series = load_series(rd, p, self, event, value_integer);
+	}
+}
+
+static void load_callers(struct reader *rd, const struct profile *p, json_t *counts, struct row *r)
+{
+	json_t *callers = field_optional(rd, counts, "callers", JSON_ARRAY), *json;
+	size_t i;
+
+	if (!callers || r->latency)
+		return;
+	if (json_array_size(callers) > MAX_CALLERS) {
+		field_fail(rd, "\"callers\" has more than %d entries", MAX_CALLERS);
+		return;
+	}
+	r->has_callers = true;
+	r->inner_calls = field_count(rd, counts, "inner_calls", 0);
+	r->unmeasured_calls = field_count(rd, counts, "unmeasured_calls", 0);
+	json_array_foreach(callers, i, json) {
+		s64 calls = value_count(rd, json_object_get(json, "calls"), "calls");
+		json_t *events = field_required(rd, json, "events", JSON_OBJECT);
+		struct caller *c = row_caller(r, field_text(rd, json, "name"));
+
+		c->calls = add_counts(c->calls, calls);
+		for (size_t e = 0; e < p->nr_events; e++)
+			load_sum(rd, events, p->events[e], &c->sums[e]);
+	}
 }
 
 static void load_counts(struct reader *rd, struct profile *p, json_t *json, struct row *model)
@@ -204,6 +248,7 @@ static void load_counts(struct reader *rd, struct profile *p, json_t *json, stru
 	for (size_t e = 0; e < row_nr_events(p, r); e++)
 		load_measure(rd, field_optional(rd, events, row_event(p, r, e), JSON_OBJECT),
 			     &r->measures[e]);
+	load_callers(rd, p, json, r);
 	if (p->is_recording)
 		load_all_series(rd, p, json, r);
 }

@@ -35,7 +35,11 @@ static void row_free(struct row *r, size_t nr_events)
 	for (size_t e = 0; e < nr_events; e++) {
 		histogram_free(&r->measures[e].histogram);
 		free(r->measures[e].series);
+		free(r->measures[e].self_series);
 	}
+	for (size_t i = 0; i < r->nr_callers; i++)
+		free(r->callers[i].name);
+	free(r->callers);
 	for (size_t i = 0; i < r->nr_drops; i++)
 		free(r->drops[i].reason);
 	free(r->drops);
@@ -253,6 +257,12 @@ double profile_seconds(const struct profile *p)
 	return ns / NSEC_PER_SEC;
 }
 
+/* Whether @event is @name, with or without modifiers. */
+bool event_is(const char *event, const char *name)
+{
+	return strcspn(event, ":") == strlen(name) && !strncmp(event, name, strlen(name));
+}
+
 /* The name of a region, an instance or a total stands for the rows below it too. */
 bool row_matches(const struct row *r, const char *glob)
 {
@@ -310,6 +320,17 @@ void row_add_drop(struct row *r, const char *reason, s64 count)
 	r->drops[r->nr_drops++] = (struct drop){ xstrdup(reason), count };
 }
 
+/* Adds the caller if @r does not have it yet. */
+struct caller *row_caller(struct row *r, const char *name)
+{
+	for (size_t i = 0; i < r->nr_callers; i++)
+		if (same(r->callers[i].name, name))
+			return &r->callers[i];
+	r->callers = xgrow(r->callers, r->nr_callers, sizeof(*r->callers));
+	r->callers[r->nr_callers].name = xstrdup(name);
+	return &r->callers[r->nr_callers++];
+}
+
 s64 row_dropped(const struct row *r)
 {
 	s64 total = 0;
@@ -327,6 +348,16 @@ s64 row_sum(const struct row *r, size_t event)
 	if (!m->measured)
 		return NONE;
 	return m->sum > 0 ? m->sum : 0;
+}
+
+/* Likewise, an attached function's own part of that total. */
+s64 row_self(const struct row *r, size_t event)
+{
+	const struct measure *m = &r->measures[event];
+
+	if (!m->measured || !m->has_self)
+		return NONE;
+	return m->self > 0 ? m->self : 0;
 }
 
 /* An event's total over @divisor, which is the row's calls, operations or bytes; or NAN. */

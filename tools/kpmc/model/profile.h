@@ -10,6 +10,7 @@
 #define MAX_EVENTS	16
 #define DEFAULT_FILE	"kpmc.json"
 #define LATENCY_EVENT	"time"
+#define OTHER_CALLERS	"(others)"
 
 /* One event of one row. */
 struct measure {
@@ -19,6 +20,16 @@ struct measure {
 	s64 floor, min, p50, p99, max;	/* per call, or NONE */
 	struct histogram histogram;
 	s64 *series;			/* @sum in each interval of a recording */
+	bool has_self;
+	s64 self;			/* @sum, less that of the attached functions it called */
+	s64 *self_series;		/* or NULL */
+};
+
+/* The calls of an attached function that came from one caller. */
+struct caller {
+	char *name;			/* a row's, OTHER_CALLERS, or NULL if it is not attached */
+	s64 calls;
+	s64 sums[MAX_EVENTS];
 };
 
 struct drop {
@@ -51,6 +62,11 @@ struct row {
 	size_t nr_drops;
 	struct measure *measures;	/* see row_nr_events() and row_event() */
 	s64 *call_series, *op_series, *byte_series;	/* regions of a recording */
+	bool has_callers;		/* an attached function, with the fields below */
+	struct caller *callers;
+	size_t nr_callers;
+	s64 inner_calls;		/* attached calls inside its own, at any depth */
+	s64 unmeasured_calls;		/* direct ones whose cost stays in its self */
 };
 
 struct bench_measure {
@@ -137,6 +153,8 @@ char *profile_event_list(const struct profile *p);
 const char *profile_text(const struct profile *p, const char *section, const char *key);
 double profile_seconds(const struct profile *p);
 
+bool event_is(const char *event, const char *name);
+
 bool row_matches(const struct row *r, const char *glob);
 bool row_is_part(const struct row *r, const struct row *total);
 char *row_name_of_all(const struct row *r);
@@ -144,8 +162,10 @@ int row_find_event(const struct profile *p, const struct row *r, const char *nam
 void row_alloc_series(const struct profile *p, struct row *r, size_t length);
 char *row_label(const struct row *r);
 void row_add_drop(struct row *r, const char *reason, s64 count);
+struct caller *row_caller(struct row *r, const char *name);
 s64 row_dropped(const struct row *r);
 s64 row_sum(const struct row *r, size_t event);
+s64 row_self(const struct row *r, size_t event);
 double row_per(const struct row *r, size_t event, s64 divisor);
 
 bool bench_matches(const struct bench *b, const char *glob);

@@ -70,7 +70,7 @@ static json_t *save_series(const s64 *values, size_t nr)
 static json_t *save_measure(const struct row *r, size_t event)
 {
 	const struct measure *m = &r->measures[event];
-	json_t *buckets;
+	json_t *buckets, *json;
 
 	if (!m->measured)
 		return json_null();
@@ -80,7 +80,7 @@ static json_t *save_measure(const struct row *r, size_t event)
 
 		save_push(buckets, json_pack("[III]", b->low, b->high, b->count));
 	}
-	return json_pack("{so,so,so,so,so,so,so,so,so,so}",
+	json = json_pack("{so,so,so,so,so,so,so,so,so,so}",
 			 "floor", save_count(m->floor), "sum", save_count(row_sum(r, event)),
 			 "per_op", save_real(row_per(r, event, r->ops)),
 			 "per_call", save_real(row_per(r, event, r->calls)),
@@ -88,6 +88,9 @@ static json_t *save_measure(const struct row *r, size_t event)
 			 "min", save_count(m->min), "p50", save_count(m->p50),
 			 "p99", save_count(m->p99), "max", save_count(m->max),
 			 "buckets", buckets);
+	if (m->has_self)
+		save_set(json, "self", save_count(row_self(r, event)));
+	return json;
 }
 
 static json_t *row_ratios(const struct profile *p, const struct ratios *ratios,
@@ -101,6 +104,21 @@ static json_t *row_ratios(const struct profile *p, const struct ratios *ratios,
 	return json;
 }
 
+/* NULL if there is none. */
+static json_t *self_series(const struct profile *p, const struct row *r)
+{
+	json_t *events = NULL;
+
+	for (size_t e = 0; e < row_nr_events(p, r); e++) {
+		if (!r->measures[e].measured || !r->measures[e].self_series)
+			continue;
+		events = events ?: json_object();
+		save_set(events, row_event(p, r, e),
+			 save_series(r->measures[e].self_series, p->nr_intervals));
+	}
+	return events;
+}
+
 static json_t *row_series(const struct profile *p, const struct row *r)
 {
 	json_t *events = json_object();
@@ -109,9 +127,38 @@ static json_t *row_series(const struct profile *p, const struct row *r)
 		if (r->measures[e].measured)
 			save_set(events, row_event(p, r, e),
 				 save_series(r->measures[e].series, p->nr_intervals));
-	return json_pack("{so,so,so,so}", "calls", save_series(r->call_series, p->nr_intervals),
+	return json_pack("{so,so,so,so,so*}",
+			 "calls", save_series(r->call_series, p->nr_intervals),
 			 "ops", save_series(r->op_series, p->nr_intervals),
-			 "bytes", save_series(r->byte_series, p->nr_intervals), "events", events);
+			 "bytes", save_series(r->byte_series, p->nr_intervals), "events", events,
+			 "self", self_series(p, r));
+}
+
+static json_t *save_difference(s64 count)
+{
+	return json_integer(count > 0 ? count : 0);
+}
+
+static void save_callers(json_t *json, const struct profile *p, const struct row *r)
+{
+	json_t *callers = json_array();
+
+	for (size_t i = 0; i < r->nr_callers; i++) {
+		const struct caller *c = &r->callers[i];
+		json_t *events;
+
+		if (c->calls <= 0)
+			continue;
+		events = json_object();
+		for (size_t e = 0; e < p->nr_events; e++)
+			save_set(events, p->events[e],
+				 r->measures[e].measured ? json_integer(c->sums[e]) : json_null());
+		save_push(callers, json_pack("{ss?,sI,so}", "name", c->name, "calls", c->calls,
+					     "events", events));
+	}
+	save_set(json, "callers", callers);
+	save_set(json, "inner_calls", save_difference(r->inner_calls));
+	save_set(json, "unmeasured_calls", save_difference(r->unmeasured_calls));
 }
 
 static json_t *save_region(const struct profile *p, const struct ratios *ratios,
@@ -130,6 +177,8 @@ static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 			      "epoch", r->epoch, "sample", r->sample, "calls", r->calls,
 			      "ops", r->ops, "bytes", r->bytes, "dropped", dropped,
 			      "ratios", row_ratios(p, ratios, r), "events", events));
+	if (r->has_callers)
+		save_callers(json, p, r);
 	if (p->is_recording) {
 		save_set(json, "restarts", json_integer(r->restarts));
 		save_set(json, "series", row_series(p, r));

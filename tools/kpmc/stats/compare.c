@@ -5,10 +5,14 @@
 
 #include "model/instances.h"
 #include "model/save.h"
+#include "model/tree.h"
 #include "stats/compare.h"
 
 /* Longer recordings are cut into this many batches, which are closer to independent. */
 #define MAX_UNITS	64
+
+/* A self is not judged if more than this share of its direct calls went unmeasured. */
+#define UNMEASURED_SHARE	0.01
 
 /* One side of a comparison. @whole is NAN if it was not measured. */
 struct side {
@@ -115,6 +119,111 @@ struct pair {
 	const struct row *named;	/* the one that gives the comparison its name */
 };
 
+static struct side self_side(const struct profile *p, const struct row *r, int e, bool per_call,
+			     double *values)
+{
+	struct side side = { (double)row_self(r, e) / (per_call ? r->calls : r->ops), { values } };
+
+	if (r->measures[e].self_series)
+		side.sample.nr = batch(values, r->measures[e].self_series,
+				       per_call ? r->call_series : r->op_series, p->nr_intervals);
+	return side;
+}
+
+/* The calls that @r made to attached functions. Sets *@unlike if @other lacks one of those. */
+static double direct_calls(const struct profile *p, const struct row *r,
+			   const struct profile *other, bool *unlike)
+{
+	double calls = 0;
+
+	for (struct row *callee = p->rows; callee != rows_end(p); callee++) {
+		for (size_t i = 0; i < callee->nr_callers; i++) {
+			const struct caller *c = &callee->callers[i];
+			const struct row *there;
+
+			if (c->calls <= 0 || !same(c->name, r->name) ||
+			    !same(callee->core_type, r->core_type))
+				continue;
+			calls += c->calls;
+			there = profile_find(other, callee);
+			*unlike |= !there || !there->enabled;
+		}
+	}
+	return calls;
+}
+
+/* A self also moves with what is attached, and with how well its inner calls were measured. */
+static const char *self_caveat(const struct pair *pair, const struct comparison *c)
+{
+	const struct profile *old = pair->old_profile, *new = pair->new_profile;
+	const struct row *a = profile_find(old, pair->named), *b = profile_find(new, pair->named);
+	double old_calls, new_calls, error;
+	bool unlike = false;
+
+	if (!a || !b)
+		return NULL;
+	old_calls = direct_calls(old, a, new, &unlike);
+	new_calls = direct_calls(new, b, old, &unlike);
+	if (unlike)
+		return "other callees were attached";
+	if (a->unmeasured_calls > UNMEASURED_SHARE * old_calls ||
+	    b->unmeasured_calls > UNMEASURED_SHARE * new_calls)
+		return "it includes unmeasured calls";
+	error = tree_error_per_call(c->event) *
+		fabs(new_calls / (c->per_call ? b->calls : b->ops) -
+		     old_calls / (c->per_call ? a->calls : a->ops));
+	if (fabs(c->estimate.new - c->estimate.old) <= error)
+		return "the change in inner calls can do this";
+	return NULL;
+}
+
+static json_t *caller_labels(const struct row *r)
+{
+	json_t *labels = must(json_object());
+
+	for (size_t i = 0; i < r->nr_callers; i++) {
+		struct row caller = { .name = r->callers[i].name, .core_type = r->core_type };
+		char *label = caller.name && r->callers[i].calls > 0 ? row_label(&caller) : NULL;
+
+		if (label)
+			save_set(labels, label, json_true());
+		free(label);
+	}
+	return labels;
+}
+
+static bool has_callees(const struct row *r, int e)
+{
+	return r->inner_calls > 0 || row_self(r, e) != row_sum(r, e);
+}
+
+/* Follow @whole, the comparison of an attached function, with one of its own cost. */
+static void compare_self(struct comparisons *all, const struct pair *pair, struct comparison *whole)
+{
+	int old_e = row_find_event(pair->old_profile, pair->old, whole->event);
+	int new_e = row_find_event(pair->new_profile, pair->new, whole->event);
+	double a[MAX_UNITS], b[MAX_UNITS];
+	bool per_call = whole->per_call;
+	struct comparison *c;
+
+	if (old_e < 0 || new_e < 0 || row_self(pair->old, old_e) == NONE ||
+	    row_self(pair->new, new_e) == NONE)
+		return;
+	whole->callers = caller_labels(pair->new);
+	whole->is_own_cost = !has_callees(pair->old, old_e) && !has_callees(pair->new, new_e);
+	if (whole->is_own_cost)
+		return;
+	c = add(all, xasprintf("%s (self)", whole->name), whole->event,
+		self_side(pair->old_profile, pair->old, old_e, per_call, a),
+		self_side(pair->new_profile, pair->new, new_e, per_call, b), false);
+	c->parent = row_label(pair->named);
+	c->callers = caller_labels(pair->new);
+	c->per_call = per_call;
+	c->is_self = true;
+	c->is_own_cost = true;
+	c->caveat = self_caveat(pair, c);
+}
+
 static void compare_event(struct comparisons *all, const struct pair *pair, const char *event)
 {
 	bool per_call = (pair->old && !pair->old->ops) || (pair->new && !pair->new->ops);
@@ -139,6 +248,8 @@ static void compare_event(struct comparisons *all, const struct pair *pair, cons
 		c->parent = label_or_null(instances_find_whole(new, r));
 	if (!pair->old)
 		mark_added(c);
+	else if (pair->new && pair->new->has_callers)
+		compare_self(all, pair, c);
 }
 
 static void compare_pair(struct comparisons *all, const struct pair *pair)
@@ -320,6 +431,7 @@ void compare_free(struct comparisons *all)
 		free(c->name);
 		free(c->parent);
 		free(c->total);
+		json_decref(c->callers);
 	}
 	free(all->list);
 	json_decref(all->events);

@@ -24,13 +24,17 @@ enum verdict {
 /* One event of one region or benchmark. */
 struct comparison {
 	char *name;
-	char *parent;			/* of a stage, or NULL */
+	char *parent;			/* of a stage or a self, or NULL */
 	char *total;			/* the name of the total that includes it, or NULL */
 	const char *baseline;		/* the variant it is compared with, or NULL */
 	const char *event;
 	bool is_bench, per_call;
 	const struct bench_measure *old_measure, *new_measure;	/* of benchmarks, or NULL */
 	bool is_total, latency;
+	bool is_self;			/* of an attached function, without its callees */
+	bool is_own_cost;		/* a self, or a function that has no attached callees */
+	json_t *callers;		/* the names of an attached function's, or NULL */
+	const char *caveat;		/* why a change would prove nothing, or NULL */
 	double old_per_byte, new_per_byte;	/* or NAN */
 	size_t nr_old, nr_new;		/* intervals or rounds */
 	bool tested;

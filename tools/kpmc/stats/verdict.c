@@ -2,7 +2,6 @@
 /* From estimates to verdicts, and from verdicts to a table. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "format/text.h"
 #include "format/view.h"
@@ -30,23 +29,17 @@ static const char * const verdict_names[NR_VERDICTS] = {
 	[VERDICT_ADDED]		= "new",
 };
 
-/* Whether @event is @name, with or without modifiers. */
-static bool is_event(const char *event, const char *name)
-{
-	return strcspn(event, ":") == strlen(name) && !strncmp(event, name, strlen(name));
-}
-
 static bool is_clock(const char *event)
 {
-	return is_event(event, "cycles") || is_event(event, "ref-cycles") ||
-	       is_event(event, "time");
+	return event_is(event, "cycles") || event_is(event, "ref-cycles") ||
+	       event_is(event, "time");
 }
 
 static double margin_of(const struct comparison *c, double old, double percent)
 {
 	double margin = fmax(old, 0) * percent / 100;
 
-	if (is_clock(c->event) || is_event(c->event, "instructions"))
+	if (is_clock(c->event) || event_is(c->event, "instructions"))
 		margin = fmax(margin, RESOLUTION);
 	/* A change of exactly the margin is within it, whatever the rounding. */
 	return margin * 1.000000001;
@@ -189,11 +182,14 @@ void verdict_decide(struct comparisons *all)
 		if (c->tested)
 			decide(c, all->margin, significant);
 	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->caveat && is_change(c))
+			doubt(c, c->caveat);
+	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->tested && c->is_bench)
 			allow_for_rare_work(c, all->margin);
 	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->is_bench && c->verdict == VERDICT_EQUIVALENT &&
-		    is_event(c->event, "instructions"))
+		    event_is(c->event, "instructions"))
 			allow_for_placement(all, c);
 }
 
@@ -245,7 +241,32 @@ static void add_line(struct table *t, const struct comparison *c, bool variants,
 	table_take(t, c->remark ? xasprintf("%s (%s)", verdict, c->remark) : xstrdup(verdict));
 }
 
-/* The names with this verdict on any event. A row is left out if its stage or part is named. */
+/* Remove the functions that have @verdict through a chain of calls to one whose own cost has. */
+static void excuse_callers(json_t *names, const struct comparisons *all, enum verdict verdict)
+{
+	json_t *excused = must(json_object()), *unused;
+	const char *name;
+	size_t before;
+
+	do {
+		before = json_object_size(excused);
+		for (struct comparison *c = all->list; c != list_end(all); c++)
+			if (c->verdict == verdict && c->callers &&
+			    (c->is_own_cost || json_object_get(excused, c->name)))
+				json_object_update(excused, c->callers);
+	} while (json_object_size(excused) > before);
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->verdict == verdict && c->is_own_cost)
+			json_object_del(excused, c->name);
+	json_object_foreach(excused, name, unused)
+		json_object_del(names, name);
+	json_decref(excused);
+}
+
+/*
+ * The names with this verdict on any event. A row is left out if its stage, its
+ * part, its self or a function that it calls is named.
+ */
 static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 {
 	json_t *names = must(json_object());
@@ -259,6 +280,7 @@ static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 		if (c->verdict == verdict && c->total)
 			json_object_del(names, c->total);
 	}
+	excuse_callers(names, all, verdict);
 	return names;
 }
 
@@ -350,6 +372,7 @@ static void describe_row(json_t *json, const struct comparison *c)
 {
 	save_set(json, "total", json_boolean(c->is_total));
 	save_set(json, "latency", json_boolean(c->latency));
+	save_set(json, "self", json_boolean(c->is_self));
 	save_set(json, "old_per_byte", save_real(c->old_per_byte));
 	save_set(json, "new_per_byte", save_real(c->new_per_byte));
 }

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_CALLS_H
+#define KPMC_CALLS_H
+
+#include "format/view.h"
+
+/* Neither adds anything if no attached function was called. */
+void calls_table(struct table *t, const struct view *v);
+void calls_flame_graph(FILE *out, const struct view *v);
+
+#endif
