@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """A benchmark's mean in tables and in verdicts."""
 
+import csv
+import io
 import json
 import re
 
@@ -56,3 +58,11 @@ def test_the_table_has_the_mean_and_the_figures_for_an_item():
 
 def test_results_of_the_first_release_have_no_such_column():
     assert "mean" not in report(variant("old", [8] * 9, None, None))
+
+
+def test_csv_and_metrics_have_the_mean():
+    rows = variant("rare", [8] * 9, 40), variant("short", [8] * 9, None, 0)
+    table = csv.DictReader(io.StringIO(report(*rows, options=["-fcsv"])))
+    assert [(row["per_op"], row["mean"]) for row in table] == [("8", "40"), ("8", "")]
+    assert re.findall("^kpmc_benchmark_mean.*", report(*rows, options=["-fprometheus"]), re.M) == [
+        'kpmc_benchmark_mean_events_per_op{benchmark="m/b.rare",event="time",cpus="1"} 40']

@@ -178,22 +178,27 @@ static void put_family(FILE *out, const struct profile *p, enum row_scope scope,
 	free(name);
 }
 
-static void put_benches(FILE *out, const struct profile *p)
+static void put_benches(FILE *out, const struct profile *p, bool mean)
 {
-	const char *name = "kpmc_benchmark_events_per_op";
+	const char *name = mean ? "kpmc_benchmark_mean_events_per_op" :
+				  "kpmc_benchmark_events_per_op";
+	const char *help = mean ? "The mean, which includes rare work." :
+				  "The median of the rounds.";
 	bool first = true;
 
 	for (struct bench *b = p->benches; b != benches_end(p); b++) {
 		for (size_t e = 0; e < b->nr_measures; e++) {
-			if (isnan(b->measures[e].median))
+			double value = mean ? b->measures[e].mean : b->measures[e].median;
+
+			if (isnan(value))
 				continue;
 			if (first)
-				put_header(out, name, "gauge", "The median of the rounds.");
+				put_header(out, name, "gauge", help);
 			first = false;
 			fputs(name, out);
 			put_label(out, '{', "benchmark", b->name);
 			put_label(out, ',', "event", b->measures[e].event);
-			fprintf(out, ",cpus=\"%lld\"} %.10g\n", b->cpus, b->measures[e].median);
+			fprintf(out, ",cpus=\"%lld\"} %.10g\n", b->cpus, value);
 		}
 	}
 }
@@ -212,5 +217,6 @@ void format_prometheus(FILE *out, const struct view *v)
 	for (size_t scope = 0; scope < ARRAY_SIZE(prefixes); scope++)
 		for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 			put_family(out, p, scope, &families[i]);
-	put_benches(out, p);
+	put_benches(out, p, false);
+	put_benches(out, p, true);
 }
