@@ -227,7 +227,7 @@ def diff(folder, new, *options):
     ({"leaf": 300}, ["probe/alloc"]),
     ({"mid": 700}, ["probe/rx (self)"]),
     ({"top": 1200, "leaf": 300}, ["probe/alloc", "probe/poll (self)"]),
-    ({"leaves": 3}, ["probe/rx", "probe/poll"]),
+    ({"leaves": 3}, ["probe/rx"]),
 ])
 def test_diff_names_the_function_whose_own_cost_grew(tmp_path, change, named):
     result = diff(tmp_path, recording(poll(**change)), "-t1")

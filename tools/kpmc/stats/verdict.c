@@ -241,26 +241,24 @@ static void add_line(struct table *t, const struct comparison *c, bool variants,
 	table_take(t, c->remark ? xasprintf("%s (%s)", verdict, c->remark) : xstrdup(verdict));
 }
 
-/* Remove the functions that have @verdict through a chain of calls to one whose own cost has. */
-static void excuse_callers(json_t *names, const struct comparisons *all, enum verdict verdict)
+/* Remove the functions that lead to @callee through callers that all have its verdict. */
+static void excuse_callers(json_t *names, const struct comparisons *all,
+			   const struct comparison *callee)
 {
-	json_t *excused = must(json_object()), *unused;
-	const char *name;
+	json_t *above = must(json_copy(callee->callers));
 	size_t before;
 
 	do {
-		before = json_object_size(excused);
-		for (struct comparison *c = all->list; c != list_end(all); c++)
-			if (c->verdict == verdict && c->callers &&
-			    (c->is_own_cost || json_object_get(excused, c->name)))
-				json_object_update(excused, c->callers);
-	} while (json_object_size(excused) > before);
-	for (struct comparison *c = all->list; c != list_end(all); c++)
-		if (c->verdict == verdict && c->is_own_cost)
-			json_object_del(excused, c->name);
-	json_object_foreach(excused, name, unused)
-		json_object_del(names, name);
-	json_decref(excused);
+		before = json_object_size(above);
+		for (struct comparison *c = all->list; c != list_end(all); c++) {
+			if (c->verdict != callee->verdict || !c->callers || c->is_own_cost ||
+			    same(c->name, callee->name) || !json_object_get(above, c->name))
+				continue;
+			json_object_del(names, c->name);
+			json_object_update(above, c->callers);
+		}
+	} while (json_object_size(above) > before);
+	json_decref(above);
 }
 
 /*
@@ -280,7 +278,10 @@ static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 		if (c->verdict == verdict && c->total)
 			json_object_del(names, c->total);
 	}
-	excuse_callers(names, all, verdict);
+	/* Only a function that is still named excuses others, so one of a cycle remains. */
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->verdict == verdict && c->callers && json_object_get(names, c->name))
+			excuse_callers(names, all, c);
 	return names;
 }
 
