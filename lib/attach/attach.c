@@ -88,6 +88,11 @@ static int kpmc_attach_add_region(struct kpmc_attachment *a, struct kpmc_error *
 {
 	int ret;
 
+	ret = kpmc_tree_init(&a->probe.tree, a->symbol.function);
+	if (ret)
+		return kpmc_fail(error, ret, "%.128s: no memory for its callers (%pe)",
+				 a->symbol.function, ERR_PTR(ret));
+
 	a->reference = kpmc_probe_get_reference(&a->probe);
 	if (IS_ERR(a->reference))
 		return kpmc_fail(error, PTR_ERR(a->reference),
@@ -96,6 +101,7 @@ static int kpmc_attach_add_region(struct kpmc_attachment *a, struct kpmc_error *
 
 	a->site.run_empty = kpmc_attach_run_empty;
 	a->site.collect = kpmc_attach_collect;
+	kpmc_tree_set_hooks(&a->site);
 	a->site.calibrations = &a->calibrations;
 	a->probe.descriptor.module = "probe";
 	a->probe.descriptor.name = a->symbol.function;
@@ -128,6 +134,7 @@ static int kpmc_attach_add(struct kpmc_attachment *a, struct kpmc_error *error)
 
 static void kpmc_attach_free(struct kpmc_attachment *a)
 {
+	kpmc_tree_destroy(&a->probe.tree);
 	kfree(a->probe.kretprobe.kp.symbol_name);
 	kvfree(a);
 }

@@ -9,6 +9,7 @@
 #include <linux/kprobes.h>
 #include <linux/module.h>
 
+#include "attach/tree.h"
 #include "core/error.h"
 
 /* symbol.c */
@@ -41,6 +42,7 @@ struct kpmc_probe {
 	struct __kpmc_region descriptor;	/* no call is measured while its key is off */
 	u8 opcode;				/* kpmc_probe_opcode() when it was registered */
 	unsigned long missed;			/* hits that the region has been told of */
+	struct kpmc_tree tree;
 };
 
 /*

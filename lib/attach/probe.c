@@ -31,6 +31,12 @@ static __always_inline u8 kpmc_probe_opcode(const struct kprobe *kprobe)
 	return kprobe->flags & KPROBE_FLAG_FTRACE ? 0 : READ_ONCE(*kprobe->addr);
 }
 
+/* The kernel handles a breakpoint as an NMI, which adds this to hardirq_count(). */
+static __always_inline u32 kpmc_probe_hardirqs(u8 opcode)
+{
+	return opcode == INT3_INSN_OPCODE ? HARDIRQ_OFFSET : 0;
+}
+
 /* Wait until the optimizer is done with a new @kprobe, and return its kpmc_probe_opcode(). */
 static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe)
 {
@@ -58,6 +64,11 @@ static __always_inline u8 kpmc_probe_opcode(const struct kprobe *kprobe)
 	return 0;
 }
 
+static __always_inline u32 kpmc_probe_hardirqs(u8 opcode)
+{
+	return 0;
+}
+
 static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe)
 {
 	return 0;
@@ -70,9 +81,10 @@ static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instanc
 					      struct pt_regs *regs)
 {
 	struct kretprobe *kretprobe = get_kretprobe(instance);
-	struct kpmc_span *span = (void *)instance->data;
+	struct kpmc_call *call = (void *)instance->data;
 	struct __kpmc_slot __percpu *slot;
 	struct kpmc_probe *probe;
+	u8 opcode;
 
 	/* The probe is being unregistered. */
 	if (unlikely(!kretprobe))
@@ -83,21 +95,27 @@ static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instanc
 	if (!atomic_read_acquire(&probe->descriptor.key.key.enabled))
 		return 1;
 
-	slot = probe->descriptor.slots;
-	if (unlikely(kpmc_probe_opcode(&kretprobe->kp) != probe->opcode)) {
-		kpmc_slot_drop(slot, KPMC_DROP_MISSED);
-		return 1;
-	}
+	/* A call that gets no span is hooked all the same, since it is its inner calls' caller. */
+	opcode = kpmc_probe_opcode(&kretprobe->kp);
+	kpmc_tree_enter(&probe->tree, instance, kpmc_probe_entry_handler,
+			kpmc_probe_hardirqs(opcode));
+	__kpmc_clear(&call->span);
 
-	__kpmc_clear(span);
-	__kpmc_open_slot(slot, span);
-	return !span->records;
+	slot = probe->descriptor.slots;
+	if (unlikely(opcode != probe->opcode))
+		kpmc_slot_drop(slot, KPMC_DROP_MISSED);
+	else
+		__kpmc_open_slot(slot, &call->span);
+	return 0;
 }
 
 static int __kprobes kpmc_probe_return_handler(struct kretprobe_instance *instance,
 					       struct pt_regs *regs)
 {
-	kpmc_end((struct kpmc_span *)instance->data);
+	struct kpmc_call *call = (void *)instance->data;
+
+	kpmc_end(&call->span);
+	kpmc_tree_leave(call);
 	return 0;
 }
 
@@ -108,7 +126,7 @@ int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls)
 
 	kretprobe->entry_handler = kpmc_probe_entry_handler;
 	kretprobe->handler = kpmc_probe_return_handler;
-	kretprobe->data_size = sizeof(struct kpmc_span);
+	kretprobe->data_size = sizeof(struct kpmc_call);
 	kretprobe->maxactive = max_calls;
 
 	ret = register_kretprobe(kretprobe);

@@ -133,13 +133,15 @@ static struct kpmc_reference *kpmc_probe_create_reference(const struct kpmc_prob
 		return ERR_PTR(-ENOMEM);
 
 	reference->probe.kretprobe.kp.addr = (kprobe_opcode_t *)type->empty;
-	ret = kpmc_probe_register(&reference->probe, 1);
+	ret = kpmc_tree_init(&reference->probe.tree, NULL) ?:
+	      kpmc_probe_register(&reference->probe, 1);
 	/* The optimizer may have been switched off meanwhile, or have been too slow. */
 	if (!ret && kpmc_probe_type_of(&reference->probe) != type) {
 		kpmc_probe_unregister(&reference->probe);
 		ret = -EAGAIN;
 	}
 	if (ret) {
+		kpmc_tree_destroy(&reference->probe.tree);
 		kfree(reference);
 		return ERR_PTR(ret);
 	}
@@ -171,6 +173,7 @@ void kpmc_probe_put_reference(struct kpmc_reference *reference)
 		return;
 	list_del(&reference->node);
 	kpmc_probe_unregister(&reference->probe);
+	kpmc_tree_destroy(&reference->probe.tree);
 	kfree(reference);
 }
 

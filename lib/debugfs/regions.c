@@ -346,6 +346,8 @@ static void kpmc_row_json_event(struct kpmc_json *json, const struct kpmc_row *r
 	kpmc_json_open(json, name, '{');
 	kpmc_json_maybe(json, "floor", c, floor);
 	kpmc_json_u64(json, "sum", kpmc_distribution_sum(d));
+	if (row->region->options.site)
+		row->region->options.site->json_event(json, row, tally, event);
 	kpmc_json_maybe(json, "min", d->calls, d->min);
 	kpmc_json_maybe(json, "p50", d->calls, kpmc_distribution_percentile(d, 50));
 	kpmc_json_maybe(json, "p99", d->calls, kpmc_distribution_percentile(d, 99));
@@ -378,6 +380,9 @@ static void kpmc_row_json_figures(struct kpmc_json *json, const struct kpmc_row 
 	for (i = 0; i < tally->events->nr; i++)
 		kpmc_row_json_event(json, row, tally, i);
 	kpmc_json_close(json, '}');
+
+	if (row->region->options.site)
+		row->region->options.site->json_row(json, row, tally);
 }
 
 static void kpmc_row_json_core_types(struct kpmc_json *json, const struct kpmc_row *row,

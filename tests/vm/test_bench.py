@@ -79,12 +79,12 @@ class TestExact:
 
     def test_an_attached_call_costs_less_than_with_bpftrace(self, benches):
         if benches.machine.target != "arm64":
-            pytest.skip("bpftrace's 2,076 instructions are those of the target arm64")
+            pytest.skip("bpftrace's 2,086 instructions are those of the target arm64")
         bare = per_op(bench(benches, "call", "rounds=5")["call"])
         benches.control("attach benches_callee")
         attached = per_op(bench(benches, "call", "rounds=5")["call"])
         assert benches.region("probe/benches_callee")["events"]["cycles"]["p50"]
-        assert 100 < attached - bare <= 0.65 * 2076
+        assert 100 < attached - bare <= 0.6 * 2086
 
     @pytest.mark.parametrize("name", ["sleeps", "undeclared_sleep"])
     def test_a_body_that_sleeps_is_charged_its_own_work_alone(self, benches, name):

@@ -9,6 +9,10 @@
 
 #define KPMC_MAX_SAMPLE 1000000
 
+struct kpmc_json;
+struct kpmc_row;
+struct kpmc_tally;
+
 /* Readings that belong to the current task, so that a span may sleep and migrate. */
 struct kpmc_source {
 	/* Like kpmc_set_read() for the shared list, with the task's share of kpmc_overhead. */
@@ -23,6 +27,13 @@ struct kpmc_site {
 	void (*run_empty)(const struct kpmc_site *site, struct __kpmc_slot __percpu *slot);
 	/* Add to the records the drops that only the site knows of. */
 	void (*collect)(const struct kpmc_site *site);
+	/* The row gets a new epoch. Its records are stopped, and a grace period has passed. */
+	void (*restart)(const struct kpmc_row *row);
+	/* Add keys beside the figures of @tally in the snapshot, and beside those of one event. */
+	void (*json_row)(struct kpmc_json *json, const struct kpmc_row *row,
+			 const struct kpmc_tally *tally);
+	void (*json_event)(struct kpmc_json *json, const struct kpmc_row *row,
+			   const struct kpmc_tally *tally, unsigned int event);
 	struct kpmc_calibrations *calibrations;		/* zeroed at first */
 };
 

@@ -268,9 +268,9 @@ static __always_inline enum kpmc_drop end(struct kpmc_span *span, struct kpmc_re
 		return KPMC_DROP_NESTED;
 
 	for (i = 0; i < nr; i++) {
-		net[i] = max_t(s64, net[i], 0);
 		kpmc_mark(&span->marks, net, i) = record->set->absent & BIT(i) ? KPMC_ABSENT :
 										 net[i];
+		net[i] = max_t(s64, net[i], 0);
 	}
 	kpmc_span_set_recorded(span, stamp);
 	if (record->options.tail && net[0] > record->options.tail)

@@ -83,6 +83,8 @@ static void clear_selected(struct kpmc_region *region, struct kpmc_record **reti
 		if (!row->selected)
 			continue;
 		kpmc_row_renew(row);
+		if (region->options.site)
+			region->options.site->restart(row);
 		kpmc_memory_clear(row, retired);
 	}
 }

@@ -1,0 +1,203 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The call tree of attached functions: self, callers and inner calls."""
+
+import pytest
+
+from harness import guest_fixture, machine
+
+CALL = "/sys/module/calltree/parameters/call"
+
+
+def calling(target):
+    return machine(target, modules=["calltree"])
+
+
+@pytest.fixture
+def tree(guest):
+    """Unloading the module detaches from it."""
+    with guest.loaded("calltree"):
+        yield guest
+
+
+def attach(guest, *names):
+    guest.control(*(f"attach tree_{name}" for name in names))
+
+
+def rows_of(guest):
+    """The attached functions' rows by their short names. In each, the callers must add up."""
+    rows = {row["name"].removeprefix("probe/tree_"): row for row in guest.snapshot()["regions"]
+            if row["name"].startswith("probe/")}
+    for row in rows.values():
+        for part in [row, *row.get("core_types", [])]:
+            assert sum(caller["calls"] for caller in part["callers"]) == part["calls"]
+            for event, figures in part["events"].items():
+                assert sum(c["events"][event] for c in part["callers"]) == figures["sum"]
+    return rows
+
+
+def call(guest, name, count):
+    guest.sh(f"echo {name} {count} >{CALL}")
+    return rows_of(guest)
+
+
+def callers(row):
+    return {caller["name"] and caller["name"].removeprefix("probe/tree_"): caller["calls"]
+            for caller in row["callers"]}
+
+
+def counts(row):
+    return row["calls"], row["inner_calls"], row["unmeasured_calls"]
+
+
+def length(row, figure):
+    """Without a PMU, each instruction takes a nanosecond."""
+    return (row["events"].get("instructions") or row["events"]["time"])[figure]
+
+
+def error_of_ten_calls(guest):
+    """In instructions. On the target arm64 it is 3% of tree_top(); elsewhere, 3 for each call.
+
+    Probes whose addresses happen to share a bucket of the kernel's table take longer to find.
+    """
+    addresses = [int(line.split()[0], 16) for line in guest.read("../kprobes/list").splitlines()]
+    assert all(addresses)
+    buckets = {address * 0x61c8864680b583eb % 2**64 >> 58 for address in addresses}
+    return (20 if guest.machine.target == "arm64" else 30) + 100 * (len(addresses) - len(buckets))
+
+
+def assert_adds_up(rows):
+    """If every call was recorded, the functions' own costs make up the outermost calls'."""
+    for event in next(iter(rows.values()))["events"]:
+        assert sum(row["events"][event]["self"] for row in rows.values()) == sum(
+            caller["events"][event] for row in rows.values() for caller in row["callers"]
+            if caller["name"] is None)
+
+
+class TestEachKernel:
+    """The chain of a task's calls differs by architecture and version."""
+    guest = guest_fixture(calling("arm64"), calling("arm64-6.1"), calling("x86-nopmu"),
+                          scope="class")
+
+    def test_a_region_leaves_out_calls_that_have_no_caller(self, tree):
+        call(tree, "region", 20)
+        alone = length(tree.region("calltree/around"), "min")
+        attach(tree, "leaf")
+        tree.control("reset *")
+        call(tree, "region", 20)
+        around = tree.region("calltree/around")
+        assert abs(length(around, "min") - alone) <= error_of_ten_calls(tree)
+        assert "callers" not in around
+
+    def test_an_outer_call_reads_as_it_does_alone(self, tree):
+        """tree_top() has 100 instructions and a loop, and calls tree_leaf() ten times."""
+        attach(tree, "top")
+        top = call(tree, "region", 50)["top"]
+        alone = length(top, "min")
+        assert length(top, "self") == length(top, "sum")
+
+        attach(tree, "leaf")
+        tree.control("reset *")
+        rows = call(tree, "region", 50)
+        error = error_of_ten_calls(tree)
+        assert abs(length(rows["top"], "min") - alone) <= error
+        assert abs(length(rows["top"], "self") / 50 - 160) <= error
+        assert counts(rows["top"]) == (50, 500, 0) and counts(rows["leaf"]) == (500, 0, 0)
+        assert callers(rows["top"]) == {None: 50} and callers(rows["leaf"]) == {"top": 500}
+        assert_adds_up(rows)
+
+    def test_an_interrupt_is_not_a_callee(self, tree):
+        attach(tree, "interrupted", "top", "leaf")
+        rows = call(tree, "interrupted", 5)
+        assert callers(rows["top"]) == {None: 10}
+        assert callers(rows["leaf"]) == {"top": 100, "interrupted": 5}
+        assert rows["interrupted"]["inner_calls"] == rows["interrupted"]["calls"]
+
+    def test_a_breakpoint_is_not_taken_for_an_interrupt(self, tree):
+        optimization = "/proc/sys/debug/kprobes-optimization"
+        tree.sh(f"[ ! -e {optimization} ] || echo 0 >{optimization}")
+        attach(tree, "untraced", "leaf")
+        rows = call(tree, "untraced", 5)
+        tree.sh(f"[ ! -e {optimization} ] || echo 1 >{optimization}")
+        assert callers(rows["leaf"]) == {"untraced": 5}
+
+    def test_another_tracers_kretprobe_is_passed_over(self, tree):
+        attach(tree, "above_foreign", "leaf")
+        assert callers(call(tree, "above_foreign", 5)["leaf"]) == {"above_foreign": 5}
+
+
+class TestAccounting:
+    guest = guest_fixture(calling("arm64"), scope="class")
+
+    @pytest.mark.parametrize("method", ["perf", "serialized"])
+    def test_three_levels_add_up(self, tree, method):
+        tree.control(f"read {method}")
+        attach(tree, "root", "top", "leaf")
+        rows = call(tree, "root", 10)
+        assert counts(rows["root"]) == (10, 230, 0)
+        assert callers(rows["leaf"]) == {"top": 200, "root": 10}
+        assert_adds_up(rows)
+
+    def test_a_recursive_function_is_its_own_caller(self, tree):
+        attach(tree, "recursive")
+        rows = call(tree, "five_deep", 3)
+        assert callers(rows["recursive"]) == {None: 3, "recursive": 12}
+        assert counts(rows["recursive"]) == (15, 3 * (4 + 3 + 2 + 1), 0)
+        assert_adds_up(rows)
+
+    def test_a_dropped_call_takes_its_inner_calls_with_it(self, tree):
+        attach(tree, "sleeper", "leaf")
+        rows = call(tree, "sleeper", 6)
+        sleeper, leaf = rows["sleeper"], rows["leaf"]
+        assert counts(sleeper) == (3, 6, 0) and callers(leaf) == {"sleeper": 12}
+        inner = length(sleeper, "sum") - length(sleeper, "self")
+        assert 6 * length(leaf, "min") <= inner <= length(leaf, "sum") - 6 * length(leaf, "min")
+
+    def test_a_followed_call_keeps_its_callees_across_a_sleep(self, tree):
+        attach(tree, "sleeper", "leaf")
+        tree.control("tasks on", "follow probe/* on")
+        rows = call(tree, "sleeper", 6)
+        tree.control("follow probe/* off", "tasks off")
+        assert counts(rows["sleeper"]) == (6, 12, 0) and callers(rows["leaf"]) == {"sleeper": 12}
+        assert_adds_up(rows)
+
+    def test_a_call_that_is_not_sampled_is_still_a_caller(self, tree):
+        attach(tree, "root", "top", "leaf")
+        tree.control("sample probe/tree_top 4")
+        rows = call(tree, "root", 20)
+        root, top, leaf = rows["root"], rows["top"], rows["leaf"]
+        assert 0 < top["calls"] < 40 and counts(root) == (20, 460, 40 - top["calls"])
+        assert callers(leaf) == {"top": 400, "root": 20}
+        direct, = (c["events"]["instructions"] for c in leaf["callers"] if c["calls"] == 20)
+        assert length(root, "self") == length(root, "sum") - length(top, "sum") - direct
+
+    def test_callers_beyond_sixteen_are_one_entry_until_a_restart(self, tree):
+        names = [f"caller{n}" for n in range(10, 28)]
+        attach(tree, "leaf", "top", *names)
+        assert callers(call(tree, "callers", 2)["leaf"]) == {
+            None: 2, **dict.fromkeys(names[:16], 2), "(others)": 4}
+        tree.control("reset probe/*")
+        rows = call(tree, "top", 1)
+        assert callers(rows["leaf"]) == {"top": 10} and counts(rows["caller10"]) == (0, 0, 0)
+
+    def test_a_detached_caller_keeps_its_name(self, tree):
+        attach(tree, "top", "leaf")
+        call(tree, "top", 1)
+        tree.control("detach tree_top")
+        assert callers(call(tree, "top", 1)["leaf"]) == {"top": 10, None: 10}
+        attach(tree, "top")
+        assert callers(call(tree, "top", 1)["leaf"]) == {"top": 20, None: 10}
+
+
+class TestCoreTypes:
+    guest = guest_fixture(calling("arm64-biglittle"), scope="class")
+
+    def test_each_core_type_has_its_own_tree(self, tree):
+        attach(tree, "top", "leaf")
+        for mask, count in (1, 3), (8, 5):
+            tree.sh(f"taskset {mask} sh -c 'echo top {count} >{CALL}'")
+        rows = rows_of(tree)
+        top, leaf = rows["top"]["core_types"], rows["leaf"]["core_types"]
+        assert [counts(part) for part in top] == [(3, 30, 0), (5, 50, 0)]
+        assert [callers(part) for part in leaf] == [{"top": 30}, {"top": 50}]
+        for outer, inner in zip(top, leaf):
+            assert_adds_up({"top": outer, "leaf": inner})
