@@ -221,3 +221,14 @@ def test_private_copies():
             guest.run("kpmc record --copy kpmc_embedded --force -e r8,r8 -d 1").stderr
         assert json.loads(guest.get(f"{folder}/snapshot.json"))["event_names"] == \
             ["cycles", "instructions"]
+
+
+def test_attached_functions_are_recorded_as_a_tree(guest):
+    guest.sh("kpmc record -a __arm64_sys_newuname -a down_read -- "
+             "sh -c 'for i in 1 2 3; do /bin/uname; done'")
+    rows = recorded(guest)[1].values()
+    stacks = dict(line.split() for line in
+                  guest.sh("kpmc report -f folded -e instructions").splitlines())
+    assert int(stacks["__arm64_sys_newuname;down_read"]) > 0
+    assert sum(map(int, stacks.values())) == pytest.approx(
+        sum(row["events"]["instructions"]["self"] for row in rows), rel=0.01)
