@@ -16,7 +16,7 @@
 
 static_assert(RECORD_SIZE(2) <= SZ_8K);
 
-DEFINE_PER_CPU_ALIGNED(u64, kpmc_overhead[KPMC_OVERHEAD_WORDS]);
+DEFINE_PER_CPU(u64, kpmc_overhead[KPMC_OVERHEAD_WORDS]) ____cacheline_aligned;
 
 const char * const kpmc_drop_names[KPMC_NR_DROPS] = {
 	[KPMC_DROP_SWITCHED] = "switched",
