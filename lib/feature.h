@@ -10,6 +10,8 @@
 #include "debugfs/command.h"
 #include "debugfs/writers.h"
 
+struct kpmc_region;
+
 /*
  * A read-only file in debugfs. @show writes all of it, under kpmc_mutex, once
  * for each time that the file is read from its start.
@@ -30,6 +32,8 @@ struct kpmc_feature {
 	const struct kpmc_file *files;
 	/* Adds its keys to the snapshot. All features do so in one hold of kpmc_mutex. */
 	int (*snapshot)(struct kpmc_json *json);
+	/* Returns whether it has something to say of @region in the status. Under kpmc_mutex. */
+	bool (*region_warning)(const struct kpmc_region *region, struct kpmc_error *warning);
 
 	/* What its public header passes to __KPMC_LAYOUT_MARK(). */
 	unsigned int layout;

@@ -23,6 +23,7 @@ struct kpmc_attachment {
 	struct kpmc_symbol symbol;
 	struct kpmc_probe probe;
 	struct kpmc_reference *reference;
+	bool leaving;		/* the probe is going, and its region will follow */
 	struct kpmc_site site;
 	struct kpmc_calibrations calibrations;
 };
@@ -34,6 +35,8 @@ struct kpmc_attachment {
  */
 static DEFINE_MUTEX(attach_mutex);
 static LIST_HEAD(attachments);
+
+#define DISARMED "kprobes are disarmed, or kernel.ftrace_enabled is 0"
 
 /* Enough for every context of every CPU, and for many sleepers or a deep recursion. */
 static unsigned int kpmc_attach_max_calls(void)
@@ -81,6 +84,11 @@ static int kpmc_attach_add_probe(struct kpmc_attachment *a, struct kpmc_error *e
 	if (ret)
 		return kpmc_fail(error, ret, "%.128s: cannot set a kretprobe (%pe)",
 				 a->symbol.function, ERR_PTR(ret));
+
+	if (!kpmc_probe_is_armed(&a->probe)) {
+		kpmc_probe_unregister(&a->probe);
+		return kpmc_fail(error, -EBUSY, "%.128s: " DISARMED, a->symbol.function);
+	}
 	return 0;
 }
 
@@ -120,7 +128,7 @@ static int kpmc_attach_add(struct kpmc_attachment *a, struct kpmc_error *error)
 		return kpmc_fail(error, -EEXIST, "%s:%.128s is attached already",
 				 other->symbol.module, other->symbol.function);
 
-	ret = kpmc_attach_add_probe(a, error);
+	ret = kpmc_attach_check_safe(&a->symbol, error) ?: kpmc_attach_add_probe(a, error);
 	if (ret)
 		return ret;
 
@@ -143,6 +151,7 @@ static void kpmc_attach_free(struct kpmc_attachment *a)
 static void kpmc_attach_remove(struct kpmc_attachment *a)
 {
 	list_del(&a->node);
+	WRITE_ONCE(a->leaving, true);
 	kpmc_probe_unregister(&a->probe);
 	kpmc_registry_remove(&a->probe.descriptor);
 	kpmc_probe_put_reference(a->reference);
@@ -229,6 +238,27 @@ static void kpmc_attach_module_going(const struct kpmc_module *module)
 	kpmc_attach_remove_all(module->name ?: KPMC_VMLINUX);
 }
 
+static bool kpmc_attach_warning(const struct kpmc_region *region, struct kpmc_error *warning)
+{
+	const struct kpmc_site *site = region->options.site;
+	const struct kpmc_attachment *a;
+
+	if (!IS_ENABLED(CONFIG_KRETPROBES) || !site || site->run_empty != kpmc_attach_run_empty)
+		return false;
+
+	a = container_of(site, struct kpmc_attachment, site);
+	if (READ_ONCE(a->leaving))
+		return false;
+	if (!kpmc_probe_is_armed(&a->probe))
+		kpmc_fail(warning, 0, "sees no calls: " DISARMED);
+	else if (a->symbol.copy[0])
+		kpmc_fail(warning, 0, "does not see calls of the compiler's copies, such as %.96s",
+			  a->symbol.copy);
+	else
+		return false;
+	return true;
+}
+
 static void kpmc_attach_exit(void)
 {
 	kpmc_attach_remove_all(NULL);
@@ -244,5 +274,6 @@ const struct kpmc_feature kpmc_attach_feature = {
 	.name = "attach",
 	.exit = kpmc_attach_exit,
 	.commands = kpmc_attach_commands,
+	.region_warning = kpmc_attach_warning,
 	.module_going = kpmc_attach_module_going,
 };

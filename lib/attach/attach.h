@@ -23,6 +23,8 @@
 struct kpmc_symbol {
 	char module[MODULE_NAME_LEN];	/* empty: any */
 	char function[KPMC_FUNCTION_SIZE];
+	char entry[KPMC_FUNCTION_SIZE];	/* the name in kallsyms; differs for a system call */
+	char copy[KPMC_FUNCTION_SIZE];	/* one that the compiler made of it, or empty */
 };
 
 /* Fill in @symbol from @spec, which is [MODULE:]FUNCTION. */
@@ -33,6 +35,11 @@ int kpmc_attach_resolve(struct kpmc_symbol *symbol, struct kpmc_error *error);
 
 /* A kprobe's symbol_name for a resolved @symbol, to kfree(). Returns NULL without memory. */
 char *kpmc_attach_kprobe_name(const struct kpmc_symbol *symbol);
+
+/* unsafe.c */
+
+/* Fails if a probe on the resolved @symbol would do harm, or could never measure a call. */
+int kpmc_attach_check_safe(const struct kpmc_symbol *symbol, struct kpmc_error *error);
 
 /* probe.c */
 
@@ -51,6 +58,9 @@ struct kpmc_probe {
  */
 int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls);
 void kpmc_probe_unregister(struct kpmc_probe *probe);
+
+/* False while kprobes are disarmed, or while ftrace is off and the probe relies on it. */
+bool kpmc_probe_is_armed(const struct kpmc_probe *probe);
 
 /* Count as dropped the hits that the kernel has missed since the last call. Needs kpmc_mutex. */
 void kpmc_probe_collect_missed(struct kpmc_probe *probe);

@@ -160,6 +160,22 @@ void kpmc_probe_unregister(struct kpmc_probe *probe)
 		msleep(OPTIMIZER_POLL_MS);
 }
 
+/* The kernel exports neither switch, so look at the code itself. */
+bool kpmc_probe_is_armed(const struct kpmc_probe *probe)
+{
+	const struct kprobe *kprobe = &probe->kretprobe.kp;
+	kprobe_opcode_t now;
+
+	if (copy_from_kernel_nofault(&now, kprobe->addr, sizeof(now)))
+		return false;
+#ifdef CONFIG_X86_64
+	/* ftrace's hook is a call, and passes through a breakpoint while it is changed. */
+	if (kprobe->flags & KPROBE_FLAG_FTRACE)
+		return now == CALL_INSN_OPCODE || now == INT3_INSN_OPCODE;
+#endif
+	return memcmp(&now, &kprobe->opcode, sizeof(now));
+}
+
 void kpmc_probe_collect_missed(struct kpmc_probe *probe)
 {
 	/* Hits that found no free instance, and hits from within another kprobe's handler. */

@@ -22,10 +22,15 @@
 #define TYPE_COLUMN	(2 * sizeof(void *) + 1)
 #define NAME_COLUMN	(TYPE_COLUMN + 2)
 
+/* The entry point of the system call sys_NAME has this before its name. */
+#define SYSCALL_PREFIX	(IS_ENABLED(CONFIG_ARM64) ? "__arm64_" : \
+			 IS_ENABLED(CONFIG_X86_64) ? "__x64_" : "")
+
 /* What /proc/kallsyms has said about one name so far. */
 struct search {
 	const struct kpmc_symbol *wanted;
-	size_t length;			/* of its function's name */
+	const char *name;		/* of its function, in the kernel */
+	size_t length;			/* of that name */
 	unsigned int nr_found;
 	char found_in[2][MODULE_NAME_LEN];
 	bool own;			/* kpmc has such a function */
@@ -100,7 +105,7 @@ static char *kpmc_attach_scan_lines(struct search *s, char *line, char *end)
 	for (; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
 		*newline = '\0';
 		if (newline - line < NAME_COLUMN ||
-		    strncmp(line + NAME_COLUMN, s->wanted->function, s->length))
+		    strncmp(line + NAME_COLUMN, s->name, s->length))
 			continue;
 
 		rest = line + NAME_COLUMN;
@@ -182,6 +187,23 @@ static int kpmc_attach_check_found(const struct search *s, struct kpmc_error *er
 			 name, module[0] ? module : "the kernel or a module");
 }
 
+/* Look for the name as it is given and, failing that, as that of a system call. */
+static int kpmc_attach_search(struct search *s, struct kpmc_symbol *symbol)
+{
+	int ret;
+
+	strscpy(symbol->entry, symbol->function, sizeof(symbol->entry));
+	s->name = symbol->entry;
+	s->length = strlen(s->name);
+	ret = kpmc_attach_scan_kallsyms(s);
+	if (ret || s->nr_found || !str_has_prefix(symbol->function, "sys_"))
+		return ret;
+
+	s->length = scnprintf(symbol->entry, sizeof(symbol->entry), "%s%s", SYSCALL_PREFIX,
+			      symbol->function);
+	return kpmc_attach_scan_kallsyms(s);
+}
+
 int kpmc_attach_resolve(struct kpmc_symbol *symbol, struct kpmc_error *error)
 {
 	struct search *s;
@@ -197,16 +219,17 @@ int kpmc_attach_resolve(struct kpmc_symbol *symbol, struct kpmc_error *error)
 		return kpmc_fail(error, -ENOMEM, "%.128s: no memory to look it up (-ENOMEM)",
 				 symbol->function);
 	s->wanted = symbol;
-	s->length = strlen(symbol->function);
 
-	ret = kpmc_attach_scan_kallsyms(s);
+	ret = kpmc_attach_search(s, symbol);
 	if (ret)
 		kpmc_fail(error, ret, "%.128s: cannot read " KALLSYMS " (%pe)", symbol->function,
 			  ERR_PTR(ret));
 	else
 		ret = kpmc_attach_check_found(s, error);
-	if (!ret)
+	if (!ret) {
 		strscpy(symbol->module, s->found_in[0], sizeof(symbol->module));
+		strscpy(symbol->copy, s->clone, sizeof(symbol->copy));
+	}
 	kfree(s);
 	return ret;
 }
@@ -214,6 +237,6 @@ int kpmc_attach_resolve(struct kpmc_symbol *symbol, struct kpmc_error *error)
 char *kpmc_attach_kprobe_name(const struct kpmc_symbol *symbol)
 {
 	if (!strcmp(symbol->module, KPMC_VMLINUX))
-		return kstrdup(symbol->function, GFP_KERNEL);
-	return kasprintf(GFP_KERNEL, "%s:%s", symbol->module, symbol->function);
+		return kstrdup(symbol->entry, GFP_KERNEL);
+	return kasprintf(GFP_KERNEL, "%s:%s", symbol->module, symbol->entry);
 }

@@ -104,10 +104,16 @@ static void kpmc_warn_of_kernel(struct sink *sink)
 
 static void kpmc_warn_of_regions(struct sink *sink)
 {
+	const struct kpmc_feature * const *feature;
 	const struct kpmc_region *region;
 	unsigned int refused = 0, partial = 0;
+	struct kpmc_error warning;
 
 	kpmc_for_each_region(region) {
+		kpmc_for_each_feature(feature)
+			if ((*feature)->region_warning &&
+			    (*feature)->region_warning(region, &warning))
+				kpmc_warn(sink, "%s: %s", region->name, warning.text);
 		if (region->trouble)
 			kpmc_warn(sink, "%s: %s", region->name, region->trouble);
 		if (region->refusal && refused++ < MAX_NAMED)

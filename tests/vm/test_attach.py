@@ -4,6 +4,7 @@
 import pytest
 
 from harness import boot, guest_fixture, machine
+from subject import warnings
 
 PARAMETER = "/sys/module/kpmc/parameters/control"
 
@@ -97,6 +98,36 @@ class TestLength(Unloading):
         probed.control("detach probed_nop", "attach probed_nop")
         assert abs(self.length(probed, "nop") - 100) <= 10
         probed.sh("echo 1 >/proc/sys/debug/kprobes-optimization")
+
+    def test_what_cannot_be_measured_is_refused(self, guest):
+        arm64 = guest.machine.target.startswith("arm64")
+        assert "switches tasks" in guest.refused("attach __switch_to")
+        assert "never returns" in guest.refused("attach sys_exit_group")
+        reader = "armpmu_read" if arm64 else "x86_perf_event_update"
+        assert "reads counters" in guest.refused(f"attach {reader}")
+
+    def test_a_system_call_has_its_plain_name(self, guest):
+        guest.control("attach sys_newuname")
+        guest.sh("uname; uname")
+        row = guest.region("probe/sys_newuname")
+        guest.control("detach sys_newuname")
+        assert row["calls"] + sum(drops(row).values()) >= 2
+
+    def test_disarmed_probes_are_reported(self, probed):
+        switches = ["/sys/kernel/debug/kprobes/enabled"]
+        if probed.machine.target == "x86-nopmu":
+            switches.append("/proc/sys/kernel/ftrace_enabled")
+        probed.control("attach probed_compiled")
+        for switch in switches:
+            probed.sh(f"echo 0 >{switch}")
+            warned, cause = warnings(probed), probed.refused("attach probed_sleeping")
+            probed.sh(f"echo 1 >{switch}")
+            assert "probe/probed_compiled: sees no calls" in warned and "disarmed" in cause
+            assert "sees no calls" not in warnings(probed)
+
+    def test_a_copy_of_the_function_is_named(self, probed):
+        probed.control("attach probed_split")
+        assert "copies, such as probed_split.part.0" in warnings(probed)
 
 
 class TestAccounting(Unloading):

@@ -56,6 +56,17 @@ static noinline __used void probed_cloned(int unused)
 {
 }
 
+/* A function that exists beside a copy of itself. */
+static void probed_split_part(void) asm("probed_split.part.0");
+
+static noinline __used void probed_split_part(void)
+{
+}
+
+static noinline __used void probed_split(void)
+{
+}
+
 static __always_inline void probed_inlined(void)
 {
 	barrier();

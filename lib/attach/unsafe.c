@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Functions that the kernel lets a kretprobe onto, but that kpmc must not measure.
+ * Nothing at run time tells what a function does, so each kind is a list of globs.
+ */
+#include <linux/fs.h>
+#include <linux/glob.h>
+
+#include "attach/attach.h"
+
+/* The kernel keeps a hooked return with the task, and finds it by the stack's frame. */
+static const char * const switching[] = {
+	"__switch_to", "__switch_to_asm", "cpu_switch_to", "ret_from_fork*", "call_on_irq_stack",
+	"call_on_stack", "__cpu_suspend_enter", "cpu_resume", "_cpu_resume", "cpu_do_resume",
+	"swsusp_arch_suspend", "swsusp_arch_resume", "do_suspend_lowlevel", "restore_registers",
+	"__efi_rt_asm_wrapper", NULL
+};
+
+/* A probe here would run between the readings of other spans, and in kpmc's retry loops. */
+static const char * const reading[] = {
+	/* The PMUs' drivers */
+	"armpmu_read", "armpmu_event_update", "armv8pmu_read_*", "armv8pmu_event_is_*",
+	"armv8pmu_event_needs_bias", "armv8pmu_unbias_long_counter", "read_pmevcntrn",
+	"m1_pmu_read_*", "x86_pmu_read", "x86_perf_event_update", "intel_pmu_read_event",
+	"intel_pmu_update", "*_update_topdown_event", "native_read_pmc", "xen_read_pmc",
+	"power_pmu_read",
+	/* The clocks */
+	"ktime_get_mono_fast_ns", "arch_counter_read*", "arch_counter_get_cnt*",
+	"*_read_cnt[pv]ct_el0", "read_tsc", "read_hpet", "acpi_pm_read*", "jiffies_read",
+	"kvm_clock_get_cycles", "kvm_clock_read", "pvclock_clocksource_read*", "read_hv_clock_*",
+	"xen_clocksource_get_cycles", "xen_clocksource_read", "clocksource_mmio_read*",
+	"timebase_read", NULL
+};
+
+static const char * const endless[] = {
+	"do_exit", "do_group_exit", "do_task_dead", "make_task_dead", "rewind_stack_and_make_dead",
+	"kthread_exit", "kthread_complete_and_exit", "__module_put_and_kthread_exit",
+	"__*_sys_exit", "__*_sys_exit_group", "panic", "vpanic", "cpu_startup_entry",
+	"start_secondary", "secondary_start_kernel", "arch_cpu_idle_dead", "*_play_dead",
+	"cpu_die", "cpu_park_loop", "stop_this_cpu", "usercopy_abort", NULL
+};
+
+static const struct {
+	const char * const *globs;
+	const char *cause;
+} kinds[] = {
+	{ switching, "switches tasks or stacks, which a kretprobe cannot follow" },
+	{ reading, "reads counters or the clock for kpmc; a probe would spoil other regions" },
+	{ endless, "never returns, so no call of it would be recorded" },
+};
+
+/* Setting and removing a probe while ftrace is off can make ftrace shut down until a reboot. */
+static bool kpmc_attach_ftrace_is_off(void)
+{
+	struct file *file = filp_open("/proc/sys/kernel/ftrace_enabled", O_RDONLY | O_NONBLOCK, 0);
+	loff_t position = 0;
+	char digit = '1';
+
+	if (IS_ERR(file))
+		return false;
+	kernel_read(file, &digit, 1, &position);
+	filp_close(file, NULL);
+	return digit == '0';
+}
+
+int kpmc_attach_check_safe(const struct kpmc_symbol *symbol, struct kpmc_error *error)
+{
+	const char *name = symbol->function;
+	char original[KPMC_FUNCTION_SIZE];
+	const char * const *glob;
+	unsigned int i;
+
+	if (IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) && kpmc_attach_ftrace_is_off())
+		return kpmc_fail(error, -EBUSY, "%.128s: probes are disarmed while %s", name,
+				 "kernel.ftrace_enabled is 0");
+
+	/* None of these can be in a module, so a driver's namesake is harmless. */
+	if (strcmp(symbol->module, KPMC_VMLINUX))
+		return 0;
+
+	/* A compiler's copy, such as NAME.isra.0, does what NAME does. */
+	strscpy(original, symbol->entry, sizeof(original));
+	strreplace(original, '.', '\0');
+
+	for (i = 0; i < ARRAY_SIZE(kinds); i++)
+		for (glob = kinds[i].globs; *glob; glob++)
+			if (glob_match(*glob, original))
+				return kpmc_fail(error, -EINVAL, "%.128s %s", name, kinds[i].cause);
+	return 0;
+}
