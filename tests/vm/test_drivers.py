@@ -173,7 +173,9 @@ def test_an_instance_is_chosen_at_the_end(guest, setting):
         run(guest, "judge", index)
     assert calls(guest, "verdict") == {"verdict": 10, "verdict:all": 30, "verdict:0": 0,
                                        "verdict:1": 10, "verdict:2": 0, "verdict:3": 10}
-    assert_least(rows(guest)["verdict:3"], CALLS, 100)
+    # As in the KUnit suite: on x86 the perf method has a branch that calibration does not take.
+    branch = 2 if setting == "read perf" and guest.machine.target.startswith("x86") else 0
+    assert_least(rows(guest)["verdict:3"], CALLS, 100 + branch)
 
 
 def test_an_outer_span_leaves_out_the_cost_of_a_choice_and_of_bytes(guest):

@@ -181,7 +181,7 @@ class TestManyTimes:
             grep -E 'memory:|dropped:' {DEBUGFS}/status
             printf 'disable *\\nreset *\\n' >{CONTROL}""", lasting=True)
         assert {(error, text.split()[1]) for error, text in attempts} == \
-            {(errno.ENOMEM, "0"), (0, "64")}
+            {(errno.ENOMEM, "0"), (0, "32")}
         assert any("cycles on CPU 1: cannot create its counter" in text for _, text in attempts)
 
     @pytest.mark.parametrize("file", ["regions", "snapshot.json", "histograms/subject/busy"])

@@ -197,7 +197,9 @@ void kpmc_region_add_stage(struct kpmc_region *region, struct __kpmc_region *sta
 
 	row = find_or_add_stage(region, stage);
 	if (IS_ERR(row)) {
-		region->trouble = "no room for one of its stages, whose spans are dropped";
+		region->trouble = row == ERR_PTR(-ENOSPC) ?
+				  "it has too many stages; spans with the rest are dropped" :
+				  "no memory for one of its stages; spans with it are dropped";
 		return;
 	}
 	stage->link.parent = stage->parent;
