@@ -43,7 +43,11 @@ def test_overflows_sample_the_interrupted_code(guest):
 
 @pytest.fixture(scope="module")
 def trials(guest):
+    """A second CPU is taken offline: the trials are for the first, and count every instruction."""
+    switch = "for cpu in $(ls -d /sys/devices/system/cpu/cpu[1-9]); do echo {} >$cpu/online; done"
+    guest.sh(switch.format(0))
     log = guest.run("insmod vm_model.ko && rmmod vm_model").log
+    guest.sh(switch.format(1))
     return {name: {key: int(value) for key, value in re.findall(r"(\w+)=(-?\d+)", values)}
             for name, values in re.findall(r"vm_model ([\w-]+): (.*)", log)}
 

@@ -57,9 +57,9 @@ static noinline __used void probed_cloned(int unused)
 }
 
 /* A function that exists beside a copy of itself. */
-static void probed_split_part(void) asm("probed_split.part.0");
+static void probed_split_part(int unused) asm("probed_split.part.0");
 
-static noinline __used void probed_split_part(void)
+static noinline __used void probed_split_part(int unused)
 {
 }
 
