@@ -3,6 +3,7 @@
  * The region macros. Exact figures are minima: an interrupt, or under emulation
  * another CPU's turn, only ever adds to a span.
  */
+#include <linux/cpu.h>
 #include <linux/delay.h>
 #include <linux/module.h>
 
@@ -413,11 +414,31 @@ static u64 least_around(struct kunit *test, void (*inner)(void))
 }
 
 /* Like any call site, that of an inner span may differ from the calibrated one by two. */
+/*
+ * Emulated CPUs count each other's instructions. With KASAN, calibration's batches are
+ * so long that most of them include another CPU's turn. So calibrate again without.
+ */
+static void calibrate_alone(struct kunit *test)
+{
+	const struct setup *setup = test->param_value;
+	unsigned int cpu, nr = num_online_cpus();
+
+	if (!IS_ENABLED(CONFIG_KASAN) || nr == 1)
+		return;
+
+	for (cpu = 1; cpu < nr; cpu++)
+		KUNIT_EXPECT_EQ(test, remove_cpu(cpu), 0);
+	KUNIT_EXPECT_EQ(test, kpmc_control("events time") ?: kpmc_control(setup->events), 0);
+	for (cpu = 1; cpu < nr; cpu++)
+		KUNIT_EXPECT_EQ(test, add_cpu(cpu), 0);
+}
+
 static void inner_spans_cost_their_outer_one_nothing(struct kunit *test)
 {
 	static void (* const inners[])(void) = { inner_pair, inner_laps, inner_cancelled };
 	unsigned int i;
 
+	calibrate_alone(test);
 	for (i = 0; i < ARRAY_SIZE(inners); i++) {
 		u64 disabled;
 

@@ -61,7 +61,8 @@ static int module_changed(struct notifier_block *notifier, unsigned long state, 
 	return NOTIFY_OK;
 }
 
-static struct notifier_block before = { .notifier_call = module_changed };
+/* The first has kpmc's priority, so it runs before kpmc's if this module is loaded first. */
+static struct notifier_block before = { .notifier_call = module_changed, .priority = 1 };
 static struct notifier_block after = { .notifier_call = module_changed, .priority = -1 };
 
 static int __init saboteur_init(void)
