@@ -202,6 +202,7 @@ class TestManyTimes:
 
     def test_failures_of_kpmc_never_fail_a_driver(self, guest):
         guest.sh("rmmod kpmc; insmod saboteur.ko; insmod kpmc.ko")
+        guest.put("/sys/module/saboteur/parameters/surround", "1")
         attempts = fail_each(guest, "load twins.ko",
                              f"grep warning {DEBUGFS}/status; rmmod twins", lasting=True)
         assert int(guest.read(PERCPU_FAILURES))

@@ -168,6 +168,7 @@ static const struct job {
 	const char *name;
 	void (*run)(int number);
 	unsigned int times;
+	bool sleeps;
 } jobs[] = {
 	{ "both_files", both_files, CALLS },
 	{ "transmit", transmit, CALLS },
@@ -175,13 +176,13 @@ static const struct job {
 	{ "poll", poll_queue, CALLS },
 	{ "judge", judge, CALLS },
 	{ "around", around, CALLS },
-	{ "add", add, 1 },
-	{ "add_many", add_many, 1 },
-	{ "remove", remove, 1 },
-	{ "replace_in_span", replace_in_span, 1 },
+	{ "add", add, 1, true },
+	{ "add_many", add_many, 1, true },
+	{ "remove", remove, 1, true },
+	{ "replace_in_span", replace_in_span, 1, true },
 	{ "submit", submit, 1 },
 	{ "complete", complete_request, 1 },
-	{ "request", sleep_in_request, CALLS },
+	{ "request", sleep_in_request, CALLS, true },
 	{ "misuse", misuse, 1 },
 };
 
@@ -199,8 +200,13 @@ static int run_set(const char *text, const struct kernel_param *param)
 	for (job = jobs; job < jobs + ARRAY_SIZE(jobs); job++) {
 		if (strcmp(word, job->name))
 			continue;
+		/* A span that is preempted would be dropped. */
+		if (!job->sleeps)
+			preempt_disable();
 		for (i = 0; i < job->times; i++)
 			job->run(number);
+		if (!job->sleeps)
+			preempt_enable();
 		return 0;
 	}
 	return -EINVAL;

@@ -54,16 +54,33 @@ static struct kretprobe percpu_probe = {
 
 static struct kretprobe *probes[] = { &init_probe, &percpu_probe };
 
-static int module_changed(struct notifier_block *notifier, unsigned long state, void *module)
+static int arm_for_module(struct notifier_block *notifier, unsigned long state, void *module)
 {
 	if (state == MODULE_STATE_COMING)
-		notifier->priority < 0 ? disarm(NULL, NULL) : arm(NULL, NULL);
+		arm(NULL, NULL);
 	return NOTIFY_OK;
 }
 
-/* The first has kpmc's priority, so it runs before kpmc's if this module is loaded first. */
-static struct notifier_block before = { .notifier_call = module_changed, .priority = 1 };
-static struct notifier_block after = { .notifier_call = module_changed, .priority = -1 };
+static int disarm_for_module(struct notifier_block *notifier, unsigned long state, void *module)
+{
+	if (state == MODULE_STATE_COMING)
+		disarm(NULL, NULL);
+	return NOTIFY_OK;
+}
+
+/* These have the priority of kpmc's notifier. Equals run in the order of their registration. */
+static struct notifier_block before = { .notifier_call = arm_for_module, .priority = 1 };
+static struct notifier_block after = { .notifier_call = disarm_for_module, .priority = 1 };
+
+static int surround_set(const char *text, const struct kernel_param *param)
+{
+	unregister_module_notifier(&after);
+	return register_module_notifier(&after);
+}
+
+static const struct kernel_param_ops surround_ops = { .set = surround_set };
+module_param_cb(surround, &surround_ops, NULL, 0200);
+MODULE_PARM_DESC(surround, "Write once kpmc has been loaded, to fail allocations in its notifier");
 
 static int __init saboteur_init(void)
 {
