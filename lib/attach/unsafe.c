@@ -3,10 +3,10 @@
  * Functions that the kernel lets a kretprobe onto, but that kpmc must not measure.
  * Nothing at run time tells what a function does, so each kind is a list of globs.
  */
-#include <linux/fs.h>
 #include <linux/glob.h>
 
 #include "attach/attach.h"
+#include "debugfs/debugfs.h"
 
 /* The kernel keeps a hooked return with the task, and finds it by the stack's frame. */
 static const char * const switching[] = {
@@ -52,14 +52,9 @@ static const struct {
 /* Setting and removing a probe while ftrace is off can make ftrace shut down until a reboot. */
 static bool kpmc_attach_ftrace_is_off(void)
 {
-	struct file *file = filp_open("/proc/sys/kernel/ftrace_enabled", O_RDONLY | O_NONBLOCK, 0);
-	loff_t position = 0;
 	char digit = '1';
 
-	if (IS_ERR(file))
-		return false;
-	kernel_read(file, &digit, 1, &position);
-	filp_close(file, NULL);
+	kpmc_read_file("/proc/sys/kernel/ftrace_enabled", &digit, 1);
 	return digit == '0';
 }
 

@@ -28,21 +28,26 @@
 /* Within a format keys may be added, but none may go or change its meaning. */
 #define SNAPSHOT_FORMAT 1
 
+void kpmc_read_file(const char *path, char *buffer, size_t size)
+{
+	struct file *file = filp_open(path, O_RDONLY | O_NONBLOCK, 0);
+	loff_t position = 0;
+
+	if (IS_ERR(file))
+		return;
+	kernel_read(file, buffer, size, &position);
+	filp_close(file, NULL);
+}
+
 static char boot_id[UUID_STRING_LEN + 1];	/* set once, under kpmc_mutex */
 
 /* The kernel does not export its boot ID. If /proc does not have it, a random one serves. */
 static void kpmc_find_boot_id(void)
 {
 	char id[sizeof(boot_id)] = "";
-	loff_t position = 0;
-	struct file *file;
 	uuid_t random;
 
-	file = filp_open("/proc/sys/kernel/random/boot_id", O_RDONLY, 0);
-	if (!IS_ERR(file)) {
-		kernel_read(file, id, UUID_STRING_LEN, &position);
-		filp_close(file, NULL);
-	}
+	kpmc_read_file("/proc/sys/kernel/random/boot_id", id, UUID_STRING_LEN);
 	if (!uuid_is_valid(id)) {
 		uuid_gen(&random);
 		snprintf(id, sizeof(id), "%pU", &random);

@@ -22,6 +22,12 @@ int kpmc_control(const char *line);
 int kpmc_control_init(void);
 void kpmc_control_exit(void);
 
+/*
+ * Read the start of a file of /proc or /sys, for a value that the kernel does not
+ * export. If the file cannot be read, @buffer stays as it is.
+ */
+void kpmc_read_file(const char *path, char *buffer, size_t size);
+
 /* The text of @row's file. Needs kpmc_mutex. */
 int kpmc_histograms_show(struct kpmc_text *text, const struct kpmc_row *row);
 

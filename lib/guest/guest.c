@@ -7,7 +7,6 @@
  * in the guest, and one that counts only in the host. perf copies their events
  * to the threads that start later, and includes the copies in a reading.
  */
-#include <linux/fs.h>
 #include <linux/pid.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
@@ -16,6 +15,7 @@
 #include "core/counters/counters.h"
 #include "core/regions/region.h"
 #include "counter/counter.h"
+#include "debugfs/debugfs.h"
 #include "guest/guest.h"
 
 #define MAX_TRIES 8
@@ -172,16 +172,10 @@ static struct pid *kpmc_guest_find_process(pid_t pid)
 
 static bool kpmc_guest_parameter_is_on(const char *path)
 {
-	struct file *file = filp_open(path, O_RDONLY, 0);
-	loff_t position = 0;
-	char value;
-	bool on;
+	char value = 'N';
 
-	if (IS_ERR(file))
-		return false;
-	on = kernel_read(file, &value, 1, &position) == 1 && value == 'Y';
-	filp_close(file, NULL);
-	return on;
+	kpmc_read_file(path, &value, 1);
+	return value == 'Y';
 }
 
 /*
