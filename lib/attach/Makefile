@@ -4,7 +4,6 @@ kpmc-empty-$(CONFIG_X86_64) := empty_x86.o
 
 kpmc-y += attach/attach.o
 kpmc-$(CONFIG_KRETPROBES) += $(addprefix attach/,probe.o reference.o symbol.o $(kpmc-empty-y))
-kpmc-$(CONFIG_KRETPROBES) += attach/tree.o
-kpmc-$(CONFIG_KRETPROBES) += attach/unsafe.o
+kpmc-$(CONFIG_KRETPROBES) += $(addprefix attach/,register.o tree.o unsafe.o)
 
 kpmc-untraced += attach/probe.o attach/tree.o

@@ -52,6 +52,13 @@ struct kpmc_probe {
 	struct kpmc_tree tree;
 };
 
+void kpmc_probe_set_handlers(struct kretprobe *kretprobe);
+
+/* Count as dropped the hits that the kernel has missed since the last call. Needs kpmc_mutex. */
+void kpmc_probe_collect_missed(struct kpmc_probe *probe);
+
+/* register.c */
+
 /*
  * @probe must be zeroed, except for its kprobe's address or symbol. @max_calls can be
  * in progress at once. Both functions sleep, and take the CPU hotplug lock.
@@ -61,9 +68,6 @@ void kpmc_probe_unregister(struct kpmc_probe *probe);
 
 /* False while kprobes are disarmed, or while ftrace is off and the probe relies on it. */
 bool kpmc_probe_is_armed(const struct kpmc_probe *probe);
-
-/* Count as dropped the hits that the kernel has missed since the last call. Needs kpmc_mutex. */
-void kpmc_probe_collect_missed(struct kpmc_probe *probe);
 
 /* reference.c */
 

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Setting and removing probes.
+ *
+ * On x86, the kernel's optimizer replaces a probe's breakpoint with a jump some time
+ * after it is registered, and can be told to undo that. The two differ in cost, so
+ * registering waits for the optimizer.
+ */
+#include <linux/delay.h>
+#include <linux/uaccess.h>
+
+#include "attach/attach.h"
+
+/* The optimizer can be slow: it waits for a grace period of RCU Tasks first. */
+#define OPTIMIZER_TIMEOUT	(3 * HZ)
+#define OPTIMIZER_POLL_MS	10
+
+#ifdef CONFIG_X86_64
+
+#include <asm/text-patching.h>
+
+/* Wait until the optimizer is done with a new @kprobe, and return its kpmc_probe_opcode(). */
+static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe)
+{
+	unsigned long deadline = jiffies + OPTIMIZER_TIMEOUT;
+	u8 opcode = 0;
+
+	if (kprobe->flags & KPROBE_FLAG_FTRACE)
+		return 0;
+
+	/*
+	 * The kernel puts a probe that it can optimize on the list of an aggregate
+	 * probe. The read may fault, because nothing here holds the probed module.
+	 */
+	while (!get_kernel_nofault(opcode, (const u8 *)kprobe->addr) &&
+	       opcode == INT3_INSN_OPCODE && !list_empty(&kprobe->list) &&
+	       time_before(jiffies, deadline))
+		msleep(OPTIMIZER_POLL_MS);
+	return opcode;
+}
+
+#else
+
+static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe)
+{
+	return 0;
+}
+
+#endif
+
+int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls)
+{
+	struct kretprobe *kretprobe = &probe->kretprobe;
+	int ret;
+
+	kpmc_probe_set_handlers(kretprobe);
+	kretprobe->maxactive = max_calls;
+
+	ret = register_kretprobe(kretprobe);
+	if (!ret)
+		probe->opcode = kpmc_probe_final_opcode(&kretprobe->kp);
+	return ret;
+}
+
+/*
+ * No handler runs after this, not even for a call that has yet to return.
+ *
+ * A probe that was made a jump is taken out later, by the optimizer. If its
+ * module goes before that, the kernel keeps a dead entry and warns at the next
+ * probe on that address. So wait until the code has been restored.
+ */
+void kpmc_probe_unregister(struct kpmc_probe *probe)
+{
+	struct kprobe *kprobe = &probe->kretprobe.kp;
+	unsigned long deadline = jiffies + OPTIMIZER_TIMEOUT;
+	const u32 *code = (const u32 *)kprobe->addr;
+	bool may_be_jump;
+	u32 armed = 0, now;
+
+	may_be_jump = IS_ENABLED(CONFIG_OPTPROBES) && !kprobe_gone(kprobe) &&
+		      !kprobe_ftrace(kprobe) && !list_empty(&kprobe->list) &&
+		      !get_kernel_nofault(armed, code);
+	unregister_kretprobe(&probe->kretprobe);
+
+	while (may_be_jump && !get_kernel_nofault(now, code) && now == armed &&
+	       time_before(jiffies, deadline))
+		msleep(OPTIMIZER_POLL_MS);
+}
+
+/* The kernel exports neither switch, so look at the code itself. */
+bool kpmc_probe_is_armed(const struct kpmc_probe *probe)
+{
+	const struct kprobe *kprobe = &probe->kretprobe.kp;
+	kprobe_opcode_t now;
+
+	if (copy_from_kernel_nofault(&now, kprobe->addr, sizeof(now)))
+		return false;
+#ifdef CONFIG_X86_64
+	/* ftrace's hook is a call, and passes through a breakpoint while it is changed. */
+	if (kprobe->flags & KPROBE_FLAG_FTRACE)
+		return now == CALL_INSN_OPCODE || now == INT3_INSN_OPCODE;
+#endif
+	return memcmp(&now, &kprobe->opcode, sizeof(now));
+}
