@@ -13,7 +13,6 @@
 #include <linux/slab.h>
 
 #include "attach/attach.h"
-#include "core/regions/calibrate.h"
 #include "core/regions/registry.h"
 #include "feature.h"
 
@@ -25,7 +24,6 @@ struct kpmc_attachment {
 	struct kpmc_reference *reference;
 	bool leaving;		/* the probe is going, and its region will follow */
 	struct kpmc_site site;
-	struct kpmc_calibrations calibrations;
 };
 
 /*
@@ -110,7 +108,7 @@ static int kpmc_attach_add_region(struct kpmc_attachment *a, struct kpmc_error *
 	a->site.run_empty = kpmc_attach_run_empty;
 	a->site.collect = kpmc_attach_collect;
 	kpmc_tree_set_hooks(&a->site);
-	a->site.calibrations = &a->calibrations;
+	a->site.calibrations = kpmc_reference_calibrations(a->reference);
 	a->probe.descriptor.module = "probe";
 	a->probe.descriptor.name = a->symbol.function;
 	ret = kpmc_registry_add(&a->probe.descriptor, &a->site, error);

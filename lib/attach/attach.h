@@ -77,6 +77,9 @@ struct kpmc_reference;
 struct kpmc_reference *kpmc_probe_get_reference(const struct kpmc_probe *probe);
 void kpmc_probe_put_reference(struct kpmc_reference *reference);
 
+/* All probes of one type share these. */
+struct kpmc_calibrations *kpmc_reference_calibrations(struct kpmc_reference *reference);
+
 /*
  * Call the empty function, which makes one span on @slot. With a NULL @slot, call
  * one that has no probe. Needs kpmc_mutex.

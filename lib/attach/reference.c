@@ -15,6 +15,7 @@
 #include <linux/slab.h>
 
 #include "attach/attach.h"
+#include "core/regions/calibrate.h"
 
 struct kpmc_probe_type {
 	void (*empty)(void);	/* a function that gets a probe of this type */
@@ -26,6 +27,7 @@ struct kpmc_reference {
 	const struct kpmc_probe_type *type;
 	unsigned int users;
 	struct kpmc_probe probe;
+	struct kpmc_calibrations calibrations;
 };
 
 static LIST_HEAD(references);
@@ -175,6 +177,11 @@ void kpmc_probe_put_reference(struct kpmc_reference *reference)
 	kpmc_probe_unregister(&reference->probe);
 	kpmc_tree_destroy(&reference->probe.tree);
 	kfree(reference);
+}
+
+struct kpmc_calibrations *kpmc_reference_calibrations(struct kpmc_reference *reference)
+{
+	return &reference->calibrations;
 }
 
 void kpmc_probe_call_reference(struct kpmc_reference *reference, struct __kpmc_slot __percpu *slot)
