@@ -2,8 +2,10 @@
 kpmc-empty-$(CONFIG_ARM64) := empty_arm64.o
 kpmc-empty-$(CONFIG_X86_64) := empty_x86.o
 
-kpmc-y += attach/attach.o
-kpmc-$(CONFIG_KRETPROBES) += $(addprefix attach/,probe.o reference.o symbol.o $(kpmc-empty-y))
-kpmc-$(CONFIG_KRETPROBES) += $(addprefix attach/,register.o tree.o unsafe.o)
+kpmc-attach := attach.o dry_run.o kallsyms.o pattern.o probe.o reference.o register.o \
+	       rows.o symbol.o tree.o unsafe.o $(kpmc-empty-y)
 
-kpmc-untraced += attach/probe.o attach/tree.o
+kpmc-y += attach/commands.o
+kpmc-$(CONFIG_KRETPROBES) += $(addprefix attach/,$(kpmc-attach))
+
+kpmc-untraced += attach/dry_run.o attach/probe.o attach/tree.o

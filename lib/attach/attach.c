@@ -1,40 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The commands "attach" and "detach", which measure a function without a rebuild.
- *
- * To attach, symbol.c checks that the name means exactly one function, probe.c
- * puts a kretprobe on it, and reference.c provides a probe on an empty function
- * to calibrate with. This file then registers the region probe/FUNCTION. From
- * there on the core treats it like any other region.
- *
- * Without CONFIG_KRETPROBES only this file is built, and it refuses both commands.
+ * Attaching and detaching a batch of functions. The whole batch takes each step
+ * together, so that it waits for the kernel once, and not once for each function.
  */
-#include <linux/security.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "attach/attach.h"
-#include "core/regions/registry.h"
-#include "feature.h"
+#include "attach/attachment.h"
+#include "core/counters/counters.h"
 
-/* One attached function. */
-struct kpmc_attachment {
-	struct list_head node;
-	struct kpmc_symbol symbol;
-	struct kpmc_probe probe;
-	struct kpmc_reference *reference;
-	bool leaving;		/* the probe is going, and its region will follow */
-	struct kpmc_site site;
-};
-
-/*
- * Guards the attachments and the reference probes. It is taken before the locks of
- * kprobes and of the registry. kpmc_mutex cannot serve: both take locks that come
- * before that one.
- */
-static DEFINE_MUTEX(attach_mutex);
 static LIST_HEAD(attachments);
-
-#define DISARMED "kprobes are disarmed, or kernel.ftrace_enabled is 0"
 
 /* Enough for every context of every CPU, and for many sleepers or a deep recursion. */
 static unsigned int kpmc_attach_max_calls(void)
@@ -42,236 +17,337 @@ static unsigned int kpmc_attach_max_calls(void)
 	return 128 + 4 * num_possible_cpus();
 }
 
-static void kpmc_attach_run_empty(const struct kpmc_site *site, struct __kpmc_slot __percpu *slot)
-{
-	struct kpmc_attachment *a = container_of(site, struct kpmc_attachment, site);
-
-	kpmc_probe_call_reference(a->reference, slot);
-}
-
-static void kpmc_attach_collect(const struct kpmc_site *site)
-{
-	struct kpmc_attachment *a = container_of(site, struct kpmc_attachment, site);
-
-	kpmc_probe_collect_missed(&a->probe);
-}
-
 /* A region's name has no module in it, so only one function of a name can be attached. */
-static struct kpmc_attachment *kpmc_attach_find(const char *function)
+static const struct kpmc_symbol *kpmc_attach_find(const char *function)
 {
 	struct kpmc_attachment *a;
 
 	list_for_each_entry(a, &attachments, node)
-		if (!strcmp(a->symbol.function, function))
-			return a;
+		if (!strcmp(a->symbol->function, function))
+			return a->symbol;
 	return NULL;
 }
 
-static int kpmc_attach_add_probe(struct kpmc_attachment *a, struct kpmc_error *error)
+/* Where kallsyms hides the addresses, only a registered probe shows this. */
+static bool kpmc_attach_is_same(const struct kpmc_attachment *a, const struct kpmc_attachment *b)
 {
-	struct kprobe *kprobe = &a->probe.kretprobe.kp;
-	int ret = -ENOMEM;
+	if (a->symbol->address && b->symbol->address)
+		return a->symbol->address == b->symbol->address;
+	return a->probe.kretprobe.kp.addr == b->probe.kretprobe.kp.addr;
+}
 
-	kprobe->symbol_name = kpmc_attach_kprobe_name(&a->symbol);
-	if (kprobe->symbol_name)
-		ret = kpmc_probe_register(&a->probe, kpmc_attach_max_calls());
+/* One function can have several names. With a probe for each, one would measure the other. */
+static int kpmc_attach_check_alias(struct kpmc_attachment *a, struct list_head *others)
+{
+	struct kpmc_attachment *other;
 
-	if (ret == -EINVAL)
-		return kpmc_fail(error, ret, "%.128s: the kernel forbids a probe there: %s",
-				 a->symbol.function, "it is blacklisted, noinstr or __init");
-	if (ret)
-		return kpmc_fail(error, ret, "%.128s: cannot set a kretprobe (%pe)",
-				 a->symbol.function, ERR_PTR(ret));
-
-	if (!kpmc_probe_is_armed(&a->probe)) {
-		kpmc_probe_unregister(&a->probe);
-		return kpmc_fail(error, -EBUSY, "%.128s: " DISARMED, a->symbol.function);
-	}
+	list_for_each_entry(other, others, node)
+		if (other != a && !other->symbol->refusal && kpmc_attach_is_same(a, other))
+			return kpmc_symbol_refuse(a->symbol, -EEXIST,
+						  " is another name of %.96s, which is attached",
+						  other->symbol->function);
 	return 0;
 }
 
-static int kpmc_attach_add_region(struct kpmc_attachment *a, struct kpmc_error *error)
+static int kpmc_attach_check_aliases(struct kpmc_attachment *a, struct list_head *batch)
 {
-	int ret;
+	return kpmc_attach_check_alias(a, &attachments) ?: kpmc_attach_check_alias(a, batch);
+}
 
-	ret = kpmc_tree_init(&a->probe.tree, a->symbol.function);
+static int kpmc_attach_prepare(struct kpmc_attachment *a)
+{
+	struct kprobe *kprobe = &a->probe.kretprobe.kp;
+	struct kpmc_symbol *symbol = a->symbol;
+	int ret = -ENOMEM;
+
+	kprobe->symbol_name = kpmc_symbol_kprobe_name(symbol);
+	if (kprobe->symbol_name)
+		ret = kpmc_tree_init(&a->probe.tree, symbol->function) ?:
+		      kpmc_probe_prepare(&a->probe, kpmc_attach_max_calls());
+
+	if (ret == -EINVAL)
+		return kpmc_symbol_refuse(symbol, ret, ": the kernel forbids a probe there: %s",
+					  "it is blacklisted, noinstr or __init");
 	if (ret)
-		return kpmc_fail(error, ret, "%.128s: no memory for its callers (%pe)",
-				 a->symbol.function, ERR_PTR(ret));
+		return kpmc_symbol_refuse(symbol, ret, ": cannot set a kretprobe (%pe)",
+					  ERR_PTR(ret));
+	return 0;
+}
 
-	a->reference = kpmc_probe_get_reference(&a->probe);
-	if (IS_ERR(a->reference))
-		return kpmc_fail(error, PTR_ERR(a->reference),
-				 "%.128s: cannot set a second probe to calibrate with (%pe)",
-				 a->symbol.function, a->reference);
-
-	a->site.run_empty = kpmc_attach_run_empty;
-	a->site.collect = kpmc_attach_collect;
-	kpmc_tree_set_hooks(&a->site);
-	a->site.calibrations = kpmc_reference_calibrations(a->reference);
-	a->probe.descriptor.module = "probe";
-	a->probe.descriptor.name = a->symbol.function;
-	ret = kpmc_registry_add(&a->probe.descriptor, &a->site, error);
-	if (ret)
+/* Free @a, whose probe is not registered. Its symbol stays. */
+static void kpmc_attachment_free(struct kpmc_attachment *a)
+{
+	if (a->reference)
 		kpmc_probe_put_reference(a->reference);
-	return ret;
-}
-
-static int kpmc_attach_add(struct kpmc_attachment *a, struct kpmc_error *error)
-{
-	const struct kpmc_attachment *other = kpmc_attach_find(a->symbol.function);
-	int ret;
-
-	if (other)
-		return kpmc_fail(error, -EEXIST, "%s:%.128s is attached already",
-				 other->symbol.module, other->symbol.function);
-
-	ret = kpmc_attach_check_safe(&a->symbol, error) ?: kpmc_attach_add_probe(a, error);
-	if (ret)
-		return ret;
-
-	ret = kpmc_attach_add_region(a, error);
-	if (ret)
-		kpmc_probe_unregister(&a->probe);
-	else
-		list_add(&a->node, &attachments);
-	return ret;
-}
-
-static void kpmc_attach_free(struct kpmc_attachment *a)
-{
 	kpmc_tree_destroy(&a->probe.tree);
 	kfree(a->probe.kretprobe.kp.symbol_name);
 	kvfree(a);
 }
 
-/* The probe goes first, so that no span opens or ends while the region is removed. */
-static void kpmc_attach_remove(struct kpmc_attachment *a)
+/* Put @symbol on @batch with a probe that is not armed yet, or else refuse it. */
+static void kpmc_attachment_create(struct kpmc_symbol *symbol, struct list_head *batch)
 {
-	list_del(&a->node);
-	WRITE_ONCE(a->leaving, true);
-	kpmc_probe_unregister(&a->probe);
-	kpmc_registry_remove(&a->probe.descriptor);
-	kpmc_probe_put_reference(a->reference);
-	kpmc_attach_free(a);
-}
+	struct kpmc_attachment *a = kvzalloc(sizeof(*a), GFP_KERNEL);
 
-static int kpmc_attach_unsupported(const char *spec, struct kpmc_error *error)
-{
-	return kpmc_fail(error, -EOPNOTSUPP, "%.128s: this kernel has no CONFIG_KRETPROBES", spec);
-}
-
-static int kpmc_attach_command(char **argv, struct kpmc_error *error)
-{
-	const char *spec = argv[0];
-	struct kpmc_attachment *a;
-	int ret;
-
-	if (!IS_ENABLED(CONFIG_KRETPROBES))
-		return kpmc_attach_unsupported(spec, error);
-	if (security_locked_down(LOCKDOWN_KPROBES))
-		return kpmc_fail(error, -EPERM, "%.128s: the kernel is locked down against kprobes",
-				 spec);
-
-	a = kvzalloc(sizeof(*a), GFP_KERNEL);
-	if (!a)
-		return kpmc_fail(error, -ENOMEM, "%.128s: no memory for a probe (-ENOMEM)", spec);
-
-	ret = kpmc_attach_parse(&a->symbol, spec, error) ?: kpmc_attach_resolve(&a->symbol, error);
-	if (!ret) {
-		mutex_lock(&attach_mutex);
-		ret = kpmc_attach_add(a, error);
-		mutex_unlock(&attach_mutex);
+	if (!a) {
+		kpmc_symbol_refuse(symbol, -ENOMEM, ": no memory for a probe (-ENOMEM)");
+		return;
 	}
-	if (ret)
-		kpmc_attach_free(a);
-	return ret;
+
+	a->symbol = symbol;
+	if (kpmc_attach_check_aliases(a, batch) || kpmc_attach_prepare(a)) {
+		kpmc_attachment_free(a);
+		return;
+	}
+	kpmc_attach_check_aliases(a, batch);
+	list_add_tail(&a->node, batch);
 }
 
-static int kpmc_attach_detach_command(char **argv, struct kpmc_error *error)
+static void kpmc_attach_unregister(struct list_head *batch)
 {
-	const char *spec = argv[0];
+	struct kpmc_probe *probes[KPMC_PROBES_AT_ONCE];
 	struct kpmc_attachment *a;
-	struct kpmc_symbol symbol;
-	int ret;
+	unsigned int nr = 0;
 
-	if (!IS_ENABLED(CONFIG_KRETPROBES))
-		return kpmc_attach_unsupported(spec, error);
-
-	ret = kpmc_attach_parse(&symbol, spec, error);
-	if (ret)
-		return ret;
-
-	mutex_lock(&attach_mutex);
-	a = kpmc_attach_find(symbol.function);
-	if (a && (!symbol.module[0] || !strcmp(symbol.module, a->symbol.module)))
-		kpmc_attach_remove(a);
-	else
-		ret = kpmc_fail(error, -ENOENT, "%.128s is not attached", spec);
-	mutex_unlock(&attach_mutex);
-	return ret;
+	list_for_each_entry(a, batch, node) {
+		WRITE_ONCE(a->leaving, true);
+		probes[nr++] = &a->probe;
+		if (nr == ARRAY_SIZE(probes) || list_is_last(&a->node, batch)) {
+			kpmc_probes_unregister(probes, nr);
+			nr = 0;
+		}
+	}
 }
 
-/* Detach from the functions of @module, or from all if it is NULL. */
-static void kpmc_attach_remove_all(const char *module)
+/* Undo a @batch that has no rows. */
+static void kpmc_attach_abandon(struct list_head *batch)
 {
 	struct kpmc_attachment *a, *next;
 
-	if (!IS_ENABLED(CONFIG_KRETPROBES))
+	kpmc_attach_unregister(batch);
+	list_for_each_entry_safe(a, next, batch, node)
+		kpmc_attachment_free(a);
+}
+
+/* A glob skips a function that is refused, unless the cause is not that function's own. */
+static int kpmc_attach_check_skippable(const struct kpmc_symbol *symbol, struct kpmc_error *error)
+{
+	if (!symbol->refusal ||
+	    (!symbol->named && symbol->refusal != -ENOMEM && symbol->refusal != -EBUSY))
+		return 0;
+	*error = symbol->cause;
+	return symbol->refusal;
+}
+
+/* Take those that have been refused out of @batch. Fails if the command must. */
+static int kpmc_attach_sift(struct list_head *batch, struct kpmc_error *error)
+{
+	struct kpmc_attachment *a, *next;
+	LIST_HEAD(refused);
+	int ret = 0;
+
+	list_for_each_entry_safe(a, next, batch, node) {
+		ret = ret ?: kpmc_attach_check_skippable(a->symbol, error);
+		if (a->symbol->refusal)
+			list_move(&a->node, &refused);
+	}
+	kpmc_attach_abandon(&refused);
+	return ret;
+}
+
+/* Decide all that needs no probe. Sets @any_attached if a glob matches what is attached. */
+static int kpmc_attach_screen(struct list_head *symbols, bool *any_attached,
+			      struct kpmc_error *error)
+{
+	struct kpmc_symbol *symbol, *next;
+	int ret = 0;
+
+	list_for_each_entry_safe(symbol, next, symbols, node) {
+		const struct kpmc_symbol *other = kpmc_attach_find(symbol->function);
+
+		if (other && !symbol->named && !strcmp(other->module, symbol->module)) {
+			*any_attached = true;
+			kpmc_symbol_free(symbol);
+			continue;
+		}
+
+		if (other && !symbol->refusal)
+			symbol->refusal = kpmc_fail(&symbol->cause, -EEXIST,
+						    "%s:%.128s is attached already", other->module,
+						    other->function);
+		if (!symbol->refusal)
+			kpmc_symbol_check_safe(symbol);
+		ret = ret ?: kpmc_attach_check_skippable(symbol, error);
+	}
+	return ret;
+}
+
+static int kpmc_attach_prepare_all(struct list_head *symbols, struct list_head *batch,
+				   struct kpmc_error *error)
+{
+	struct kpmc_symbol *symbol;
+	int ret;
+
+	list_for_each_entry(symbol, symbols, node) {
+		if (fatal_signal_pending(current))
+			return kpmc_fail(error, -EINTR, "interrupted by a signal");
+		if (!symbol->refusal)
+			kpmc_attachment_create(symbol, batch);
+		ret = kpmc_attach_check_skippable(symbol, error);
+		if (ret)
+			return ret;
+		cond_resched();
+	}
+	return kpmc_attach_sift(batch, error);
+}
+
+static void kpmc_attach_get_reference(struct kpmc_attachment *a)
+{
+	struct kpmc_reference *reference = kpmc_probe_get_reference(&a->probe);
+
+	if (IS_ERR(reference))
+		kpmc_symbol_refuse(a->symbol, PTR_ERR(reference),
+				   ": cannot set a second probe to calibrate with (%pe)",
+				   reference);
+	else
+		a->reference = reference;
+}
+
+static int kpmc_attach_arm_all(struct list_head *batch, struct kpmc_error *error)
+{
+	struct kpmc_attachment *a;
+	unsigned long since;
+	int ret;
+
+	list_for_each_entry(a, batch, node) {
+		kpmc_dry_run_enter(a);
+		ret = kpmc_probe_arm(&a->probe);
+		if (ret)
+			kpmc_symbol_refuse(a->symbol, ret, ": cannot arm its probe (%pe)",
+					   ERR_PTR(ret));
+		else if (!kpmc_probe_is_armed(&a->probe))
+			kpmc_symbol_refuse(a->symbol, -EBUSY, ": " KPMC_DISARMED);
+		cond_resched();
+	}
+	ret = kpmc_attach_sift(batch, error);
+	if (ret)
+		return ret;
+
+	since = jiffies;
+	list_for_each_entry(a, batch, node)
+		kpmc_probe_settle(&a->probe, since);
+	list_for_each_entry(a, batch, node)
+		kpmc_attach_get_reference(a);
+	return kpmc_attach_sift(batch, error);
+}
+
+/* The counters are opened first, for the dry run to read. That calibrates, too. */
+static int kpmc_attach_start_all(struct list_head *batch, struct kpmc_error *error)
+{
+	int ret;
+
+	kpmc_lock();
+	kpmc_counters_get();
+	kpmc_unlock();
+
+	ret = kpmc_attach_arm_all(batch, error);
+	if (!ret) {
+		kpmc_dry_run(batch);
+		ret = kpmc_attach_sift(batch, error) ?: kpmc_attach_add_rows(batch, error);
+	}
+
+	kpmc_lock();
+	kpmc_counters_put();
+	kpmc_unlock();
+	return ret;
+}
+
+int kpmc_attach(struct list_head *symbols, struct kpmc_error *error)
+{
+	struct kpmc_attachment *a;
+	bool any_attached = false;
+	LIST_HEAD(batch);
+	int ret;
+
+	ret = kpmc_attach_screen(symbols, &any_attached, error) ?:
+	      kpmc_attach_prepare_all(symbols, &batch, error);
+	if (!ret && !list_empty(&batch))
+		ret = kpmc_attach_start_all(&batch, error);
+	if (!ret && list_empty(&batch) && !any_attached)
+		ret = kpmc_fail(error, -EINVAL, "no match can be attached: %.200s",
+				list_first_entry(symbols, struct kpmc_symbol, node)->cause.text);
+	if (ret) {
+		kpmc_attach_abandon(&batch);
+		return ret;
+	}
+
+	list_for_each_entry(a, &batch, node) {
+		list_del_init(&a->symbol->node);
+		kpmc_probe_set_handlers(&a->probe.kretprobe);
+	}
+	list_splice(&batch, &attachments);
+	return 0;
+}
+
+/* The probes go first, so that no span opens or ends while the regions are removed. */
+static void kpmc_detach_batch(struct list_head *batch)
+{
+	struct kpmc_attachment *a, *next;
+
+	if (list_empty(batch))
 		return;
 
-	mutex_lock(&attach_mutex);
+	kpmc_attach_unregister(batch);
+	kpmc_attach_remove_rows(batch);
+	list_for_each_entry_safe(a, next, batch, node) {
+		kpmc_symbol_free(a->symbol);
+		kpmc_attachment_free(a);
+	}
+}
+
+static bool kpmc_detach_matches(struct kpmc_patterns *patterns, const struct kpmc_symbol *symbol)
+{
+	struct kpmc_pattern *pattern;
+	bool any = false;
+
+	kpmc_for_each_pattern(pattern, patterns) {
+		if (!kpmc_pattern_matches(pattern, symbol->module, symbol->function))
+			continue;
+		pattern->matched = true;
+		any = true;
+	}
+	return any;
+}
+
+int kpmc_detach(struct kpmc_patterns *patterns, struct kpmc_error *error)
+{
+	struct kpmc_attachment *a, *next;
+	struct kpmc_pattern *pattern;
+	LIST_HEAD(batch);
+
 	list_for_each_entry_safe(a, next, &attachments, node)
-		if (!module || !strcmp(a->symbol.module, module))
-			kpmc_attach_remove(a);
-	mutex_unlock(&attach_mutex);
+		if (kpmc_detach_matches(patterns, a->symbol))
+			list_move(&a->node, &batch);
+
+	kpmc_for_each_pattern(pattern, patterns) {
+		if (pattern->matched)
+			continue;
+		list_splice(&batch, &attachments);
+		return kpmc_pattern_fail(pattern, pattern->is_glob ?
+					 "matches nothing that is attached" : "is not attached",
+					 error);
+	}
+	kpmc_detach_batch(&batch);
+	return 0;
 }
 
-/*
- * kpmc's module notifier runs before that of kprobes, while the module's code is
- * still in place. So this is an ordinary detach, and leaves kprobes nothing to kill.
- */
-static void kpmc_attach_module_going(const struct kpmc_module *module)
+void kpmc_detach_module(const char *module)
 {
-	kpmc_attach_remove_all(module->name ?: KPMC_VMLINUX);
+	struct kpmc_attachment *a, *next;
+	LIST_HEAD(batch);
+
+	list_for_each_entry_safe(a, next, &attachments, node)
+		if (!module || !strcmp(a->symbol->module, module))
+			list_move(&a->node, &batch);
+	kpmc_detach_batch(&batch);
 }
-
-static bool kpmc_attach_warning(const struct kpmc_region *region, struct kpmc_error *warning)
-{
-	const struct kpmc_site *site = region->options.site;
-	const struct kpmc_attachment *a;
-
-	if (!IS_ENABLED(CONFIG_KRETPROBES) || !site || site->run_empty != kpmc_attach_run_empty)
-		return false;
-
-	a = container_of(site, struct kpmc_attachment, site);
-	if (READ_ONCE(a->leaving))
-		return false;
-	if (!kpmc_probe_is_armed(&a->probe))
-		kpmc_fail(warning, 0, "sees no calls: " DISARMED);
-	else if (a->symbol.copy[0])
-		kpmc_fail(warning, 0, "does not see calls of the compiler's copies, such as %.96s",
-			  a->symbol.copy);
-	else
-		return false;
-	return true;
-}
-
-static void kpmc_attach_exit(void)
-{
-	kpmc_attach_remove_all(NULL);
-}
-
-static const struct kpmc_command kpmc_attach_commands[] = {
-	{ "attach", "[MODULE:]FUNCTION", 1, 1, .run = kpmc_attach_command },
-	{ "detach", "[MODULE:]FUNCTION", 1, 1, .run = kpmc_attach_detach_command },
-	{}
-};
-
-const struct kpmc_feature kpmc_attach_feature = {
-	.name = "attach",
-	.exit = kpmc_attach_exit,
-	.commands = kpmc_attach_commands,
-	.region_warning = kpmc_attach_warning,
-	.module_going = kpmc_attach_module_going,
-};

@@ -1,45 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the files of attach share. attach.c has the overview.
+ * The probes of attach. commands.c has the overview.
  */
 #ifndef _KPMC_ATTACH_H
 #define _KPMC_ATTACH_H
 
 #include <kpmc/impl.h>
 #include <linux/kprobes.h>
-#include <linux/module.h>
 
+#include "attach/symbol.h"
 #include "attach/tree.h"
-#include "core/error.h"
-
-/* symbol.c */
-
-/* A function's name is also the name of its histogram's file. */
-#define KPMC_FUNCTION_SIZE	(NAME_MAX + 1)
-
-/* The module name that means the kernel itself. */
-#define KPMC_VMLINUX		"vmlinux"
-
-struct kpmc_symbol {
-	char module[MODULE_NAME_LEN];	/* empty: any */
-	char function[KPMC_FUNCTION_SIZE];
-	char entry[KPMC_FUNCTION_SIZE];	/* the name in kallsyms; differs for a system call */
-	char copy[KPMC_FUNCTION_SIZE];	/* one that the compiler made of it, or empty */
-};
-
-/* Fill in @symbol from @spec, which is [MODULE:]FUNCTION. */
-int kpmc_attach_parse(struct kpmc_symbol *symbol, const char *spec, struct kpmc_error *error);
-
-/* Fill in the module. Fails unless just one function has the name, and it is not kpmc's. */
-int kpmc_attach_resolve(struct kpmc_symbol *symbol, struct kpmc_error *error);
-
-/* A kprobe's symbol_name for a resolved @symbol, to kfree(). Returns NULL without memory. */
-char *kpmc_attach_kprobe_name(const struct kpmc_symbol *symbol);
-
-/* unsafe.c */
-
-/* Fails if a probe on the resolved @symbol would do harm, or could never measure a call. */
-int kpmc_attach_check_safe(const struct kpmc_symbol *symbol, struct kpmc_error *error);
 
 /* probe.c */
 
@@ -60,11 +30,22 @@ void kpmc_probe_collect_missed(struct kpmc_probe *probe);
 /* register.c */
 
 /*
- * @probe must be zeroed, except for its kprobe's address or symbol. @max_calls can be
- * in progress at once. Both functions sleep, and take the CPU hotplug lock.
+ * These sleep, and take the CPU hotplug lock. @probe must be zeroed, except for its
+ * kprobe's address or symbol. @max_calls can be in progress at once.
  */
 int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls);
 void kpmc_probe_unregister(struct kpmc_probe *probe);
+
+/*
+ * The same in steps, so that many probes share each wait. A probe that has been
+ * prepared must be unregistered. All of a batch have the same @since, in jiffies.
+ */
+int kpmc_probe_prepare(struct kpmc_probe *probe, unsigned int max_calls);
+int kpmc_probe_arm(struct kpmc_probe *probe);
+void kpmc_probe_settle(struct kpmc_probe *probe, unsigned long since);
+
+#define KPMC_PROBES_AT_ONCE	64
+void kpmc_probes_unregister(struct kpmc_probe **probes, unsigned int nr);
 
 /* False while kprobes are disarmed, or while ftrace is off and the probe relies on it. */
 bool kpmc_probe_is_armed(const struct kpmc_probe *probe);
@@ -85,6 +66,9 @@ struct kpmc_calibrations *kpmc_reference_calibrations(struct kpmc_reference *ref
  * one that has no probe. Needs kpmc_mutex.
  */
 void kpmc_probe_call_reference(struct kpmc_reference *reference, struct __kpmc_slot __percpu *slot);
+
+/* The same for each reference. The caller also keeps them from coming and going. */
+void kpmc_probe_call_references(struct __kpmc_slot __percpu *slot);
 
 /* empty_arm64.S and empty_x86.S each have some of these. */
 

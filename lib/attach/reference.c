@@ -189,3 +189,11 @@ void kpmc_probe_call_reference(struct kpmc_reference *reference, struct __kpmc_s
 	reference->probe.descriptor.slots = slot;
 	(slot ? reference->type : &unprobed_type)->call();
 }
+
+void kpmc_probe_call_references(struct __kpmc_slot __percpu *slot)
+{
+	struct kpmc_reference *reference;
+
+	list_for_each_entry(reference, &references, node)
+		kpmc_probe_call_reference(reference, slot);
+}

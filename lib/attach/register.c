@@ -20,9 +20,8 @@
 #include <asm/text-patching.h>
 
 /* Wait until the optimizer is done with a new @kprobe, and return its kpmc_probe_opcode(). */
-static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe)
+static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe, unsigned long deadline)
 {
-	unsigned long deadline = jiffies + OPTIMIZER_TIMEOUT;
 	u8 opcode = 0;
 
 	if (kprobe->flags & KPROBE_FLAG_FTRACE)
@@ -41,25 +40,58 @@ static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe)
 
 #else
 
-static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe)
+static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe, unsigned long deadline)
 {
 	return 0;
 }
 
 #endif
 
-int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls)
+/*
+ * The kernel holds the probed module while it registers a probe, and rmmod fails
+ * meanwhile. Patching the code is what takes time, so that is left for later.
+ */
+int kpmc_probe_prepare(struct kpmc_probe *probe, unsigned int max_calls)
 {
 	struct kretprobe *kretprobe = &probe->kretprobe;
-	int ret;
 
 	kpmc_probe_set_handlers(kretprobe);
 	kretprobe->maxactive = max_calls;
+	kretprobe->kp.flags = KPROBE_FLAG_DISABLED;
+	return register_kretprobe(kretprobe);
+}
 
-	ret = register_kretprobe(kretprobe);
-	if (!ret)
-		probe->opcode = kpmc_probe_final_opcode(&kretprobe->kp);
+int kpmc_probe_arm(struct kpmc_probe *probe)
+{
+	return enable_kretprobe(&probe->kretprobe);
+}
+
+void kpmc_probe_settle(struct kpmc_probe *probe, unsigned long since)
+{
+	probe->opcode = kpmc_probe_final_opcode(&probe->kretprobe.kp, since + OPTIMIZER_TIMEOUT);
+}
+
+int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls)
+{
+	int ret = kpmc_probe_prepare(probe, max_calls);
+
+	if (ret)
+		return ret;
+
+	ret = kpmc_probe_arm(probe);
+	if (ret)
+		kpmc_probe_unregister(probe);
+	else
+		kpmc_probe_settle(probe, jiffies);
 	return ret;
+}
+
+/* Whether the optimizer has put a jump at @code, and has not taken it out again. */
+static bool kpmc_probe_has_jump(const u32 *code, u32 armed)
+{
+	u32 now;
+
+	return code && !get_kernel_nofault(now, code) && now == armed;
 }
 
 /*
@@ -69,22 +101,34 @@ int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls)
  * module goes before that, the kernel keeps a dead entry and warns at the next
  * probe on that address. So wait until the code has been restored.
  */
+void kpmc_probes_unregister(struct kpmc_probe **probes, unsigned int nr)
+{
+	struct kretprobe *kretprobes[KPMC_PROBES_AT_ONCE];
+	u32 armed[KPMC_PROBES_AT_ONCE];
+	unsigned long deadline;
+	unsigned int i;
+
+	for (i = 0; i < nr; i++) {
+		struct kprobe *kprobe = &probes[i]->kretprobe.kp;
+
+		kretprobes[i] = &probes[i]->kretprobe;
+		if (!IS_ENABLED(CONFIG_OPTPROBES) || kprobe_disabled(kprobe) ||
+		    kprobe_ftrace(kprobe) || list_empty(&kprobe->list) ||
+		    get_kernel_nofault(armed[i], (const u32 *)kprobe->addr))
+			armed[i] = 0;
+	}
+	unregister_kretprobes(kretprobes, nr);
+
+	deadline = jiffies + OPTIMIZER_TIMEOUT;
+	for (i = 0; i < nr; i++)
+		while (armed[i] && time_before(jiffies, deadline) &&
+		       kpmc_probe_has_jump((const u32 *)kretprobes[i]->kp.addr, armed[i]))
+			msleep(OPTIMIZER_POLL_MS);
+}
+
 void kpmc_probe_unregister(struct kpmc_probe *probe)
 {
-	struct kprobe *kprobe = &probe->kretprobe.kp;
-	unsigned long deadline = jiffies + OPTIMIZER_TIMEOUT;
-	const u32 *code = (const u32 *)kprobe->addr;
-	bool may_be_jump;
-	u32 armed = 0, now;
-
-	may_be_jump = IS_ENABLED(CONFIG_OPTPROBES) && !kprobe_gone(kprobe) &&
-		      !kprobe_ftrace(kprobe) && !list_empty(&kprobe->list) &&
-		      !get_kernel_nofault(armed, code);
-	unregister_kretprobe(&probe->kretprobe);
-
-	while (may_be_jump && !get_kernel_nofault(now, code) && now == armed &&
-	       time_before(jiffies, deadline))
-		msleep(OPTIMIZER_POLL_MS);
+	kpmc_probes_unregister(&probe, 1);
 }
 
 /* The kernel exports neither switch, so look at the code itself. */

@@ -5,8 +5,7 @@
  */
 #include <linux/glob.h>
 
-#include "attach/attach.h"
-#include "debugfs/debugfs.h"
+#include "attach/symbol.h"
 
 /* The kernel keeps a hooked return with the task, and finds it by the stack's frame. */
 static const char * const switching[] = {
@@ -49,29 +48,15 @@ static const struct {
 	{ endless, "never returns, so no call of it would be recorded" },
 };
 
-/* Setting and removing a probe while ftrace is off can make ftrace shut down until a reboot. */
-static bool kpmc_attach_ftrace_is_off(void)
+void kpmc_symbol_check_safe(struct kpmc_symbol *symbol)
 {
-	char digit = '1';
-
-	kpmc_read_file("/proc/sys/kernel/ftrace_enabled", &digit, 1);
-	return digit == '0';
-}
-
-int kpmc_attach_check_safe(const struct kpmc_symbol *symbol, struct kpmc_error *error)
-{
-	const char *name = symbol->function;
 	char original[KPMC_FUNCTION_SIZE];
 	const char * const *glob;
 	unsigned int i;
 
-	if (IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) && kpmc_attach_ftrace_is_off())
-		return kpmc_fail(error, -EBUSY, "%.128s: probes are disarmed while %s", name,
-				 "kernel.ftrace_enabled is 0");
-
 	/* None of these can be in a module, so a driver's namesake is harmless. */
 	if (strcmp(symbol->module, KPMC_VMLINUX))
-		return 0;
+		return;
 
 	/* A compiler's copy, such as NAME.isra.0, does what NAME does. */
 	strscpy(original, symbol->entry, sizeof(original));
@@ -80,6 +65,5 @@ int kpmc_attach_check_safe(const struct kpmc_symbol *symbol, struct kpmc_error *
 	for (i = 0; i < ARRAY_SIZE(kinds); i++)
 		for (glob = kinds[i].globs; *glob; glob++)
 			if (glob_match(*glob, original))
-				return kpmc_fail(error, -EINVAL, "%.128s %s", name, kinds[i].cause);
-	return 0;
+				kpmc_symbol_refuse(symbol, -EINVAL, " %s", kinds[i].cause);
 }

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """attach and detach."""
 
+import re
+
 import pytest
 
 from harness import boot, guest_fixture, machine
@@ -27,6 +29,10 @@ def call(guest, name, count):
 
 def attached(guest):
     return [row["name"] for row in guest.snapshot()["regions"] if row["name"].startswith("probe/")]
+
+
+def skipped(guest):
+    return dict(line.split("\t") for line in guest.read("skipped").splitlines())
 
 
 def drops(row):
@@ -195,12 +201,62 @@ class TestAccounting(Unloading):
         ("probed:", "[MODULE:]FUNCTION"),
         (":probed_nop", "[MODULE:]FUNCTION"),
         ("a:b:c", "[MODULE:]FUNCTION"),
+        ("probed_unknown*", "matches no function"),
+        ("probd:*", "matches no function"),
+        ("kpmc:*", "kpmc's own"),
+        ("*", "at most 1000 functions"),
         pytest.param("f" * 256, "at most 255 bytes", id="long"),
     ])
     def test_refusals_name_the_function(self, probed, spec, cause):
         message = probed.refused(f"attach {spec}")
         assert cause in message and spec.split(":")[-1][:32] in message
         assert not attached(probed) and not probed.read("../kprobes/list")
+
+    def test_a_glob_attaches_what_it_can_and_lists_the_rest(self, probed):
+        probed.control("attach probed_nop", "attach probed:probed_* sys_newun?me")
+        rows, causes = attached(probed), skipped(probed)
+        assert {"probe/probed_nop", "probe/probed_cloned.isra.0", "probe/sys_newuname"} < set(rows)
+        assert "ambiguous" in causes["probed:probed_twice"]
+        assert "forbids" in causes["probed:probed_forbidden"]
+        assert "probed:probed_nop" not in causes and "copies" not in warnings(probed)
+        assert call(probed, "shared", 3)["calls"] == 3
+
+        assert "nothing that is attached" in probed.refused("detach probed_s* veth:*")
+        assert attached(probed) == rows
+        probed.control("detach probed_s* vmlinux:*")
+        assert attached(probed) == [row for row in rows if not re.search("/(probed_s|sys_)", row)]
+        probed.control("detach *")
+        assert not attached(probed) and not probed.read("../kprobes/list")
+
+    def test_a_glob_names_the_copies_that_it_misses(self, probed):
+        probed.control("attach probed_spli? probed_clone?")
+        assert "copies, such as probed_split.part.0" in warnings(probed)
+        assert "made probed_cloned.isra.0" in skipped(probed)["probed:probed_cloned"]
+
+    @pytest.mark.parametrize("words, cause", [
+        ("probed_n* probed_forbidden", "forbids"),
+        ("probed_n* probed_unknown", "no such function"),
+        ("probed_forbid* probed_twi*", "no match can be attached"),
+    ])
+    def test_a_refused_line_attaches_nothing(self, probed, words, cause):
+        assert cause in probed.refused(f"attach {words}")
+        assert not attached(probed) and not probed.read("../kprobes/list")
+
+    def test_a_glob_past_the_memory_limit_attaches_nothing(self, guest):
+        limit = "/sys/module/kpmc/parameters/memory_limit_mb"
+        before = guest.read(limit).strip()
+        guest.sh(f"echo 1 >{limit}")
+        cause = guest.refused("attach sys_[a-z]*")
+        guest.sh(f"echo {before} >{limit}")
+        assert "memory_limit_mb" in cause
+        assert not attached(guest) and not guest.read("../kprobes/list")
+
+    @pytest.mark.parametrize("kptr_restrict", [2, 0])
+    def test_a_function_is_attached_under_one_name_only(self, probed, kptr_restrict):
+        probed.sh(f"echo {kptr_restrict} >/proc/sys/kernel/kptr_restrict")
+        probed.control("attach probed_compiled")
+        assert "another name of probed_compiled" in probed.refused("attach probed_alias")
+        assert call(probed, "compiled", 3)["calls"] == 3
 
     def test_a_module_tells_namesakes_apart(self, probed):
         with probed.loaded("probed_other"):

@@ -128,21 +128,28 @@ void kpmc_registry_add_module(const struct kpmc_module *module)
 	mutex_unlock(&kpmc_registry_mutex);
 }
 
-/* Needs kpmc_lock(). */
-static void destroy_regions(const void *owner)
+void kpmc_registry_destroy(struct list_head *batch)
 {
 	struct kpmc_region *region, *next;
-	LIST_HEAD(batch);
 
-	kpmc_for_each_region(region)
-		if (region->owner == owner)
-			list_add_tail(&region->batch, &batch);
-
-	kpmc_batch_release(&batch);
-	list_for_each_entry_safe(region, next, &batch, batch) {
+	kpmc_batch_release(batch);
+	list_for_each_entry_safe(region, next, batch, batch) {
 		kpmc_region_unlist(region);
 		kpmc_region_free(region);
 	}
+}
+
+static void destroy_regions(const void *owner)
+{
+	struct kpmc_region *region;
+	LIST_HEAD(batch);
+
+	kpmc_lock();
+	kpmc_for_each_region(region)
+		if (region->owner == owner)
+			list_add_tail(&region->batch, &batch);
+	kpmc_registry_destroy(&batch);
+	kpmc_unlock();
 }
 
 static void remove_owner(const void *owner)
@@ -154,52 +161,10 @@ static void remove_owner(const void *owner)
 		if (region->owner != owner)
 			continue;
 		announce_rows(owner, observer->removed);
-		kpmc_lock();
 		destroy_regions(owner);
-		kpmc_unlock();
 		break;
 	}
 	mutex_unlock(&kpmc_registry_mutex);
-}
-
-static int add_one(struct __kpmc_region *descriptor, const struct kpmc_site *site,
-		   struct kpmc_error *error)
-{
-	struct kpmc_region *region;
-	int ret;
-
-	kpmc_descriptor_detach(descriptor);
-	region = kpmc_region_create(descriptor, descriptor->module, descriptor);
-	if (!region)
-		return kpmc_fail(error, -ENOMEM, "%.128s: no memory for a region (-ENOMEM)",
-				 descriptor->name);
-
-	region->options.site = site;
-	ret = region->duplicate ? kpmc_fail(error, -EEXIST, "%.128s exists already", region->name) :
-				  kpmc_region_enable(region, error);
-	if (ret)
-		destroy_regions(descriptor);
-	kpmc_regions_sort();
-	return ret;
-}
-
-int kpmc_registry_add(struct __kpmc_region *descriptor, const struct kpmc_site *site,
-		      struct kpmc_error *error)
-{
-	int ret;
-
-	mutex_lock(&kpmc_registry_mutex);
-	kpmc_lock();
-	ret = add_one(descriptor, site, error);
-	kpmc_unlock();
-	announce_rows(descriptor, observer->added);
-	mutex_unlock(&kpmc_registry_mutex);
-	return ret;
-}
-
-void kpmc_registry_remove(struct __kpmc_region *descriptor)
-{
-	remove_owner(descriptor);
 }
 
 void kpmc_registry_remove_module(const struct kpmc_module *module)

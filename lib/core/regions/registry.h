@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How regions come and go. Nothing here may be called under kpmc_mutex.
+ * How regions come and go. Unless it says so, nothing here may be called under kpmc_mutex.
  */
 #ifndef _KPMC_REGIONS_REGISTRY_H
 #define _KPMC_REGIONS_REGISTRY_H
@@ -24,15 +24,10 @@ void kpmc_registry_observe(const struct kpmc_row_observer *observer);
 void kpmc_registry_announce(struct kpmc_region *region, int instance, bool added);
 
 /*
- * A region that no macro defined. @descriptor is zeroed but for its module and
- * name. The region is enabled on success; its caller then tests the key, and
- * passes @descriptor->slots to __kpmc_begin(). Fails with -EEXIST on a duplicate.
+ * Free the regions on @batch, of whose removal the observer knows. No span of them may
+ * open or end from here on. Needs kpmc_registry_mutex and kpmc_lock().
  */
-int kpmc_registry_add(struct __kpmc_region *descriptor, const struct kpmc_site *site,
-		      struct kpmc_error *error);
-
-/* No span of it may open or end from here on. */
-void kpmc_registry_remove(struct __kpmc_region *descriptor);
+void kpmc_registry_destroy(struct list_head *batch);
 
 /* How many regions are missing because there was no memory to note them. Needs no lock. */
 unsigned int kpmc_registry_lost(void);

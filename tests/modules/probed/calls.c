@@ -24,6 +24,8 @@ static noinline __used void probed_compiled(void)
 	asm volatile(".rept 100\n\tnop\n\t.endr");
 }
 
+static __used void probed_alias(void) __alias(probed_compiled);
+
 static noinline __used void probed_sleeping(void)
 {
 	msleep(20);
