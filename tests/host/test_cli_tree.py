@@ -66,7 +66,7 @@ def folded(rows, *options, **keys):
 
 
 def tree(rows):
-    return report(rows, "--no-histograms").partition("Call tree")[2]
+    return report(rows, "--no-histograms").partition("Call tree")[2].partition("\n\n")[0]
 
 
 def poll(top=1000, mid=500, leaf=200, leaves=2):

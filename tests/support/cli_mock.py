@@ -60,6 +60,8 @@ class Kernel:
         path = self.folder / "snapshot.json"
         while not self.stopping:
             with open(path, "w") as pipe:
+                if self.stopping:
+                    break
                 # The next reader gets a pipe of its own.
                 os.mkfifo(self.folder / "next")
                 os.rename(self.folder / "next", path)

@@ -232,3 +232,20 @@ def test_attached_functions_are_recorded_as_a_tree(guest):
     assert int(stacks["__arm64_sys_newuname;down_read"]) > 0
     assert sum(map(int, stacks.values())) == pytest.approx(
         sum(row["events"]["instructions"]["self"] for row in rows), rel=0.01)
+
+
+def test_a_whole_driver_is_recorded_and_others_probes_are_left_alone(guest):
+    guest.sh("modprobe pktgen; modprobe veth; ip link add type veth;"
+             "ip link set veth0 up; ip link set veth1 up")
+    guest.control("attach veth_open\nattach eth_type_trans")
+    try:
+        guest.sh("kpmc record -a 'veth:*' -- sh veth-traffic.sh 200")
+        left = {row["name"] for row in guest.snapshot()["regions"]}
+    finally:
+        guest.control("detach veth_open\ndetach eth_type_trans")
+        guest.sh("rmmod veth")
+    assert left == {"probe/veth_open", "probe/eth_type_trans"}
+    rows, text = recorded(guest)[1], guest.sh("kpmc report")
+    assert len(rows) > 30 and "probe/veth_open" in rows and "probe/eth_type_trans" not in rows
+    assert int(line_of(text, "probe/veth_xmit")[1]) >= 200
+    assert "probe/veth_open " not in text and "attached functions had no calls" in text

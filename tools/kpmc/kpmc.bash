@@ -55,6 +55,10 @@ _kpmc() {
 		_kpmc_files ;;
 	*/--copy)
 		_kpmc_offer < <(_kpmc_names copies) ;;
+	record/-p | record/--pid)
+		_kpmc_offer < <(echo command) ;;
+	record/--inside)
+		_kpmc_offer < <(_kpmc_regions) ;;
 	*/-e | */--event | */--events)
 		_kpmc_offer "${word%"${word##*,}"}" < <(_kpmc_names events) ;;
 	report/-f | report/--format)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cmd/command.h"
+#include "format/notes.h"
 #include "format/text.h"
 #include "model/interval.h"
 #include "model/load.h"
@@ -25,7 +26,7 @@ static const char usage[] =
 	"      --margin PERCENT     smaller changes are equivalent (1)\n"
 	"  -t, --threshold PERCENT  be a gate with this margin. The exit status is\n"
 	"                           0 pass, 1 regression, 2 inconclusive, 3 invalid\n"
-	"      --force              gate on files from different CPUs or read methods\n"
+	"      --force              gate on files from different CPUs, read methods or filters\n"
 	"  -f, --format FORMAT      table (the default) or json\n"
 	"  -o, --output FILE        replace FILE atomically; the default is standard output\n";
 
@@ -150,6 +151,35 @@ static void flag_differences(struct diff *d)
 	free(new);
 }
 
+/* One warning stands for all the rows, since an option of "record" filters them all. */
+static void flag_filters(struct diff *d)
+{
+	const struct row *first = NULL;
+	char *what, *old, *new;
+	size_t nr = 0;
+
+	for (struct row *r = d->old->rows; r != rows_end(d->old); r++) {
+		const struct row *other = profile_find(d->new, r);
+
+		if (!other || !(r->calls || other->calls) ||
+		    filter_alike(&r->filter, &other->filter))
+			continue;
+		first = first ?: r;
+		nr++;
+	}
+	if (!first)
+		return;
+	what = xasprintf("filters for %s", first->name);
+	if (nr > 1)
+		append(&what, " and %zu more", nr - 1);
+	old = filter_text(&first->filter);
+	new = filter_text(&profile_find(d->new, first)->filter);
+	d->unlike |= flag_difference(d, what, old ?: "none", new ?: "none");
+	free(what);
+	free(old);
+	free(new);
+}
+
 static void compare(struct diff *d, const char *glob)
 {
 	struct profile *since = NULL;
@@ -219,6 +249,19 @@ static void decide_gate(struct diff *d)
 		raise_gate(d, GATE_INVALID, NULL, "the files have nothing in common");
 }
 
+static void print_uncalled(FILE *out, const struct diff *d)
+{
+	json_t *notes = must(json_array());
+
+	notes_uncalled(notes, d->old, d->new);
+	if (json_array_size(notes)) {
+		fputs("# ", out);
+		text_put(out, json_string_value(json_array_get(notes, 0)));
+		fputc('\n', out);
+	}
+	json_decref(notes);
+}
+
 static void print_table(FILE *out, const struct diff *d)
 {
 	json_t *warning;
@@ -229,6 +272,7 @@ static void print_table(FILE *out, const struct diff *d)
 		text_put(out, json_string_value(warning));
 		fputs(i + 1 < json_array_size(d->warnings) ? "\n" : "\n\n", out);
 	}
+	print_uncalled(out, d);
 	verdict_print(out, &d->all);
 	if (!d->is_gate)
 		return;
@@ -265,6 +309,7 @@ static int run(int argc, char **argv)
 	d.warnings = must(json_array());
 	flag_differences(&d);
 	compare(&d, glob);
+	flag_filters(&d);
 	check_events(&d);
 	if (!d.all.nr)
 		die("nothing to compare: %s and %s have no calls or rounds of '%s'",

@@ -3,9 +3,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "format/notes.h"
 #include "model/instances.h"
 #include "model/interval.h"
 #include "model/save.h"
@@ -19,7 +21,7 @@
 /* By default a recording of known length has this many intervals, each 0.05 s to 1 s. */
 #define INTERVALS	40
 
-enum { OPT_TASKS = LONG_ONLY, OPT_VM, OPT_FOLLOW, OPT_FORCE };
+enum { OPT_TASKS = LONG_ONLY, OPT_VM, OPT_FOLLOW, OPT_INSIDE, OPT_FORCE };
 
 static const char usage[] =
 	" [OPTIONS] [GLOB] [-- COMMAND...]\n\n"
@@ -29,7 +31,11 @@ static const char usage[] =
 	"  -d, --duration SECONDS  stop after this long\n"
 	"  -I, --interval MS       the length of an interval (a 40th of -d, or 250)\n"
 	"  -o, --output FILE       the default is " DEFAULT_FILE "\n"
-	"  -a, --attach FUNCTION   also measure [MODULE:]FUNCTION; may be repeated\n"
+	"  -a, --attach FUNCTION   measure [MODULE:]FUNCTION, or a glob such as 'veth:*';\n"
+	"                          may be repeated\n"
+	"  -p, --pid PID           only in this process; '-p command' is COMMAND's own\n"
+	"  -C, --cpus LIST         only on these CPUs, such as 0-3,8\n"
+	"      --inside NAME       only inside this MODULE/REGION or [MODULE:]FUNCTION\n"
 	"  -s, --sample N          measure one call in N\n"
 	"      --follow            let spans sleep and migrate, and count their task's work\n"
 	"      --tasks             also count by task\n"
@@ -43,6 +49,9 @@ static const struct option options[] = {
 	{ "interval", required_argument, NULL, 'I' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "attach", required_argument, NULL, 'a' },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "cpus", required_argument, NULL, 'C' },
+	{ "inside", required_argument, NULL, OPT_INSIDE },
 	{ "sample", required_argument, NULL, 's' },
 	{ "tasks", no_argument, NULL, OPT_TASKS },
 	{ "vm", required_argument, NULL, OPT_VM },
@@ -51,18 +60,22 @@ static const struct option options[] = {
 	/* Scripts shorten --force to these, which --follow would make ambiguous. */
 	{ "f", no_argument, NULL, OPT_FORCE },
 	{ "fo", no_argument, NULL, OPT_FORCE },
+	/* Likewise --interval, because of --inside. */
+	{ "i", required_argument, NULL, 'I' },
+	{ "in", required_argument, NULL, 'I' },
 	COPY_OPTION,
 	{}
 };
 
 struct record {
 	struct settings settings;
-	const char *output;
+	const char *output, *inside;
 	char **command;
 	s64 duration_ns, interval_ns;
 	struct child child;
 	struct profile *last;		/* the latest snapshot */
 	struct profile *recording;
+	json_t *warnings;		/* its keys are those that a function has had */
 	char *cut_short;		/* why the kernel could not be followed to the end */
 };
 
@@ -87,12 +100,18 @@ static void parse_option(struct record *r, int option)
 		r->output = optarg;
 		break;
 	case 'a':
-		kernel_check_word("function", optarg);
-		for (size_t i = 0; i < s->nr_functions; i++)
-			if (same(s->functions[i], optarg))
-				return;
-		s->functions = xgrow(s->functions, s->nr_functions, sizeof(*s->functions));
-		s->functions[s->nr_functions++] = optarg;
+		probes_add(&s->probes, optarg);
+		break;
+	case 'p':
+		s->own_pid = same(optarg, "command");
+		s->filter.pid = s->own_pid ? 0 : parse_integer("-p", optarg, 1, INT_MAX);
+		break;
+	case 'C':
+		free(s->filter.cpus);
+		s->filter.cpus = filter_parse_cpus("-C", optarg);
+		break;
+	case OPT_INSIDE:
+		r->inside = optarg;
 		break;
 	case 's':
 		s->sample = parse_integer("-s", optarg, 1, INT_MAX);
@@ -112,8 +131,25 @@ static void parse_option(struct record *r, int option)
 	}
 }
 
+/* A function to be inside of is attached like those of -a, and recorded with them. */
+static void parse_inside(struct settings *s, const char *name)
+{
+	kernel_check_word("name after --inside", name);
+	if (strpbrk(name, "*?["))
+		die("--inside takes one region or function, not the glob '%s'", name);
+	if (!strncmp(name, PROBE_PREFIX, strlen(PROBE_PREFIX)))
+		name += strlen(PROBE_PREFIX);
+	if (strchr(name, '/')) {
+		s->filter.inside = xstrdup(name);
+		return;
+	}
+	s->filter.inside = probes_row_name(name);
+	probes_add(&s->probes, name);
+}
+
 static void parse_arguments(struct record *r, int argc, char **argv)
 {
+	struct settings *s = &r->settings;
 	int own = 1, option;
 
 	while (own < argc && !same(argv[own], "--"))
@@ -127,7 +163,14 @@ static void parse_arguments(struct record *r, int argc, char **argv)
 	if (own - optind > 1)
 		die("unexpected argument '%s': quote the GLOB, and put -- before a command",
 		    argv[optind + 1]);
-	r->settings.glob = optind < own ? argv[optind] : NULL;
+	s->glob = optind < own ? argv[optind] : NULL;
+	/* Whoever globs or filters functions does not mean all that happens to be enabled. */
+	s->only_named = probes_have_glob(&s->probes) ||
+			(s->probes.nr && (settings_filter(s) || r->inside));
+	if (r->inside)
+		parse_inside(s, r->inside);
+	if (s->own_pid && !r->command)
+		die("'-p command' needs a command: put one after --");
 	if (!r->interval_ns && r->duration_ns)
 		r->interval_ns = fmin(fmax(r->duration_ns / INTERVALS, 50e6), NSEC_PER_SEC);
 	if (!r->interval_ns)
@@ -138,10 +181,12 @@ static void parse_arguments(struct record *r, int argc, char **argv)
 static void choose_regions(struct record *r)
 {
 	struct settings *s = &r->settings;
-	bool any = s->nr_functions || (!s->glob && (s->tasks || s->vm));
+	bool any = s->probes.nr || (!s->glob && (s->tasks || s->vm));
 	struct profile *p = kernel_snapshot();
 
 	settings_check_features(s, p);
+	if (settings_filter(s) && !s->probes.nr && !profile_count(p, ROW_REGION))
+		die("there are no regions to filter: load a driver with some, or use --attach");
 	for (struct row *row = p->rows; row != rows_end(p); row++)
 		any |= row->kind == ROW_REGION && settings_cover(row, s);
 	if (!any && !s->glob && profile_count(p, ROW_REGION))
@@ -156,6 +201,31 @@ static void choose_regions(struct record *r)
 	profile_free(p);
 }
 
+static void print_notes(const struct profile *p, void (*find)(json_t *, const struct profile *))
+{
+	json_t *notes = must(json_array()), *text;
+	size_t i;
+
+	find(notes, p);
+	json_array_foreach(notes, i, text)
+		note("%s", json_string_value(text));
+	json_decref(notes);
+}
+
+/* A probe may be disarmed for a while only, and its warnings go when its module does. */
+static void keep_warnings(struct record *r)
+{
+	json_t *warning;
+	size_t i;
+
+	json_array_foreach(json_object_get(r->last->json, "warnings"), i, warning) {
+		const char *text = json_string_value(warning);
+
+		if (text && !strncmp(text, PROBE_PREFIX, strlen(PROBE_PREFIX)))
+			save_set(r->warnings, text, json_true());
+	}
+}
+
 static void start_recording(struct record *r)
 {
 	char *command = NULL;
@@ -167,9 +237,13 @@ static void start_recording(struct record *r)
 	save_set(r->recording->json, "kind", json_string("recording"));
 	save_set(r->recording->json, "origin", save_origin());
 	save_set(r->recording->json, "recording",
-		 json_pack("{so,so,sn}", "glob", save_text(r->settings.glob),
-			   "command", save_text(command), "cut_short"));
+		 json_pack("{so,so,sn,sO*}", "glob", save_text(r->settings.glob),
+			   "command", save_text(command), "cut_short",
+			   "skipped", r->settings.probes.skipped));
 	free(command);
+	r->warnings = must(json_object());
+	keep_warnings(r);
+	print_notes(r->recording, notes_skipped);
 }
 
 /* Whether the recording is of latency regions alone, which no event list or read method affects. */
@@ -206,6 +280,7 @@ static bool add_interval(struct record *r)
 	profile_free(interval);
 	profile_free(r->last);
 	r->last = next;
+	keep_warnings(r);
 	return true;
 }
 
@@ -226,6 +301,22 @@ static enum wake record_intervals(struct record *r)
 	return wake;
 }
 
+/* Add the warnings that keep_warnings() saw, and that had gone by the end. */
+static void add_past_warnings(struct record *r)
+{
+	json_t *all = json_array(), *item;
+	const char *text;
+	size_t i;
+
+	json_array_foreach(json_object_get(r->recording->json, "warnings"), i, item) {
+		save_push(all, json_incref(item));
+		json_object_del(r->warnings, json_string_value(item));
+	}
+	json_object_foreach(r->warnings, text, item)
+		save_push(all, save_text(text));
+	save_set(r->recording->json, "warnings", all);
+}
+
 /* Take the counters' state from the last snapshot: at the first they may have been idle. */
 static void describe_end(struct record *r)
 {
@@ -235,18 +326,24 @@ static void describe_end(struct record *r)
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		if (json_object_get(r->last->json, keys[i]))
 			json_object_set(json, keys[i], json_object_get(r->last->json, keys[i]));
+	add_past_warnings(r);
 	save_set(json_object_get(json, "recording"), "cut_short", save_text(r->cut_short));
 }
 
 static void summarize(const struct record *r, const char *output)
 {
 	const struct profile *p = r->recording;
-	size_t busy = 0, regions = 0;
+	size_t busy = 0, regions = 0, unfiltered = 0;
 
 	for (struct row *row = p->rows; row != rows_end(p); row++) {
 		regions += row->kind == ROW_REGION && !row->total;
 		busy += row->kind == ROW_REGION && !row->total && row->calls;
+		unfiltered += !row->parent && settings_miss_filter(&r->settings, row);
 	}
+	print_notes(p, notes_function_warnings);
+	if (unfiltered)
+		note("warning: %zu of the regions had no filter: %s", unfiltered,
+		     "they came after the start, or are latency regions");
 	if (r->cut_short)
 		note("the recording ended early: %s", r->cut_short);
 	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls", output,
@@ -279,10 +376,14 @@ static int run(int argc, char **argv)
 	child_block_signals();
 	choose_regions(&r);
 	output_check(output);
+	if (r.command)
+		child_prepare(&r.child, r.command);
+	if (r.settings.own_pid)
+		r.settings.filter.pid = r.child.pid;
 	settings_apply(&r.settings);
 	start_recording(&r);
 	if (r.command)
-		child_spawn(&r.child, r.command);
+		child_release(&r.child, r.command);
 	else if (!r.duration_ns)
 		note("recording; press Ctrl-C to stop");
 
@@ -302,7 +403,9 @@ static int run(int argc, char **argv)
 	profile_free(r.last);
 	free(r.cut_short);
 	free(r.settings.events);
-	free(r.settings.functions);
+	json_decref(r.warnings);
+	probes_free(&r.settings.probes);
+	filter_free(&r.settings.filter);
 	return wake == WAKE_EXIT && r.child.status ? r.child.status : failed;
 }
 

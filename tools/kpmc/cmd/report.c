@@ -97,6 +97,8 @@ static int run(int argc, char **argv)
 	view.profile = p;
 	view.only_event = event;
 	view.event = event ? profile_need_event(p, event) : 0;
+	if (format->write == format_table || format->write == format_html)
+		profile_order_functions(p, view.event);
 
 	if (format->write == format_folded && !tree_has_functions(p))
 		die("%s: there is no call tree to fold: no attached function lists its callers",

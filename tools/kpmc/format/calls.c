@@ -57,6 +57,14 @@ static struct figure rounded(double value)
 	return marked(value, 0, false);
 }
 
+static bool has_filter(const struct tree *tree)
+{
+	for (size_t i = 0; i < tree->nr_nodes; i++)
+		if (tree->nodes[i].row && filter_is_set(&tree->nodes[i].row->filter))
+			return true;
+	return false;
+}
+
 static void add_line(struct table *t, const struct tree *tree, const struct node *n,
 		     const struct ratios *ratios)
 {
@@ -74,6 +82,8 @@ static void add_line(struct table *t, const struct tree *tree, const struct node
 	table_text(t, rounded(n->self_error).s);
 	for (const struct ratio *r = ratios->list; r < ratios->list + ratios->nr; r++)
 		table_real(t, ratio_of(r, n->totals[r->numerator], n->totals[r->denominator]));
+	if (n->row && filter_is_set(&n->row->filter))
+		table_take(t, filter_text(&n->row->filter));
 	if (is_swamped(n->total, n->total_error) || is_swamped(n->self, n->self_error))
 		t->legend[0] = swamped_legend;
 	if (has_unmeasured(n))
@@ -88,13 +98,16 @@ void calls_table(struct table *t, const struct view *v)
 
 	tree_build(&tree, v->profile, v->event);
 	ratios_of_profile(&ratios, v->profile);
-	t->title = xasprintf("Call tree (%s of all calls; self leaves out the functions below)",
-			     view_unit(v->profile->events[v->event]));
+	t->title = xasprintf("Call tree (%s of all calls; %s)",
+			     view_unit(v->profile->events[v->event]),
+			     "self is total less the lines below; +- is the possible error");
 	table_column(t, true, "function");
 	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
 		table_column(t, false, "%s", titles[i]);
 	for (size_t i = 0; i < ratios.nr; i++)
 		table_column(t, false, "%s", ratios.list[i].name);
+	if (has_filter(&tree))
+		table_column(t, true, "filter");
 	for (size_t i = 0; i < tree.nr_nodes; i++)
 		add_line(t, &tree, &tree.nodes[i], &ratios);
 	tree_free(&tree);
@@ -103,9 +116,7 @@ void calls_table(struct table *t, const struct view *v)
 /* Every frame is an attached function, so the prefix of its row says nothing. */
 static const char *frame_name(const struct node *n)
 {
-	static const char prefix[] = "probe/";
-
-	return n->name + (strncmp(n->name, prefix, strlen(prefix)) ? 0 : strlen(prefix));
+	return n->name + (n->row && row_function(n->row) ? strlen(PROBE_PREFIX) : 0);
 }
 
 /* A warm colour that is the same for a function wherever it appears. */

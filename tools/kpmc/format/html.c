@@ -5,6 +5,7 @@
 
 #include "format/calls.h"
 #include "format/format.h"
+#include "format/notes.h"
 #include "format/plot.h"
 #include "format/text.h"
 #include "model/instances.h"
@@ -274,7 +275,7 @@ static void put_plots(FILE *out, const struct view *v)
 void format_html(FILE *out, const struct view *v)
 {
 	char *summary = view_summary(v->profile), *machine = view_machine(v->profile);
-	json_t *notes = view_notes(v->profile), *item;
+	json_t *notes = notes_of(v->profile), *item;
 	size_t i;
 
 	fputs(head, out);
@@ -283,10 +284,10 @@ void format_html(FILE *out, const struct view *v)
 	if (machine)
 		element(out, "p", machine);
 	fputs("</header>\n", out);
-	put_table(out, v, view_regions);
 	if (!v->no_plots)
 		calls_flame_graph(out, v);
 	put_table(out, v, calls_table);
+	put_table(out, v, view_regions);
 	put_table(out, v, view_latencies);
 	put_table(out, v, view_tasks);
 	put_table(out, v, view_vm);

@@ -134,10 +134,15 @@ void plot_course(FILE *out, const double *x, const double *y, size_t n, const ch
 	for (size_t i = 0; i < n; i++) {
 		bool joined = i && !isnan(y[i - 1]);
 
-		/* With round caps, "h0" draws a point that has no neighbours. */
 		if (!isnan(y[i]))
-			fprintf(out, "%c%.1f %.1f%s", joined ? 'L' : 'M', place(&across, x[i]),
-				place(&up, y[i]), joined ? "" : "h0");
+			fprintf(out, "%c%.1f %.1f", joined ? 'L' : 'M', place(&across, x[i]),
+				place(&up, y[i]));
 	}
-	fputs("\"/></svg>", out);
+	fputs("\"/>", out);
+	/* A point that has no neighbours makes no line. */
+	for (size_t i = 0; i < n; i++)
+		if (!isnan(y[i]) && (!i || isnan(y[i - 1])) && (i == n - 1 || isnan(y[i + 1])))
+			fprintf(out, "<circle class=\"bar\" cx=\"%.1f\" cy=\"%.1f\" r=\"4\"/>",
+				place(&across, x[i]), place(&up, y[i]));
+	fputs("</svg>", out);
 }

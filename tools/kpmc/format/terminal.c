@@ -4,9 +4,13 @@
 
 #include "format/calls.h"
 #include "format/format.h"
+#include "format/notes.h"
 #include "format/text.h"
 
 #define HISTOGRAM_LINES	12
+
+/* The histograms of more attached functions than this would bury the tables. */
+#define MAX_FUNCTIONS	8
 
 static void comment(FILE *out, const char *text)
 {
@@ -28,7 +32,7 @@ static void print_heading(FILE *out, const struct profile *p)
 
 static void print_notes(FILE *out, const struct profile *p)
 {
-	json_t *notes = view_notes(p), *item;
+	json_t *notes = notes_of(p), *item;
 	size_t i;
 
 	json_array_foreach(notes, i, item) {
@@ -66,10 +70,29 @@ static void print_histogram(FILE *out, const struct row *r, const char *event,
 	free(label);
 }
 
+static void print_histograms(FILE *out, const struct view *v)
+{
+	const struct profile *p = v->profile;
+	json_t *functions = must(json_object());
+	bool many;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (row_function(r) && r->calls)
+			json_object_set_new(functions, r->name, json_true());
+	many = json_object_size(functions) > MAX_FUNCTIONS;
+	json_decref(functions);
+	if (many && !v->no_plots)
+		comment(out, "for a function's histograms: kpmc report FILE probe/FUNCTION");
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		for (size_t e = 0; e < row_nr_events(p, r); e++)
+			if (view_draws(v, r, e) && !(many && row_function(r)))
+				print_histogram(out, r, row_event(p, r, e), &r->measures[e]);
+}
+
 void format_table(FILE *out, const struct view *v)
 {
 	static void (* const views[])(struct table *, const struct view *) = {
-		view_regions, calls_table, view_latencies, view_tasks, view_vm, view_benches,
+		calls_table, view_regions, view_latencies, view_tasks, view_vm, view_benches,
 	};
 	const struct profile *p = v->profile;
 	bool any = false;
@@ -84,8 +107,5 @@ void format_table(FILE *out, const struct view *v)
 	if (!any)
 		fputs("\nNothing was measured.\n", out);
 	print_notes(out, p);
-	for (struct row *r = p->rows; r != rows_end(p); r++)
-		for (size_t e = 0; e < row_nr_events(p, r); e++)
-			if (view_draws(v, r, e))
-				print_histogram(out, r, row_event(p, r, e), &r->measures[e]);
+	print_histograms(out, v);
 }

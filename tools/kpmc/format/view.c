@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tables and remarks that describe a profile to people. */
+/* The tables that describe a profile to people. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +7,6 @@
 #include "format/text.h"
 #include "format/view.h"
 #include "model/ratio.h"
-#include "model/save.h"
 
 #define BAR_WIDTH	40
 
@@ -56,7 +55,8 @@ static char *region_state(const struct row *r)
 
 /* What a table of regions has. Latency regions get a table of their own. */
 struct region_columns {
-	bool latency, bytes, state;
+	bool latency, bytes, state, filter;
+	bool uncalled;		/* also attached functions that had no calls */
 	const char * const *events;
 	size_t nr_events;
 	size_t event;		/* that of the percentiles */
@@ -65,7 +65,8 @@ struct region_columns {
 
 static bool is_listed(const struct region_columns *c, const struct row *r)
 {
-	return r->kind == ROW_REGION && r->latency == c->latency && !r->unused;
+	return r->kind == ROW_REGION && r->latency == c->latency && !r->unused &&
+	       (c->uncalled || !row_is_uncalled(r));
 }
 
 static void region_line(struct table *t, const struct view *v, const struct region_columns *c,
@@ -92,6 +93,8 @@ static void region_line(struct table *t, const struct view *v, const struct regi
 	total_cell(t, v, row_dropped(r), 1);
 	if (c->state)
 		table_take(t, region_state(r));
+	if (c->filter)
+		table_take(t, filter_text(&r->filter));
 }
 
 static void region_table(struct table *t, const struct view *v, struct region_columns *c)
@@ -102,6 +105,7 @@ static void region_table(struct table *t, const struct view *v, struct region_co
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		c->bytes |= is_listed(c, r) && r->has_bytes;
 		c->state |= is_listed(c, r) && (!r->enabled || r->sample > 1);
+		c->filter |= is_listed(c, r) && filter_is_set(&r->filter);
 	}
 	t->title = xasprintf("%s (p50, p99 and max are %s per call)",
 			     c->latency ? "Latency regions" : "Regions",
@@ -123,6 +127,8 @@ static void region_table(struct table *t, const struct view *v, struct region_co
 	table_column(t, false, "dropped%s", per);
 	if (c->state)
 		table_column(t, true, "sampling");
+	if (c->filter)
+		table_column(t, true, "filter");
 
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (is_listed(c, r))
@@ -134,6 +140,8 @@ void view_regions(struct table *t, const struct view *v)
 	const struct profile *p = v->profile;
 	struct region_columns c = {
 		.events = p->events, .nr_events = p->nr_events, .event = v->event,
+		/* The lines of a live table should not come and go. */
+		.uncalled = v->rates,
 	};
 
 	ratios_of_profile(&c.ratios, p);
@@ -379,69 +387,4 @@ char *view_summary(const struct profile *p)
 	if (command)
 		append(&s, ", of: %s", command);
 	return s;
-}
-
-static void add_note(json_t *notes, char *text)
-{
-	save_push(notes, save_text(text));
-	free(text);
-}
-
-static void note_losses(json_t *notes, const struct row *r)
-{
-	char *label = row_label(r), *drops = NULL;
-
-	for (size_t i = 0; i < r->nr_drops; i++)
-		if (r->drops[i].count)
-			append(&drops, "%s%lld %s", drops ? ", " : "",
-			       r->drops[i].count, r->drops[i].reason);
-	if (drops)
-		add_note(notes, xasprintf("%s dropped: %s", label, drops));
-	if (r->restarts)
-		add_note(notes, xasprintf("%s restarted in %lld intervals, which lack some calls",
-					  label, r->restarts));
-	free(drops);
-	free(label);
-}
-
-static void note_bench(json_t *notes, const struct bench *b)
-{
-	char *label = bench_label(b), *events = NULL;
-
-	if (same(b->state, "failed"))
-		add_note(notes, xasprintf("%s failed: %s", b->name, b->error ?: "no cause given"));
-	for (const struct bench_measure *m = b->measures; m < b->measures + b->nr_measures; m++)
-		if (bench_mean_disagrees(m))
-			append(&events, "%s%s", events ? ", " : "", m->event);
-	if (events)
-		add_note(notes, xasprintf("%s: the mean and the median disagree (%s): %s", label,
-					  events, "some operations cost more than others"));
-	free(events);
-	free(label);
-}
-
-/* What a reader must know to trust the tables, as a JSON array of strings. */
-json_t *view_notes(const struct profile *p)
-{
-	const char *cut = profile_text(p, "recording", "cut_short");
-	json_t *notes = must(json_array()), *item;
-	size_t i;
-
-	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
-		if (json_is_string(item))
-			add_note(notes, xasprintf("warning: %s", json_string_value(item)));
-	json_array_foreach(json_object_get(p->json, "core_types"), i, item) {
-		const char *name = json_string_value(json_object_get(item, "name"));
-		const char *cause = json_string_value(json_object_get(item, "cause"));
-
-		if (name && cause)
-			add_note(notes, xasprintf("%s: %s", name, cause));
-	}
-	if (cut)
-		add_note(notes, xasprintf("the recording ended early: %s", cut));
-	for (struct row *r = p->rows; r != rows_end(p); r++)
-		note_losses(notes, r);
-	for (struct bench *b = p->benches; b != benches_end(p); b++)
-		note_bench(notes, b);
-	return notes;
 }

@@ -26,6 +26,5 @@ bool view_draws(const struct view *v, const struct row *r, size_t event);
 const char *view_unit(const char *event);
 char *view_machine(const struct profile *p);
 char *view_summary(const struct profile *p);
-json_t *view_notes(const struct profile *p);
 
 #endif

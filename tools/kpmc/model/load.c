@@ -292,6 +292,18 @@ static char *region_name(struct reader *rd, const struct row *r)
 	return must(strndup(r->parent ?: r->name, length));
 }
 
+/* Its strings belong to @region. */
+static struct filter load_filter(struct reader *rd, json_t *region)
+{
+	json_t *json = field_optional(rd, region, "filter", JSON_OBJECT);
+
+	return (struct filter){
+		.pid = field_count(rd, json, "pid", 0),
+		.cpus = (char *)field_text(rd, json, "cpus"),
+		.inside = (char *)field_text(rd, json, "inside"),
+	};
+}
+
 static void load_region_on(struct reader *rd, struct profile *p, json_t *region, json_t *counts,
 			   const char *core_type)
 {
@@ -306,6 +318,7 @@ static void load_region_on(struct reader *rd, struct profile *p, json_t *region,
 		.enabled = field_flag(rd, region, "enabled", true),
 		.clean = field_flag(rd, region, "clean", false),
 		.follow = field_flag(rd, region, "follow", false),
+		.filter = load_filter(rd, region),
 		.epoch = field_count(rd, region, "epoch", 0),
 		.sample = field_count(rd, region, "sample", 1),
 	};

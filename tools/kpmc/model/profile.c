@@ -53,6 +53,7 @@ static void row_free(struct row *r, size_t nr_events)
 	free(r->instance);
 	free(r->stage);
 	free(r->core_type);
+	filter_free(&r->filter);
 }
 
 static void bench_free(struct bench *b)
@@ -123,6 +124,7 @@ struct row *profile_add(struct profile *p, const struct row *model)
 	r->enabled = model->enabled;
 	r->clean = model->clean;
 	r->follow = model->follow;
+	r->filter = filter_copy(&model->filter);
 	r->unused = model->unused;
 	r->has_bytes = model->has_bytes;
 	r->epoch = model->epoch;
@@ -190,6 +192,32 @@ void profile_select(struct profile *p, const char *glob)
 {
 	profile_select_rows(p, glob);
 	profile_select_benches(p, keep_matching, glob);
+}
+
+static int compare_sums(const void *left, const void *right, void *event)
+{
+	s64 a = row_sum(left, *(size_t *)event), b = row_sum(right, *(size_t *)event);
+
+	if (a != b)
+		return a < b ? 1 : -1;
+	return strcmp(((const struct row *)left)->name, ((const struct row *)right)->name);
+}
+
+/* Put the attached functions in order, the dearest first. Other rows keep their places. */
+void profile_order_functions(struct profile *p, size_t event)
+{
+	struct row *functions = xcalloc(p->nr_rows, sizeof(*functions)), *next = functions;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (row_function(r))
+			*next++ = *r;
+	qsort_r(functions, next - functions, sizeof(*functions), compare_sums, &event);
+	next = functions;
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (row_function(r))
+			*r = *next++;
+	free(functions);
+	profile_reindex(p);
 }
 
 size_t profile_count(const struct profile *p, enum row_kind kind)
@@ -261,6 +289,20 @@ double profile_seconds(const struct profile *p)
 bool event_is(const char *event, const char *name)
 {
 	return strcspn(event, ":") == strlen(name) && !strncmp(event, name, strlen(name));
+}
+
+/* The attached function that @r measures, or NULL if it is another kind of row. */
+const char *row_function(const struct row *r)
+{
+	size_t n = strlen(PROBE_PREFIX);
+
+	return r->kind == ROW_REGION && !strncmp(r->name, PROBE_PREFIX, n) ? r->name + n : NULL;
+}
+
+/* Whether it is an attached function that has no call, recorded or dropped. */
+bool row_is_uncalled(const struct row *r)
+{
+	return row_function(r) && !r->calls && !row_dropped(r);
 }
 
 /* The name of a region, an instance or a total stands for the rows below it too. */

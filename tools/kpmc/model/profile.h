@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "model/filter.h"
 #include "model/histogram.h"
 
 #define FILE_FORMAT	1
@@ -11,6 +12,7 @@
 #define DEFAULT_FILE	"kpmc.json"
 #define LATENCY_EVENT	"time"
 #define OTHER_CALLERS	"(others)"
+#define PROBE_PREFIX	"probe/"
 
 /* One event of one row. */
 struct measure {
@@ -54,6 +56,7 @@ struct row {
 	bool total;			/* it includes other rows: see instances.c */
 	bool latency;			/* its one event is LATENCY_EVENT, whatever the profile's */
 	bool enabled, clean, follow;
+	struct filter filter;
 	/* These two describe the file that was read, so they hold in an idle interval too. */
 	bool unused, has_bytes;
 	s64 epoch, sample, calls, ops, bytes;
@@ -145,6 +148,7 @@ void profile_select(struct profile *p, const char *glob);
 void profile_select_rows(struct profile *p, const char *glob);
 void profile_select_benches(struct profile *p, bool (*keep)(const struct bench *, const void *),
 			    const void *data);
+void profile_order_functions(struct profile *p, size_t event);
 size_t profile_count(const struct profile *p, enum row_kind kind);
 bool profile_has_latencies(const struct profile *p);
 int profile_event(const struct profile *p, const char *name);
@@ -155,6 +159,8 @@ double profile_seconds(const struct profile *p);
 
 bool event_is(const char *event, const char *name);
 
+const char *row_function(const struct row *r);
+bool row_is_uncalled(const struct row *r);
 bool row_matches(const struct row *r, const char *glob);
 bool row_is_part(const struct row *r, const struct row *total);
 char *row_name_of_all(const struct row *r);

@@ -161,6 +161,12 @@ static void save_callers(json_t *json, const struct profile *p, const struct row
 	save_set(json, "unmeasured_calls", save_difference(r->unmeasured_calls));
 }
 
+static json_t *save_filter(const struct filter *f)
+{
+	return json_pack("{so,ss?,ss?}", "pid", save_count(f->pid ?: NONE), "cpus", f->cpus,
+			 "inside", f->inside);
+}
+
 static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 			   const struct row *r)
 {
@@ -177,6 +183,8 @@ static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 			      "epoch", r->epoch, "sample", r->sample, "calls", r->calls,
 			      "ops", r->ops, "bytes", r->bytes, "dropped", dropped,
 			      "ratios", row_ratios(p, ratios, r), "events", events));
+	if (filter_is_set(&r->filter))
+		save_set(json, "filter", save_filter(&r->filter));
 	if (r->has_callers)
 		save_callers(json, p, r);
 	if (p->is_recording) {

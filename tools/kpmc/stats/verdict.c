@@ -313,6 +313,12 @@ static void print_summary(FILE *out, const struct comparisons *all)
 	}
 }
 
+/* Among many attached functions, those that changed come first. */
+static bool leads(const struct comparison *c)
+{
+	return c->callers && is_change(c);
+}
+
 /* Latency regions have a table of their own. Returns whether it had any lines. */
 static bool print_table(FILE *out, const struct comparisons *all, bool latency, bool gap)
 {
@@ -338,7 +344,10 @@ static bool print_table(FILE *out, const struct comparisons *all, bool latency, 
 	table_column(&t, false, "n");
 	table_column(&t, true, "verdict");
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		if (c->latency == latency)
+		if (c->latency == latency && leads(c))
+			add_line(&t, c, variants, bytes);
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->latency == latency && !leads(c))
 			add_line(&t, c, variants, bytes);
 	if (any && gap)
 		fputc('\n', out);

@@ -2,9 +2,9 @@
 /* Wait for a deadline, a child process or Ctrl-C. Signals stay blocked, so none can race. */
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -38,20 +38,48 @@ void child_block_signals(void)
 	sigprocmask(SIG_BLOCK, &blocked, &original);
 }
 
-void child_spawn(struct child *c, char **argv)
+/* If the parent ends first, the gate closes and the command never runs. */
+static void __noreturn run_when_released(int gate, char **argv)
 {
-	posix_spawnattr_t attr;
+	int error;
+	char go;
+
+	if (recv(gate, &go, 1, 0) == 1) {
+		sigprocmask(SIG_SETMASK, &original, NULL);
+		execvp(argv[0], argv);
+		error = errno;
+		send(gate, &error, sizeof(error), MSG_NOSIGNAL);
+	}
+	_exit(127);
+}
+
+/* Make the process for a command, so that its pid is known before the command runs. */
+void child_prepare(struct child *c, char **argv)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		die("cannot make a socket: %s", strerror(errno));
+	c->pid = fork();
+	if (c->pid < 0)
+		die("cannot fork: %s", strerror(errno));
+	close(ends[c->pid ? 1 : 0]);
+	if (!c->pid)
+		run_when_released(ends[1], argv);
+	c->gate = ends[0];
+}
+
+/* Let the command run. A successful exec closes the gate; a failed one sends its error. */
+void child_release(struct child *c, char **argv)
+{
 	int error;
 
-	posix_spawnattr_init(&attr);
-	posix_spawnattr_setflags(&attr, POSIX_SPAWN_SETSIGMASK);
-	posix_spawnattr_setsigmask(&attr, &original);
-	error = posix_spawnp(&c->pid, argv[0], NULL, &attr, argv, environ);
-	posix_spawnattr_destroy(&attr);
-	if (error) {
+	send(c->gate, "", 1, MSG_NOSIGNAL);
+	if (recv(c->gate, &error, sizeof(error), MSG_WAITALL) == sizeof(error)) {
 		failure_status = error == ENOENT ? 127 : 126;
 		die("cannot run %s: %s", argv[0], strerror(error));
 	}
+	close(c->gate);
 }
 
 /* Returns true in the child, which does not outlive its parent. */

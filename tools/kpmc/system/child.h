@@ -9,6 +9,7 @@
 struct child {
 	pid_t pid;	/* 0 once it has ended */
 	int status;	/* as a shell reports it */
+	int gate;	/* a socket to a child that child_prepare() holds back */
 };
 
 enum wake {
@@ -18,7 +19,8 @@ enum wake {
 };
 
 void child_block_signals(void);
-void child_spawn(struct child *c, char **argv);
+void child_prepare(struct child *c, char **argv);
+void child_release(struct child *c, char **argv);
 bool child_fork(struct child *c);
 enum wake child_wait(struct child *c, s64 deadline_ns);
 void child_stop(struct child *c);

@@ -4,6 +4,9 @@
 
 #include "model/profile.h"
 
+/* The longest line that the control file takes, in bytes. */
+#define KERNEL_MAX_LINE	4096
+
 /* Whether kpmc's files can be read, and if not, why. */
 enum access {
 	ACCESS_OK,

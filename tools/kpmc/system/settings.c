@@ -17,15 +17,22 @@ struct undo {
 
 static struct undo *undos;
 static size_t nr_undos;
+static bool attached;		/* there may be functions to detach */
 
-/* Run @command, and remember @undo for settings_restore(). Takes ownership of both strings. */
-static struct undo *change_setting(char *command, char *undo, const char *region)
+/* Takes ownership of @command. */
+static void run_command(char *command)
 {
 	char *cause = kernel_command(command);
 
 	if (cause)
 		die("'%s' was refused: %s", command, cause);
 	free(command);
+}
+
+/* Run @command, and remember @undo for settings_restore(). Takes ownership of both strings. */
+static struct undo *change_setting(char *command, char *undo, const char *region)
+{
+	run_command(command);
 	undos = xgrow(undos, nr_undos, sizeof(*undos));
 	undos[nr_undos] = (struct undo){ undo, xstrdup(region) };
 	return &undos[nr_undos++];
@@ -76,7 +83,7 @@ static bool undo_one(const struct undo *u, const struct profile *now)
 bool settings_restore(void)
 {
 	char *error = NULL;
-	struct profile *now = nr_undos ? kernel_try_snapshot(&error) : NULL;
+	struct profile *now = nr_undos || attached ? kernel_try_snapshot(&error) : NULL;
 	bool restored = !error;
 
 	if (error)
@@ -90,6 +97,9 @@ bool settings_restore(void)
 		free(u->region);
 		free(u->events);
 	}
+	if (now && attached)
+		restored &= probes_detach(now);
+	attached = false;
 	free(error);
 	profile_free(now);
 	return restored;
@@ -100,14 +110,6 @@ static void restore_at_exit(void)
 	settings_restore();
 }
 
-static bool is_probe_of(const struct row *r, const char *function)
-{
-	const char *colon = strchr(function, ':');
-
-	return !strncmp(r->name, "probe/", 6) &&
-	       (same(r->name + 6, function) || (colon && same(r->name + 6, colon + 1)));
-}
-
 /* Whether the row belongs in the recording. */
 bool settings_cover(const struct row *r, const void *settings)
 {
@@ -115,10 +117,9 @@ bool settings_cover(const struct row *r, const void *settings)
 
 	if (r->kind != ROW_REGION)
 		return r->kind == ROW_TASK ? s->tasks : s->vm;
-	for (size_t i = 0; i < s->nr_functions; i++)
-		if (is_probe_of(r, s->functions[i]))
-			return true;
-	return s->glob ? row_matches(r, s->glob) : r->enabled;
+	if (json_object_get(s->probes.rows, r->name))
+		return true;
+	return s->glob ? row_matches(r, s->glob) : r->enabled && !s->only_named;
 }
 
 static bool tasks_are_on(const struct profile *p)
@@ -154,6 +155,44 @@ static bool starts_following(const struct settings *s, const struct row *r)
 	return s->follow && !r->follow && !r->latency;
 }
 
+/* No region is inside itself. The strings stay those of @s. */
+static struct filter filter_for(const struct settings *s, const struct row *r)
+{
+	struct filter f = s->filter;
+
+	if (same(f.inside, r->region))
+		f.inside = NULL;
+	return f;
+}
+
+static bool changes_filter(const struct settings *s, const struct row *r)
+{
+	struct filter f = filter_for(s, r);
+
+	return filter_is_set(&f) && !r->latency && !filter_equal(&f, &r->filter);
+}
+
+/* Whether @r lacks the filter that was asked for, as a region does that came later. */
+bool settings_miss_filter(const struct settings *s, const struct row *r)
+{
+	struct filter f = filter_for(s, r);
+
+	return r->kind == ROW_REGION && filter_is_set(&f) && !filter_is_set(&r->filter);
+}
+
+/* The row that --inside names. Its name replaces the user's, which may have a dash. */
+static const struct row *find_outer(struct settings *s, const struct profile *p)
+{
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (r->kind != ROW_REGION || !glob_matches(s->filter.inside, r->name))
+			continue;
+		free(s->filter.inside);
+		s->filter.inside = xstrdup(r->name);
+		return r;
+	}
+	return NULL;
+}
+
 /* A setting restarts all rows of its region, also those that are not recorded. */
 static void check_regions(const struct settings *s, const struct profile *p)
 {
@@ -172,6 +211,9 @@ static void check_regions(const struct settings *s, const struct profile *p)
 			    r->region);
 		if (starts_following(s, r))
 			die("--follow would discard the data of %s; use --force", r->region);
+		if (changes_filter(s, r))
+			die("changing the filter would discard the data of %s; use --force",
+			    r->region);
 	}
 	json_decref(covered);
 }
@@ -219,12 +261,36 @@ static void set_vm(s64 pid, s64 before, bool after_events)
 	}
 }
 
-static void set_probe(const struct profile *p, const char *function)
+static char *filter_command(const char *region, const struct filter *f)
 {
-	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (is_probe_of(r, function))
-			return;
-	change_setting(xasprintf("attach %s", function), xasprintf("detach %s", function), NULL);
+	char *text = filter_text(f), *command = xasprintf("filter %s %s", region, text ?: "off");
+
+	free(text);
+	return command;
+}
+
+static void set_filter(const struct settings *s, const struct row *r)
+{
+	struct filter f = filter_for(s, r);
+	char *command = filter_command(r->region, &f);
+
+	/* What will be detached needs no undoing, and each command makes the kernel wait. */
+	if (probes_are_ours(r->name))
+		run_command(command);
+	else
+		change_setting(command, filter_command(r->region, &r->filter), r->region);
+}
+
+/* A disabled region has no spans to be inside of. */
+static void enable_outer(struct settings *s, const struct profile *p)
+{
+	const struct row *r = find_outer(s, p);
+
+	if (!r)
+		die("there is no region '%s' to be inside of; see 'kpmc list'", s->filter.inside);
+	if (!r->enabled && !settings_cover(r, s))
+		change_setting(xasprintf("enable %s", r->region),
+			       xasprintf("disable %s", r->region), r->region);
 }
 
 /* Settings belong to a whole region: its stages, instances and core types follow. */
@@ -238,6 +304,8 @@ static void set_regions(const struct settings *s, const struct profile *p)
 		if (r->kind != ROW_REGION || !settings_cover(r, s) || json_object_get(done, name))
 			continue;
 		json_object_set_new(done, name, json_true());
+		if (changes_filter(s, r))
+			set_filter(s, r);
 		if (s->sample && s->sample != r->sample)
 			change_setting(xasprintf("sample %s %lld", name, s->sample),
 				       xasprintf("sample %s %lld", name, r->sample), name);
@@ -254,7 +322,9 @@ static void set_regions(const struct settings *s, const struct profile *p)
 /* Die before anything changes: the kernel would refuse "vm" only after new events cost data. */
 void settings_check_features(const struct settings *s, const struct profile *p)
 {
-	if (s->nr_functions)
+	if (settings_filter(s))
+		kernel_need_feature(p, "filter", "--pid, --cpus or --inside");
+	if (s->probes.nr)
 		kernel_need_feature(p, "attach", "--attach");
 	if (s->tasks)
 		kernel_need_feature(p, "tasks", "--tasks");
@@ -265,24 +335,25 @@ void settings_check_features(const struct settings *s, const struct profile *p)
 }
 
 /* Dies, with everything as it was, if the kernel refuses a part. */
-void settings_apply(const struct settings *s)
+void settings_apply(struct settings *s)
 {
 	struct profile *p = kernel_snapshot();
 	bool new_events = s->events && !has_event_list(p, s->events);
 
+	probes_find(&s->probes, p);
+	if (s->filter.inside)
+		find_outer(s, p);
 	if (!s->force)
 		check_harmless(s, p);
 	check_regions(s, p);
 	atexit(restore_at_exit);
 	/* Changing the events discards data, so first do what else the kernel may refuse. */
-	for (size_t i = 0; i < s->nr_functions; i++)
-		set_probe(p, s->functions[i]);
+	attached = s->probes.nr;
+	probes_attach(&s->probes, &p);
+	if (s->filter.inside)
+		enable_outer(s, p);
 	if ((s->tasks || s->follow) && !tasks_are_on(p))
 		change_setting(xstrdup("tasks on"), xstrdup("tasks off"), NULL);
-	if (s->nr_functions) {
-		profile_free(p);
-		p = kernel_snapshot();
-	}
 	set_regions(s, p);
 	if (new_events)
 		set_events(s, p);

@@ -2,22 +2,30 @@
 #ifndef KPMC_SETTINGS_H
 #define KPMC_SETTINGS_H
 
-#include "model/profile.h"
+#include "system/probes.h"
 
 /* What a recording needs of the kernel. Zero and NULL leave a setting as it is. */
 struct settings {
 	const char *glob;
 	char *events;		/* as the kernel spells them */
-	const char **functions;
-	size_t nr_functions;
+	struct probes probes;
+	bool only_named;	/* without @glob, leave out the regions that are enabled */
+	struct filter filter;
+	bool own_pid;		/* @filter is for the command's process, once there is one */
 	s64 sample, vm;
 	bool tasks, follow;
 	bool force;		/* even if that restarts records which hold data */
 };
 
+static inline bool settings_filter(const struct settings *s)
+{
+	return s->own_pid || filter_is_set(&s->filter);
+}
+
 void settings_check_features(const struct settings *s, const struct profile *p);
-void settings_apply(const struct settings *s);
+void settings_apply(struct settings *s);
 bool settings_cover(const struct row *r, const void *settings);
+bool settings_miss_filter(const struct settings *s, const struct row *r);
 bool settings_restore(void);
 
 #endif

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What a reader must know to trust the tables. A glob attaches functions by the
+ * hundred, so what is said of them is gathered by cause.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/notes.h"
+#include "model/save.h"
+
+/* How many functions one note names, and how many notes of one kind there are. */
+#define MAX_NAMES	4
+#define MAX_NOTES	8
+
+static void add_note(json_t *notes, char *text)
+{
+	save_push(notes, save_text(text));
+	free(text);
+}
+
+/* "a, b and 7 more", from the keys of @names. */
+static char *some_names(json_t *names)
+{
+	const char *name;
+	char *text = NULL;
+	json_t *unused;
+	size_t n = 0;
+
+	json_object_foreach(names, name, unused)
+		if (n++ < MAX_NAMES)
+			append(&text, "%s%s", text ? ", " : "", name);
+	if (n > MAX_NAMES)
+		append(&text, " and %zu more", n - MAX_NAMES);
+	return text;
+}
+
+/* The object under @key in @groups, which is added if need be. */
+static json_t *group_of(json_t *groups, const char *key)
+{
+	if (!json_object_get(groups, key))
+		save_set(groups, key, json_object());
+	return json_object_get(groups, key);
+}
+
+/* A cause begins with its function's name. Without that, functions can share one. */
+static void group_skipped(json_t *causes, const char *spec, const char *cause)
+{
+	const char *colon = strchr(spec, ':'), *function = colon ? colon + 1 : spec;
+	const char *rest = strncmp(cause, function, strlen(function)) ? "" :
+								       cause + strlen(function);
+	char *shared;
+
+	if (*rest == ' ')
+		shared = xasprintf("it%s", rest);
+	else
+		shared = xstrdup(strncmp(rest, ": ", 2) ? cause : rest + 2);
+	save_set(group_of(causes, shared), spec, json_true());
+	free(shared);
+}
+
+/* The functions that a recording's globs could not attach. */
+void notes_skipped(json_t *notes, const struct profile *p)
+{
+	json_t *skipped = json_object_get(json_object_get(p->json, "recording"), "skipped");
+	json_t *causes = must(json_object()), *item;
+	size_t i, n = 0, unnamed = 0;
+	const char *cause;
+
+	json_array_foreach(skipped, i, item) {
+		const char *function = json_string_value(json_object_get(item, "function"));
+
+		cause = json_string_value(json_object_get(item, "cause"));
+		if (function && cause)
+			group_skipped(causes, function, cause);
+	}
+	json_object_foreach(causes, cause, item) {
+		char *names = some_names(item);
+
+		if (n++ < MAX_NOTES)
+			add_note(notes, xasprintf("skipped %s: %s", names, cause));
+		else
+			unnamed += json_object_size(item);
+		free(names);
+	}
+	if (unnamed)
+		add_note(notes, xasprintf("skipped %zu more for other causes; %s", unnamed,
+					  "see \"skipped\" in the recording"));
+	json_decref(causes);
+}
+
+static bool is_of_function(const char *warning)
+{
+	return !strncmp(warning, PROBE_PREFIX, strlen(PROBE_PREFIX)) && strstr(warning, ": ");
+}
+
+/* @warning is "ROW: TEXT". Those whose texts agree up to the first comma are of one kind. */
+static void group_warning(json_t *kinds, json_t *functions, const char *warning)
+{
+	const char *text = strstr(warning, ": ");
+	char *row = must(strndup(warning, text - warning));
+	char *kind = must(strndup(text, strcspn(text, ",")));
+
+	if (json_object_get(functions, row))
+		save_set(group_of(kinds, kind), row, save_text(warning));
+	free(kind);
+	free(row);
+}
+
+/* The kernel's warnings about the attached functions that @p has: a note for each kind. */
+void notes_function_warnings(json_t *notes, const struct profile *p)
+{
+	json_t *functions = must(json_object()), *kinds = must(json_object()), *item;
+	const char *kind;
+	size_t i;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (row_function(r))
+			save_set(functions, r->name, json_true());
+	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
+		if (json_is_string(item) && is_of_function(json_string_value(item)))
+			group_warning(kinds, functions, json_string_value(item));
+	json_object_foreach(kinds, kind, item) {
+		void *first = json_object_iter(item);
+		char *text, *others;
+
+		text = xasprintf("warning: %s", json_string_value(json_object_iter_value(first)));
+		json_object_del(item, json_object_iter_key(first));
+		others = some_names(item);
+		if (others)
+			append(&text, "; likewise %s", others);
+		add_note(notes, text);
+		free(others);
+	}
+	json_decref(kinds);
+	json_decref(functions);
+}
+
+/* The attached functions that were called neither in @p nor in @other, which may be NULL. */
+void notes_uncalled(json_t *notes, const struct profile *p, const struct profile *other)
+{
+	const struct profile *files[] = { p, other ?: p };
+	json_t *uncalled = must(json_object());
+	char *names;
+	size_t nr;
+
+	for (int f = 0; f < 2; f++)
+		for (struct row *r = files[f]->rows; r != rows_end(files[f]); r++)
+			if (row_function(r))
+				save_set(uncalled, row_function(r), json_true());
+	for (int f = 0; f < 2; f++)
+		for (struct row *r = files[f]->rows; r != rows_end(files[f]); r++)
+			if (row_function(r) && !row_is_uncalled(r))
+				json_object_del(uncalled, row_function(r));
+	nr = json_object_size(uncalled);
+	names = some_names(uncalled);
+	if (nr)
+		add_note(notes, xasprintf("%zu attached function%s no calls, and %s not shown: %s",
+					  nr, nr == 1 ? " had" : "s had", nr == 1 ? "is" : "are",
+					  names));
+	free(names);
+	json_decref(uncalled);
+}
+
+static void note_losses(json_t *notes, const struct row *r)
+{
+	char *label = row_label(r), *drops = NULL;
+
+	for (size_t i = 0; i < r->nr_drops; i++)
+		if (r->drops[i].count)
+			append(&drops, "%s%lld %s", drops ? ", " : "",
+			       r->drops[i].count, r->drops[i].reason);
+	if (drops)
+		add_note(notes, xasprintf("%s dropped: %s", label, drops));
+	if (r->restarts)
+		add_note(notes, xasprintf("%s restarted in %lld intervals, which lack some calls",
+					  label, r->restarts));
+	free(drops);
+	free(label);
+}
+
+static void note_bench(json_t *notes, const struct bench *b)
+{
+	char *label = bench_label(b), *events = NULL;
+
+	if (same(b->state, "failed"))
+		add_note(notes, xasprintf("%s failed: %s", b->name, b->error ?: "no cause given"));
+	for (const struct bench_measure *m = b->measures; m < b->measures + b->nr_measures; m++)
+		if (bench_mean_disagrees(m))
+			append(&events, "%s%s", events ? ", " : "", m->event);
+	if (events)
+		add_note(notes, xasprintf("%s: the mean and the median disagree (%s): %s", label,
+					  events, "some operations cost more than others"));
+	free(events);
+	free(label);
+}
+
+static void note_all_losses(json_t *notes, const struct profile *p)
+{
+	size_t functions = 0;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if ((row_dropped(r) || r->restarts) &&
+		    (!row_function(r) || functions++ < MAX_NOTES))
+			note_losses(notes, r);
+	if (functions > MAX_NOTES)
+		add_note(notes, xasprintf("%zu more functions dropped calls or restarted; %s",
+					  functions - MAX_NOTES, "name one as GLOB to see why"));
+}
+
+json_t *notes_of(const struct profile *p)
+{
+	const char *cut = profile_text(p, "recording", "cut_short");
+	json_t *notes = must(json_array()), *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
+		if (json_is_string(item) && !is_of_function(json_string_value(item)))
+			add_note(notes, xasprintf("warning: %s", json_string_value(item)));
+	notes_function_warnings(notes, p);
+	json_array_foreach(json_object_get(p->json, "core_types"), i, item) {
+		const char *name = json_string_value(json_object_get(item, "name"));
+		const char *cause = json_string_value(json_object_get(item, "cause"));
+
+		if (name && cause)
+			add_note(notes, xasprintf("%s: %s", name, cause));
+	}
+	if (cut)
+		add_note(notes, xasprintf("the recording ended early: %s", cut));
+	notes_uncalled(notes, p, NULL);
+	notes_skipped(notes, p);
+	note_all_losses(notes, p);
+	for (struct bench *b = p->benches; b != benches_end(p); b++)
+		note_bench(notes, b);
+	return notes;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_FILTER_H
+#define KPMC_FILTER_H
+
+#include "util.h"
+
+/* Which spans of a region are recorded. Zero and NULL let all pass. */
+struct filter {
+	s64 pid;
+	char *cpus;		/* as the kernel prints them: "0-3,8" */
+	char *inside;		/* a row's name */
+};
+
+static inline bool filter_is_set(const struct filter *f)
+{
+	return f->pid || f->cpus || f->inside;
+}
+
+struct filter filter_copy(const struct filter *f);
+void filter_free(struct filter *f);
+bool filter_alike(const struct filter *a, const struct filter *b);
+bool filter_equal(const struct filter *a, const struct filter *b);
+char *filter_text(const struct filter *f);
+char *filter_parse_cpus(const char *option, const char *list);
+
+#endif

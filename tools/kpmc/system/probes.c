@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Attach the functions of a recording, and detach them after it.
+ *
+ * The kernel waits once for each line, so a line names as many as it can. It
+ * does not say what a glob attached: that is the matching rows which are new.
+ */
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/save.h"
+#include "system/kernel.h"
+#include "system/probes.h"
+
+#define KALLSYMS	"/proc/kallsyms"
+#define KERNEL_ITSELF	"vmlinux"
+
+/* The rows that this process attached, each with the name to detach it by. */
+static json_t *ours;
+
+static bool is_glob(const char *spec)
+{
+	return strpbrk(spec, "*?[");
+}
+
+static const char *function_of(const char *spec)
+{
+	const char *colon = strchr(spec, ':');
+
+	return colon ? colon + 1 : spec;
+}
+
+static bool needs_members(const char *spec)
+{
+	return is_glob(spec) && function_of(spec) != spec;
+}
+
+static bool names_module(const char *spec, const char *module)
+{
+	char *glob = must(strndup(spec, strcspn(spec, ":")));
+	bool match = glob_matches(glob, module);
+
+	free(glob);
+	return match;
+}
+
+void probes_add(struct probes *probes, const char *spec)
+{
+	kernel_check_word("function", spec);
+	for (size_t i = 0; i < probes->nr; i++)
+		if (same(probes->specs[i], spec))
+			return;
+	probes->specs = xgrow(probes->specs, probes->nr, sizeof(*probes->specs));
+	probes->specs[probes->nr++] = spec;
+}
+
+bool probes_have_glob(const struct probes *probes)
+{
+	for (size_t i = 0; i < probes->nr; i++)
+		if (is_glob(probes->specs[i]))
+			return true;
+	return false;
+}
+
+char *probes_row_name(const char *spec)
+{
+	return xasprintf(PROBE_PREFIX "%s", function_of(spec));
+}
+
+/* @line is "ADDRESS TYPE NAME", and then "[MODULE]" if the symbol is a module's. */
+static void add_member(struct probes *probes, char *line)
+{
+	const char *name, *module;
+
+	strsep(&line, " ");
+	strsep(&line, " ");
+	name = strsep(&line, "\t\n");
+	if (!line)
+		return;
+	module = strtok(line, "[]\n") ?: KERNEL_ITSELF;
+	for (size_t i = 0; i < probes->nr; i++) {
+		const char *spec = probes->specs[i];
+
+		if (!needs_members(spec) || !names_module(spec, module) ||
+		    fnmatch(function_of(spec), name, 0))
+			continue;
+		if (!json_object_get(probes->members, spec))
+			save_set(probes->members, spec, json_object());
+		save_set(json_object_get(probes->members, spec), name, json_true());
+	}
+}
+
+/* A row's name has no module in it, so only the symbols tell whether MODULE:GLOB means it. */
+static void read_members(struct probes *probes)
+{
+	bool needed = false;
+	char *line = NULL;
+	FILE *symbols;
+	size_t size;
+
+	probes->members = must(json_object());
+	for (size_t i = 0; i < probes->nr; i++)
+		needed |= needs_members(probes->specs[i]);
+	if (!needed)
+		return;
+	symbols = fopen(KALLSYMS, "re");
+	if (!symbols)
+		die("cannot read " KALLSYMS ": %s", strerror(errno));
+	while (getline(&line, &size, symbols) > 0)
+		add_member(probes, line);
+	fclose(symbols);
+	free(line);
+}
+
+static bool stands_for(const struct probes *probes, const char *spec, const char *function)
+{
+	json_t *members = json_object_get(probes->members, spec);
+
+	if (!is_glob(spec))
+		return same(function_of(spec), function);
+	if (fnmatch(function_of(spec), function, 0))
+		return false;
+	/* A system call's short name is no symbol. */
+	return !members || json_object_get(members, function) ||
+	       (!strncmp(function, "sys_", 4) && names_module(spec, KERNEL_ITSELF));
+}
+
+/* The first of @specs that stands for @r, or NULL. */
+static const char *find_spec(const struct probes *probes, const char **specs, size_t nr,
+			     const struct row *r)
+{
+	for (size_t i = 0; i < nr && row_function(r); i++)
+		if (stands_for(probes, specs[i], row_function(r)))
+			return specs[i];
+	return NULL;
+}
+
+/* Note those of the functions that are attached in the snapshot @p. */
+void probes_find(struct probes *probes, const struct profile *p)
+{
+	if (!probes->rows) {
+		probes->rows = must(json_object());
+		read_members(probes);
+	}
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (find_spec(probes, probes->specs, probes->nr, r))
+			save_set(probes->rows, r->name, json_true());
+}
+
+/* Make *@line of @verb and as many of @words as fit. Returns their number, at least 1. */
+static size_t fill_line(char **line, const char *verb, const char **words, size_t nr)
+{
+	size_t n = 0;
+
+	*line = xstrdup(verb);
+	do {
+		append(line, " %s", words[n++]);
+	} while (n < nr && strlen(*line) + 1 + strlen(words[n]) < KERNEL_MAX_LINE);
+	return n;
+}
+
+/* Of a long line, quote only the word that the cause is about. */
+static void __noreturn die_refused(const char *line, const char **specs, size_t nr,
+				   const char *cause)
+{
+	char *rest = xstrdup(cause), *word;
+
+	while ((word = strsep(&rest, " ':")))
+		for (size_t i = 0; i < nr; i++)
+			if (same(word, function_of(specs[i])) && !is_glob(specs[i]))
+				die("'attach %s' was refused: %s", specs[i], cause);
+	die("'%.200s' was refused: %s", line, cause);
+}
+
+/* Each line of the file is a function, a tab and the cause. */
+static void read_skipped(struct probes *probes)
+{
+	char *path = xasprintf("%s/skipped", kernel_folder()), *line = NULL;
+	FILE *file = fopen(path, "re");
+	size_t size;
+
+	if (!file)
+		die("cannot read %s: %s", path, strerror(errno));
+	probes->skipped = probes->skipped ?: must(json_array());
+	while (getline(&line, &size, file) > 0) {
+		char *cause = line, *function = strsep(&cause, "\t");
+
+		if (cause)
+			save_push(probes->skipped,
+				  json_pack("{so,so}", "function", save_text(function),
+					    "cause", save_text(strsep(&cause, "\n"))));
+	}
+	fclose(file);
+	free(line);
+	free(path);
+}
+
+/* Returns how many of @specs it took. */
+static size_t attach_line(struct probes *probes, struct profile **p, const char **specs, size_t nr)
+{
+	char *line, *cause;
+
+	nr = fill_line(&line, "attach", specs, nr);
+	cause = kernel_command(line);
+	if (cause)
+		die_refused(line, specs, nr, cause);
+	free(line);
+
+	profile_free(*p);
+	*p = kernel_snapshot();
+	for (struct row *r = (*p)->rows; r != rows_end(*p); r++) {
+		const char *spec = find_spec(probes, specs, nr, r);
+
+		if (spec && !json_object_get(probes->rows, r->name))
+			save_set(ours, r->name, save_text(is_glob(spec) ? row_function(r) : spec));
+	}
+	probes_find(probes, *p);
+	if (is_glob(specs[nr - 1]))
+		read_skipped(probes);
+	return nr;
+}
+
+/* Attach what probes_find() did not find in the snapshot *@p, and bring that up to date. */
+void probes_attach(struct probes *probes, struct profile **p)
+{
+	const char **missing = xcalloc(probes->nr, sizeof(*missing));
+	size_t nr = 0;
+
+	/* Plain names go first: the kernel would refuse one that a glob had attached. */
+	for (size_t i = 0; i < probes->nr; i++) {
+		char *row = probes_row_name(probes->specs[i]);
+
+		if (!is_glob(probes->specs[i]) && !json_object_get(probes->rows, row))
+			missing[nr++] = probes->specs[i];
+		free(row);
+	}
+	for (size_t i = 0; i < probes->nr; i++)
+		if (is_glob(probes->specs[i]))
+			missing[nr++] = probes->specs[i];
+	ours = must(json_object());
+	for (size_t done = 0; done < nr;)
+		done += attach_line(probes, p, missing + done, nr - done);
+	free(missing);
+}
+
+bool probes_are_ours(const char *row)
+{
+	return json_object_get(ours, row);
+}
+
+/* A function goes by itself when its module unloads. Returns whether any has. */
+static bool forget_gone(const struct profile *now)
+{
+	size_t before = json_object_size(ours);
+	json_t *present = must(json_object());
+
+	for (struct row *r = now->rows; r != rows_end(now); r++)
+		if (row_function(r) && probes_are_ours(r->name))
+			json_object_set(present, r->name, json_object_get(ours, r->name));
+	json_decref(ours);
+	ours = present;
+	return json_object_size(ours) < before;
+}
+
+/* Whether a refusal is explained by a function that went after the last snapshot. */
+static bool more_have_gone(void)
+{
+	char *error = NULL;
+	struct profile *now = kernel_try_snapshot(&error);
+	bool gone = now && forget_gone(now);
+
+	profile_free(now);
+	free(error);
+	return gone;
+}
+
+static bool detach_line(void)
+{
+	const char **rows = xcalloc(json_object_size(ours), sizeof(*rows));
+	const char **words = xcalloc(json_object_size(ours), sizeof(*words));
+	char *line, *cause;
+	const char *row;
+	size_t nr = 0;
+	json_t *word;
+	bool failed;
+
+	json_object_foreach(ours, row, word) {
+		rows[nr] = row;
+		words[nr++] = json_string_value(word);
+	}
+	nr = fill_line(&line, "detach", words, nr);
+	cause = kernel_command(line);
+	failed = cause && !more_have_gone();
+	if (failed)
+		note("cannot restore a setting: '%.200s' was refused: %s", line, cause);
+	for (size_t i = 0; i < nr && (failed || !cause); i++)
+		json_object_del(ours, rows[i]);
+	free(cause);
+	free(line);
+	free(words);
+	free(rows);
+	return !failed;
+}
+
+/* Detach what this process attached, and nothing else. Returns whether all of it is gone. */
+bool probes_detach(const struct profile *now)
+{
+	bool detached = true;
+
+	forget_gone(now);
+	while (json_object_size(ours))
+		detached &= detach_line();
+	return detached;
+}
+
+void probes_free(struct probes *probes)
+{
+	free(probes->specs);
+	json_decref(probes->members);
+	json_decref(probes->rows);
+	json_decref(probes->skipped);
+}
