@@ -38,10 +38,19 @@ show cat $kpmc/histograms/kpmc_vnic/rx_poll
 say "The state of the counters, and what measuring itself costs:"
 show cat $kpmc/status
 
-say "Any function can be measured without a rebuild. Attach to one that the poll calls:"
-show "echo attach eth_type_trans >$kpmc/control"
-show sh vnic-traffic.sh 1000
-show "sed -n '1,2p; /^probe/p' $kpmc/regions"
+say "A driver needs no rebuild to be measured. Take the kernel's own veth:"
+show modprobe veth
+show ip link add type veth
+show "ethtool -K veth0 gro on; ethtool -K veth1 tso off"
+show "ip link set veth0 up; ip link set veth1 up"
+
+say "Attach to all of its functions while 2,000 packets pass, and see where the cycles go:"
+show "kpmc record -a 'veth:*' -- sh veth-traffic.sh 2000 2>&1"
+show kpmc report --no-histograms
+
+say "The probes inside veth_poll are subtracted from it. Attached alone, it reads:"
+show "kpmc record -a veth_poll 'probe/*' -- sh veth-traffic.sh 2000 2>/dev/null"
+show "kpmc report | grep -A 2 ^Regions"
 
 say "Microbenchmarks: a copy by size, and three ways to get a page and give it back."
 show insmod kpmc_netbench.ko

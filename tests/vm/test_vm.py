@@ -87,6 +87,12 @@ def test_the_demo_shows_real_counts():
     assert result.returncode == 0, result.stderr
     row = re.search(r"(?m)^kpmc_vnic/rx_poll +\d+ +(\d+) +([\d.]+)", result.stdout)
     assert int(row[1]) >= 10_000 and float(row[2]) > 100
+    tree = result.stdout.partition("Call tree")[2].partition("\n\n")[0]
+    assert re.search(r"(?m)^probe/veth_xmit +20\d\d ", tree)
+    assert re.search(r"(?m)^probe/veth_poll .*\n  probe/veth_", tree)
+    together, alone = re.findall(r"(?m)^probe/veth_poll +\d+ +\d+ +[\d.]+ +([\d.]+)",
+                                 result.stdout)
+    assert float(together) == pytest.approx(float(alone), rel=0.03)
     assert "emulated" in result.stdout or "under KVM" in result.stdout
 
 
