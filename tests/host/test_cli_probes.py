@@ -153,6 +153,14 @@ def test_a_function_that_was_called_in_one_interval_has_a_visible_point():
     assert kpmc("report", "-fhtml", "-", input=json.dumps(data)).count("<circle ") == 1
 
 
+def test_a_report_says_when_kpmc_measured_itself_and_when_to_follow(tmp_path):
+    assert "probe/vfs_read includes kpmc's own" in kpmc("report", costs(tmp_path / "a", vfs_read=9))
+    text = kpmc("report", costs(tmp_path / "b", {"pid": 5}, vfs_read=9))
+    assert "kpmc's own" not in text and "--follow" not in text
+    slept = snapshot(function("f", [5], dropped={"switched": 1}))
+    assert "'record --follow' keeps" in kpmc("report", write(tmp_path / "c", slept))
+
+
 def test_diff_leads_with_what_changed_and_counts_the_uncalled(tmp_path):
     text = kpmc("diff", costs(tmp_path / "old", idle=0, f=10, g=10, h=10),
                 costs(tmp_path / "new", idle=0, f=10, g=20, h=10))

@@ -136,6 +136,30 @@ void notes_function_warnings(json_t *notes, const struct profile *p)
 	json_decref(functions);
 }
 
+/* "record" reads a snapshot for each interval, which can cost more than all that it records. */
+static void note_own_reads(json_t *notes, const struct profile *p)
+{
+	for (struct row *r = p->rows; p->is_recording && r != rows_end(p); r++) {
+		const char *function = row_function(r);
+
+		if (!function || !r->calls || r->filter.pid ||
+		    !(glob_matches("*sys_read", function) || same(function, "vfs_read")))
+			continue;
+		add_note(notes, xasprintf("warning: %s includes %s; record with -p to leave it out",
+					  r->name, "kpmc's own reading of the results"));
+		return;
+	}
+}
+
+static bool functions_slept(const struct profile *p)
+{
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		for (size_t i = 0; i < r->nr_drops && row_function(r) && !r->follow; i++)
+			if (r->drops[i].count && same(r->drops[i].reason, "switched"))
+				return true;
+	return false;
+}
+
 /* The attached functions that were called neither in @p nor in @other, which may be NULL. */
 void notes_uncalled(json_t *notes, const struct profile *p, const struct profile *other)
 {
@@ -206,6 +230,8 @@ static void note_all_losses(json_t *notes, const struct profile *p)
 	if (functions > MAX_NOTES)
 		add_note(notes, xasprintf("%zu more functions dropped calls or restarted; %s",
 					  functions - MAX_NOTES, "name one as GLOB to see why"));
+	if (functions_slept(p))
+		add_note(notes, xstrdup("'record --follow' keeps calls that are switched out"));
 }
 
 json_t *notes_of(const struct profile *p)
@@ -218,6 +244,7 @@ json_t *notes_of(const struct profile *p)
 		if (json_is_string(item) && !is_of_function(json_string_value(item)))
 			add_note(notes, xasprintf("warning: %s", json_string_value(item)));
 	notes_function_warnings(notes, p);
+	note_own_reads(notes, p);
 	json_array_foreach(json_object_get(p->json, "core_types"), i, item) {
 		const char *name = json_string_value(json_object_get(item, "name"));
 		const char *cause = json_string_value(json_object_get(item, "cause"));
