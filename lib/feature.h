@@ -58,6 +58,7 @@ extern const struct kpmc_feature kpmc_snapshot_feature;
 extern const struct kpmc_feature kpmc_counter_feature;
 extern const struct kpmc_feature kpmc_tasks_feature;
 extern const struct kpmc_feature kpmc_guest_feature;
+extern const struct kpmc_feature kpmc_filter_feature;
 extern const struct kpmc_feature kpmc_attach_feature;
 extern const struct kpmc_feature kpmc_bench_feature;
 extern const struct kpmc_feature kpmc_selftest_feature;

@@ -20,6 +20,10 @@ const struct kpmc_feature * const kpmc_features[] = {
 #ifdef KPMC_WITH_guest
 	&kpmc_guest_feature,
 #endif
+/* Before any that has regions of its own, so that those are gone when it exits. */
+#ifdef KPMC_WITH_filter
+	&kpmc_filter_feature,
+#endif
 #ifdef KPMC_WITH_attach
 	&kpmc_attach_feature,
 #endif
@@ -42,6 +46,7 @@ const char *kpmc_feature_left_out(const char *word)
 		{ "tasks", "tasks" },
 		{ "follow", "tasks" },
 		{ "vm", "guest" },
+		{ "filter", "filter" },
 		{ "attach", "attach" },
 		{ "detach", "attach" },
 		{ "bench", "bench" },

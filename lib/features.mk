@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # Sets kpmc-features to those of this build. Each is a folder of lib/.
 
-kpmc-all-features := counter guest tasks attach bench selftest
+kpmc-all-features := counter guest tasks filter attach bench selftest
 
 ifdef CONFIG_KPMC_IN_TREE
 kpmc-features := $(if $(CONFIG_KPMC_COUNTER),counter) $(if $(CONFIG_KPMC_GUEST),guest) \
-		 $(if $(CONFIG_KPMC_TASKS),tasks) $(if $(CONFIG_KPMC_ATTACH),attach) \
+		 $(if $(CONFIG_KPMC_TASKS),tasks) $(if $(CONFIG_KPMC_FILTER),filter) \
+		 $(if $(CONFIG_KPMC_ATTACH),attach) \
 		 $(if $(CONFIG_KPMC_BENCH),bench) $(if $(CONFIG_KPMC_SELFTEST),selftest)
 else
 KPMC_FEATURES ?= $(kpmc-all-features)

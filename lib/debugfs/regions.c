@@ -143,6 +143,8 @@ static void kpmc_regions_show_line(struct tally_table *t, const struct kpmc_row 
 		kpmc_text_puts(text, "  clean");
 	if (region->options.source)
 		kpmc_text_puts(text, "  follows");
+	if (region->options.gate)
+		region->options.gate->show(region->options.gate, text);
 	kpmc_table_end_line(&t->table);
 }
 
@@ -421,6 +423,8 @@ static void kpmc_row_json(struct kpmc_json *json, const struct kpmc_row *row,
 	kpmc_json_bool(json, "clean", region->options.clean);
 	kpmc_json_bool(json, "follow", region->options.source);
 	kpmc_json_maybe(json, "tail", region->options.tail, region->options.tail);
+	if (region->options.gate)
+		region->options.gate->json(region->options.gate, json);
 
 	kpmc_tally_busiest(tally, row);
 	kpmc_row_json_figures(json, row, tally);

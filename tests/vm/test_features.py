@@ -19,6 +19,7 @@ COMMANDS = {
     "counter": [],
     "guest": ["vm off"],
     "tasks": ["tasks on", "follow subject/work on", "tasks off"],
+    "filter": ["filter subject/* cpus 0 inside subject/work", "filter subject/* off"],
     "attach": ["attach vfs_read", "detach vfs_read"],
     "bench": ["bench kpmc_netbench/rcu_read_lock rounds=1"],
     "selftest": ["selftest"],

@@ -18,7 +18,7 @@ WERROR = "KCFLAGS=-Werror"
 # What modpost says of a kernel that has only headers, and so no list of its symbols.
 NO_SYMBOLS = (r"(?m)^WARNING: (.*Module.symvers is missing.*\n(?: {9}.*\n)*"
               r"|modpost: .*(undefined!|unresolved symbol).*\n)")
-FEATURES = ("counter", "guest", "tasks", "attach", "bench", "selftest")
+FEATURES = ("counter", "guest", "tasks", "filter", "attach", "bench", "selftest")
 
 # None stands for every feature, as when make is not given KPMC_FEATURES.
 Features = Optional[Sequence[str]]

@@ -21,14 +21,20 @@ u64 __kprobes __kpmc_stamp(const struct __kpmc_region *region)
 	struct __kpmc_slot __percpu *slot = READ_ONCE(region->slots);
 	struct kpmc_record *record;
 	unsigned int skip;
+	u64 stamp;
 
 	preempt_disable_notrace();
 	skip = raw_cpu_read(slot->skip);
 	record = kpmc_record_here(&slot->record);
-	if (skip)
+	stamp = READ_ONCE(record->stamp);
+	if (skip) {
 		raw_cpu_write(slot->skip, skip - 1);
-	else if (record->options.sample > 1)
-		raw_cpu_write(slot->skip, kpmc_record_next_skip(record));
+	} else if (unlikely(stamp & KPMC_STAMP_DIVERTED)) {
+		if (stamp & KPMC_STAMP_GATED)
+			skip = !(kpmc_record_ask_gate(record, NULL) & KPMC_GATE_MEASURE);
+		else
+			raw_cpu_write(slot->skip, kpmc_record_next_skip(record));
+	}
 	preempt_enable_notrace();
 
 	return skip ? 0 : ktime_get_mono_fast_ns() ^ region->secret;

@@ -10,8 +10,10 @@
 #define KPMC_MAX_SAMPLE 1000000
 
 struct kpmc_json;
+struct kpmc_options;
 struct kpmc_row;
 struct kpmc_tally;
+struct kpmc_text;
 
 /* Readings that belong to the current task, so that a span may sleep and migrate. */
 struct kpmc_source {
@@ -37,6 +39,29 @@ struct kpmc_site {
 	struct kpmc_calibrations *calibrations;		/* zeroed at first */
 };
 
+/* What a gate says of a call: either of these, both, or neither. */
+#define KPMC_GATE_MEASURE	BIT(0)
+#define KPMC_GATE_WATCH		BIT(1)	/* tell the gate of its end, measured or not */
+
+/* Sees every begin of one region and chooses the calls to measure, so it does the sampling too. */
+struct kpmc_gate {
+	/*
+	 * These run with preemption off and outside the span's readings, also while the
+	 * records are stopped. A latency region has no @span. @end may be told of a span
+	 * that began under an earlier gate.
+	 */
+	unsigned int (*begin)(const struct kpmc_gate *gate, const struct kpmc_span *span,
+			      struct kpmc_record *record);
+	void (*end)(const struct kpmc_gate *gate, const struct kpmc_span *span);
+
+	/* Under kpmc_lock(): records are about to start on @cpu. @options lack the gate. */
+	void (*calibrate)(struct kpmc_gate *gate, const struct kpmc_options *options,
+			  unsigned int cpu);
+	/* Under kpmc_mutex: add to a row of the snapshot, and to its line in the table. */
+	void (*json)(const struct kpmc_gate *gate, struct kpmc_json *json);
+	void (*show)(const struct kpmc_gate *gate, struct kpmc_text *text);
+};
+
 /* How a region, with all its instances and stages, is measured. */
 struct kpmc_options {
 	unsigned int sample;		/* one call in this many */
@@ -44,6 +69,7 @@ struct kpmc_options {
 	u64 tail;			/* trace spans whose first event exceeds this; 0: none */
 	const struct kpmc_source *source;
 	const struct kpmc_site *site;
+	struct kpmc_gate *gate;
 };
 
 /* Call under kpmc_mutex before a region's records are read or stopped. */

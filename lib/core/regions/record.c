@@ -35,11 +35,12 @@ struct kpmc_record kpmc_no_record __ro_after_init = {
 
 static u64 last_stamp;
 
-static u64 new_stamp(void)
+/* A stopped record asks its gate too, so that the calls which that leaves out are no drops. */
+static u64 new_stamp(const struct kpmc_record *record)
 {
 	lockdep_assert_held(&kpmc_mutex);
 	last_stamp += KPMC_STAMP_STEP;
-	return last_stamp;
+	return last_stamp | (record->options.gate ? KPMC_STAMP_DIVERTED | KPMC_STAMP_GATED : 0);
 }
 
 size_t kpmc_record_size(unsigned int nr_events)
@@ -83,7 +84,7 @@ void kpmc_record_clear(struct kpmc_record *record, const struct kpmc_options *op
 
 void kpmc_record_disown_spans(struct kpmc_record *record)
 {
-	u64 stamp = new_stamp();
+	u64 stamp = new_stamp(record);
 
 	WRITE_ONCE(record->since, last_stamp + KPMC_STAMP_STEP);
 	WRITE_ONCE(record->stamp, stamp);
@@ -114,8 +115,8 @@ static u64 stamp_bits(const struct kpmc_set *set, const struct kpmc_options *opt
 	u64 bits = BIT_ULL(path) | FIELD_PREP(KPMC_STAMP_COUNTERS, set->nr_counters);
 
 	if (options->sample > 1)
-		bits |= KPMC_STAMP_SAMPLED;
-	else if (path == KPMC_PATH_DEFAULT)
+		bits |= KPMC_STAMP_DIVERTED;
+	else if (path == KPMC_PATH_DEFAULT && !options->gate)
 		bits |= KPMC_STAMP_USUAL;
 	if (needs_checks(set, options))
 		bits |= KPMC_STAMP_CHECKED;
@@ -138,17 +139,19 @@ void kpmc_record_start(struct kpmc_record *record, const struct kpmc_set *set,
 			record->pair[i / 2].cost[cost] = kpmc_overhead_pack(&costs->of[cost][i]);
 
 	/* Pairs with kpmc_record_stamp(). */
-	smp_store_release(&record->stamp, new_stamp() | stamp_bits(set, &record->options));
+	smp_store_release(&record->stamp, new_stamp(record) | stamp_bits(set, &record->options));
 }
 
 void kpmc_record_start_latency(struct kpmc_record *record)
 {
+	u64 bits = KPMC_STAMP_LATENCY | (record->options.sample > 1 ? KPMC_STAMP_DIVERTED : 0);
+
 	record->since_ns = ktime_get_mono_fast_ns();
 	/* Pairs with kpmc_record_stamp(). */
-	smp_store_release(&record->stamp, new_stamp() | KPMC_STAMP_LATENCY);
+	smp_store_release(&record->stamp, new_stamp(record) | bits);
 }
 
 void kpmc_record_stop(struct kpmc_record *record)
 {
-	WRITE_ONCE(record->stamp, new_stamp());
+	WRITE_ONCE(record->stamp, new_stamp(record));
 }

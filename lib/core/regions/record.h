@@ -38,19 +38,22 @@ enum kpmc_path {
 
 /* Each path has a bit. A stopped record has none. */
 #define KPMC_STAMP_PATHS	GENMASK_ULL(KPMC_NR_PATHS - 1, 0)
-#define KPMC_STAMP_USUAL	BIT_ULL(9)	/* the default path, and not sampled */
-#define KPMC_STAMP_SAMPLED	BIT_ULL(10)
+#define KPMC_STAMP_USUAL	BIT_ULL(9)	/* the default path, and not diverted */
+#define KPMC_STAMP_DIVERTED	BIT_ULL(10)	/* sampled, or gated */
 #define KPMC_STAMP_CHECKED	BIT_ULL(11)	/* clean, tail, or no event that always counts */
 #define KPMC_STAMP_TIMED	BIT_ULL(12)	/* the list has time */
 #define KPMC_STAMP_COUNTERS	GENMASK_ULL(16, 13)
 /* Set in a span's copy only: */
 #define KPMC_STAMP_LAPPED	BIT_ULL(17)	/* it has had a lap */
 #define KPMC_STAMP_SPOILED	BIT_ULL(18)	/* one of its stages was dropped */
-#define KPMC_STAMP_UNREAD	BIT_ULL(19)	/* it got no first readings */
+#define KPMC_STAMP_WATCHED	BIT_ULL(19)	/* a gate awaits its end; alone: not measured */
+#define KPMC_STAMP_UNREAD	BIT_ULL(20)	/* it got no first readings */
 #define KPMC_STAMP_HAS_BYTES	KPMC_STAMP_UNREAD	/* once recorded: its bytes are too */
 /* A latency region's record has this in place of a path: */
-#define KPMC_STAMP_LATENCY	BIT_ULL(20)
-#define KPMC_STAMP_STEP		BIT_ULL(21)
+#define KPMC_STAMP_LATENCY	BIT_ULL(21)
+/* A record with a gate has this even while it is stopped: */
+#define KPMC_STAMP_GATED	BIT_ULL(22)
+#define KPMC_STAMP_STEP		BIT_ULL(23)
 
 /*
  * The paths that most users get have code of their own for the end of a span with
@@ -58,7 +61,8 @@ enum kpmc_path {
  */
 #define KPMC_STAMP_TUNED	(BIT_ULL(KPMC_PATH_DEFAULT) | BIT_ULL(KPMC_PATH_TICKS))
 
-#define KPMC_STAMP_LAPS		(KPMC_STAMP_LAPPED | KPMC_STAMP_SPOILED)
+/* What a span keeps from one stage to the next. */
+#define KPMC_STAMP_LAPS		(KPMC_STAMP_LAPPED | KPMC_STAMP_SPOILED | KPMC_STAMP_WATCHED)
 
 enum kpmc_drop {
 	KPMC_DROP_NONE,
@@ -238,6 +242,15 @@ static __always_inline u32 kpmc_record_random(struct kpmc_record *record, u32 li
 static __always_inline u32 kpmc_record_next_skip(struct kpmc_record *record)
 {
 	return kpmc_record_random(record, 2 * record->options.sample - 1);
+}
+
+/* What the record's gate says of a call. The gate may just have been taken away. */
+static __always_inline unsigned int kpmc_record_ask_gate(struct kpmc_record *record,
+							 const struct kpmc_span *span)
+{
+	const struct kpmc_gate *gate = READ_ONCE(record->options.gate);
+
+	return gate ? gate->begin(gate, span, record) : KPMC_GATE_MEASURE;
 }
 
 /*

@@ -314,6 +314,34 @@ static __always_inline struct kpmc_record *follow_note(struct kpmc_span *span,
 	return kpmc_record_here(span->records);
 }
 
+static __always_inline void tell_gate(const struct kpmc_span *span,
+				      const struct kpmc_record *record)
+{
+	const struct kpmc_gate *gate = READ_ONCE(record->options.gate);
+
+	if (gate)
+		gate->end(gate, span);
+}
+
+void __kprobes kpmc_slow_end_unmeasured(struct kpmc_span *span)
+{
+	preempt_disable_notrace();
+	tell_gate(span, kpmc_record_here(span->records));
+	span->records = NULL;
+	preempt_enable_notrace();
+}
+
+/* Whether the span has been through a fast path's code for this step, which has charged for it. */
+static __always_inline bool is_charged(const struct kpmc_span *span, u64 stamp, bool is_lap)
+{
+	if (kpmc_stamp_is(stamp, KPMC_PATH_MARKS) || kpmc_stamp_is(stamp, KPMC_PATH_TOTALS))
+		return false;
+	if (is_lap)
+		return true;
+	return !(span->stamp & KPMC_STAMP_WATCHED) &&
+	       (span->stamp != (stamp | KPMC_STAMP_LAPPED) || (stamp & KPMC_STAMP_TUNED));
+}
+
 static __always_inline u64 end_or_lap(struct kpmc_span *span, unsigned long ops,
 				      const struct __kpmc_stage *stage, const u64 *stop)
 {
@@ -323,11 +351,11 @@ static __always_inline u64 end_or_lap(struct kpmc_span *span, unsigned long ops,
 	enum kpmc_drop reason;
 
 	reason = measure(span, stop, record, stamp, stage ? KPMC_FLOOR_LAP : KPMC_FLOOR_END, net);
-	/* The fast paths charge for the steps that they have code for. */
-	if (kpmc_stamp_is(stamp, KPMC_PATH_MARKS) || kpmc_stamp_is(stamp, KPMC_PATH_TOTALS) ||
-	    (!stage && span->stamp == (stamp | KPMC_STAMP_LAPPED) && !(stamp & KPMC_STAMP_TUNED)))
+	if (!is_charged(span, stamp, stage))
 		charge(record, stage ? KPMC_COST_LAP :
 				       kpmc_end_cost(span->stamp & KPMC_STAMP_LAPPED));
+	if (unlikely(span->stamp & KPMC_STAMP_WATCHED) && !stage)
+		tell_gate(span, record);
 
 	if ((span->halves[__KPMC_NOTE_HALF] & __KPMC_NOTE_FLAG) && record->descriptor) {
 		record = follow_note(span, record);

@@ -498,10 +498,33 @@ static noinline void __kprobes start_other(struct kpmc_span *span, struct kpmc_r
 	start_any(span, record, records, stamp, kpmc_arch_cpu());
 }
 
-static noinline void __kprobes start_sampled(struct kpmc_span *span, struct kpmc_record *record,
-					     struct kpmc_record * __percpu *records, u64 stamp)
+/*
+ * This finishes in the same code as any begin, and the end finds that a span is watched
+ * only after its last reading. So a gate leaves the floor as it is.
+ */
+static noinline void __kprobes start_gated(struct kpmc_span *span, struct kpmc_record *record,
+					   struct kpmc_record * __percpu *records, u64 stamp)
+{
+	unsigned int verdict = kpmc_record_ask_gate(record, span);
+	u64 watched = verdict & KPMC_GATE_WATCH ? KPMC_STAMP_WATCHED : 0;
+
+	if (verdict & KPMC_GATE_MEASURE)
+		return start_other(span, record, records, stamp | watched);
+
+	if (watched) {
+		span->records = records;
+		span->stamp = watched;
+	}
+	preempt_enable_notrace();
+}
+
+static noinline void __kprobes start_diverted(struct kpmc_span *span, struct kpmc_record *record,
+					      struct kpmc_record * __percpu *records, u64 stamp)
 {
 	struct __kpmc_slot __percpu *slot = kpmc_slot_of(records);
+
+	if (stamp & KPMC_STAMP_GATED)
+		return start_gated(span, record, records, stamp);
 
 	raw_cpu_write(slot->skip, kpmc_record_next_skip(record));
 	start_other(span, record, records, stamp);
@@ -527,8 +550,8 @@ void __kprobes __kpmc_begin(struct kpmc_span *span, struct __kpmc_slot __percpu 
 	stamp = kpmc_record_stamp(record);
 	if (likely(stamp & KPMC_STAMP_USUAL))
 		start_default(span, record, &slot->record, stamp, cpu, false);
-	else if (unlikely(stamp & KPMC_STAMP_SAMPLED))
-		start_sampled(span, record, &slot->record, stamp);
+	else if (unlikely(stamp & KPMC_STAMP_DIVERTED))
+		start_diverted(span, record, &slot->record, stamp);
 	else
 		start_any(span, record, &slot->record, stamp, cpu);
 }
@@ -537,9 +560,12 @@ void __kprobes __kpmc_begin(struct kpmc_span *span, struct __kpmc_slot __percpu 
 static noinline void __kprobes stop_other(struct kpmc_span *span, unsigned long ops,
 					  const struct __kpmc_stage *stage)
 {
-	/* It has been recorded already. */
-	if (!span->stamp)
+	/* It has been recorded already, or is not being measured. */
+	if (!(span->stamp & ~KPMC_STAMP_WATCHED)) {
+		if (span->stamp && !stage)
+			kpmc_slow_end_unmeasured(span);
 		return;
+	}
 
 	fence_measured_code(KPMC_PATH_MARKS);
 	preempt_disable_notrace();

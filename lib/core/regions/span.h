@@ -127,4 +127,7 @@ bool kpmc_slow_add_call(struct kpmc_record *row, const s64 *net, unsigned long o
  */
 u64 kpmc_slow_stop(struct kpmc_span *span, unsigned long ops, const struct __kpmc_stage *stage);
 
+/* End a span that is open only because a gate watches it. */
+void kpmc_slow_end_unmeasured(struct kpmc_span *span);
+
 #endif

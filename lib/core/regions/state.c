@@ -13,6 +13,25 @@
 
 #define for_each_in_batch(region, list) list_for_each_entry(region, list, batch)
 
+RAW_NOTIFIER_HEAD(kpmc_region_notifiers);
+
+static void notify(struct kpmc_region *region, enum kpmc_region_action action)
+{
+	raw_notifier_call_chain(&kpmc_region_notifiers, action, region);
+}
+
+/* Regions share their calibrations, so those are made without a gate, which has its own. */
+static const struct kpmc_calibration *calibrate(const struct kpmc_region *region, unsigned int cpu)
+{
+	struct kpmc_options options = region->options;
+	struct kpmc_gate *gate = options.gate;
+
+	options.gate = NULL;
+	if (gate)
+		gate->calibrate(gate, &options, cpu);
+	return kpmc_calibration_get(&options, cpu);
+}
+
 /* Start the stopped records of an enabled region, on those of @cpus that are counting. */
 static void start_records(struct kpmc_region *region, const struct cpumask *cpus)
 {
@@ -24,7 +43,7 @@ static void start_records(struct kpmc_region *region, const struct cpumask *cpus
 		const struct kpmc_calibration *calibration = NULL;
 
 		if (counters->counting && !kpmc_region_is_latency(region))
-			calibration = kpmc_calibration_get(&region->options, cpu);
+			calibration = calibrate(region, cpu);
 
 		kpmc_for_each_row(row, region) {
 			struct kpmc_record *record = kpmc_row_record(row, cpu);
@@ -140,6 +159,8 @@ static int allocate_records(struct list_head *batch, const char *what, struct kp
 
 	/* Select only the regions that get their memory now. A failure takes just that back. */
 	for_each_in_batch(region, batch) {
+		if (!region->has_records)
+			notify(region, KPMC_REGION_POPULATING);
 		kpmc_region_select(region, region->has_records ? "" : NULL);
 		missing += kpmc_memory_missing(region, cpu_online_mask);
 	}
@@ -203,13 +224,18 @@ static void disable_batch(struct list_head *batch)
 		region->enabled = false;
 		if (counted)
 			kpmc_counters_put();
+		notify(region, KPMC_REGION_DISABLED);
 	}
 }
 
 void kpmc_batch_release(struct list_head *batch)
 {
+	struct kpmc_region *region;
+
 	disable_batch(batch);
 	restart_records(batch);
+	for_each_in_batch(region, batch)
+		notify(region, KPMC_REGION_RELEASED);
 }
 
 int kpmc_regions_enable(const char *glob, struct kpmc_error *error)
@@ -265,13 +291,16 @@ static bool cut_skips(struct list_head *batch)
 	bool cut = false;
 
 	for_each_in_batch(region, batch) {
+		/* A gate must see every call. */
+		unsigned int most = region->options.gate ? 0 : 2 * (region->options.sample - 1);
+
 		kpmc_for_each_row(row, region) {
 			if (!row->slot)
 				continue;
 			for_each_possible_cpu(cpu) {
 				struct __kpmc_slot *slot = per_cpu_ptr(row->slot, cpu);
 
-				if (READ_ONCE(slot->skip) > 2 * (region->options.sample - 1)) {
+				if (READ_ONCE(slot->skip) > most) {
 					WRITE_ONCE(slot->skip, 0);
 					cut = true;
 				}
@@ -279,6 +308,50 @@ static bool cut_skips(struct list_head *batch)
 		}
 	}
 	return cut;
+}
+
+/* The options of a stopped region have changed, but what has been recorded stays. */
+static void keep_records(struct kpmc_region *region)
+{
+	struct kpmc_record *record;
+	struct kpmc_row *row;
+	unsigned int cpu;
+
+	kpmc_region_select(region, "");
+	kpmc_for_each_row(row, region)
+		kpmc_for_each_record(record, row, cpu)
+			record->options = region->options;
+}
+
+static void apply_options(struct list_head *batch)
+{
+	restart_records(batch);
+
+	/* A begin that was counting down a longer period may have written its count back. */
+	do {
+		synchronize_rcu_expedited();
+	} while (cut_skips(batch));
+}
+
+void kpmc_regions_swap_gates(struct kpmc_gate_change *changes, unsigned int nr)
+{
+	struct kpmc_gate_change *change;
+	LIST_HEAD(batch);
+
+	if (!nr)
+		return;
+	for (change = changes; change < changes + nr; change++) {
+		kpmc_region_select(change->region, NULL);
+		list_add_tail(&change->region->batch, &batch);
+	}
+	stop_and_wait(&batch, true);
+
+	for (change = changes; change < changes + nr; change++) {
+		swap(change->region->options.gate, change->gate);
+		if (!change->restart)
+			keep_records(change->region);
+	}
+	apply_options(&batch);
 }
 
 /* A latency includes interrupts and sleeps by its nature, so those options are not for it. */
@@ -297,9 +370,6 @@ static int configure_batch(struct list_head *batch, kpmc_edit_fn *edit, const vo
 {
 	struct kpmc_region *region, *next;
 	struct kpmc_options options;
-	struct kpmc_record *record;
-	struct kpmc_row *row;
-	unsigned int cpu;
 
 	list_for_each_entry_safe(region, next, batch, batch) {
 		options = region->options;
@@ -319,21 +389,10 @@ static int configure_batch(struct list_head *batch, kpmc_edit_fn *edit, const vo
 	for_each_in_batch(region, batch) {
 		options = region->options;
 		edit_options(region, &region->options, edit, argument);
-		if (!same_meaning(&options, &region->options))
-			continue;
-
-		/* What has been recorded stays. */
-		kpmc_region_select(region, "");
-		kpmc_for_each_row(row, region)
-			kpmc_for_each_record(record, row, cpu)
-				record->options = region->options;
+		if (same_meaning(&options, &region->options))
+			keep_records(region);
 	}
-	restart_records(batch);
-
-	/* A begin that was counting down a longer period may have written its count back. */
-	do {
-		synchronize_rcu_expedited();
-	} while (cut_skips(batch));
+	apply_options(batch);
 	return 0;
 }
 

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Filters as the user sees them: the command, a row's key in the snapshot, its note in
+ * the table, and the warnings.
+ */
+#include <linux/pid.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "feature.h"
+#include "filter/filter.h"
+
+#define USAGE "GLOB [pid PID] [cpus LIST] [inside REGION], or GLOB off"
+
+enum { PID, CPUS, INSIDE, NR_CONDITIONS };
+
+/* Set each of @values to the word after its condition's, if that is there. */
+static int kpmc_filter_split(char **argv, const char **values, struct kpmc_error *error)
+{
+	static const char * const words[NR_CONDITIONS] = { "pid", "cpus", "inside" };
+	unsigned int i;
+
+	if (!strcasecmp(argv[0], "off"))
+		return argv[1] ? kpmc_fail(error, -EINVAL, "nothing can follow off") : 0;
+
+	for (; *argv; argv += 2) {
+		for (i = 0; i < NR_CONDITIONS && strcasecmp(*argv, words[i]); i++)
+			;
+		if (i == NR_CONDITIONS)
+			return kpmc_fail(error, -EINVAL, "unknown condition '%.32s'; usage: filter %s",
+					 *argv, USAGE);
+		if (!argv[1])
+			return kpmc_fail(error, -EINVAL, "%s needs a value; usage: filter %s",
+					 words[i], USAGE);
+		if (values[i])
+			return kpmc_fail(error, -EINVAL, "%s is given twice", words[i]);
+		values[i] = argv[1];
+	}
+	return 0;
+}
+
+/* A process lives while any of its threads does, even if the first is a zombie. */
+static bool kpmc_process_is_alive(struct pid *process)
+{
+	struct task_struct *task;
+	bool alive;
+
+	rcu_read_lock();
+	task = pid_task(process, PIDTYPE_TGID);
+	alive = task && atomic_read(&task->signal->live);
+	rcu_read_unlock();
+	return alive;
+}
+
+static int kpmc_filter_parse_pid(struct kpmc_filter *filter, const char *text,
+				 struct kpmc_error *error)
+{
+	struct task_struct *task;
+	pid_t leader;
+	u64 number;
+
+	if (kpmc_parse_number(text, "the PID", 1, PID_MAX_LIMIT, &number, error))
+		return -EINVAL;
+	filter->number = number;
+	filter->process = find_get_pid(number);
+	if (kpmc_process_is_alive(filter->process))
+		return 0;
+
+	rcu_read_lock();
+	task = pid_task(filter->process, PIDTYPE_PID);
+	leader = task ? task_tgid_vnr(task) : 0;
+	rcu_read_unlock();
+	if (leader && leader != number)
+		return kpmc_fail(error, -EINVAL, "%llu is a thread; its process is %d", number,
+				 leader);
+	return kpmc_fail(error, -ESRCH, "no process %llu is running", number);
+}
+
+static int kpmc_filter_parse_cpus(struct kpmc_filter *filter, const char *text,
+				  struct kpmc_error *error)
+{
+	int ret;
+
+	filter->cpus = kzalloc(cpumask_size(), GFP_KERNEL);
+	if (!filter->cpus)
+		return kpmc_fail(error, -ENOMEM, "no memory for a list of CPUs (-ENOMEM)");
+
+	ret = bitmap_parselist(text, cpumask_bits(filter->cpus), nr_cpu_ids);
+	if (ret == -ERANGE || (!ret && !cpumask_subset(filter->cpus, cpu_possible_mask)))
+		return kpmc_fail(error, -EINVAL, "'%.64s' has a CPU that is not among %*pbl", text,
+				 cpumask_pr_args(cpu_possible_mask));
+	if (ret || cpumask_empty(filter->cpus))
+		return kpmc_fail(error, -EINVAL, "'%.64s' is no list of CPUs, such as 0-3,8", text);
+	return 0;
+}
+
+static int kpmc_filter_command(char **argv, struct kpmc_error *error)
+{
+	const char *values[NR_CONDITIONS] = {};
+	struct kpmc_filter filter = {};
+	int ret;
+
+	ret = kpmc_filter_split(argv + 1, values, error);
+	if (!ret && values[PID])
+		ret = kpmc_filter_parse_pid(&filter, values[PID], error);
+	if (!ret && values[CPUS])
+		ret = kpmc_filter_parse_cpus(&filter, values[CPUS], error);
+	if (!ret)
+		ret = kpmc_filter_set(argv[0], &filter, values[INSIDE], error);
+
+	put_pid(filter.process);
+	kfree(filter.cpus);
+	return ret;
+}
+
+void kpmc_filter_json(const struct kpmc_gate *gate, struct kpmc_json *json)
+{
+	const struct kpmc_filter *filter = &kpmc_filter_gate_of(gate)->filter;
+
+	if (kpmc_filter_is_empty(filter))
+		return;
+
+	kpmc_json_open(json, "filter", '{');
+	kpmc_json_maybe(json, "pid", filter->process, filter->number);
+	if (filter->cpus)
+		kpmc_json_raw(json, "cpus", "\"%*pbl\"", cpumask_pr_args(filter->cpus));
+	else
+		kpmc_json_null(json, "cpus");
+	kpmc_json_string(json, "inside", filter->inside ? filter->inside->name : NULL);
+	kpmc_json_close(json, '}');
+}
+
+void kpmc_filter_show(const struct kpmc_gate *gate, struct kpmc_text *text)
+{
+	const struct kpmc_filter *filter = &kpmc_filter_gate_of(gate)->filter;
+
+	if (filter->process)
+		kpmc_text_printf(text, "  pid %d", filter->number);
+	if (filter->cpus)
+		kpmc_text_printf(text, "  cpus %*pbl", cpumask_pr_args(filter->cpus));
+	if (filter->inside)
+		kpmc_text_printf(text, "  inside %s", filter->inside->name);
+}
+
+/* What is amiss with the region that a filter is inside, or NULL. */
+static const char *kpmc_filter_outer_trouble(const struct kpmc_watch *watch)
+{
+	const struct kpmc_region *outer = kpmc_watch_region(watch);
+	bool abandoned = false, overflowed = false;
+	unsigned int cpu;
+
+	if (!outer)
+		return "is gone";
+	if (!outer->enabled)
+		return "is disabled";
+	if (kpmc_watch_of(outer) != watch)
+		return "came back, but could not be watched; set the filter again";
+
+	for_each_possible_cpu(cpu) {
+		abandoned |= READ_ONCE(per_cpu_ptr(watch->cpus, cpu)->abandoned);
+		overflowed |= READ_ONCE(per_cpu_ptr(watch->cpus, cpu)->overflowed);
+	}
+	if (abandoned)
+		return "has left a span without an end: later calls may have counted as inside it";
+	return overflowed ? "had too many tasks asleep in it: some of their calls were left out" :
+			    NULL;
+}
+
+static bool kpmc_filter_is_calibrated(const struct kpmc_filter_gate *g)
+{
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu)
+		if (per_cpu_ptr(g->cpus, cpu)->uncalibrated)
+			return false;
+	return true;
+}
+
+static bool kpmc_filter_warning(const struct kpmc_region *region, struct kpmc_error *warning)
+{
+	const struct kpmc_filter *filter = kpmc_filter_of(region);
+	const char *trouble = filter->inside ? kpmc_filter_outer_trouble(filter->inside) : NULL;
+
+	if (!region->enabled || !region->options.gate)
+		return false;
+
+	if (filter->process && !kpmc_process_is_alive(filter->process))
+		kpmc_fail(warning, 0, "its filter's process %d has exited", filter->number);
+	else if (filter->cpus && !cpumask_intersects(filter->cpus, cpu_online_mask))
+		kpmc_fail(warning, 0, "its filter's CPUs are all offline: %*pbl",
+			  cpumask_pr_args(filter->cpus));
+	else if (trouble)
+		kpmc_fail(warning, 0, "its filter's outer region %.128s %s", filter->inside->name,
+			  trouble);
+	else if (!kpmc_filter_is_calibrated(kpmc_filter_gate_of(region->options.gate)))
+		kpmc_fail(warning, 0, "a filter's cost could not be calibrated, %s",
+			  "and stays in the spans around it");
+	else
+		return false;
+	return true;
+}
+
+const struct kpmc_feature kpmc_filter_feature = {
+	.name = "filter",
+	.init = kpmc_filter_init,
+	.exit = kpmc_filter_exit,
+	.commands = (const struct kpmc_command[]) {
+		{ "filter", USAGE, 2, 1 + 2 * NR_CONDITIONS, .run = kpmc_filter_command },
+		{}
+	},
+	.region_warning = kpmc_filter_warning,
+};
