@@ -197,6 +197,15 @@ def test_a_filter_is_set_shown_and_restored(kernel):
     assert len(kernel.commands) == 4
 
 
+def test_a_latency_region_is_filtered_and_its_warning_is_passed_on(kernel):
+    kernel.state = lambda n: snapshot(
+        region("a/io", latency=True, events={"time": None}),
+        warnings=["KASAN is on", "a/io: its filter's process 5 has exited"])
+    errors = run("record", "-d.01", "-p5").stderr
+    assert kernel.commands == ["filter a/io pid 5", "filter a/io off"]
+    assert "warning: a/io: its filter's process 5 has exited\n" in errors and "KASAN" not in errors
+
+
 def test_the_commands_own_process_is_filtered_before_it_runs(kernel):
     obey(kernel)
     pid = kpmc("record", "--force", "-a", "nic_xmit", "--inside", "m:nic_poll", "-p", "command",

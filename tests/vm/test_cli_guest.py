@@ -249,3 +249,20 @@ def test_a_whole_driver_is_recorded_and_others_probes_are_left_alone(guest):
     assert len(rows) > 30 and "probe/veth_open" in rows and "probe/eth_type_trans" not in rows
     assert int(line_of(text, "probe/veth_xmit")[1]) >= 200
     assert "probe/veth_open " not in text and "attached functions had no calls" in text
+
+
+def test_filters_tell_one_process_and_one_caller_from_the_rest(guest):
+    def calls(options, script):
+        guest.sh(f"kpmc record {options} -- sh -c '{script}'")
+        return {name[6:]: row["calls"] + sum(row["dropped"].values())
+                for name, row in recorded(guest)[1].items()}
+
+    # The shell asks for its parent once, as it starts. So does each shell below it.
+    script = "/bin/sh -c :; /bin/sh -c :; :"
+    assert calls("-a sys_getppid", script) == {"sys_getppid": 3}
+    assert calls("-a sys_getppid -p command", script) == {"sys_getppid": 1}
+    assert "has exited" not in guest.sh("kpmc report")
+    inside = calls("-a down_read --inside sys_newuname -C 0", "/bin/uname; /bin/uname")
+    assert inside["down_read"] == inside["sys_newuname"] >= 2
+    assert "cpus 0 inside probe/sys_newuname\n" in guest.sh("kpmc report")
+    assert guest.snapshot()["regions"] == []

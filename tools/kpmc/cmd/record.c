@@ -75,7 +75,7 @@ struct record {
 	struct child child;
 	struct profile *last;		/* the latest snapshot */
 	struct profile *recording;
-	json_t *warnings;		/* its keys are those that a function has had */
+	json_t *warnings;		/* its keys are those that a row has had */
 	char *cut_short;		/* why the kernel could not be followed to the end */
 };
 
@@ -212,18 +212,15 @@ static void print_notes(const struct profile *p, void (*find)(json_t *, const st
 	json_decref(notes);
 }
 
-/* A probe may be disarmed for a while only, and its warnings go when its module does. */
+/* A probe may be disarmed for a while only, and a row's warnings go when its module does. */
 static void keep_warnings(struct record *r)
 {
 	json_t *warning;
 	size_t i;
 
-	json_array_foreach(json_object_get(r->last->json, "warnings"), i, warning) {
-		const char *text = json_string_value(warning);
-
-		if (text && !strncmp(text, PROBE_PREFIX, strlen(PROBE_PREFIX)))
-			save_set(r->warnings, text, json_true());
-	}
+	json_array_foreach(json_object_get(r->last->json, "warnings"), i, warning)
+		if (notes_is_of_row(json_string_value(warning)))
+			save_set(r->warnings, json_string_value(warning), json_true());
 }
 
 static void start_recording(struct record *r)
@@ -301,32 +298,40 @@ static enum wake record_intervals(struct record *r)
 	return wake;
 }
 
-/* Add the warnings that keep_warnings() saw, and that had gone by the end. */
-static void add_past_warnings(struct record *r)
+/* That the command's process exits is no news. */
+static bool is_expected(const struct record *r, const char *warning)
+{
+	char *text = xasprintf(": its filter's process %lld has exited", r->settings.filter.pid);
+	bool expected = r->settings.own_pid && strstr(warning, text);
+
+	free(text);
+	return expected;
+}
+
+/* Those of the last snapshot, and all that keep_warnings() saw. */
+static json_t *all_warnings(const struct record *r)
 {
 	json_t *all = json_array(), *item;
 	const char *text;
 	size_t i;
 
-	json_array_foreach(json_object_get(r->recording->json, "warnings"), i, item) {
-		save_push(all, json_incref(item));
-		json_object_del(r->warnings, json_string_value(item));
-	}
+	json_array_foreach(json_object_get(r->last->json, "warnings"), i, item)
+		if (!notes_is_of_row(json_string_value(item)))
+			save_push(all, json_incref(item));
 	json_object_foreach(r->warnings, text, item)
-		save_push(all, save_text(text));
-	save_set(r->recording->json, "warnings", all);
+		if (!is_expected(r, text))
+			save_push(all, save_text(text));
+	return all;
 }
 
 /* Take the counters' state from the last snapshot: at the first they may have been idle. */
 static void describe_end(struct record *r)
 {
-	static const char * const keys[] = { "warnings", "core_types" };
-	json_t *json = r->recording->json;
+	json_t *json = r->recording->json, *types = json_object_get(r->last->json, "core_types");
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (json_object_get(r->last->json, keys[i]))
-			json_object_set(json, keys[i], json_object_get(r->last->json, keys[i]));
-	add_past_warnings(r);
+	if (types)
+		json_object_set(json, "core_types", types);
+	save_set(json, "warnings", all_warnings(r));
 	save_set(json_object_get(json, "recording"), "cut_short", save_text(r->cut_short));
 }
 
@@ -340,10 +345,10 @@ static void summarize(const struct record *r, const char *output)
 		busy += row->kind == ROW_REGION && !row->total && row->calls;
 		unfiltered += !row->parent && settings_miss_filter(&r->settings, row);
 	}
-	print_notes(p, notes_function_warnings);
+	print_notes(p, notes_row_warnings);
 	if (unfiltered)
-		note("warning: %zu of the regions had no filter: %s", unfiltered,
-		     "they came after the start, or are latency regions");
+		note("warning: %zu of the regions came after the start, and had no filter",
+		     unfiltered);
 	if (r->cut_short)
 		note("the recording ended early: %s", r->cut_short);
 	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls", output,

@@ -19,7 +19,7 @@
 static const char swamped_legend[] =
 	"~ may be mostly error: what subtracting the inner calls can leave (+-) is over half of it";
 static const char unmeasured_legend[] =
-	"* includes the cost of inner calls that were dropped, or passed over by sampling";
+	"* includes the cost of inner calls that were dropped, not sampled or filtered out";
 
 static bool is_swamped(double value, double error)
 {

@@ -89,37 +89,40 @@ void notes_skipped(json_t *notes, const struct profile *p)
 	json_decref(causes);
 }
 
-static bool is_of_function(const char *warning)
+/* Whether a warning of the kernel's, which may be NULL, is "MODULE/REGION: TEXT". */
+bool notes_is_of_row(const char *warning)
 {
-	return !strncmp(warning, PROBE_PREFIX, strlen(PROBE_PREFIX)) && strstr(warning, ": ");
+	const char *blank = warning ? strchr(warning, ' ') : NULL;
+
+	return blank && memchr(warning, '/', blank - warning) && blank[-1] == ':';
 }
 
-/* @warning is "ROW: TEXT". Those whose texts agree up to the first comma are of one kind. */
-static void group_warning(json_t *kinds, json_t *functions, const char *warning)
+/* Warnings whose texts agree up to the first comma are of one kind. */
+static void group_warning(json_t *kinds, json_t *rows, const char *warning)
 {
 	const char *text = strstr(warning, ": ");
 	char *row = must(strndup(warning, text - warning));
 	char *kind = must(strndup(text, strcspn(text, ",")));
 
-	if (json_object_get(functions, row))
+	/* A region's may say why it has no row. One about others' probes is of no interest. */
+	if (json_object_get(rows, row) || strncmp(row, PROBE_PREFIX, strlen(PROBE_PREFIX)))
 		save_set(group_of(kinds, kind), row, save_text(warning));
 	free(kind);
 	free(row);
 }
 
-/* The kernel's warnings about the attached functions that @p has: a note for each kind. */
-void notes_function_warnings(json_t *notes, const struct profile *p)
+/* The kernel's warnings about single rows: a note for each kind. */
+void notes_row_warnings(json_t *notes, const struct profile *p)
 {
-	json_t *functions = must(json_object()), *kinds = must(json_object()), *item;
+	json_t *rows = must(json_object()), *kinds = must(json_object()), *item;
 	const char *kind;
 	size_t i;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (row_function(r))
-			save_set(functions, r->name, json_true());
+		save_set(rows, r->name, json_true());
 	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
-		if (json_is_string(item) && is_of_function(json_string_value(item)))
-			group_warning(kinds, functions, json_string_value(item));
+		if (notes_is_of_row(json_string_value(item)))
+			group_warning(kinds, rows, json_string_value(item));
 	json_object_foreach(kinds, kind, item) {
 		void *first = json_object_iter(item);
 		char *text, *others;
@@ -133,7 +136,7 @@ void notes_function_warnings(json_t *notes, const struct profile *p)
 		free(others);
 	}
 	json_decref(kinds);
-	json_decref(functions);
+	json_decref(rows);
 }
 
 /* "record" reads a snapshot for each interval, which can cost more than all that it records. */
@@ -241,9 +244,9 @@ json_t *notes_of(const struct profile *p)
 	size_t i;
 
 	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
-		if (json_is_string(item) && !is_of_function(json_string_value(item)))
+		if (json_is_string(item) && !notes_is_of_row(json_string_value(item)))
 			add_note(notes, xasprintf("warning: %s", json_string_value(item)));
-	notes_function_warnings(notes, p);
+	notes_row_warnings(notes, p);
 	note_own_reads(notes, p);
 	json_array_foreach(json_object_get(p->json, "core_types"), i, item) {
 		const char *name = json_string_value(json_object_get(item, "name"));

@@ -6,9 +6,10 @@
 
 /* Notes are a JSON array of strings. These add to one. */
 void notes_skipped(json_t *notes, const struct profile *p);
-void notes_function_warnings(json_t *notes, const struct profile *p);
+void notes_row_warnings(json_t *notes, const struct profile *p);
 void notes_uncalled(json_t *notes, const struct profile *p, const struct profile *other);
 
+bool notes_is_of_row(const char *warning);
 json_t *notes_of(const struct profile *p);
 
 #endif

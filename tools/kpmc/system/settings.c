@@ -169,7 +169,7 @@ static bool changes_filter(const struct settings *s, const struct row *r)
 {
 	struct filter f = filter_for(s, r);
 
-	return filter_is_set(&f) && !r->latency && !filter_equal(&f, &r->filter);
+	return filter_is_set(&f) && !filter_equal(&f, &r->filter);
 }
 
 /* Whether @r lacks the filter that was asked for, as a region does that came later. */
