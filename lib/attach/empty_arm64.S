@@ -1,15 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An empty function for each type of probe in reference.c. The type depends on the
+ * An empty function for each type of probe in empty.c. The type depends on the
  * first instruction, so these avoid SYM_FUNC_START(), which would put a BTI there.
  */
 #include <linux/linkage.h>
 
-#define EMPTY(name, first...)			\
-	SYM_CODE_START(kpmc_empty_##name);	\
+#define FUNCTION(name, first...)		\
+	SYM_CODE_START(name);			\
 	first;					\
 1:	ret;					\
-	SYM_CODE_END(kpmc_empty_##name)
+	SYM_CODE_END(name)
+
+#define EMPTY(name, first...)			\
+	FUNCTION(kpmc_empty_##name, first);	\
+	FUNCTION(kpmc_twin_##name, first)
+
+#define CHAIN(name) FUNCTION(name, subs w0, w0, 1; b.ne name)
 
 	.text
 EMPTY(stepped, mov x9, x30)
@@ -20,3 +26,5 @@ EMPTY(cbz, cbz x9, 1f)
 EMPTY(tbz, tbz x9, 0, 1f)
 EMPTY(b, b 1f)
 EMPTY(ret)
+CHAIN(kpmc_empty_chain)
+CHAIN(kpmc_twin_chain)

@@ -54,11 +54,16 @@ static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe, unsigned long dea
 int kpmc_probe_prepare(struct kpmc_probe *probe, unsigned int max_calls)
 {
 	struct kretprobe *kretprobe = &probe->kretprobe;
+	int ret;
 
+	probe->costs = &kpmc_no_costs;
 	kpmc_probe_set_handlers(kretprobe);
 	kretprobe->maxactive = max_calls;
 	kretprobe->kp.flags = KPROBE_FLAG_DISABLED;
-	return register_kretprobe(kretprobe);
+	ret = register_kretprobe(kretprobe);
+	if (!ret)
+		kpmc_lookup_add(probe);
+	return ret;
 }
 
 int kpmc_probe_arm(struct kpmc_probe *probe)
@@ -69,6 +74,7 @@ int kpmc_probe_arm(struct kpmc_probe *probe)
 void kpmc_probe_settle(struct kpmc_probe *probe, unsigned long since)
 {
 	probe->opcode = kpmc_probe_final_opcode(&probe->kretprobe.kp, since + OPTIMIZER_TIMEOUT);
+	WRITE_ONCE(probe->hops, kpmc_lookup_hops(probe));
 }
 
 int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls)
@@ -118,6 +124,8 @@ void kpmc_probes_unregister(struct kpmc_probe **probes, unsigned int nr)
 			armed[i] = 0;
 	}
 	unregister_kretprobes(kretprobes, nr);
+	for (i = 0; i < nr; i++)
+		kpmc_lookup_remove(probes[i]);
 
 	deadline = jiffies + OPTIMIZER_TIMEOUT;
 	for (i = 0; i < nr; i++)

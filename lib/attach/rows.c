@@ -13,11 +13,6 @@ static struct kpmc_attachment *kpmc_attachment_of(const struct kpmc_site *site)
 	return container_of(site, struct kpmc_attachment, site);
 }
 
-static void kpmc_attach_run_empty(const struct kpmc_site *site, struct __kpmc_slot __percpu *slot)
-{
-	kpmc_probe_call_reference(kpmc_attachment_of(site)->reference, slot);
-}
-
 static void kpmc_attach_collect(const struct kpmc_site *site)
 {
 	kpmc_probe_collect_missed(&kpmc_attachment_of(site)->probe);
@@ -28,7 +23,6 @@ static int kpmc_attach_add_row(struct kpmc_attachment *a, struct kpmc_error *err
 	struct __kpmc_region *descriptor = &a->probe.descriptor;
 	struct kpmc_region *region;
 
-	a->site.run_empty = kpmc_attach_run_empty;
 	a->site.collect = kpmc_attach_collect;
 	kpmc_tree_set_hooks(&a->site);
 	a->site.calibrations = kpmc_reference_calibrations(a->reference);
@@ -47,6 +41,7 @@ static int kpmc_attach_add_row(struct kpmc_attachment *a, struct kpmc_error *err
 
 	/* There is no record yet, so this forgets the hits that were missed during the dry run. */
 	kpmc_probe_collect_missed(&a->probe);
+	a->probe.has_missed = false;
 	return kpmc_region_enable(region, error);
 }
 
@@ -112,7 +107,7 @@ bool kpmc_attach_warning(const struct kpmc_region *region, struct kpmc_error *wa
 	const struct kpmc_site *site = region->options.site;
 	const struct kpmc_attachment *a;
 
-	if (!site || site->run_empty != kpmc_attach_run_empty)
+	if (!site || site->collect != kpmc_attach_collect)
 		return false;
 
 	a = kpmc_attachment_of(site);
@@ -120,6 +115,8 @@ bool kpmc_attach_warning(const struct kpmc_region *region, struct kpmc_error *wa
 		return false;
 	if (!kpmc_probe_is_armed(&a->probe))
 		kpmc_fail(warning, 0, "sees no calls: " KPMC_DISARMED);
+	else if (kpmc_probe_has_missed(&a->probe))
+		kpmc_fail(warning, 0, "has missed calls, whose probes count in the spans around");
 	else if (a->symbol->copy[0] && !kpmc_attach_has_row(a->symbol->copy))
 		kpmc_fail(warning, 0, "does not see calls of the compiler's copies, such as %.96s",
 			  a->symbol->copy);

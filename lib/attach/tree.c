@@ -112,6 +112,7 @@ static void kpmc_tree_restart(const struct kpmc_row *row)
 	struct kpmc_tree *tree = kpmc_tree_of(row);
 	unsigned int cpu;
 
+	WRITE_ONCE(container_of(tree, struct kpmc_probe, tree)->has_missed, false);
 	memset(tree->callers, 0, sizeof(tree->callers));
 	memset(tree->cache, 0, sizeof(tree->cache));
 	tree->callers[0] = KPMC_TREE_NO_CALLER;

@@ -59,13 +59,15 @@ struct kpmc_tree {
 
 /* A call in progress, which is the data of its kretprobe instance. */
 struct kpmc_call {
-	struct kpmc_span span;
-	struct kpmc_inner inner;
+	/* These come first, and in pairs of words, for arm64 to load and store two at once. */
+	unsigned long stack;		/* the stack pointer at its entry */
+	unsigned long id;		/* of its function */
 	struct kpmc_tree *tree;
 	struct kpmc_call *caller;	/* itself if it has none */
-	u32 id;				/* of its function */
 	u32 caller_id;
 	u32 context;			/* differs between an interrupt and what that interrupts */
+	struct kpmc_inner inner;
+	struct kpmc_span span;
 };
 
 /*
@@ -133,26 +135,36 @@ static __always_inline struct kpmc_call *kpmc_tree_innermost(struct kretprobe_in
 
 /*
  * Start the call of @instance, whose return must then be hooked. @extra_hardirqs is
- * what the probe's own exception has added to hardirq_count().
+ * what the probe's own exception has added to hardirq_count(). Returns true for a
+ * tail call: its caller has jumped here, and so began with the same @stack pointer.
  */
-static __always_inline void kpmc_tree_enter(struct kpmc_tree *tree,
+static __always_inline bool kpmc_tree_enter(struct kpmc_tree *tree,
 					    struct kretprobe_instance *instance,
-					    kretprobe_handler_t entry_handler, u32 extra_hardirqs)
+					    kretprobe_handler_t entry_handler, u32 extra_hardirqs,
+					    unsigned long stack)
 {
 	struct kpmc_call *caller = kpmc_tree_innermost(instance, entry_handler);
 	struct kpmc_call *call = (struct kpmc_call *)instance->data;
 	/* An NMI raises the count of hard interrupts too. */
-	u32 context = hardirq_count() - extra_hardirqs + in_serving_softirq() + tree->context;
+	u32 context = (irq_count() & (HARDIRQ_MASK | SOFTIRQ_OFFSET)) - extra_hardirqs +
+		      tree->context;
+	unsigned long caller_stack, caller_id, id = tree->id;
 	unsigned int i;
 
 	call->context = context;
 	caller = READ_ONCE(caller->context) == context ? caller : call;
 	OPTIMIZER_HIDE_VAR(caller);
 
-	/* A call that stands in as its own caller reads the first of these IDs. */
+	/* A call that stands in as its own caller reads the first of each of these. */
+	call->stack = 0;
 	call->id = KPMC_TREE_NO_CALLER;
-	call->caller_id = caller->id;
-	call->id = tree->id;
+	barrier();
+	caller_stack = caller->stack;
+	caller_id = caller->id;
+	barrier();
+	call->stack = stack;
+	call->id = id;
+	call->caller_id = caller_id;
 	call->tree = tree;
 	call->caller = caller;
 
@@ -160,6 +172,7 @@ static __always_inline void kpmc_tree_enter(struct kpmc_tree *tree,
 	call->inner.unmeasured = 0;
 	kpmc_for_each(i, KPMC_MAX_EVENTS)
 		call->inner.sum[i] = 0;
+	return caller_stack == stack;
 }
 
 #endif

@@ -13,6 +13,7 @@
 #include "core/counters/cores.h"
 #include "core/counters/counters.h"
 #include "core/stats.h"
+#include "core/regions/calibrate.h"
 #include "filter/filter.h"
 
 #define WARM_UPS	2
@@ -233,7 +234,7 @@ u32 kpmc_gate_find_trap(const struct kpmc_site *site)
 	local_irq_disable();
 	this_cpu_write(scratch_slot.skip, 0);
 	scratch->cpu_overhead = this_cpu_ptr(&kpmc_overhead[0]);
-	site->run_empty(site, &scratch_slot);
+	kpmc_site_run_empty(site, &scratch_slot);
 	local_irq_enable();
 	return count_in_begin & (NMI_MASK | HARDIRQ_MASK);
 }

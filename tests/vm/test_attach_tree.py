@@ -54,15 +54,18 @@ def length(row, figure):
     return (row["events"].get("instructions") or row["events"]["time"])[figure]
 
 
-def error_of_ten_calls(guest):
-    """In instructions. On the target arm64 it is 3% of tree_top(); elsewhere, 3 for each call.
+def lengths(guest, name):
+    """Each function's shortest call, from a fresh start."""
+    guest.control("reset *")
+    return {short: length(row, "min") for short, row in call(guest, name, 20).items()
+            if row["calls"]}
 
-    Probes whose addresses happen to share a bucket of the kernel's table take longer to find.
-    """
-    addresses = [int(line.split()[0], 16) for line in guest.read("../kprobes/list").splitlines()]
-    assert all(addresses)
-    buckets = {address * 0x61c8864680b583eb % 2**64 >> 58 for address in addresses}
-    return (20 if guest.machine.target == "arm64" else 30) + 100 * (len(addresses) - len(buckets))
+
+def means(guest, name, figure):
+    """Of 20 more calls. A row's first calls take longer, to set its range and its callers."""
+    before, after = call(guest, name, 20), call(guest, name, 20)
+    return {short: (length(row, figure) - length(before[short], figure)) / 20
+            for short, row in after.items() if row["calls"]}
 
 
 def assert_adds_up(rows):
@@ -85,7 +88,7 @@ class TestEachKernel:
         tree.control("reset *")
         call(tree, "region", 20)
         around = tree.region("calltree/around")
-        assert abs(length(around, "min") - alone) <= error_of_ten_calls(tree)
+        assert length(around, "min") == alone
         assert "callers" not in around
 
     def test_an_outer_call_reads_as_it_does_alone(self, tree):
@@ -98,12 +101,46 @@ class TestEachKernel:
         attach(tree, "leaf")
         tree.control("reset *")
         rows = call(tree, "region", 50)
-        error = error_of_ten_calls(tree)
-        assert abs(length(rows["top"], "min") - alone) <= error
-        assert abs(length(rows["top"], "self") / 50 - 160) <= error
+        assert length(rows["top"], "min") == alone
+        assert means(tree, "region", "self")["top"] == alone - 10 * length(rows["leaf"], "min")
         assert counts(rows["top"]) == (50, 500, 0) and counts(rows["leaf"]) == (500, 0, 0)
         assert callers(rows["top"]) == {None: 50} and callers(rows["leaf"]) == {"top": 500}
         assert_adds_up(rows)
+
+    @pytest.mark.parametrize("command", ["disable {}", "sample {} 3", "sample {} 1000000"])
+    def test_an_inner_call_without_a_span_is_left_out(self, tree, command):
+        attach(tree, "top")
+        alone = lengths(tree, "region")["top"]
+        attach(tree, "leaf")
+        tree.control(command.format("probe/tree_leaf"))
+        assert lengths(tree, "region")["top"] == alone
+        assert means(tree, "region", "sum")["top"] == alone
+
+    def test_tail_calls_read_as_they_do_alone(self, tree):
+        """Five functions return at once, when the last of them does."""
+        names = ["above_jumps", "jump4", "jump3", "jump2", "jump1", "top"]
+        alone = {}
+        for name in names:
+            attach(tree, name)
+            alone |= lengths(tree, "jumps")
+            tree.control(f"detach tree_{name}")
+        # Its nops and one jump, but no call and no return.
+        assert 40 < alone["jump4"] - alone["jump3"] <= 45
+
+        for count, name in enumerate(names, 1):
+            attach(tree, name)
+            assert lengths(tree, "jumps") == pytest.approx(
+                {name: alone[name] for name in names[:count]}, abs=2)
+        rows, own = rows_of(tree), means(tree, "jumps", "self")
+        for outer, inner in zip(names, names[1:]):
+            assert callers(rows[inner]) == {outer: 20}
+            assert own[outer] == pytest.approx(alone[outer] - alone[inner], abs=2)
+        assert_adds_up(rows)
+
+        tree.control("disable probe/tree_jump3", "sample probe/tree_jump1 1000000")
+        found = lengths(tree, "jumps")
+        found.pop("jump1", None)
+        assert found == pytest.approx({name: alone[name] for name in found}, abs=2)
 
     def test_an_interrupt_is_not_a_callee(self, tree):
         attach(tree, "interrupted", "top", "leaf")
@@ -136,6 +173,25 @@ class TestAccounting:
         assert counts(rows["root"]) == (10, 230, 0)
         assert callers(rows["leaf"]) == {"top": 200, "root": 10}
         assert_adds_up(rows)
+
+    def test_a_disabled_probe_is_left_out_of_a_new_list_of_events(self, tree):
+        tree.control("events instructions,cycles,time")
+        call(tree, "region", 20)
+        alone = length(tree.region("calltree/around"), "min")
+        tree.control("events time")
+        attach(tree, "leaf")
+        tree.control("disable probe/*", "events instructions,cycles,time")
+        call(tree, "region", 20)
+        found = length(tree.region("calltree/around"), "min")
+        tree.control("events cycles,instructions")
+        assert found == alone
+
+    def test_probes_that_the_kernel_is_slower_to_find_are_left_out(self, tree):
+        """Of the 22 probes, some all but surely share one of the kernel's 64 lists."""
+        attach(tree, "callers")
+        alone = lengths(tree, "callers")["callers"]
+        attach(tree, "leaf", "caller??")
+        assert lengths(tree, "callers")["callers"] == alone
 
     def test_a_recursive_function_is_its_own_caller(self, tree):
         attach(tree, "recursive")

@@ -156,3 +156,39 @@ def test_instances_come_and_go_with_the_queues(pair):
 def test_the_patch_names_an_anchor_that_is_gone(source, word, complaint):
     with pytest.raises(AssertionError, match=complaint):
         patched(source.replace(word, "renamed"))
+
+
+# What the kernel may run for veth_xmit(). One that is inlined or refused is left out.
+CALLEES = """
+    __dev_forward_skb __dev_forward_skb2 skb_scrub_packet eth_type_trans __netif_rx netif_rx
+    netif_rx_internal enqueue_to_backlog skb_clone_tx_timestamp is_skb_forwardable skb_pull
+    ktime_get_with_offset get_rps_cpu __raise_softirq_irqoff __rcu_read_lock __rcu_read_unlock
+    _raw_spin_lock_irqsave _raw_spin_unlock_irqrestore _raw_spin_lock _raw_spin_unlock
+    __skb_ext_put dst_release skb_tstamp_tx consume_skb kfree_skb_reason __napi_schedule
+    __napi_schedule_irqoff napi_schedule_prep ptp_classify_raw __skb_get_hash""".split()
+
+
+def test_the_top_function_of_the_stock_driver_reads_as_it_does_alone(guest):
+    def xmit():
+        guest.control("reset probe/*")
+        send(guest, 0)
+        row = guest.region("probe/veth_xmit")
+        assert row["calls"] == TRAFFIC[0][0]
+        figures = row["events"]["instructions"]
+        return row["inner_calls"] / row["calls"], figures["p50"]
+
+    guest.sh("modprobe veth; ip link add type veth; ip link set veth0 up; ip link set veth1 up")
+    try:
+        guest.control("attach veth_xmit")
+        _, alone = xmit()
+        guest.control("attach veth:*")
+        assert xmit()[1] == pytest.approx(alone, rel=0.03)
+
+        guest.run(f"for name in {' '.join(CALLEES)}; do echo attach $name >{DEBUGFS}/control; done")
+        inner_calls, length = xmit()
+        assert inner_calls >= 8 and length == pytest.approx(alone, rel=0.03)
+        guest.control("disable probe/*", "enable probe/veth_xmit")
+        assert xmit()[1] == pytest.approx(alone, rel=0.03)
+    finally:
+        guest.control("detach *")
+        guest.sh("rmmod veth")

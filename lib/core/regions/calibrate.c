@@ -17,13 +17,14 @@
 #include "core/stats.h"
 
 #define WARM_UPS	2
-#define BATCH		16
+#define BATCH		KPMC_READING_SCALE
 #define MAX_BATCHES	128
 /* This many are taken in any case, and are enough if they are all the same. */
 #define MIN_BATCHES	4
 #define MAX_NS		(20 * NSEC_PER_MSEC)
 
 static struct kpmc_calibrations macro_calibrations;
+static LIST_HEAD(calibrators);
 static unsigned int generation;		/* older calibrations are void */
 
 static struct kpmc_record *scratch;
@@ -34,7 +35,7 @@ struct batches {
 	u64 sums[KPMC_MAX_EVENTS][MAX_BATCHES];
 };
 
-static struct batches *results;		/* for each experiment */
+static struct batches *results;		/* for each experiment, or each trial of a site */
 
 /* Without this, runs of equal length could stay in step with a coarse clock. */
 static void wait_at_random(void)
@@ -49,7 +50,7 @@ static void wait_at_random(void)
 static void run_batch(void *data)
 {
 	struct batches *b = data;
-	enum kpmc_experiment e = b - results;
+	unsigned int e = b - results;
 	u64 sum[KPMC_MAX_EVENTS] = {};
 	s64 values[KPMC_MAX_EVENTS];
 	unsigned int run, i;
@@ -70,32 +71,31 @@ static void run_batch(void *data)
 }
 
 /* Returns false if some experiment's spans keep being dropped. */
-static bool run_experiments(unsigned int cpu, enum kpmc_experiment first,
-			    enum kpmc_experiment last)
+static bool run_experiments(unsigned int cpu, unsigned int nr)
 {
 	ktime_t deadline = ktime_add_ns(ktime_get(), MAX_NS);
 	struct batches *b;
 	unsigned int turn;
 
-	for (b = results + first; b <= results + last; b++) {
+	for (b = results; b < results + nr; b++) {
 		b->nr = 0;
 		b->all_same = true;
 	}
 	for (turn = 0; turn < MAX_BATCHES; turn++) {
 		bool late = ktime_after(ktime_get(), deadline);
 
-		for (b = results + first; b <= results + last; b++)
+		for (b = results; b < results + nr; b++)
 			if (b->nr < MIN_BATCHES || !(late || b->all_same))
 				smp_call_function_single(cpu, run_batch, b, true);
 	}
-	for (b = results + first; b <= results + last; b++)
+	for (b = results; b < results + nr; b++)
 		if (b->nr < MIN_BATCHES)
 			return false;
 	return true;
 }
 
 /* What one run of an experiment reads, in units of 1 / BATCH. */
-static s64 mean_reading(enum kpmc_experiment e, unsigned int event)
+static s64 mean_reading(unsigned int e, unsigned int event)
 {
 	struct batches *b = &results[e];
 
@@ -105,11 +105,6 @@ static s64 mean_reading(enum kpmc_experiment e, unsigned int event)
 static s64 cost_of(enum kpmc_experiment on, unsigned int event)
 {
 	return mean_reading(on, event) - mean_reading(on + 1, event);
-}
-
-static u32 rounded(s64 fraction)
-{
-	return DIV_ROUND_CLOSEST_ULL(max_t(s64, fraction, 0), BATCH);
 }
 
 static void work_out_macros(struct kpmc_calibration *c, unsigned int i)
@@ -123,24 +118,34 @@ static void work_out_macros(struct kpmc_calibration *c, unsigned int i)
 	 */
 	s64 hidden = max_t(s64, mean_reading(EMPTY, i) + unit - mean_reading(SHORT, i), 0);
 
-	c->costs.of[KPMC_FLOOR_END][i] = rounded(mean_reading(EMPTY, i) - hidden);
-	c->costs.of[KPMC_FLOOR_LAP][i] = rounded(mean_reading(STAGES, i) / 2 - hidden);
-	c->costs.of[KPMC_COST_START][i] = rounded(begin);
-	c->costs.of[KPMC_COST_END][i] = rounded(pair - begin);
-	c->costs.of[KPMC_COST_LAP][i] = rounded(lap - begin);
-	c->costs.of[KPMC_COST_LAPPED_END][i] = rounded(one_lap - lap - begin);
+	c->costs.of[KPMC_FLOOR_END][i] = kpmc_reading_cost(mean_reading(EMPTY, i) - hidden);
+	c->costs.of[KPMC_FLOOR_LAP][i] = kpmc_reading_cost(mean_reading(STAGES, i) / 2 - hidden);
+	c->costs.of[KPMC_COST_START][i] = kpmc_reading_cost(begin);
+	c->costs.of[KPMC_COST_END][i] = kpmc_reading_cost(pair - begin);
+	c->costs.of[KPMC_COST_LAP][i] = kpmc_reading_cost(lap - begin);
+	c->costs.of[KPMC_COST_LAPPED_END][i] = kpmc_reading_cost(one_lap - lap - begin);
 	c->costs.of[KPMC_COST_CHOICE][i] =
-		rounded(mean_reading(WITH_CHOICE, i) - mean_reading(PAIR_ON, i));
+		kpmc_reading_cost(mean_reading(WITH_CHOICE, i) - mean_reading(PAIR_ON, i));
 	c->costs.of[KPMC_COST_BYTES][i] =
-		rounded(mean_reading(WITH_BYTES, i) - mean_reading(PAIR_ON, i));
-	c->pair_cost[i] = rounded(mean_reading(PAIR_ON, i) - mean_reading(NOTHING, i));
+		kpmc_reading_cost(mean_reading(WITH_BYTES, i) - mean_reading(PAIR_ON, i));
+	c->pair_cost[i] = kpmc_reading_cost(mean_reading(PAIR_ON, i) - mean_reading(NOTHING, i));
 }
 
 static void work_out_site(struct kpmc_calibration *c, unsigned int i)
 {
-	c->pair_cost[i] = rounded(cost_of(SITE_ON, i));
-	c->costs.of[KPMC_COST_END][i] = c->pair_cost[i];
-	c->costs.of[KPMC_FLOOR_END][i] = rounded(mean_reading(SITE_EMPTY, i));
+	struct kpmc_calibrator *calibrator = kpmc_calibrator_of(scratch->options.site);
+	s64 readings[KPMC_MAX_TRIALS] = {};
+	unsigned int trial;
+
+	for (trial = 0; trial < calibrator->nr_trials; trial++)
+		readings[trial] = mean_reading(trial, i);
+	calibrator->work_out(calibrator, c, i, readings);
+}
+
+/* Choosing the next sample is a part of what a site's call costs. */
+static bool is_sampled_site(const struct kpmc_options *options)
+{
+	return options->site && options->sample > 1;
 }
 
 void kpmc_calibrate(struct kpmc_calibration *c, const struct kpmc_options *wanted,
@@ -149,7 +154,8 @@ void kpmc_calibrate(struct kpmc_calibration *c, const struct kpmc_options *wante
 	struct kpmc_options options = *wanted;
 	unsigned int i;
 
-	options.sample = 1;
+	if (!is_sampled_site(wanted))
+		options.sample = 1;
 	if (options.tail)
 		options.tail = S64_MAX;
 
@@ -158,9 +164,11 @@ void kpmc_calibrate(struct kpmc_calibration *c, const struct kpmc_options *wante
 	scratch->cpu_overhead = per_cpu_ptr(&kpmc_overhead[0], cpu);
 	kpmc_record_clear(scratch, &options);
 	kpmc_record_start(scratch, set, &c->costs);
+	/* The record stays on the path for sampling, but passes over no call. */
+	scratch->options.sample = 1;
 
-	c->valid = options.site ? run_experiments(cpu, SITE_EMPTY, SITE_OFF) :
-				  run_experiments(cpu, EMPTY, WITH_BYTES);
+	c->valid = run_experiments(cpu, options.site ? kpmc_calibrator_of(options.site)->nr_trials :
+						       NR_EXPERIMENTS);
 	for (i = 0; c->valid && i < set->nr; i++)
 		(options.site ? work_out_site : work_out_macros)(c, i);
 }
@@ -177,7 +185,7 @@ static struct kpmc_calibration *find_calibration(const struct kpmc_options *opti
 		memset(all, 0, sizeof(*all));
 		all->generation = generation;
 	}
-	return &all->by_option[option][type->index];
+	return &all->by_option[is_sampled_site(options)][option][type->index];
 }
 
 const struct kpmc_calibration *kpmc_calibration_peek(const struct kpmc_options *options,
@@ -188,8 +196,8 @@ const struct kpmc_calibration *kpmc_calibration_peek(const struct kpmc_options *
 	return c->valid ? c : NULL;
 }
 
-const struct kpmc_calibration *kpmc_calibration_get(const struct kpmc_options *options,
-						    unsigned int cpu)
+static const struct kpmc_calibration *find_or_calibrate(const struct kpmc_options *options,
+							unsigned int cpu)
 {
 	struct kpmc_calibration *c = find_calibration(options, kpmc_cores_type_of(cpu));
 	const struct kpmc_set *set = &kpmc_counters_cpu(cpu)->set;
@@ -200,6 +208,38 @@ const struct kpmc_calibration *kpmc_calibration_get(const struct kpmc_options *o
 	return c->valid ? c : NULL;
 }
 
+static void update_site_costs(struct kpmc_calibrator *calibrator, unsigned int cpu)
+{
+	struct kpmc_site site = { .calibrations = &calibrator->calibrations };
+	struct kpmc_options options = { .sample = 1, .site = &site };
+	const struct kpmc_calibration *c = find_or_calibrate(&options, cpu);
+
+	*per_cpu_ptr(calibrator->costs, cpu) = c ? c->site_costs : (struct kpmc_site_costs) {};
+}
+
+const struct kpmc_calibration *kpmc_calibration_get(const struct kpmc_options *options,
+						    unsigned int cpu)
+{
+	struct kpmc_calibrator *calibrator;
+
+	/* Any site may come to run inside the spans that the caller is about to allow. */
+	list_for_each_entry(calibrator, &calibrators, node)
+		update_site_costs(calibrator, cpu);
+	return find_or_calibrate(options, cpu);
+}
+
+void kpmc_calibrator_add(struct kpmc_calibrator *calibrator)
+{
+	lockdep_assert_held(&kpmc_mutex);
+	list_add(&calibrator->node, &calibrators);
+}
+
+void kpmc_calibrator_remove(struct kpmc_calibrator *calibrator)
+{
+	lockdep_assert_held(&kpmc_mutex);
+	list_del(&calibrator->node);
+}
+
 void kpmc_calibration_forget(void)
 {
 	generation++;
@@ -208,8 +248,9 @@ void kpmc_calibration_forget(void)
 /* Allocated now, so that a CPU coming up never finds calibration out of memory. */
 int kpmc_calibration_init(void)
 {
+	BUILD_BUG_ON(NR_EXPERIMENTS > KPMC_MAX_TRIALS);
 	scratch = kpmc_record_alloc(KPMC_MAX_EVENTS, raw_smp_processor_id(), "floor");
-	results = kvmalloc_array(NR_EXPERIMENTS, sizeof(*results), GFP_KERNEL);
+	results = kvmalloc_array(KPMC_MAX_TRIALS, sizeof(*results), GFP_KERNEL);
 	if (!scratch || !results) {
 		kpmc_calibration_exit();
 		return -ENOMEM;

@@ -11,6 +11,7 @@
 
 static struct kpmc_record *scratch;
 static DEFINE_PER_CPU(struct __kpmc_slot, scratch_slot);
+static DEFINE_PER_CPU(struct __kpmc_slot, site_slot);
 static struct __kpmc_slot __percpu *one_instance = &scratch_slot;
 /* This is its own stage and its own instance. */
 static struct __kpmc_region enabled = {
@@ -128,28 +129,6 @@ static noinline void no_steps(void)
 	barrier_data(&span);
 }
 
-static void site_enabled(void)
-{
-	scratch->options.site->run_empty(scratch->options.site, &scratch_slot);
-}
-
-static void site_disabled(void)
-{
-	scratch->options.site->run_empty(scratch->options.site, NULL);
-}
-
-/* The site keeps its span to itself, but the record has the values. */
-static void empty_site(s64 *values)
-{
-	unsigned int i;
-
-	for (i = 0; i < scratch->nr_events; i++)
-		kpmc_stat(scratch, sum, i) = 0;
-	site_enabled();
-	for (i = 0; i < scratch->nr_events; i++)
-		values[i] = kpmc_stat(scratch, sum, i);
-}
-
 static noinline void span_around(void (*inner)(void), s64 *values)
 {
 	KPMC_SPAN(span);
@@ -180,16 +159,35 @@ static const struct {
 	[TWO_LAPS_OFF]	= { 1, two_laps_disabled },
 	[WITH_CHOICE]	= { 2, pair_with_choice },
 	[WITH_BYTES]	= { 2, pair_with_bytes },
-	[SITE_EMPTY]	= { 1, .run = empty_site },
-	[SITE_ON]	= { 2, site_enabled },
-	[SITE_OFF]	= { 1, site_disabled },
 };
 
-bool kpmc_experiment_run(enum kpmc_experiment experiment, unsigned int batch, s64 *values)
+static bool run_trial(struct kpmc_calibrator *calibrator, unsigned int number, s64 *values)
+{
+	struct kpmc_setup trial = calibrator->prepare(calibrator, number, &site_slot);
+	unsigned int i;
+
+	if (trial.around) {
+		span_around(trial.run, values);
+		return scratch->ops == trial.calls + 1;
+	}
+
+	/* The site keeps its spans to itself, but the record has the values. */
+	for (i = 0; i < scratch->nr_events; i++)
+		kpmc_stat(scratch, sum, i) = 0;
+	trial.run();
+	for (i = 0; i < scratch->nr_events; i++)
+		values[i] = kpmc_stat(scratch, sum, i);
+	return scratch->ops == trial.calls;
+}
+
+bool kpmc_experiment_run(unsigned int experiment, unsigned int batch, s64 *values)
 {
 	static void (* const stages[])(s64 *values) = { stages_0, stages_5, stages_11, stages_22 };
 
 	scratch->ops = 0;
+	if (scratch->options.site)
+		return run_trial(kpmc_calibrator_of(scratch->options.site), experiment, values);
+
 	if (experiment == STAGES)
 		stages[batch % ARRAY_SIZE(stages)](values);
 	else if (experiments[experiment].run)
@@ -205,7 +203,9 @@ void kpmc_experiments_init(struct kpmc_record *record)
 
 	scratch = record;
 	record->descriptor = &enabled;
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
 		per_cpu(scratch_slot, cpu).record = record;
+		per_cpu(site_slot, cpu).record = record;
+	}
 	static_branch_enable(&enabled.key);
 }

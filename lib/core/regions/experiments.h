@@ -12,7 +12,6 @@ enum kpmc_experiment {
 	EMPTY, SHORT, LONG, STAGES, NOTHING,
 	BEGIN_ON, BEGIN_OFF, PAIR_ON, PAIR_OFF, ONE_LAP_ON, ONE_LAP_OFF, TWO_LAPS_ON, TWO_LAPS_OFF,
 	WITH_CHOICE, WITH_BYTES,
-	SITE_EMPTY, SITE_ON, SITE_OFF,
 	NR_EXPERIMENTS
 };
 
@@ -24,8 +23,9 @@ void kpmc_experiments_init(struct kpmc_record *record);
 
 /*
  * Run an experiment once, with interrupts off, and set @values to what it read.
+ * If the record has a site, @experiment is the number of one of that site's trials.
  * Returns false if one of its spans was dropped. @batch counts its batches so far.
  */
-bool kpmc_experiment_run(enum kpmc_experiment experiment, unsigned int batch, s64 *values);
+bool kpmc_experiment_run(unsigned int experiment, unsigned int batch, s64 *values);
 
 #endif

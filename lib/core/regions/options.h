@@ -25,8 +25,6 @@ struct kpmc_source {
 
 /* Something other than the macros that opens and closes spans, with a floor of its own. */
 struct kpmc_site {
-	/* With interrupts off: make one empty span on @slot, or do the same without if NULL. */
-	void (*run_empty)(const struct kpmc_site *site, struct __kpmc_slot __percpu *slot);
 	/* Add to the records the drops that only the site knows of. */
 	void (*collect)(const struct kpmc_site *site);
 	/* The row gets a new epoch. Its records are stopped, and a grace period has passed. */
@@ -36,7 +34,7 @@ struct kpmc_site {
 			 const struct kpmc_tally *tally);
 	void (*json_event)(struct kpmc_json *json, const struct kpmc_row *row,
 			   const struct kpmc_tally *tally, unsigned int event);
-	struct kpmc_calibrations *calibrations;		/* zeroed at first */
+	struct kpmc_calibrations *calibrations;		/* those of a kpmc_calibrator */
 };
 
 /* What a gate says of a call: either of these, both, or neither. */

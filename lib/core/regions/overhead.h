@@ -30,6 +30,12 @@ static inline u64 kpmc_overhead_pack(const u32 *two_costs)
 	return two_costs[0] | (u64)two_costs[1] << 32;
 }
 
+/* One event's cost, to be added to its word. It may be negative, if no span's total is. */
+static inline u64 kpmc_overhead_place(s64 cost, unsigned int event)
+{
+	return (u64)cost << event % 2 * 32;
+}
+
 /* The @event-th cost, of the word that has it. */
 static __always_inline s64 kpmc_overhead_of(u64 word, unsigned int event)
 {

@@ -49,6 +49,32 @@ static void tree_region(void)
 	local_irq_enable();
 }
 
+/* Each of these ends in a jump to the next. */
+#define DEFINE_JUMP(n, next)				\
+	static noinline __used void tree_jump##n(void)	\
+	{						\
+		NOPS(n##0);				\
+		next();					\
+	}
+
+DEFINE_JUMP(1, tree_top)
+DEFINE_JUMP(2, tree_jump1)
+DEFINE_JUMP(3, tree_jump2)
+DEFINE_JUMP(4, tree_jump3)
+
+static noinline __used void tree_above_jumps(void)
+{
+	tree_jump4();
+	NOPS(5);
+}
+
+static void tree_jumps(void)
+{
+	local_irq_disable();
+	tree_above_jumps();
+	local_irq_enable();
+}
+
 static noinline __used void tree_recursive(unsigned int depth)
 {
 	if (depth > 1)
@@ -178,6 +204,7 @@ static const struct {
 	{ "top", tree_top },
 	{ "root", tree_root },
 	{ "region", tree_region },
+	{ "jumps", tree_jumps },
 	{ "five_deep", tree_five_deep },
 	{ "sleeper", tree_sleeper },
 	{ "interrupted", tree_interrupted },
