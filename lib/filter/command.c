@@ -27,8 +27,9 @@ static int kpmc_filter_split(char **argv, const char **values, struct kpmc_error
 		for (i = 0; i < NR_CONDITIONS && strcasecmp(*argv, words[i]); i++)
 			;
 		if (i == NR_CONDITIONS)
-			return kpmc_fail(error, -EINVAL, "unknown condition '%.32s'; usage: filter %s",
-					 *argv, USAGE);
+			return kpmc_fail(error, -EINVAL,
+					 "unknown condition '%.32s'; usage: filter %s", *argv,
+					 USAGE);
 		if (!argv[1])
 			return kpmc_fail(error, -EINVAL, "%s needs a value; usage: filter %s",
 					 words[i], USAGE);

@@ -21,14 +21,14 @@
 #define BATCHES		8
 
 /* What becomes of a call. The first three have no gate. */
-enum fate { DISABLED, SKIPPED, UNGATED, LEFT_OUT, MEASURED, NR_FATES };
+enum call_fate { DISABLED, SKIPPED, UNGATED, LEFT_OUT, MEASURED, NR_FATES };
 
 struct trial {
 	const struct kpmc_set *set;
 	struct kpmc_options options;
 	struct kpmc_filter_gate gate;
 	/* The batch that is running: */
-	enum fate fate;
+	enum call_fate fate;
 	bool ends;
 	unsigned int batch;
 	bool failed;
@@ -119,8 +119,8 @@ static void kpmc_cost_run(struct trial *t, unsigned int cpu)
 }
 
 /* How much more a batch of @fate counts than one of @base. */
-static s64 kpmc_cost_excess(struct trial *t, enum fate fate, enum fate base, bool ends,
-			    unsigned int event)
+static s64 kpmc_cost_excess(struct trial *t, enum call_fate fate, enum call_fate base,
+			    bool ends, unsigned int event)
 {
 	return kpmc_middle_mean(t->counts[fate][ends][event], BATCHES, BATCHES / 4, 1) -
 	       kpmc_middle_mean(t->counts[base][ends][event], BATCHES, BATCHES / 4, 1);
@@ -134,8 +134,8 @@ static void kpmc_cost_store(u64 *words, unsigned int event, s64 of_batch)
 static void kpmc_cost_work_out(struct trial *t, bool measured, struct kpmc_gate_costs *costs)
 {
 	/* A site's call gets as far as the sampling in any case, which is the site's own cost. */
-	enum fate base = measured ? UNGATED : t->options.site ? SKIPPED : DISABLED;
-	enum fate fate = measured ? MEASURED : LEFT_OUT;
+	enum call_fate base = measured ? UNGATED : t->options.site ? SKIPPED : DISABLED;
+	enum call_fate fate = measured ? MEASURED : LEFT_OUT;
 	unsigned int i;
 
 	for (i = 0; i < t->set->nr; i++) {

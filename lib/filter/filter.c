@@ -97,8 +97,6 @@ static int kpmc_gate_create(struct kpmc_gate **gate, const struct kpmc_region *r
 						    cpumask_test_cpu(cpu, filter->cpus);
 	if (region->options.site)
 		g->trap = kpmc_gate_find_trap(region->options.site);
-	/* A span on a stopped record may find the gate at once, and depends on the pointer. */
-	smp_wmb();
 	*gate = &g->gate;
 	return 0;
 }
@@ -163,8 +161,8 @@ static int kpmc_filter_find_outer(const char *name, struct kpmc_region **outer,
 	struct kpmc_region *region;
 
 	if (strpbrk(name, "*?[\\"))
-		return kpmc_fail(error, -EINVAL, "inside takes one region's name, not the glob '%.128s'",
-				 name);
+		return kpmc_fail(error, -EINVAL,
+				 "inside takes one region's name, not the glob '%.128s'", name);
 	if (row && !kpmc_row_is_region(row))
 		return kpmc_fail(error, -EINVAL, "inside takes a whole region, such as %.128s",
 				 row->region->name);

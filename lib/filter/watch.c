@@ -25,14 +25,19 @@ struct kpmc_parked {
 LIST_HEAD(kpmc_watches);
 static struct tracepoint *sched_switch;		/* NULL unless it is hooked */
 
-#define for_each_place(place, watch, task)					\
-	for (struct kpmc_parked *place = &(watch)->parked[hash_ptr(task, HASH_BITS_USED)],	\
-	     *end = place + WINDOW; place < end; place++)
+static __always_inline struct kpmc_parked *kpmc_watch_window(struct kpmc_watch *watch,
+							     const struct task_struct *task)
+{
+	return &watch->parked[hash_ptr(task, HASH_BITS_USED)];
+}
 
 static __always_inline struct kpmc_parked *kpmc_watch_find_parked(struct kpmc_watch *watch,
 								  const struct task_struct *task)
 {
-	for_each_place(place, watch, task)
+	struct kpmc_parked *place = kpmc_watch_window(watch, task);
+	unsigned int i;
+
+	for (i = 0; i < WINDOW; i++, place++)
 		if (READ_ONCE(place->task) == task)
 			return place;
 	return NULL;
@@ -50,9 +55,10 @@ void __kprobes kpmc_watch_leave_parked(struct kpmc_watch *watch, const struct kp
 static __always_inline void kpmc_watch_park(struct kpmc_watch *watch, struct kpmc_watch_cpu *cpu,
 					    const struct task_struct *task)
 {
-	unsigned int level;
+	struct kpmc_parked *place = kpmc_watch_window(watch, task);
+	unsigned int i, level;
 
-	for_each_place(place, watch, task) {
+	for (i = 0; i < WINDOW; i++, place++) {
 		if (READ_ONCE(place->task) || cmpxchg(&place->task, NULL, task))
 			continue;
 		for (level = 0; level < KPMC_WATCH_TASK_LEVELS; level++)
@@ -203,7 +209,7 @@ void kpmc_watch_clear(struct kpmc_watch *watch)
 	unsigned int cpu;
 
 	kpmc_watch_unlist(watch);
-	memset(watch->parked, 0, NR_PLACES * sizeof(*watch->parked));
+	memset(watch->parked, 0, array_size(NR_PLACES, sizeof(*watch->parked)));
 	for_each_possible_cpu(cpu)
 		*per_cpu_ptr(watch->cpus, cpu) = (struct kpmc_watch_cpu) {};
 	list_add_rcu(&watch->node, &kpmc_watches);

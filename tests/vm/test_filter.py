@@ -176,7 +176,6 @@ def test_readings_are_as_without_a_filter(driver, method):
         errors[command] = [length(rows[name]) - length(before[name]) if rows[name]["calls"] else 0
                            for name in (INNER, OUTER, AROUND)]
     driver.control("read serialized")
-    print(errors)
     assert all(abs(inner) <= 1 and abs(outer) <= 4 and abs(around) <= 12
                for inner, outer, around in errors.values()), errors
 
@@ -186,9 +185,8 @@ def test_attached_functions_read_as_without_a_filter(driver):
     before = play(driver, "plain")
     driver.control("filter probe/* inside probe/fn_outer")
     rows = play(driver, "plain")
-    errors = [length(rows[name]) - length(before[name]) for name in (*ROWS["function"], AROUND)]
-    print(errors)
-    assert abs(errors[0]) <= 1 and abs(errors[1]) <= 4
+    inner, outer = (length(rows[name]) - length(before[name]) for name in ROWS["function"])
+    assert abs(inner) <= 1 and abs(outer) <= 4
 
 
 def test_the_functions_that_filters_rely_on_can_be_attached(driver):

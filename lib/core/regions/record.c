@@ -63,11 +63,21 @@ struct kpmc_record *kpmc_record_alloc(unsigned int nr_events, unsigned int cpu, 
 	return record;
 }
 
+void kpmc_record_set_options(struct kpmc_record *record, const struct kpmc_options *options)
+{
+	struct kpmc_options others = *options;
+
+	others.gate = record->options.gate;
+	record->options = others;
+	/* Spans ask the gate even while the record is stopped, and depend on this pointer. */
+	smp_store_release(&record->options.gate, options->gate);
+}
+
 void kpmc_record_clear(struct kpmc_record *record, const struct kpmc_options *options)
 {
 	unsigned int i;
 
-	record->options = *options;
+	kpmc_record_set_options(record, options);
 	record->ops = 0;
 	local64_set(&record->bytes, 0);
 	for (i = 0; i < record->nr_events; i++) {

@@ -176,6 +176,7 @@ void kpmc_record_start(struct kpmc_record *record, const struct kpmc_set *set,
 		       const struct kpmc_costs *costs);
 void kpmc_record_start_latency(struct kpmc_record *record);
 void kpmc_record_stop(struct kpmc_record *record);
+void kpmc_record_set_options(struct kpmc_record *record, const struct kpmc_options *options);
 void kpmc_record_clear(struct kpmc_record *record, const struct kpmc_options *options);
 
 /* The path that kpmc_record_start() would choose. */

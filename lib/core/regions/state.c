@@ -320,7 +320,7 @@ static void keep_records(struct kpmc_region *region)
 	kpmc_region_select(region, "");
 	kpmc_for_each_row(row, region)
 		kpmc_for_each_record(record, row, cpu)
-			record->options = region->options;
+			kpmc_record_set_options(record, &region->options);
 }
 
 static void apply_options(struct list_head *batch)
