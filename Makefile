@@ -96,7 +96,7 @@ api:
 
 help:
 	@echo 'make           the modules for the running kernel or KDIR, and the kpmc command'
-	@echo '               KPMC_FEATURES= names some of counter guest tasks attach bench selftest'
+	@echo '               KPMC_FEATURES= names some of counter guest tasks filter attach bench selftest'
 	@echo 'make demo      measure a sample NIC in a virtual machine'
 	@echo 'make test      test on the host, on stock kernels, and with KUnit; TESTS= goes to pytest'
 	@echo 'make test-all  also on the debug kernels and the newest, DKMS and the in-tree build'

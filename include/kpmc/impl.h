@@ -38,7 +38,7 @@
  * with, and kpmc refuses the driver unless they are its own. Raise the version
  * for a change that moves no member, such as a function's new argument.
  */
-#define __KPMC_LAYOUT_VERSION	3
+#define __KPMC_LAYOUT_VERSION	4
 #define __KPMC_LAYOUT_PREFIX	"__kpmc_layout_"
 #define __KPMC_NAMESPACE	REBUILD_THIS_MODULE_FOR_THE_LOADED_KPMC
 
@@ -376,6 +376,18 @@ static __always_inline void __kpmc_close(struct kpmc_span *span, long ops)
 	}
 }
 
+/* In a span's stamp: a filter awaits its end. With no other bit, that end records nothing. */
+#define __KPMC_STAMP_WATCHED	(1ULL << 19)
+
+static __always_inline void __kpmc_cancel(struct kpmc_span *span)
+{
+	if (span->records && unlikely(span->stamp & __KPMC_STAMP_WATCHED)) {
+		span->stamp = __KPMC_STAMP_WATCHED;
+		__kpmc_end(span, 0, span->records);
+	}
+	__kpmc_clear(span);
+}
+
 static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_stage *stage,
 					 long ops)
 {
@@ -452,6 +464,10 @@ static __always_inline void __kpmc_close(struct kpmc_span *span, long ops)
 
 static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_stage *stage,
 					 long ops)
+{
+}
+
+static __always_inline void __kpmc_cancel(struct kpmc_span *span)
 {
 }
 

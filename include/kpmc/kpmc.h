@@ -131,7 +131,7 @@
  * kpmc_cancel - close a span without recording it
  * @span: the span; the stages that it has finished stay recorded
  */
-#define kpmc_cancel(span) ((void)__kpmc_clear(span))
+#define kpmc_cancel(span) __kpmc_cancel(span)
 
 /**
  * kpmc_lap_n - charge what ran since the last boundary to a stage

@@ -129,6 +129,12 @@ def test_a_span_without_an_end_is_reported(driver):
     assert play(driver, "plain")[INNER]["calls"] == 20
 
 
+def test_nothing_is_inside_a_cancelled_span(driver):
+    driver.control(f"filter {INNER} inside {OUTER}")
+    rows = play(driver, "cancelled")
+    assert (seen(rows[INNER]), seen(rows[OUTER])) == (10, 0) and not warning(driver, INNER)
+
+
 def test_a_latency_is_filtered_at_its_start(driver):
     driver.control(f"filter filtered/wait inside {OUTER}")
     assert seen(play(driver, "latency")["filtered/wait"]) == 10

@@ -191,7 +191,7 @@ def test_the_sample_nic_shows_where_work_was_planted(guest):
 
 def test_the_features_are_listed(guest):
     built = guest.machine.features
-    everything = ["counter", "tasks", "guest", "attach", "bench", "selftest"]
+    everything = ["counter", "tasks", "guest", "filter", "attach", "bench", "selftest"]
     expected = everything if built is None else list(built)
     assert guest.snapshot()["features"] == expected
     assert guest.read("status").splitlines()[-1].split() == ["features:", *expected]

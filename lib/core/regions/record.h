@@ -46,7 +46,7 @@ enum kpmc_path {
 /* Set in a span's copy only: */
 #define KPMC_STAMP_LAPPED	BIT_ULL(17)	/* it has had a lap */
 #define KPMC_STAMP_SPOILED	BIT_ULL(18)	/* one of its stages was dropped */
-#define KPMC_STAMP_WATCHED	BIT_ULL(19)	/* a gate awaits its end; alone: not measured */
+#define KPMC_STAMP_WATCHED	__KPMC_STAMP_WATCHED	/* bit 19: a gate awaits its end */
 #define KPMC_STAMP_UNREAD	BIT_ULL(20)	/* it got no first readings */
 #define KPMC_STAMP_HAS_BYTES	KPMC_STAMP_UNREAD	/* once recorded: its bytes are too */
 /* A latency region's record has this in place of a path: */

@@ -170,6 +170,18 @@ static void abandoned(void)
 	NOPS(5);
 }
 
+/* One inside, and one after the outer span was cancelled. */
+static void cancelled(void)
+{
+	KPMC_SPAN(span);
+
+	kpmc_begin(outer, &span);
+	fn_inner();
+	kpmc_cancel(&span);
+	fn_inner();
+	NOPS(6);
+}
+
 /* One in each of two stages, and one after. */
 static void staged(void)
 {
@@ -211,6 +223,7 @@ static const struct {
 	{ "interrupted", interrupted },
 	{ "sleeping", sleeping },
 	{ "abandoned", abandoned },
+	{ "cancelled", cancelled },
 	{ "staged", staged },
 	{ "latency", latency },
 };
