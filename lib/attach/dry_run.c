@@ -7,6 +7,7 @@
  * Which they are depends on the drivers and on the kernel's configuration. So each
  * new probe at first only counts its hits, while kpmc goes through those steps.
  */
+#include <linux/ktime.h>
 #include <linux/smp.h>
 #include <linux/timekeeping.h>
 
@@ -44,7 +45,7 @@ static void kpmc_dry_run_round(void)
 {
 	const struct kpmc_cpu *cpu = kpmc_counters_cpu(dry_cpu);
 	static struct __kpmc_region no_region;
-	u64 totals[KPMC_MAX_EVENTS];
+	u64 totals[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 
 	ktime_get_mono_fast_ns();
 	if (cpu->counting)

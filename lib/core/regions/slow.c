@@ -347,8 +347,13 @@ static __always_inline u64 end_or_lap(struct kpmc_span *span, unsigned long ops,
 {
 	struct kpmc_record *record = kpmc_record_here(span->records);
 	u64 stamp = kpmc_record_stamp(record);
-	s64 net[KPMC_MAX_EVENTS] = {};
+	s64 net[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 	enum kpmc_drop reason;
+	unsigned int i;
+
+	/* An initializer would call memset(), which may have a probe on it. */
+	kpmc_for_each(i, KPMC_MAX_EVENTS)
+		net[i] = 0;
 
 	reason = measure(span, stop, record, stamp, stage ? KPMC_FLOOR_LAP : KPMC_FLOOR_END, net);
 	if (!is_charged(span, stamp, stage))
