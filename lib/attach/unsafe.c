@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Functions that the kernel lets a kretprobe onto, but that kpmc must not measure.
- * Nothing at run time tells what a function does, so each kind is a list of globs.
+ * Each kind is a list of globs: these are what dry_run.c cannot find, or not in time.
  */
 #include <linux/glob.h>
 
@@ -9,10 +9,10 @@
 
 /* The kernel keeps a hooked return with the task, and finds it by the stack's frame. */
 static const char * const switching[] = {
-	"__switch_to", "__switch_to_asm", "cpu_switch_to", "ret_from_fork*", "call_on_irq_stack",
-	"call_on_stack", "__cpu_suspend_enter", "cpu_resume", "_cpu_resume", "cpu_do_resume",
-	"swsusp_arch_suspend", "swsusp_arch_resume", "do_suspend_lowlevel", "restore_registers",
-	"__efi_rt_asm_wrapper", NULL
+	"context_switch", "__switch_to", "__switch_to_asm", "cpu_switch_to", "ret_from_fork*",
+	"call_on_irq_stack", "call_on_stack", "__cpu_suspend_enter", "cpu_resume", "_cpu_resume",
+	"cpu_do_resume", "swsusp_arch_suspend", "swsusp_arch_resume", "do_suspend_lowlevel",
+	"restore_registers", "__efi_rt_asm_wrapper", NULL
 };
 
 /* A probe here would run between the readings of other spans, and in kpmc's retry loops. */
@@ -31,6 +31,16 @@ static const char * const reading[] = {
 	"timebase_read", NULL
 };
 
+/*
+ * Debugging options put calls of these into the very code that takes a probe's trap,
+ * before the kernel knows that it is in one. So the trap would recur without end.
+ */
+static const char * const instrumenting[] = {
+	"rcu_is_watching", "rcu_read_lock_*held", "rcu_lockdep_current_cpu_online", "__asan_*",
+	"__hwasan_*", "kasan_check_range", "__kasan_check_*", "__msan_*", "__tsan_*",
+	"__sanitizer_cov_*", "stackleak_track_stack", NULL
+};
+
 static const char * const endless[] = {
 	"do_exit", "do_group_exit", "do_task_dead", "make_task_dead", "rewind_stack_and_make_dead",
 	"kthread_exit", "kthread_complete_and_exit", "__module_put_and_kthread_exit",
@@ -39,12 +49,24 @@ static const char * const endless[] = {
 	"cpu_die", "cpu_park_loop", "stop_this_cpu", "usercopy_abort", NULL
 };
 
+/* Places in assembly code. A kretprobe would take whatever it finds for a return address. */
+static const char * const labels[] = {
+	"_text", "_[se]text", "__*_text_start", "__*_text_end", "__SCT__*", "*startup_64*",
+	"__*_user_handle_exception", "__x86_*_thunk*", "*_return_thunk", "srso_*", "retbleed_*",
+	"xen_*entry_*", "xen_asm_*", "xen_iret", "xen_cpu_bringup_again", "asm_cpu_bringup_*",
+	"*rethook_trampoline", "__kretprobe_trampoline", "return_to_handler", "ftrace_call",
+	"ftrace_caller*", "ftrace_regs_call*", "ftrace_graph_call*", "ftrace_stub*", "__fentry__",
+	NULL
+};
+
 static const struct {
 	const char * const *globs;
 	const char *cause;
 } kinds[] = {
 	{ switching, "switches tasks or stacks, which a kretprobe cannot follow" },
 	{ reading, "reads counters or the clock for kpmc; a probe would spoil other regions" },
+	{ labels, "is a label or a trampoline in assembly code, and is not called as a function" },
+	{ instrumenting, "can run while the kernel enters a probe, which would then recur" },
 	{ endless, "never returns, so no call of it would be recorded" },
 };
 

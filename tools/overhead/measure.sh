@@ -4,7 +4,7 @@
 # The overhead benchmark, on the kernel that this runs on. Start it as root in a
 # folder with the built modules, with kpmc.ko loaded. It changes kpmc's settings.
 #
-# usage: measure.sh PART...	of: header pair kpmc attach others tracers nic
+# usage: measure.sh PART...	of: header pair kpmc attach batch others tracers nic
 #
 # Each line is a method, what it adds to a call, and its reading less the true
 # length of the work, with tabs between. They are in instructions under
@@ -135,6 +135,18 @@ part_attach()
 	read_row probe/mktime64
 	report "kpmc, attached" "$bare" "$body"
 	control "detach mktime64"
+}
+
+# How long it takes to attach one function, and some 200.
+part_batch()
+{
+	for glob in mktime64 'tcp_[a-q]*'; do
+		start=$(cut -d' ' -f1 /proc/uptime)
+		control "attach $glob"
+		awk -v start="$start" -v count="$(grep -c '^probe/' $kpmc/regions)" \
+			'{ printf "seconds to attach %d\t%.2f\n", count, $1 - start }' /proc/uptime
+		control "detach *"
+	done
 }
 
 part_others()
