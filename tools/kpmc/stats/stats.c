@@ -2,7 +2,7 @@
 /*
  * Whether two series of measurements differ, and by how much: Yuen's test on
  * trimmed means, Student's t distribution for its probabilities, and Holm's
- * correction for a table of many tests. Documentation/command.md has the method.
+ * correction for a table of many tests. Documentation/diff.md has the method.
  */
 #include <math.h>
 #include <stdlib.h>
