@@ -382,6 +382,25 @@ s64 row_dropped(const struct row *r)
 	return total;
 }
 
+/* The part of its spans, or of a task's switches, that was dropped: 0 to 1, and 0 of none. */
+double row_dropped_share(const struct row *r)
+{
+	double dropped = row_dropped(r);
+	/* A task's switches include those that were dropped. */
+	double all = r->kind == ROW_TASK ? fmax(r->calls, dropped) : r->calls + dropped;
+
+	return dropped > 0 ? dropped / all : 0;
+}
+
+/*
+ * Whether so much was dropped that the rest may not stand for the whole. Dropped
+ * spans are no fair sample: the longest are the likeliest to be switched out.
+ */
+bool row_dropped_many(const struct row *r)
+{
+	return row_dropped_share(r) >= LARGE_DROP_SHARE;
+}
+
 /* An event's total as it is shown: never below zero, and NONE if not measured. */
 s64 row_sum(const struct row *r, size_t event)
 {

@@ -13,6 +13,7 @@
 #define LATENCY_EVENT	"time"
 #define OTHER_CALLERS	"(others)"
 #define PROBE_PREFIX	"probe/"
+#define LARGE_DROP_SHARE	0.1
 
 /* One event of one row. */
 struct measure {
@@ -170,6 +171,8 @@ char *row_label(const struct row *r);
 void row_add_drop(struct row *r, const char *reason, s64 count);
 struct caller *row_caller(struct row *r, const char *name);
 s64 row_dropped(const struct row *r);
+double row_dropped_share(const struct row *r);
+bool row_dropped_many(const struct row *r);
 s64 row_sum(const struct row *r, size_t event);
 s64 row_self(const struct row *r, size_t event);
 double row_per(const struct row *r, size_t event, s64 divisor);
