@@ -6,10 +6,11 @@ import os
 import random
 import resource
 import signal
+import subprocess
 
 import pytest
 
-from cli_command import SOURCE, fails, kpmc, run, write
+from cli_command import SOURCE, binary, environment, fails, kpmc, run, write
 from cli_data import benchmark, many_regions, recording, region, snapshot
 
 GOOD = snapshot(region("nic/poll", [100, 200, 300]))
@@ -23,7 +24,8 @@ TEXT = json.dumps(GOOD, indent=1)
     b"\n " + json.dumps(GOOD, indent="\t", sort_keys=True).encode() + b"\n\n",
     TEXT.replace('"sum": 600', '"sum": 6e2').encode(),
     json.dumps({**GOOD, "later": {"key": [1]}}).encode(),
-], ids=["bom", "utf-16", "crlf", "reindented", "exponent", "unknown-key"])
+    json.dumps({**GOOD, "later": json.loads("[" * 99 + "]" * 99), '"' + "[" * 200: 1}).encode(),
+], ids=["bom", "utf-16", "crlf", "reindented", "exponent", "unknown-key", "deep"])
 def test_spelling_changes_nothing(tmp_path, data):
     (tmp_path / "odd").write_bytes(data)
     assert kpmc("report", tmp_path / "odd") == kpmc("report", "-", input=TEXT)
@@ -48,6 +50,9 @@ BAD = {
     'not a kpmc file: it has no "event_names"': '{"format": 1}',
     "format 2 is newer": json.dumps({**GOOD, "format": 2}),
     "invalid JSON in line 2": TEXT.replace('"format":', '"format"'),
+    "nested too deeply": with_region(later=json.loads("[" * 98 + "]" * 98)),
+    "a/b: it has results, but the unknown \"state\" 'Done'":
+        json.dumps(snapshot(benchmarks=[benchmark("a/b", {"time": [1]}, state="Done")])),
     'nic/poll: "calls" is negative': with_region(calls=-1),
     'nic/poll: "ops" is not a whole number': with_region(ops="3"),
     "nic/poll: the region is listed twice": json.dumps(snapshot(*GOOD["regions"] * 2)),
@@ -74,6 +79,32 @@ def test_files_that_are_not_there_or_never_end(tmp_path):
     assert "nothing.json: No such file" in fails("report", tmp_path / "nothing.json")
     assert "Is a directory" in fails("report", tmp_path)
     assert "not a kpmc file" in fails("report", "/dev/zero")
+
+
+def short_of_memory(*args, **options):
+    """No allocation over 1 MiB succeeds. The sanitizer cannot run under "ulimit -v"."""
+    env = environment(leaks=False)
+    env["ASAN_OPTIONS"] += ":allocator_may_return_null=1:max_allocation_size_mb=1"
+    result = subprocess.run([binary(), *args], env=env, capture_output=True, text=True, **options)
+    return result.returncode, result.stderr.splitlines()[-1]
+
+
+def test_a_file_over_the_limit_is_refused_unread(tmp_path):
+    path = write(tmp_path / "big", GOOD)
+    os.truncate(path, 2**30 + 1)
+    assert short_of_memory("report", path) == (1, f"kpmc: {path}: too large: the limit is 1 GiB")
+    with path.open("rb") as file:
+        assert "too large" in short_of_memory("report", "-", stdin=file)[1] and file.tell() == 0
+    os.truncate(path, 2**30)
+    assert "out of memory" in short_of_memory("report", path)[1]
+
+
+def test_running_out_of_memory_is_not_blamed_on_the_json(tmp_path):
+    path = write(tmp_path / "valid", {**GOOD, "extra": [0] * 200_000})
+    message = f"kpmc: {path}: out of memory while reading it"
+    assert path.stat().st_size < 2**20 and "nic/poll" in kpmc("report", path)
+    assert short_of_memory("report", path) == (1, message)
+    assert short_of_memory("diff", "--threshold=1", path, path) == (3, message)
 
 
 def test_no_value_in_any_field_crashes(tmp_path):

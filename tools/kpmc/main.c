@@ -104,6 +104,8 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 	/* Left to itself, Jansson reads /dev/urandom, which can stall in a fresh guest. */
 	json_object_seed(now_ns() | 1);
+	/* It would also report a failed allocation as a syntax error, or not at all. */
+	json_set_alloc_funcs(xmalloc, free);
 	status = run(argc, argv);
 	if (fflush(stdout) || ferror(stdout))
 		die("cannot write standard output: %s", strerror(errno));

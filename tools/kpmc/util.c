@@ -13,6 +13,7 @@
 
 int failure_status = EXIT_FAILURE;
 void (*before_message)(void);
+const char *file_being_read;
 
 static __printf(1, 0) void message(const char *fmt, va_list args)
 {
@@ -48,9 +49,16 @@ void note(const char *fmt, ...)
 
 void *must(void *allocation)
 {
+	if (!allocation && file_being_read)
+		die("%s: out of memory while reading it", file_being_read);
 	if (!allocation)
 		die("out of memory");
 	return allocation;
+}
+
+void *xmalloc(size_t size)
+{
+	return must(malloc(size ? size : 1));
 }
 
 void *xcalloc(size_t n, size_t size)

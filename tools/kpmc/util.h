@@ -21,12 +21,15 @@ typedef __s64 s64;
 extern int failure_status;
 /* If set, gives the terminal back before a message is written. */
 extern void (*before_message)(void);
+/* If set, the file to name when memory runs out. */
+extern const char *file_being_read;
 
 __printf(1, 2) void __noreturn die(const char *fmt, ...);
 __printf(1, 2) void note(const char *fmt, ...);
 
 /* These die when memory runs out. xstrdup() passes NULL through. */
 void *must(void *allocation);
+void *xmalloc(size_t size);
 void *xcalloc(size_t n, size_t size);
 char *xstrdup(const char *s);
 __printf(1, 2) char *xasprintf(const char *fmt, ...);

@@ -97,8 +97,10 @@ static void load_benches(struct reader *rd, struct profile *p)
 		results = field_optional(rd, json, "results", JSON_ARRAY);
 		b = add_bench(rd, p, json);
 		/* What a failed or unfinished run left behind is no result. */
-		if (!same(b->state, "done"))
+		if (same(b->state, "idle") || same(b->state, "running") || same(b->state, "failed"))
 			continue;
+		if (!same(b->state, "done") && json_array_size(results))
+			field_fail(rd, "it has results, but the unknown \"state\" '%s'", b->state);
 		for (size_t j = 0; j < json_array_size(results); j++)
 			load_result(rd, json_array_get(results, j), j ? add_bench(rd, p, json) : b);
 	}
@@ -496,11 +498,13 @@ struct profile *load_try(const char *path, char **error)
 	struct reader rd = {};
 
 	p->path = same(path, "-") ? "standard input" : path;
+	file_being_read = p->path;
 	p->json = read_json_file(path, &rd.error);
 	if (p->json)
 		check_format(&rd, p->json);
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && !rd.error; i++)
 		steps[i](&rd, p);
+	file_being_read = NULL;
 	if (!rd.error)
 		return p;
 	*error = xasprintf("%s: %s", p->path, rd.error);

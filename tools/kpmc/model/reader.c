@@ -8,12 +8,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "model/reader.h"
 #include "util.h"
 
 #define MAX_SIZE	(1024 * 1024 * 1024)
+#define MAX_DEPTH	100
+#define FIRST_BLOCK	(64 * 1024)
 #define BLANKS		" \t\r\n"
 
 /* @data is followed by a NUL. */
@@ -55,20 +58,39 @@ static const char *why_not_json(const struct buffer *b)
 	return "not a kpmc file: it does not start with a JSON object";
 }
 
-/* Files in debugfs have no size, so read to the end. Stops early on a foreign file. */
+/* The bytes that remain in a regular file. It is 0 for pipes, devices and files in debugfs. */
+static off_t known_size(int fd)
+{
+	off_t offset = lseek(fd, 0, SEEK_CUR);
+	struct stat st;
+
+	return !fstat(fd, &st) && S_ISREG(st.st_mode) && offset < st.st_size ?
+	       st.st_size - offset : 0;
+}
+
+/* The first block is small, to tell a foreign file. A spare byte shows where the end is. */
+static size_t next_capacity(size_t capacity, size_t expected)
+{
+	if (!capacity)
+		return FIRST_BLOCK;
+	if (capacity <= expected)
+		return expected + 1;
+	return 2 * capacity < MAX_SIZE ? 2 * capacity : MAX_SIZE + 1;
+}
+
+/* Returns NULL, or the cause of a failure. Stops early on a foreign file. */
 static const char *read_to_end(int fd, struct buffer *b)
 {
+	off_t expected = known_size(fd);
 	size_t capacity = 0;
 
-	for (;;) {
+	while (expected <= MAX_SIZE && b->size <= MAX_SIZE) {
 		ssize_t n;
 
 		if (b->size == capacity) {
 			if (capacity && why_not_json(b))
 				return NULL;
-			if (capacity >= MAX_SIZE)
-				return "too large: the limit is 1 GiB";
-			capacity = capacity ? 2 * capacity : 1 << 16;
+			capacity = next_capacity(capacity, expected);
 			b->data = must(realloc(b->data, capacity + 1));
 		}
 		n = read(fd, b->data + b->size, capacity - b->size);
@@ -81,6 +103,7 @@ static const char *read_to_end(int fd, struct buffer *b)
 		if (!n)
 			return NULL;
 	}
+	return "too large: the limit is 1 GiB";
 }
 
 /* Windows PowerShell's ">" writes UTF-16. */
@@ -92,7 +115,7 @@ static const char *convert_utf16(struct buffer *b)
 	bool bad;
 
 	if (converter == (iconv_t)-1)
-		return "it is UTF-16, which this C library cannot convert; save it as UTF-8";
+		return "it is UTF-16, and iconv is out of memory or lacks that; save it as UTF-8";
 	utf8 = xcalloc(room + 1, 1);
 	to = utf8;
 	bad = iconv(converter, &from, &left, &to, &room) == (size_t)-1;
@@ -100,6 +123,23 @@ static const char *convert_utf16(struct buffer *b)
 	free(b->data);
 	*b = (struct buffer){ utf8, to - utf8 };
 	return bad ? "truncated or invalid UTF-16" : NULL;
+}
+
+/* Jansson recurses, and a stack that cannot grow for lack of memory ends in a crash. */
+static bool is_too_deep(const struct buffer *b)
+{
+	bool in_string = false;
+	int depth = 0;
+
+	for (const char *c = b->data; *c && depth <= MAX_DEPTH; c++) {
+		if (*c == '"')
+			in_string = !in_string;
+		else if (in_string)
+			c += *c == '\\' && c[1];
+		else
+			depth += (*c == '[' || *c == '{') - (*c == ']' || *c == '}');
+	}
+	return depth > MAX_DEPTH;
 }
 
 static json_t *parse_json(const struct buffer *b, char **error)
@@ -141,6 +181,8 @@ json_t *read_json_file(const char *path, char **error)
 		cause = first_token(&b) == b.size ? "the file is empty" : why_not_json(&b);
 	if (cause)
 		*error = xstrdup(cause);
+	else if (is_too_deep(&b))
+		*error = xasprintf("nested too deeply: the limit is a depth of %d", MAX_DEPTH);
 	else
 		json = parse_json(&b, error);
 	free(b.data);
