@@ -133,7 +133,7 @@ def test_csv(data):
     assert by_key["region", "nic/poll", "cycles"].items() >= {
         "sum": "600", "per_op": "50", "per_call": "200", "p99": "300", "floor": "20"}.items()
     assert by_key["region", "nic/lost", "instructions"]["sum"] == ""
-    assert by_key["task", "'" + NASTY, "cycles"]["pid"] == "7"
+    assert by_key["task", r''''=a"<script>,\\x0a\x1b[2J日本''', "cycles"]["pid"] == "7"
     assert by_key["benchmark", "b/copy", "time"].items() >= {
         "cpus": "1", "per_op": "5", "spread": "1"}.items()
 

@@ -132,7 +132,7 @@ static bool is_ours(const struct bench *b, const void *data)
 static void show_progress(const struct run *r)
 {
 	const char *running = "";
-	char bar[BAR_WIDTH + 1] = "", *error;
+	char bar[BAR_WIDTH + 1] = "", *error, *name;
 	struct profile *p = kernel_try_snapshot(&error);
 	double done = 0;
 
@@ -152,7 +152,9 @@ static void show_progress(const struct run *r)
 	}
 	done /= json_object_size(r->earlier);
 	memset(bar, '#', done < 1 ? done * BAR_WIDTH : BAR_WIDTH);
-	fprintf(stderr, "\r[%-*s] %3.0f%% %.44s\033[K", BAR_WIDTH, bar, 100 * done, running);
+	name = text_printable(running);
+	fprintf(stderr, "\r[%-*s] %3.0f%% %.44s\033[K", BAR_WIDTH, bar, 100 * done, name);
+	free(name);
 	profile_free(p);
 }
 

@@ -1,25 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One CSV record for each row and event, with the same columns whatever was measured. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "format/format.h"
+#include "format/text.h"
+
+/* Spaces and invisible characters, which a spreadsheet may skip at the start of a cell. */
+static bool is_blank(int code)
+{
+	return text_is_control(code) || (code >= 0x2000 && code <= 0x200f) ||
+	       wcschr(L" \u00a0\u1680\u180e\u2028\u2029\u202f\u205f\u2060\u3000\ufeff", code);
+}
+
+/* Some spreadsheets also take the full-width forms of the four signs. */
+static bool is_formula(const char *s)
+{
+	while (*s) {
+		int code = text_next(&s);
+
+		if (!is_blank(code))
+			return wcschr(L"=+-@\uff1d\uff0b\uff0d\uff20", code);
+	}
+	return false;
+}
 
 /* A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text. */
 static void put_text(FILE *out, const char *s)
 {
-	bool quote = s && strpbrk(s, ",;\"\t\r\n");
+	char *text = text_distinct(s ?: "");
+	bool quote = strpbrk(text, ",;\"");
 
 	fputs(quote ? ",\"" : ",", out);
-	if (s && *s && strchr("=+-@\t\r", *s))
+	if (s && is_formula(s))
 		fputc('\'', out);
-	for (; s && *s; s++) {
-		if (*s == '"')
+	for (const char *c = text; *c; c++) {
+		if (*c == '"')
 			fputc('"', out);
-		fputc(*s, out);
+		fputc(*c, out);
 	}
 	if (quote)
 		fputc('"', out);
+	free(text);
 }
 
 static void put_count(FILE *out, s64 count)

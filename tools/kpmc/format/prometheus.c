@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/format.h"
+#include "format/text.h"
 
 struct family {
 	const char *name, *type, *help;
@@ -12,15 +13,24 @@ struct family {
 	void (*put)(FILE *out, const char *name, const struct profile *p, const struct row *r);
 };
 
+/* The format has an escape for a newline, but none for the other control characters. */
 static void put_label(FILE *out, char separator, const char *key, const char *value)
 {
+	char *copy = xstrdup(value), *rest = copy;
+
 	fprintf(out, "%c%s=\"", separator, key);
-	for (; *value; value++) {
-		if (strchr("\"\\\n", *value))
-			fputc('\\', out);
-		fputc(*value == '\n' ? 'n' : *value, out);
+	while (rest) {
+		char *line = text_distinct(strsep(&rest, "\n"));
+
+		for (const char *c = line; *c; c++) {
+			if (*c == '"' || *c == '\\')
+				fputc('\\', out);
+			fputc(*c, out);
+		}
+		fputs(rest ? "\\n" : "\"", out);
+		free(line);
 	}
-	fputc('"', out);
+	free(copy);
 }
 
 /* A sample's name and the labels of its row, with the brace left open. */

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "format/text.h"
 #include "model/ratio.h"
 #include "model/save.h"
 #include "system/output.h"
@@ -47,7 +48,8 @@ json_t *save_text(const char *text)
 /* Steals the reference to @json. Write errors stay in @out. */
 void save_json(FILE *out, json_t *json, size_t json_flags)
 {
-	if (json_dumpf(must(json), out, json_flags | JSON_REAL_PRECISION(12)) && !ferror(out))
+	json_flags |= JSON_REAL_PRECISION(12);
+	if (json_dump_callback(must(json), text_put_json, out, json_flags) && !ferror(out))
 		die("cannot encode the result as JSON");
 	fputc('\n', out);
 	json_decref(json);
