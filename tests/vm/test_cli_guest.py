@@ -7,7 +7,7 @@ import re
 import pytest
 
 from cli_command import line_of
-from harness import DEBUGFS, boot, guest_fixture, machine
+from harness import CHECKOUT, DEBUGFS, boot, guest_fixture, machine
 from subject import table
 
 guest = guest_fixture(machine("arm64"))
@@ -153,6 +153,19 @@ def test_tasks_are_counted_only_while_they_are_recorded(guest):
     assert int(line_of(guest.sh("kpmc report"), "yes")[1]) == busiest["pid"]
     after = guest.snapshot()
     assert not after["tasks"]["enabled"] and after["event_names"] == ["cycles", "instructions"]
+
+
+def test_new_files_compare_with_the_first_releases(nic):
+    nic.control("enable *")
+    nic.sh(f"kpmc record --tasks -I 4 -o recording.json -- {TRAFFIC} 6400")
+    nic.sh(f"cat {DEBUGFS}/snapshot.json >snapshot.json")
+    with nic.loaded("kpmc_netbench"):
+        nic.sh("kpmc bench -r 7 -o benchmarks.json kpmc_netbench/checksum:1500")
+    for name, count in ("recording.json", 10), ("snapshot.json", 10), ("benchmarks.json", 6):
+        nic.put("released.json", (CHECKOUT / "tests/released/files" / name).read_bytes())
+        for files in f"released.json {name}", f"{name} released.json":
+            rows = json.loads(nic.sh(f"kpmc diff -f json {files}"))["comparisons"]
+            assert len(rows) == count and all(row["old"] > 0 < row["new"] for row in rows)
 
 
 def test_bench(guest):
