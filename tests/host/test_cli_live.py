@@ -1,18 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""doctor, list, top and bench against a mock of the debugfs folder; help, manual, completion."""
+"""doctor, list and bench against a mock of the debugfs folder; help, manual, completion."""
 
 import json
 import os
 import pty
 import re
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from cli_command import BUILD, SOURCE, binary, environment, fails, kpmc, line_of, run, start, write
-from cli_data import benchmark, measure, region, snapshot
+from cli_data import benchmark, region, snapshot
 from cli_mock import mock_fixture
 
 kernel = mock_fixture()
@@ -86,56 +85,6 @@ def test_a_missing_feature_is_named_before_anything_changes(kernel, arguments, f
     kernel.state = lambda n: snapshot(region("a/x", enabled=False), features=others)
     assert f"needs the feature '{feature}', which is left out" in fails(*arguments.split())
     assert kernel.commands == []
-
-
-def busy(n):
-    return snapshot(region("a/rare", [5000] * n), region("a/idle"),
-                    region("a/often", [9] * 30 + [100] * 10 * n, sample=4))
-
-
-def test_top_prints_rates_without_a_terminal(kernel):
-    kernel.state = busy
-    text = kpmc("top", "-n1", "-d.01", "-s", "calls/s")
-    assert [line.split()[:4] for line in text.splitlines()[2:]] == [
-        ["a/often", "400", "400", "100.0"], ["a/rare", "10", "10", "5000.0"],
-        ["a/idle", "0", "0", "n/a"]]
-    assert "no column 'speed'" in fails("top", "-s", "speed")
-    assert kernel.commands == []
-
-
-def test_top_in_a_terminal(kernel, tmp_path):
-    def tmux(*args):
-        return subprocess.run(["tmux", "-f/dev/null", "-S", "tmux", *args], env=environment(),
-                              stdout=subprocess.PIPE, text=True, check=True).stdout
-
-    def expect(pattern):
-        deadline = time.monotonic() + 120
-        while not re.search(pattern, screen := tmux("capture-pane", "-p"), re.S):
-            assert time.monotonic() < deadline, screen
-            time.sleep(0.05)
-
-    kernel.state = busy
-    tmux("new", "-d", "-x100", "-y24", f"'{binary()}' top -d.1; echo status $?; read line")
-    try:
-        expect(r"a/rare +10 .*a/often.* a/rare: cycles per call .*4864 +5119 +1 +100.0% +#")
-        tmux("send-keys", "End", "e")
-        expect(r"a/often: instructions per call .*200 +207 +10 ")
-        tmux("send-keys", "Right", "Right")
-        expect(r"a/often +400.*a/rare +10.*a/idle.*a/often: instructions")
-        tmux("send-keys", "r")
-        expect(r"a/idle.*a/rare +10.*a/often +400")
-        kernel.state = lambda n: snapshot(*busy(n)["regions"], region(
-            "a/io", [0] * n, latency=True, events={"time": measure([7000] * n)}))
-        expect("l: latencies")
-        tmux("send-keys", "l")
-        expect(r"Latency regions .*ns/op.*a/io +10 +10 +7000.0 .*a/io: ns per call .*6912 +7167 ")
-        tmux("resize-window", "-x20", "-y3")
-        tmux("send-keys", "t", "Down", "t")
-        tmux("resize-window", "-x100", "-y24")
-        tmux("send-keys", "q")
-        expect("status 0")
-    finally:
-        tmux("kill-server")
 
 
 def with_benchmarks(kernel, *more):

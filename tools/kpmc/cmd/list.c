@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "cmd/command.h"
+#include "format/drops.h"
+#include "format/notes.h"
 #include "format/table.h"
 #include "system/events.h"
 #include "system/kernel.h"
@@ -186,6 +188,8 @@ static int run(int argc, char **argv)
 	if (l.vendor_events && !l.names)
 		printf("\n'kpmc list events' adds the %zu that this CPU's vendor defines.\n",
 		       l.vendor_events);
+	if (l.profile && !l.names && (!only || only->fill == list_regions))
+		notes_print(l.profile, drops_warn);
 	if (error)
 		note("no regions or benchmarks: %s", error);
 	if (!l.shown && optind < argc)

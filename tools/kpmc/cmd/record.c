@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "format/drops.h"
 #include "format/notes.h"
 #include "model/instances.h"
 #include "model/interval.h"
@@ -201,17 +202,6 @@ static void choose_regions(struct record *r)
 	profile_free(p);
 }
 
-static void print_notes(const struct profile *p, void (*find)(json_t *, const struct profile *))
-{
-	json_t *notes = must(json_array()), *text;
-	size_t i;
-
-	find(notes, p);
-	json_array_foreach(notes, i, text)
-		note("%s", json_string_value(text));
-	json_decref(notes);
-}
-
 /* A probe may be disarmed for a while only, and a row's warnings go when its module does. */
 static void keep_warnings(struct record *r)
 {
@@ -240,7 +230,7 @@ static void start_recording(struct record *r)
 	free(command);
 	r->warnings = must(json_object());
 	keep_warnings(r);
-	print_notes(r->recording, notes_skipped);
+	notes_print(r->recording, notes_skipped);
 }
 
 /* Whether the recording is of latency regions alone, which no event list or read method affects. */
@@ -345,7 +335,8 @@ static void summarize(const struct record *r, const char *output)
 		busy += row->kind == ROW_REGION && !row->total && row->calls;
 		unfiltered += !row->parent && settings_miss_filter(&r->settings, row);
 	}
-	print_notes(p, notes_row_warnings);
+	notes_print(p, notes_row_warnings);
+	notes_print(p, drops_warn);
 	if (unfiltered)
 		note("warning: %zu of the regions came after the start, and had no filter",
 		     unfiltered);

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 
 #include "cmd/command.h"
+#include "format/drops.h"
 #include "format/format.h"
+#include "format/notes.h"
 #include "model/load.h"
 #include "model/save.h"
 #include "model/tree.h"
@@ -40,12 +42,13 @@ static void format_json(FILE *out, const struct view *v)
 static const struct format {
 	const char *name;
 	void (*write)(FILE *out, const struct view *v);
+	bool for_people;	/* it has the notes in it; the others must hold only data */
 } formats[] = {
-	{ "table", format_table },
+	{ "table", format_table, true },
 	{ "csv", format_csv },
 	{ "json", format_json },
 	{ "prometheus", format_prometheus },
-	{ "html", format_html },
+	{ "html", format_html, true },
 	{ "folded", format_folded },
 };
 
@@ -97,7 +100,7 @@ static int run(int argc, char **argv)
 	view.profile = p;
 	view.only_event = event;
 	view.event = event ? profile_need_event(p, event) : 0;
-	if (format->write == format_table || format->write == format_html)
+	if (format->for_people)
 		profile_order_functions(p, view.event);
 
 	if (format->write == format_folded && !tree_has_functions(p))
@@ -110,6 +113,10 @@ static int run(int argc, char **argv)
 	else
 		format->write(out.file, &view);
 	output_commit(&out);
+	if (format->write == format_folded)
+		profile_select_rows(p, PROBE_PREFIX "*");
+	if (!format->for_people)
+		notes_print(p, drops_warn);
 	profile_free(p);
 	return EXIT_SUCCESS;
 }

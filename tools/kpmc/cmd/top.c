@@ -2,11 +2,16 @@
 #include <limits.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "cmd/command.h"
 #include "format/live.h"
+#include "format/notes.h"
+
+/* The width of a table that goes to a pipe or a file. */
+#define BATCH_WIDTH	80
 
 enum { OPT_TASKS = LONG_ONLY };
 
@@ -18,6 +23,7 @@ static const char usage[] =
 	"  -e, --event EVENT    the event to show percentiles and the histogram of\n"
 	"      --tasks          show tasks, not regions\n"
 	"  -b, --batch          print tables; the default if there is no terminal\n"
+	"  -w, --wide           like --batch, with every column and name in full\n"
 	"  -n, --updates N      stop after N updates\n"
 	"      --copy MODULE    use the private copy of kpmc in MODULE\n";
 
@@ -27,43 +33,73 @@ static const struct option options[] = {
 	{ "event", required_argument, NULL, 'e' },
 	{ "tasks", no_argument, NULL, OPT_TASKS },
 	{ "batch", no_argument, NULL, 'b' },
+	{ "wide", no_argument, NULL, 'w' },
 	{ "updates", required_argument, NULL, 'n' },
 	COPY_OPTION,
 	{}
 };
 
-static void print_tables(struct live *l)
+/* COLUMNS comes first, as it does for curses. */
+static int batch_width(void)
 {
-	bool latencies = !l->tasks && profile_has_latencies(l->interval);
+	int columns = atoi(getenv("COLUMNS") ?: "");
+	struct winsize size;
+
+	if (columns > 0)
+		return columns;
+	return !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : BATCH_WIDTH;
+}
+
+/* Returns whether all its columns fitted. */
+static bool print_table(struct live *l)
+{
+	json_t *warnings = live_warnings(l, MAX_NOTES), *line;
+	size_t i;
+
+	table_print(stdout, &l->table);
+	json_array_foreach(warnings, i, line)
+		puts(json_string_value(line));
+	json_decref(warnings);
+	return !l->hidden;
+}
+
+static bool print_tables(struct live *l)
+{
+	bool latencies = !l->tasks && profile_has_latencies(l->interval), whole = true;
 
 	if (l->table.nr_lines || !latencies)
-		table_print(stdout, &l->table);
+		whole = print_table(l);
 	if (!latencies)
-		return;
+		return whole;
 	if (l->table.nr_lines)
 		putchar('\n');
 	l->latencies = true;
 	live_tabulate(l);
-	table_print(stdout, &l->table);
+	whole &= print_table(l);
 	l->latencies = false;
+	return whole;
 }
 
 static void run_batch(struct live *l, s64 updates)
 {
 	const struct timespec delay = { l->delay_ns / NSEC_PER_SEC, l->delay_ns % NSEC_PER_SEC };
+	bool told = false;
 
 	for (s64 i = 0; (!updates || i < updates) && !fflush(stdout); i++) {
 		nanosleep(&delay, NULL);
 		live_advance(l);
 		if (i)
 			putchar('\n');
-		print_tables(l);
+		if (print_tables(l) || told)
+			continue;
+		note("not all columns fit; --wide shows them");
+		told = true;
 	}
 }
 
 static int run(int argc, char **argv)
 {
-	bool batch = !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
+	bool batch = !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO), wide = false;
 	struct live l = { .delay_ns = NSEC_PER_SEC, .sort = SIZE_MAX };
 	s64 updates = 0;
 	int option;
@@ -79,6 +115,8 @@ static int run(int argc, char **argv)
 			l.tasks = true;
 		else if (option == 'b')
 			batch = true;
+		else if (option == 'w')
+			wide = true;
 		else
 			updates = parse_integer("-n", optarg, 1, INT_MAX);
 	}
@@ -87,8 +125,9 @@ static int run(int argc, char **argv)
 	if (l.glob && l.tasks)
 		die("a GLOB selects regions, so it cannot go with --tasks");
 
+	l.width = wide ? 0 : batch_width();
 	live_start(&l);
-	(batch ? run_batch : screen_run)(&l, updates);
+	(batch || wide ? run_batch : screen_run)(&l, updates);
 	live_free(&l);
 	return EXIT_SUCCESS;
 }

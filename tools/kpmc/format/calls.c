@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/calls.h"
+#include "format/drops.h"
 #include "format/format.h"
 #include "format/text.h"
 #include "model/ratio.h"
@@ -57,16 +58,21 @@ static struct figure rounded(double value)
 	return marked(value, 0, false);
 }
 
-static bool has_filter(const struct tree *tree)
+static bool has_filter(const struct row *r)
+{
+	return filter_is_set(&r->filter);
+}
+
+static bool any_row(const struct tree *tree, bool (*test)(const struct row *))
 {
 	for (size_t i = 0; i < tree->nr_nodes; i++)
-		if (tree->nodes[i].row && filter_is_set(&tree->nodes[i].row->filter))
+		if (tree->nodes[i].row && test(tree->nodes[i].row))
 			return true;
 	return false;
 }
 
 static void add_line(struct table *t, const struct tree *tree, const struct node *n,
-		     const struct ratios *ratios)
+		     const struct ratios *ratios, bool drops)
 {
 	double share = 100 * n->total / tree->total;
 
@@ -82,7 +88,11 @@ static void add_line(struct table *t, const struct tree *tree, const struct node
 	table_text(t, rounded(n->self_error).s);
 	for (const struct ratio *r = ratios->list; r < ratios->list + ratios->nr; r++)
 		table_real(t, ratio_of(r, n->totals[r->numerator], n->totals[r->denominator]));
-	if (n->row && filter_is_set(&n->row->filter))
+	if (n->row && row_dropped_many(n->row))
+		table_take(t, xasprintf("%d%%", drops_percent(n->row)));
+	else if (drops)
+		table_text(t, "");
+	if (n->row && has_filter(n->row))
 		table_take(t, filter_text(&n->row->filter));
 	if (is_swamped(n->total, n->total_error) || is_swamped(n->self, n->self_error))
 		t->legend[0] = swamped_legend;
@@ -95,8 +105,10 @@ void calls_table(struct table *t, const struct view *v)
 	static const char * const titles[] = { "calls", "share", "total", "+-", "self", "+-" };
 	struct ratios ratios;
 	struct tree tree;
+	bool drops;
 
 	tree_build(&tree, v->profile, v->event);
+	drops = any_row(&tree, row_dropped_many);
 	ratios_of_profile(&ratios, v->profile);
 	t->title = xasprintf("Call tree (%s of all calls; %s)",
 			     view_unit(v->profile->events[v->event]),
@@ -106,10 +118,12 @@ void calls_table(struct table *t, const struct view *v)
 		table_column(t, false, "%s", titles[i]);
 	for (size_t i = 0; i < ratios.nr; i++)
 		table_column(t, false, "%s", ratios.list[i].name);
-	if (has_filter(&tree))
+	if (drops)
+		table_column(t, false, "dropped");
+	if (any_row(&tree, has_filter))
 		table_column(t, true, "filter");
 	for (size_t i = 0; i < tree.nr_nodes; i++)
-		add_line(t, &tree, &tree.nodes[i], &ratios);
+		add_line(t, &tree, &tree.nodes[i], &ratios, drops);
 	tree_free(&tree);
 }
 
@@ -152,11 +166,15 @@ static void put_frame_text(FILE *out, const struct node *n, double x, size_t y, 
 
 static void put_frame(FILE *out, const struct node *n, double x, size_t y, double width)
 {
+	char *title = xasprintf("%s: %.1f%%, calls %s, total %s, self %s", frame_name(n),
+				100 * width / FLAME_WIDTH, rounded(n->calls).s, total_of(n).s,
+				self_of(n).s);
+
+	drops_remark(&title, n->row);
 	fputs("<g><title>", out);
-	text_put_html(out, frame_name(n));
-	fprintf(out, ": %.1f%%, calls %s, total %s, self %s</title>", 100 * width / FLAME_WIDTH,
-		rounded(n->calls).s, total_of(n).s, self_of(n).s);
-	fprintf(out, "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" ",
+	text_put_html(out, title);
+	free(title);
+	fprintf(out, "</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" ",
 		x, y, width, FRAME_HEIGHT);
 	fprintf(out, "fill=\"hsl(%u,90%%,68%%)\"/>", frame_hue(frame_name(n)));
 	put_frame_text(out, n, x, y, width);
@@ -216,7 +234,7 @@ void format_folded(FILE *out, const struct view *v)
 	tree_build(&tree, v->profile, v->event);
 	stack = xcalloc(tree_height(&tree), sizeof(*stack));
 	for (const struct node *n = tree.nodes; tree.nodes && n < tree.nodes + tree.nr_nodes; n++) {
-		char *name = text_printable(frame_name(n));
+		char *name = text_distinct(frame_name(n));
 
 		for (char *c = name; (c = strchr(c, ';'));)
 			*c = '_';

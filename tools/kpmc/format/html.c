@@ -2,8 +2,10 @@
 /* The report as one HTML file, with no script and nothing to fetch. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "format/calls.h"
+#include "format/drops.h"
 #include "format/format.h"
 #include "format/notes.h"
 #include "format/plot.h"
@@ -25,6 +27,7 @@ static const char head[] =
 	"max-width:1180px;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}\n"
 	"h1{font-size:1.6em;margin:0 0 .3em}h2{font-size:1.15em;margin:1.8em 0 .5em}\n"
 	"header p,.notes{color:var(--dim);margin:.2em 0}a{color:var(--data)}\n"
+	".notes .warning{color:var(--mark)}\n"
 	".scroll{overflow-x:auto}\n"
 	"table{border-collapse:collapse;font-variant-numeric:tabular-nums;white-space:nowrap}\n"
 	"th,td{padding:.25em .7em;text-align:right;border-bottom:1px solid var(--rule)}\n"
@@ -250,9 +253,13 @@ static void put_regions(FILE *out, const struct view *v, bool latency, const cha
 	size_t *next = link_stages(v->profile), sections = 0;
 
 	for (struct row *r = v->profile->rows; r != rows_end(v->profile); r++) {
+		char *label;
+
 		if (r->latency != latency || !has_plots(v, r))
 			continue;
-		begin_section(out, row_label(r), &sections, heading);
+		label = row_label(r);
+		drops_remark(&label, r);
+		begin_section(out, label, &sections, heading);
 		put_region(out, v, r, next);
 	}
 	free(next);
@@ -270,6 +277,14 @@ static void put_plots(FILE *out, const struct view *v)
 		begin_section(out, bench_label(b), &benches, "Benchmarks in detail");
 		put_rounds(out, b);
 	}
+}
+
+static void put_note(FILE *out, const char *text)
+{
+	fputs(strncmp(text, "warning:", strlen("warning:")) ? "<li>" : "<li class=\"warning\">",
+	      out);
+	text_put_html(out, text);
+	fputs("</li>\n", out);
 }
 
 void format_html(FILE *out, const struct view *v)
@@ -296,7 +311,7 @@ void format_html(FILE *out, const struct view *v)
 		element(out, "h2", "Notes");
 	fputs("<ul class=\"notes\">\n", out);
 	json_array_foreach(notes, i, item)
-		element(out, "li", json_string_value(item));
+		put_note(out, json_string_value(item));
 	fputs("</ul>\n", out);
 	put_plots(out, v);
 	fputs("</html>\n", out);

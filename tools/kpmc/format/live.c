@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The figures behind "kpmc top". It only reads, so any number can run beside other readers. */
+#include <limits.h>
 #include <stdint.h>
+#include <stdlib.h>
 
+#include "format/drops.h"
+#include "format/fit.h"
 #include "format/live.h"
+#include "format/text.h"
 #include "model/interval.h"
+#include "model/save.h"
 #include "system/kernel.h"
 
 /* A total may need all its parts, so the glob selects from the interval, not the snapshots. */
@@ -17,9 +23,14 @@ static void set_interval(struct live *l, const struct profile *old, const struct
 
 static size_t find_column(const struct table *t, const char *title)
 {
-	for (size_t c = 0; c < t->nr_columns; c++)
-		if (same(t->columns[c].title, title))
+	for (size_t c = 0; c < t->nr_columns; c++) {
+		char *short_title = fit_short_title(t->columns[c].title);
+		bool found = same(t->columns[c].title, title) || same(short_title, title);
+
+		free(short_title);
+		if (found)
 			return c;
+	}
 	return SIZE_MAX;
 }
 
@@ -80,8 +91,33 @@ void live_tabulate(struct live *l)
 		view_regions(&l->table, &l->view);
 	if (l->sort_title)
 		l->sort = find_column(&l->table, l->sort_title);
-	if (l->sort < l->table.nr_columns)
+	if (l->sort < l->table.nr_columns) {
 		table_sort(&l->table, l->sort, l->reverse);
+		l->table.columns[l->sort].rank = RANK_SORTED;
+	}
+	l->hidden = l->width ? fit_table(&l->table, l->width) : 0;
+}
+
+/* The warnings about the table's rows, as printable lines that begin with '#' and fit. */
+json_t *live_warnings(const struct live *l, size_t max_rows)
+{
+	json_t *notes = json_array(), *lines = json_array(), *item;
+	size_t i;
+
+	drops_warn_of_table(notes, &l->table, max_rows);
+	json_array_foreach(notes, i, item) {
+		char *text = text_printable(json_string_value(item));
+
+		for (const char *rest = text; *rest;) {
+			char *line = text_take_line(&rest, (l->width ?: INT_MAX) - 2);
+
+			save_push(lines, json_sprintf("# %s", line));
+			free(line);
+		}
+		free(text);
+	}
+	json_decref(notes);
+	return lines;
 }
 
 void live_free(struct live *l)

@@ -10,6 +10,8 @@ struct live {
 	const char *event;		/* whose percentiles to show, or NULL for the first */
 	const char *sort_title;		/* the column to sort by, until the user picks one */
 	s64 delay_ns;
+	int width;			/* that the table must fit, or 0 */
+	size_t hidden;			/* columns that did not fit */
 	size_t sort;			/* the column; past the last means the kernel's order */
 	bool reverse, tasks;
 	bool latencies;			/* the table is that of the latency regions */
@@ -21,6 +23,7 @@ struct live {
 void live_start(struct live *l);
 void live_advance(struct live *l);
 void live_tabulate(struct live *l);
+json_t *live_warnings(const struct live *l, size_t max_rows);
 void live_free(struct live *l);
 
 void screen_run(struct live *l, s64 updates);

@@ -6,21 +6,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/drops.h"
 #include "format/notes.h"
 #include "model/save.h"
 
-/* How many functions one note names, and how many notes of one kind there are. */
+/* How many rows one note names. */
 #define MAX_NAMES	4
-#define MAX_NOTES	8
 
-static void add_note(json_t *notes, char *text)
+/* Frees @text. */
+void notes_add(json_t *notes, char *text)
 {
 	save_push(notes, save_text(text));
 	free(text);
 }
 
 /* "a, b and 7 more", from the keys of @names. */
-static char *some_names(json_t *names)
+char *notes_some_names(json_t *names)
 {
 	const char *name;
 	char *text = NULL;
@@ -75,17 +76,17 @@ void notes_skipped(json_t *notes, const struct profile *p)
 			group_skipped(causes, function, cause);
 	}
 	json_object_foreach(causes, cause, item) {
-		char *names = some_names(item);
+		char *names = notes_some_names(item);
 
 		if (n++ < MAX_NOTES)
-			add_note(notes, xasprintf("skipped %s: %s", names, cause));
+			notes_add(notes, xasprintf("skipped %s: %s", names, cause));
 		else
 			unnamed += json_object_size(item);
 		free(names);
 	}
 	if (unnamed)
-		add_note(notes, xasprintf("skipped %zu more for other causes; %s", unnamed,
-					  "see \"skipped\" in the recording"));
+		notes_add(notes, xasprintf("skipped %zu more for other causes; %s", unnamed,
+					   "see \"skipped\" in the recording"));
 	json_decref(causes);
 }
 
@@ -129,10 +130,10 @@ void notes_row_warnings(json_t *notes, const struct profile *p)
 
 		text = xasprintf("warning: %s", json_string_value(json_object_iter_value(first)));
 		json_object_del(item, json_object_iter_key(first));
-		others = some_names(item);
+		others = notes_some_names(item);
 		if (others)
 			append(&text, "; likewise %s", others);
-		add_note(notes, text);
+		notes_add(notes, text);
 		free(others);
 	}
 	json_decref(kinds);
@@ -148,19 +149,28 @@ static void note_own_reads(json_t *notes, const struct profile *p)
 		if (!function || !r->calls || r->filter.pid ||
 		    !(glob_matches("*sys_read", function) || same(function, "vfs_read")))
 			continue;
-		add_note(notes, xasprintf("warning: %s includes %s; record with -p to leave it out",
-					  r->name, "kpmc's own reading of the results"));
+		notes_add(notes, xasprintf("warning: %s includes %s; %s", r->name,
+					   "kpmc's own reading of the results",
+					   "record with -p to leave it out"));
 		return;
 	}
 }
 
-static bool functions_slept(const struct profile *p)
+/* If such a function dropped many calls, drops_warn() has given the remedy. */
+static bool functions_slept_rarely(const struct profile *p)
 {
-	for (struct row *r = p->rows; r != rows_end(p); r++)
-		for (size_t i = 0; i < r->nr_drops && row_function(r) && !r->follow; i++)
-			if (r->drops[i].count && same(r->drops[i].reason, "switched"))
-				return true;
-	return false;
+	bool slept = false;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		for (size_t i = 0; i < r->nr_drops && row_function(r) && !r->follow; i++) {
+			if (!r->drops[i].count || !same(r->drops[i].reason, "switched"))
+				continue;
+			if (row_dropped_many(r))
+				return false;
+			slept = true;
+		}
+	}
+	return slept;
 }
 
 /* The attached functions that were called neither in @p nor in @other, which may be NULL. */
@@ -180,29 +190,30 @@ void notes_uncalled(json_t *notes, const struct profile *p, const struct profile
 			if (row_function(r) && !row_is_uncalled(r))
 				json_object_del(uncalled, row_function(r));
 	nr = json_object_size(uncalled);
-	names = some_names(uncalled);
+	names = notes_some_names(uncalled);
 	if (nr)
-		add_note(notes, xasprintf("%zu attached function%s no calls, and %s not shown: %s",
-					  nr, nr == 1 ? " had" : "s had", nr == 1 ? "is" : "are",
-					  names));
+		notes_add(notes, xasprintf("%zu attached function%s no calls, and %s not shown: %s",
+					   nr, nr == 1 ? " had" : "s had", nr == 1 ? "is" : "are",
+					   names));
 	free(names);
 	json_decref(uncalled);
 }
 
+/* A large share is left to drops_warn(). */
+static bool dropped_few(const struct row *r)
+{
+	return row_dropped(r) && !row_dropped_many(r);
+}
+
 static void note_losses(json_t *notes, const struct row *r)
 {
-	char *label = row_label(r), *drops = NULL;
+	char *label = row_label(r);
 
-	for (size_t i = 0; i < r->nr_drops; i++)
-		if (r->drops[i].count)
-			append(&drops, "%s%lld %s", drops ? ", " : "",
-			       r->drops[i].count, r->drops[i].reason);
-	if (drops)
-		add_note(notes, xasprintf("%s dropped: %s", label, drops));
+	if (dropped_few(r))
+		notes_add(notes, drops_text(r));
 	if (r->restarts)
-		add_note(notes, xasprintf("%s restarted in %lld intervals, which lack some calls",
-					  label, r->restarts));
-	free(drops);
+		notes_add(notes, xasprintf("%s restarted in %lld intervals, which lack some calls",
+					   label, r->restarts));
 	free(label);
 }
 
@@ -211,30 +222,37 @@ static void note_bench(json_t *notes, const struct bench *b)
 	char *label = bench_label(b), *events = NULL;
 
 	if (same(b->state, "failed"))
-		add_note(notes, xasprintf("%s failed: %s", b->name, b->error ?: "no cause given"));
+		notes_add(notes, xasprintf("%s failed: %s", b->name, b->error ?: "no cause given"));
 	for (const struct bench_measure *m = b->measures; m < b->measures + b->nr_measures; m++)
 		if (bench_mean_disagrees(m))
 			append(&events, "%s%s", events ? ", " : "", m->event);
 	if (events)
-		add_note(notes, xasprintf("%s: the mean and the median disagree (%s): %s", label,
-					  events, "some operations cost more than others"));
+		notes_add(notes, xasprintf("%s: the mean and the median disagree (%s): %s", label,
+					   events, "some operations cost more than others"));
 	free(events);
 	free(label);
 }
 
 static void note_all_losses(json_t *notes, const struct profile *p)
 {
-	size_t functions = 0;
+	size_t regions = 0, functions = 0, unnamed = 0;
 
-	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if ((row_dropped(r) || r->restarts) &&
-		    (!row_function(r) || functions++ < MAX_NOTES))
+	drops_warn(notes, p);
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		size_t *seen = row_function(r) ? &functions : &regions;
+
+		if (!dropped_few(r) && !r->restarts)
+			continue;
+		if ((*seen)++ < MAX_NOTES)
 			note_losses(notes, r);
-	if (functions > MAX_NOTES)
-		add_note(notes, xasprintf("%zu more functions dropped calls or restarted; %s",
-					  functions - MAX_NOTES, "name one as GLOB to see why"));
-	if (functions_slept(p))
-		add_note(notes, xstrdup("'record --follow' keeps calls that are switched out"));
+		else
+			unnamed++;
+	}
+	if (unnamed)
+		notes_add(notes, xasprintf("%zu more rows dropped a few calls or restarted; %s",
+					   unnamed, "name one as GLOB to see why"));
+	if (functions_slept_rarely(p))
+		notes_add(notes, xstrdup("'record --follow' keeps calls that are switched out"));
 }
 
 json_t *notes_of(const struct profile *p)
@@ -245,7 +263,7 @@ json_t *notes_of(const struct profile *p)
 
 	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
 		if (json_is_string(item) && !notes_is_of_row(json_string_value(item)))
-			add_note(notes, xasprintf("warning: %s", json_string_value(item)));
+			notes_add(notes, xasprintf("warning: %s", json_string_value(item)));
 	notes_row_warnings(notes, p);
 	note_own_reads(notes, p);
 	json_array_foreach(json_object_get(p->json, "core_types"), i, item) {
@@ -253,14 +271,26 @@ json_t *notes_of(const struct profile *p)
 		const char *cause = json_string_value(json_object_get(item, "cause"));
 
 		if (name && cause)
-			add_note(notes, xasprintf("%s: %s", name, cause));
+			notes_add(notes, xasprintf("%s: %s", name, cause));
 	}
 	if (cut)
-		add_note(notes, xasprintf("the recording ended early: %s", cut));
+		notes_add(notes, xasprintf("the recording ended early: %s", cut));
 	notes_uncalled(notes, p, NULL);
 	notes_skipped(notes, p);
 	note_all_losses(notes, p);
 	for (struct bench *b = p->benches; b != benches_end(p); b++)
 		note_bench(notes, b);
 	return notes;
+}
+
+/* Write the notes that @find adds to standard error. */
+void notes_print(const struct profile *p, void (*find)(json_t *, const struct profile *))
+{
+	json_t *notes = json_array(), *text;
+	size_t i;
+
+	find(notes, p);
+	json_array_foreach(notes, i, text)
+		note("%s", json_string_value(text));
+	json_decref(notes);
 }

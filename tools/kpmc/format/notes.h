@@ -4,12 +4,18 @@
 
 #include "model/profile.h"
 
+/* How many notes of one kind there may be. */
+#define MAX_NOTES	8
+
 /* Notes are a JSON array of strings. These add to one. */
+void notes_add(json_t *notes, char *text);
 void notes_skipped(json_t *notes, const struct profile *p);
 void notes_row_warnings(json_t *notes, const struct profile *p);
 void notes_uncalled(json_t *notes, const struct profile *p, const struct profile *other);
 
 bool notes_is_of_row(const char *warning);
+char *notes_some_names(json_t *names);
 json_t *notes_of(const struct profile *p);
+void notes_print(const struct profile *p, void (*find)(json_t *, const struct profile *));
 
 #endif

@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The full-screen view of "kpmc top". */
 #include <curses.h>
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "format/drops.h"
+#include "format/fit.h"
 #include "format/live.h"
 #include "format/text.h"
 
 #define TABLE_TOP	2
+/* How many warnings name the rows that dropped many spans. */
+#define WARNED_ROWS	2
 
 struct screen {
 	struct live *live;
@@ -23,77 +29,95 @@ static void leave_screen(void)
 		endwin();
 }
 
-/* Curses would wrap, so clip at the edge; bytes are never fewer than columns. */
+/* Curses would wrap, so leave out the words that do not fit. */
 static void put(int y, int x, const char *text)
 {
+	char *fitting = text_take_line(&text, COLS - x);
+
 	if (x < COLS)
-		mvaddnstr(y, x, text, x + text_width(text) <= COLS ? -1 : COLS - x);
+		mvaddstr(y, x, fitting);
+	free(fitting);
 }
 
-/* A number is shown whole or not at all. Returns where the next cell starts. */
-static int put_cell(int y, int x, const struct column *c, const char *text)
-{
-	if (c->is_text)
-		put(y, x, text);
-	else if (x + c->width <= COLS)
-		put(y, x + table_padding(c, text), text);
-	return x + c->width + 2;
-}
-
-static int table_width(const struct table *t, size_t hidden, size_t last)
-{
-	int width = t->columns[0].width;
-
-	for (size_t c = 1 + hidden; c <= last; c++)
-		width += 2 + t->columns[c].width;
-	return width;
-}
-
-/* A NULL @line is the titles. */
-static void put_line(int y, const struct table *t, const struct line *line, size_t hidden,
-		     size_t marked)
+/* A cell is shown whole or not at all. A NULL @line is the titles. */
+static void put_line(int y, const struct table *t, const struct line *line, size_t marked)
 {
 	int x = 0;
 
-	for (size_t c = 0; c < t->nr_columns; c += c ? 1 : 1 + hidden) {
+	for (size_t c = 0; c < t->nr_columns; c++) {
 		const struct column *column = &t->columns[c];
+		const char *text = line ? line->cells[c].text : column->title;
 
+		if (column->hidden)
+			continue;
+		if (x + (column->is_text ? text_width(text) : column->width) > COLS)
+			break;
+		/* Outside a UTF-8 locale, curses spells a name wider than it was measured. */
+		move(y, x ? x - 1 : 0);
+		clrtoeol();
 		if (!line)
 			attrset(c == marked ? A_BOLD | A_REVERSE : A_BOLD);
-		x = put_cell(y, x, column, line ? line->cells[c].text : column->title);
+		put(y, x + (column->is_text ? 0 : table_padding(column, text)), text);
+		x += column->width + table_gap(t);
 	}
 	attrset(A_NORMAL);
 }
 
-static void draw_histogram(const struct live *l, const struct line *line, int top, int height)
+/* The bars are the last column. Scale them all, since clipping would make the long ones equal. */
+static void fit_bars(struct table *t)
 {
-	const struct row *r = line->data;
+	size_t last = t->nr_columns - 1;
+	int room = COLS, longest = t->columns[last].width;
+
+	for (size_t c = 0; c < last; c++)
+		room -= t->columns[c].width + table_gap(t);
+	for (size_t l = 0; l < t->nr_lines && room > 0 && room < longest; l++) {
+		char *bar = t->lines[l].cells[last].text;
+
+		bar[(strlen(bar) * room + longest - 1) / longest] = '\0';
+	}
+}
+
+/* It has room for the row's name and filter, which the table may have shortened. */
+static void put_histogram_title(int y, const struct live *l, const struct row *r, size_t event)
+{
+	char *label = row_label(r), *filter = filter_text(&r->filter), *printable;
+
+	append(&label, ": %s per call", view_unit(row_event(l->interval, r, event)));
+	drops_remark(&label, r);
+	append(&label, "%s%s ", filter ? ", " : "", filter ?: "");
+	printable = text_printable(label);
+	mvhline(y, 0, '-', COLS);
+	mvaddch(y, 2, ' ');
+	put(y, 3, printable);
+	free(printable);
+	free(filter);
+	free(label);
+}
+
+static void draw_histogram(const struct live *l, const struct row *r, int top, int height)
+{
 	size_t e = r->latency ? 0 : l->view.event;
 	const struct measure *m = &r->measures[e];
-	char *event = text_printable(view_unit(row_event(l->interval, r, e)));
-	char *title = xasprintf(" %s: %s per call ", line->cells[0].text, event);
 	struct table t = {};
 
-	mvhline(top, 0, '-', COLS);
-	put(top, 2, title);
+	put_histogram_title(top, l, r, e);
 	if (m->measured && r->calls) {
 		view_histogram(&t, m, height - 2);
-		put_line(top + 1, &t, NULL, 0, t.nr_columns);
+		fit_bars(&t);
+		put_line(top + 1, &t, NULL, t.nr_columns);
 		for (size_t i = 0; i < t.nr_lines; i++)
-			put_line(top + 2 + i, &t, &t.lines[i], 0, 0);
+			put_line(top + 2 + i, &t, &t.lines[i], 0);
 	} else {
-		put(top + 1, 2, r->calls ? "n/a" : "no calls in this interval");
+		put(top + 1, 2, r->calls ? "n/a" : "no calls were recorded in this interval");
 	}
 	table_free(&t);
-	free(title);
-	free(event);
 }
 
 static void draw_table(struct screen *s, size_t height)
 {
 	const struct live *l = s->live;
 	const struct table *t = &l->table;
-	size_t hidden = 0;	/* columns after the first that give way to the sorted one */
 
 	if (s->first + height > t->nr_lines)
 		s->first = t->nr_lines > height ? t->nr_lines - height : 0;
@@ -101,13 +125,14 @@ static void draw_table(struct screen *s, size_t height)
 		s->first = s->selected;
 	if (s->selected >= s->first + height)
 		s->first = s->selected - height + 1;
-	while (l->sort < t->nr_columns && hidden + 1 < l->sort &&
-	       table_width(t, hidden, l->sort) > COLS)
-		hidden++;
 
-	put_line(TABLE_TOP - 1, t, NULL, hidden, l->sort);
-	for (size_t i = 0; i < height && s->first + i < t->nr_lines; i++)
-		put_line(TABLE_TOP + i, t, &t->lines[s->first + i], hidden, 0);
+	put_line(TABLE_TOP - 1, t, NULL, l->sort);
+	for (size_t i = 0; i < height && s->first + i < t->nr_lines; i++) {
+		const struct line *line = &t->lines[s->first + i];
+
+		attrset(row_dropped_many(line->data) ? A_BOLD : A_NORMAL);
+		put_line(TABLE_TOP + i, t, line, 0);
+	}
 	if (t->nr_lines)
 		mvchgat(TABLE_TOP + s->selected - s->first, 0, -1, A_REVERSE, 0, NULL);
 	else
@@ -115,36 +140,67 @@ static void draw_table(struct screen *s, size_t height)
 					     "No regions.");
 }
 
+/* They end above the line @bottom, and take at most @room lines. Returns how many. */
+static int draw_warnings(const struct live *l, int bottom, int room)
+{
+	json_t *lines = live_warnings(l, WARNED_ROWS);
+	int nr = fmin(json_array_size(lines), room);
+
+	attrset(A_BOLD);
+	for (int i = 0; i < nr; i++)
+		put(bottom - nr + i, 0, json_string_value(json_array_get(lines, i)));
+	attrset(A_NORMAL);
+	json_decref(lines);
+	return nr;
+}
+
+static void draw_title(const struct screen *s)
+{
+	struct live *l = s->live;
+	char *state = xasprintf(", every %.4g s%s", (double)l->delay_ns / NSEC_PER_SEC,
+				s->paused ? " PAUSED" : "");
+	char *title;
+
+	if (!l->tasks && (l->latencies || profile_has_latencies(l->interval)))
+		append(&state, "; l: %s", l->latencies ? "others" : "latencies");
+	if (l->hidden)
+		append(&state, "; %zu column%s hidden", l->hidden, l->hidden == 1 ? "" : "s");
+	fit_title(&l->table, fmax(COLS - text_width(state), COLS / 2));
+	title = xasprintf("%s%s", l->table.title, state);
+	put(0, 0, title);
+	free(title);
+	free(state);
+}
+
 static void draw(struct screen *s)
 {
-	const struct live *l = s->live;
+	struct live *l = s->live;
 	int room = LINES - TABLE_TOP - 1, histogram = 0;
-	char *title = text_printable(l->table.title);
 
+	if (l->width != COLS) {
+		l->width = COLS;
+		live_tabulate(l);
+	}
 	if (!l->tasks && l->table.nr_lines && room >= 9)
 		histogram = room / 2 < 18 ? room / 2 : 18;
+	room -= histogram;
 	erase();
-	append(&title, ", every %.3g s%s", (double)l->delay_ns / NSEC_PER_SEC,
-	       s->paused ? " PAUSED" : "");
-	if (!l->tasks && (l->latencies || profile_has_latencies(l->interval)))
-		append(&title, "; l: %s", l->latencies ? "others" : "latencies");
-	put(0, 0, title);
+	draw_title(s);
 	if (room > 0) {
-		draw_table(s, room - histogram);
+		draw_table(s, room - draw_warnings(l, TABLE_TOP + room, room / 2));
 		put(LINES - 1, 0,
 		    "up/down select  left/right sort  r reverse  e event  t tasks  p pause  q quit");
 	}
 	if (histogram)
-		draw_histogram(l, &l->table.lines[s->selected], LINES - 1 - histogram, histogram);
+		draw_histogram(l, l->table.lines[s->selected].data, TABLE_TOP + room, histogram);
 	refresh();
-	free(title);
 }
 
 static char *line_name(const struct line *line)
 {
 	const struct row *r = line->data;
 
-	return xasprintf("%lld %s", r->pid, line->cells[0].text);
+	return xasprintf("%lld %s %s", r->pid, r->core_type ?: "", r->name);
 }
 
 static void select_line(struct screen *s, long line)

@@ -11,7 +11,7 @@
 /* One absurd name must not widen every line. */
 #define MAX_WIDTH	120
 
-void table_column(struct table *t, bool is_text, const char *fmt, ...)
+struct column *table_column(struct table *t, bool is_text, const char *fmt, ...)
 {
 	struct column *c;
 	char title[256];
@@ -25,6 +25,7 @@ void table_column(struct table *t, bool is_text, const char *fmt, ...)
 	c->title = text_printable(title);
 	c->is_text = is_text;
 	c->width = text_width(c->title);
+	return c;
 }
 
 void table_line(struct table *t, const void *data)
@@ -116,15 +117,19 @@ int table_padding(const struct column *c, const char *text)
 }
 
 /* *@owed is the blanks not yet written, so that no line ends in any. */
-static void print_cell(FILE *out, const struct column *c, const char *text, int *owed)
+static void print_cell(FILE *out, const struct table *t, size_t column, const char *text, int *owed)
 {
+	const struct column *c = &t->columns[column];
+
+	if (c->hidden)
+		return;
 	if (!c->is_text)
 		*owed += table_padding(c, text);
 	if (*text) {
 		fprintf(out, "%*s%s", *owed, "", text);
 		*owed = 0;
 	}
-	*owed += 2 + (c->is_text ? table_padding(c, text) : 0);
+	*owed += table_gap(t) + (c->is_text ? table_padding(c, text) : 0);
 }
 
 void table_print(FILE *out, const struct table *t)
@@ -136,12 +141,12 @@ void table_print(FILE *out, const struct table *t)
 		fputc('\n', out);
 	}
 	for (size_t c = 0; c < t->nr_columns; c++)
-		print_cell(out, &t->columns[c], t->columns[c].title, &owed);
+		print_cell(out, t, c, t->columns[c].title, &owed);
 	fputc('\n', out);
 	for (size_t l = 0; l < t->nr_lines; l++) {
 		owed = 0;
 		for (size_t c = 0; c < t->lines[l].nr_cells; c++)
-			print_cell(out, &t->columns[c], t->lines[l].cells[c].text, &owed);
+			print_cell(out, t, c, t->lines[l].cells[c].text, &owed);
 		fputc('\n', out);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(t->legend); i++)

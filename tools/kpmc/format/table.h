@@ -11,10 +11,18 @@ struct cell {
 	double value;	/* what it sorts by; NAN for text and n/a */
 };
 
+/* Where not all columns fit, those of a higher rank stay. */
+enum rank { RANK_SPARE, RANK_DETAIL, RANK_OTHER_EVENT, RANK_USUAL, RANK_KEY, RANK_SORTED };
+
 struct column {
 	char *title;
 	bool is_text;
 	int width;
+	/* These are for fit_table(). */
+	enum rank rank;
+	bool is_exact;		/* its figures are never rounded */
+	const char *stand_in;	/* may replace a long text, or is NULL */
+	bool hidden;
 };
 
 struct line {
@@ -31,9 +39,16 @@ struct table {
 	size_t nr_columns;
 	struct line *lines;
 	size_t nr_lines;
+	bool tight;		/* one blank between columns, not two */
 };
 
-__printf(3, 4) void table_column(struct table *t, bool is_text, const char *fmt, ...);
+static inline int table_gap(const struct table *t)
+{
+	return t->tight ? 1 : 2;
+}
+
+/* The result is valid until the next column is added. */
+__printf(3, 4) struct column *table_column(struct table *t, bool is_text, const char *fmt, ...);
 void table_line(struct table *t, const void *data);
 void table_text(struct table *t, const char *text);
 void table_take(struct table *t, char *text);

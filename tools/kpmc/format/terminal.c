@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "format/calls.h"
+#include "format/drops.h"
 #include "format/format.h"
 #include "format/notes.h"
 #include "format/text.h"
@@ -65,6 +66,7 @@ static void print_histogram(FILE *out, const struct row *r, const char *event,
 			    label, view_unit(event), figure_count(m->min).s, figure_count(m->p50).s,
 			    figure_count(m->p99).s, figure_count(m->max).s,
 			    figure_count(m->floor).s);
+	drops_remark(&t.title, r);
 	view_histogram(&t, m, HISTOGRAM_LINES);
 	print_and_free(out, &t);
 	free(label);

@@ -25,7 +25,15 @@ bool view_draws(const struct view *v, const struct row *r, size_t event)
 static void ratio_columns(struct table *t, const struct ratios *ratios)
 {
 	for (size_t i = 0; i < ratios->nr; i++)
-		table_column(t, false, "%s", ratios->list[i].name);
+		table_column(t, false, "%s", ratios->list[i].name)->rank = RANK_DETAIL;
+}
+
+/* The @chosen event is the one that the user asked for. Most lists have two. */
+static enum rank event_rank(size_t event, size_t chosen)
+{
+	if (event == chosen)
+		return RANK_KEY;
+	return event < 2 ? RANK_USUAL : RANK_OTHER_EVENT;
 }
 
 static void ratio_cells(struct table *t, const struct ratios *ratios, const struct profile *p,
@@ -56,6 +64,7 @@ static char *region_state(const struct row *r)
 /* What a table of regions has. Latency regions get a table of their own. */
 struct region_columns {
 	bool latency, bytes, state, filter;
+	bool drops, many_drops;
 	bool uncalled;		/* also attached functions that had no calls */
 	const char * const *events;
 	size_t nr_events;
@@ -97,39 +106,56 @@ static void region_line(struct table *t, const struct view *v, const struct regi
 		table_take(t, filter_text(&r->filter));
 }
 
+static void region_titles(struct table *t, const struct view *v, const struct region_columns *c)
+{
+	enum rank drops = c->many_drops ? RANK_KEY : c->drops ? RANK_DETAIL : RANK_SPARE;
+	const char *per = v->rates ? "/s" : "";
+
+	table_column(t, true, "region");
+	table_column(t, false, "calls%s", per)->rank = RANK_KEY;
+	table_column(t, false, "ops%s", per)->rank = RANK_DETAIL;
+	if (c->bytes)
+		table_column(t, false, "bytes%s", per)->rank = RANK_OTHER_EVENT;
+	for (size_t e = 0; e < c->nr_events; e++) {
+		const char *unit = view_unit(c->events[e]);
+
+		table_column(t, false, "%s/op", unit)->rank = event_rank(e, c->event);
+		if (c->bytes)
+			table_column(t, false, "%s/byte", unit)->rank =
+				e == c->event ? RANK_OTHER_EVENT : RANK_SPARE;
+	}
+	ratio_columns(t, &c->ratios);
+	table_column(t, false, "p50")->rank = RANK_USUAL;
+	table_column(t, false, "p99")->rank = RANK_USUAL;
+	table_column(t, false, "max")->rank = RANK_DETAIL;
+	table_column(t, false, "dropped%s", per)->rank = drops;
+	if (c->state)
+		table_column(t, true, "sampling")->rank = RANK_USUAL;
+	if (c->filter) {
+		struct column *filter = table_column(t, true, "filter");
+
+		filter->rank = RANK_KEY;
+		filter->stand_in = "yes";
+	}
+}
+
 static void region_table(struct table *t, const struct view *v, struct region_columns *c)
 {
 	const struct profile *p = v->profile;
-	const char *per = v->rates ? "/s" : "";
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		c->bytes |= is_listed(c, r) && r->has_bytes;
-		c->state |= is_listed(c, r) && (!r->enabled || r->sample > 1);
-		c->filter |= is_listed(c, r) && filter_is_set(&r->filter);
+		if (!is_listed(c, r))
+			continue;
+		c->bytes |= r->has_bytes;
+		c->state |= !r->enabled || r->sample > 1;
+		c->filter |= filter_is_set(&r->filter);
+		c->drops |= row_dropped(r) > 0;
+		c->many_drops |= row_dropped_many(r);
 	}
 	t->title = xasprintf("%s (p50, p99 and max are %s per call)",
 			     c->latency ? "Latency regions" : "Regions",
 			     view_unit(c->events[c->event]));
-	table_column(t, true, "region");
-	table_column(t, false, "calls%s", per);
-	table_column(t, false, "ops%s", per);
-	if (c->bytes)
-		table_column(t, false, "bytes%s", per);
-	for (size_t e = 0; e < c->nr_events; e++) {
-		table_column(t, false, "%s/op", view_unit(c->events[e]));
-		if (c->bytes)
-			table_column(t, false, "%s/byte", view_unit(c->events[e]));
-	}
-	ratio_columns(t, &c->ratios);
-	table_column(t, false, "p50");
-	table_column(t, false, "p99");
-	table_column(t, false, "max");
-	table_column(t, false, "dropped%s", per);
-	if (c->state)
-		table_column(t, true, "sampling");
-	if (c->filter)
-		table_column(t, true, "filter");
-
+	region_titles(t, v, c);
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (is_listed(c, r))
 			region_line(t, v, c, r);
@@ -161,14 +187,18 @@ static void view_totals(struct table *t, const struct view *v, enum row_kind kin
 	const struct profile *p = v->profile;
 	const char *per = v->rates ? "/s" : "";
 	struct ratios ratios;
+	struct column *pid;
 
 	ratios_of_profile(&ratios, p);
 	table_column(t, true, kind == ROW_TASK ? "task" : "side");
-	table_column(t, false, "pid");
+	pid = table_column(t, false, "pid");
+	pid->rank = RANK_KEY;
+	pid->is_exact = true;
 	if (kind == ROW_TASK)
-		table_column(t, false, "switches%s", per);
+		table_column(t, false, "switches%s", per)->rank = RANK_USUAL;
 	for (size_t e = 0; e < p->nr_events; e++)
-		table_column(t, false, "%s%s", view_unit(p->events[e]), per);
+		table_column(t, false, "%s%s", view_unit(p->events[e]), per)->rank =
+			event_rank(e, v->event);
 	ratio_columns(t, &ratios);
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
