@@ -14,6 +14,7 @@ enum {
 	OWN, PROBED, TWIN, TWICE, AND_JUMP, DISABLED, PASSED, WITH_HOPS, NEAR, FAR,
 	OWN_CHAIN_1, OWN_CHAIN_2, OWN_LAST_OF_2, OWN_LAST_OF_3,
 	CHAIN_1, CHAIN_2, CHAIN_3, TWIN_CHAIN_1, TWIN_CHAIN_2,
+	NOTHING, IRQ_ENABLE,
 	NR_TRIALS
 };
 
@@ -46,6 +47,8 @@ static const struct {
 	[CHAIN_3]	= { KPMC_CALL_CHAIN_3, 3 },
 	[TWIN_CHAIN_1]	= { KPMC_CALL_TWIN_CHAIN_1 },
 	[TWIN_CHAIN_2]	= { KPMC_CALL_TWIN_CHAIN_2 },
+	[NOTHING]	= { .run = kpmc_do_nothing },
+	[IRQ_ENABLE]	= { .run = kpmc_mimic_irq_enable },
 };
 
 static struct kpmc_reference *kpmc_reference_of(struct kpmc_calibrator *calibrator)
@@ -114,11 +117,15 @@ static void kpmc_costs_work_out(struct kpmc_calibrator *calibrator, struct kpmc_
 	kpmc_costs_set(c, KPMC_PROBE_LOOKUP, event, max_t(s64, r[WITH_HOPS] - r[PROBED], 0));
 	if (KPMC_HAS_CHAIN)
 		kpmc_costs_work_out_tail(c, event, r);
+	if (KPMC_IRQS_COST_MORE)
+		kpmc_costs_set(c, KPMC_PROBE_IRQ_ENABLE, event,
+			       max_t(s64, r[IRQ_ENABLE] - r[NOTHING], 0));
 }
 
 void kpmc_costs_set_trials(struct kpmc_calibrator *calibrator)
 {
-	calibrator->nr_trials = KPMC_HAS_CHAIN ? NR_TRIALS : OWN_CHAIN_1;
+	calibrator->nr_trials = KPMC_IRQS_COST_MORE ? NR_TRIALS :
+				KPMC_HAS_CHAIN ? NOTHING : OWN_CHAIN_1;
 	calibrator->prepare = kpmc_costs_prepare;
 	calibrator->work_out = kpmc_costs_work_out;
 }

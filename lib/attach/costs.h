@@ -22,8 +22,15 @@ enum kpmc_probe_cost {
 	KPMC_PROBE_TAIL_LATE,		/* the part that comes after its callers' readings */
 	KPMC_PROBE_TAIL_FLOOR,		/* a tail call's floor, less an ordinary one's */
 	KPMC_PROBE_TAIL_FLOOR_STEP,	/* more for each tail call that led to it */
+	KPMC_PROBE_IRQ_ENABLE,		/* each time that the kernel enables interrupts again */
 	KPMC_NR_PROBE_COSTS
 };
+
+/*
+ * x86 restores the interrupt flag with a branch to an STI and a jump back. So a probe costs
+ * more with interrupts on than in calibration, which has to keep them off.
+ */
+#define KPMC_IRQS_COST_MORE	(IS_ENABLED(CONFIG_X86_64) && KPMC_KRETPROBES_MASK_IRQS)
 
 /* All 0: for reference probes, and for others until they have a reference. */
 DECLARE_PER_CPU(struct kpmc_site_costs, kpmc_no_costs);
@@ -56,6 +63,10 @@ struct kpmc_probe_type {
 };
 
 const struct kpmc_probe_type *kpmc_probe_type_of(const struct kpmc_probe *probe);
+
+/* The second has two instructions more, which stand in for that STI and that jump. */
+void kpmc_do_nothing(void);
+void kpmc_mimic_irq_enable(void);
 
 /* For the functions in empty_arm64.S and empty_x86.S. */
 #define KPMC_DECLARE_EMPTY(name)		\

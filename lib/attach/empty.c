@@ -53,6 +53,15 @@
 	}						\
 	DEFINE_TYPE(name)
 
+void kpmc_do_nothing(void)
+{
+}
+
+void kpmc_mimic_irq_enable(void)
+{
+	asm volatile("nop\n\t" JUMP);
+}
+
 #if defined(CONFIG_ARM64)
 
 #include <asm/insn.h>

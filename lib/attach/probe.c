@@ -37,6 +37,12 @@ static __always_inline u32 kpmc_probe_hardirqs(u8 opcode)
 	return opcode == INT3_INSN_OPCODE ? HARDIRQ_OFFSET : 0;
 }
 
+/* Whether the call's return will enable interrupts, as it frees the instance. */
+static __always_inline bool kpmc_return_enables_irqs(const struct pt_regs *regs)
+{
+	return regs->flags & X86_EFLAGS_IF;
+}
+
 #else
 
 static __always_inline u8 kpmc_probe_opcode(const struct kprobe *kprobe)
@@ -52,6 +58,11 @@ static __always_inline bool kpmc_probe_has_changed(const struct kpmc_probe *prob
 static __always_inline u32 kpmc_probe_hardirqs(u8 opcode)
 {
 	return 0;
+}
+
+static __always_inline bool kpmc_return_enables_irqs(const struct pt_regs *regs)
+{
+	return false;
 }
 
 #endif
@@ -71,6 +82,19 @@ static __always_inline void kpmc_probe_charge(struct kpmc_probe *probe, enum kpm
 		overhead[i] += costs->of[cost][i];
 }
 
+/* Has no branch, so that it takes as long for any number of @times. */
+static __always_inline void kpmc_probe_add_irq_enables(struct kpmc_probe *probe, u64 *overhead,
+						       unsigned long times)
+{
+	unsigned int i;
+
+	if (!KPMC_IRQS_COST_MORE)
+		return;
+	OPTIMIZER_HIDE_VAR(times);
+	kpmc_for_each(i, KPMC_OVERHEAD_WORDS)
+		overhead[i] += kpmc_probe_costs(probe)->of[KPMC_PROBE_IRQ_ENABLE][i] * times;
+}
+
 static noinline void __kprobes kpmc_probe_charge_lookup(struct kpmc_probe *probe)
 {
 	const struct kpmc_site_costs *costs = kpmc_probe_costs(probe);
@@ -87,7 +111,7 @@ static noinline void __kprobes kpmc_probe_charge_lookup(struct kpmc_probe *probe
  * looks through all their instances, runs their handlers, and then frees them all.
  */
 static noinline void __kprobes kpmc_probe_begin_tail_call(struct kpmc_probe *probe,
-							  struct kpmc_call *call)
+							  struct kpmc_call *call, bool enables_irqs)
 {
 	const struct kpmc_site_costs *costs = kpmc_probe_costs(probe);
 	u64 *overhead = raw_cpu_ptr(&kpmc_overhead[0]);
@@ -99,6 +123,7 @@ static noinline void __kprobes kpmc_probe_begin_tail_call(struct kpmc_probe *pro
 
 		kpmc_for_each(i, KPMC_OVERHEAD_WORDS)
 			outer->span.overhead[i] += costs->of[KPMC_PROBE_TAIL_LATE][i];
+		kpmc_probe_add_irq_enables(probe, outer->span.overhead, enables_irqs);
 		/* One test for both, so that it takes as long with a further caller as without. */
 		if ((outer->caller->stack ^ call->stack) | is_outermost)
 			break;
@@ -120,6 +145,9 @@ static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instanc
 {
 	struct kretprobe *kretprobe = get_kretprobe(instance);
 	struct kpmc_call *call = (void *)instance->data;
+	/* Whether the kernel has enabled interrupts after taking the instance. */
+	bool irqs_on = KPMC_IRQS_COST_MORE && !irqs_disabled();
+	bool enables_irqs = kpmc_return_enables_irqs(regs);
 	struct kpmc_probe *probe;
 	bool is_tail_call;
 	u8 opcode;
@@ -135,8 +163,11 @@ static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instanc
 	/* The core sets up the slots and then enables the key. Read them in the other order. */
 	if (unlikely(!atomic_read_acquire(&probe->descriptor.key.key.enabled))) {
 		kpmc_probe_charge(probe, KPMC_PROBE_DISABLED);
+		/* The kernel frees the instance at once. */
+		kpmc_probe_add_irq_enables(probe, raw_cpu_ptr(&kpmc_overhead[0]), 2 * irqs_on);
 		return 1;
 	}
+	kpmc_probe_add_irq_enables(probe, raw_cpu_ptr(&kpmc_overhead[0]), irqs_on + enables_irqs);
 
 	/* A call that gets no span is hooked all the same, since it is its inner calls' caller. */
 	opcode = kpmc_probe_opcode(&kretprobe->kp);
@@ -148,7 +179,7 @@ static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instanc
 		kpmc_slot_drop(probe->descriptor.slots, KPMC_DROP_MISSED);
 		WRITE_ONCE(probe->has_missed, true);
 	} else if (unlikely(is_tail_call)) {
-		kpmc_probe_begin_tail_call(probe, call);
+		kpmc_probe_begin_tail_call(probe, call, enables_irqs);
 	} else {
 		__kpmc_open_slot(probe->descriptor.slots, &call->span);
 	}

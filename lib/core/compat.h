@@ -47,6 +47,9 @@
 #define kpmc_time_snapshot(snapshot) ktime_get_snapshot(snapshot)
 #endif
 
+/* Since 6.7, kretprobes take and free their instances with interrupts off. */
+#define KPMC_KRETPROBES_MASK_IRQS (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 7, 0))
+
 #ifdef CONFIG_X86
 #include <linux/hardirq.h>
 

@@ -116,6 +116,18 @@ class TestEachKernel:
         assert lengths(tree, "region")["top"] == alone
         assert means(tree, "region", "sum")["top"] == alone
 
+    @pytest.mark.parametrize("command", ["enable", "disable"])
+    def test_inner_calls_with_interrupts_on_are_left_out(self, tree, command):
+        attach(tree, "root")
+        alone = lengths(tree, "root")["root"]
+        attach(tree, "top", "leaf")
+        tree.control(f"{command} probe/tree_leaf")
+        assert lengths(tree, "root")["root"] == alone
+
+    def test_tail_calls_with_interrupts_on_read_as_with_them_off(self, tree):
+        attach(tree, "above_jumps", "jump[1-4]", "top")
+        assert lengths(tree, "above_jumps") == pytest.approx(lengths(tree, "jumps"), abs=2)
+
     def test_tail_calls_read_as_they_do_alone(self, tree):
         """Five functions return at once, when the last of them does."""
         names = ["above_jumps", "jump4", "jump3", "jump2", "jump1", "top"]

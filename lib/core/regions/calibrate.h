@@ -8,8 +8,8 @@
 #include "core/counters/cores.h"
 #include "core/regions/record.h"
 
-#define KPMC_MAX_TRIALS		19
-#define KPMC_MAX_SITE_COSTS	9
+#define KPMC_MAX_TRIALS		21
+#define KPMC_MAX_SITE_COSTS	10
 
 /* Calibration's readings are in units of one part in this many. */
 #define KPMC_READING_SCALE	16

@@ -205,6 +205,7 @@ static const struct {
 	{ "root", tree_root },
 	{ "region", tree_region },
 	{ "jumps", tree_jumps },
+	{ "above_jumps", tree_above_jumps },
 	{ "five_deep", tree_five_deep },
 	{ "sleeper", tree_sleeper },
 	{ "interrupted", tree_interrupted },
