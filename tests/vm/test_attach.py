@@ -148,7 +148,9 @@ class TestAccounting(Unloading):
 
     def test_calls_beyond_the_limit_are_missed_until_reset(self, probed):
         probed.control("attach probed_recursive")
+        assert "has missed calls" not in probed.read("status")
         row = call(probed, "recursive", 150)
+        assert "has missed calls" in probed.read("status")
         assert row["dropped"]["missed"] == 150 - 132
         assert row["calls"] + sum(drops(row).values()) == 150
 
