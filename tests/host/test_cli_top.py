@@ -22,9 +22,9 @@ class Terminal:
         return subprocess.run(["tmux", "-u", "-f/dev/null", "-S", "tmux", *args], env=environment(),
                               stdout=subprocess.PIPE, text=True, check=True).stdout
 
-    def start(self, width):
+    def start(self, width, options=""):
         self.tmux("new", "-d", f"-x{width}", "-y24",
-                  f"'{binary()}' top -d.1; echo status $?; read line")
+                  f"env -u COLUMNS '{binary()}' top -d.1 {options}; echo status $?; read line")
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
@@ -48,8 +48,8 @@ def terminal(kernel):
 
 
 @pytest.fixture(autouse=True)
-def no_columns(monkeypatch):
-    monkeypatch.delenv("COLUMNS", raising=False)
+def eighty_columns(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
 
 
 def top(*args):
@@ -138,16 +138,15 @@ def assert_whole(lines, wide):
             assert a == b or title != "pid" and number(a) == pytest.approx(number(b), rel=0.005)
 
 
-@pytest.mark.parametrize("nr_events, width", [(1, None), (2, None), (8, None), (8, 47), (2, 21)])
+@pytest.mark.parametrize("nr_events, width", [(1, 80), (2, 80), (8, 80), (8, 47), (2, 21)])
 def test_batch_mode_fits_and_cuts_no_figure(kernel, monkeypatch, nr_events, width):
     kernel.state = lambda n: crowded(n, nr_events)
-    if width:
-        monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.setenv("COLUMNS", str(width))
     for options in [], ["--tasks"]:
         for table, wide in zip(top(*options).split("\n\n"), top("-w", *options).split("\n\n"),
                                strict=True):
-            assert max(map(columns, table.splitlines())) <= (width or 80)
-            assert len(figures(table.splitlines())) >= (1 if width else 3)
+            assert max(map(columns, table.splitlines())) <= width
+            assert len(figures(table.splitlines())) >= (1 if width < 80 else 3)
             assert_whole(table.splitlines(), wide)
 
 
@@ -159,6 +158,14 @@ def test_the_sample_nic_loses_only_an_empty_column(kernel):
         "kpmc_vnic/rx_poll.refill      10   320    2752.0  5503.9 2.00 88063 88063 88063"]
     assert result.stderr == "kpmc: not all columns fit; --wide shows them\n"
     assert line_of(top("--wide"), "region")[4::5] == ["instructions/op", "dropped/s"]
+
+
+def test_a_pipe_gets_everything_and_a_terminal_what_fits(kernel, terminal, monkeypatch):
+    kernel.state = lambda n: snapshot(region("kpmc_vnic/rx_poll.refill", [88_063] * n, ops=32))
+    monkeypatch.delenv("COLUMNS")
+    assert top() == top("--wide")
+    terminal.start(80, "-b -n1")
+    terminal.expect(r"insn/op .* max\n[^\n]* 88063\n.*status 0")
 
 
 def test_what_was_asked_for_stays(kernel):

@@ -10,8 +10,8 @@
 #include "format/live.h"
 #include "format/notes.h"
 
-/* The width of a table that goes to a pipe or a file. */
-#define BATCH_WIDTH	80
+/* For a serial console, which does not know its width. */
+#define USUAL_WIDTH	80
 
 enum { OPT_TASKS = LONG_ONLY };
 
@@ -39,7 +39,7 @@ static const struct option options[] = {
 	{}
 };
 
-/* COLUMNS comes first, as it does for curses. */
+/* COLUMNS comes first, as it does for curses. A script that reads a pipe gets 0, for no limit. */
 static int batch_width(void)
 {
 	int columns = atoi(getenv("COLUMNS") ?: "");
@@ -47,7 +47,7 @@ static int batch_width(void)
 
 	if (columns > 0)
 		return columns;
-	return !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : BATCH_WIDTH;
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col ?: USUAL_WIDTH;
 }
 
 /* Returns whether all its columns fitted. */
