@@ -190,7 +190,7 @@ def test_top_keeps_an_idle_instance_that_was_used_and_shows_latencies(kernel):
 
 
 def test_the_event_list_is_nothing_to_a_latency(kernel):
-    kernel.state = lambda n: snapshot(latency(9 + n), region("a/x"),
+    kernel.state = lambda n: snapshot({**latency(9 + n), "dropped": {}}, region("a/x"),
                                       **({"event_names": ["branches"]} if n > FIRST + 2 else {}))
     row = record(kernel, "*/io")["my_nic/io"]
     assert row["series"]["events"]["time"][:6] == [7000] * 6

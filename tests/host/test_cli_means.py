@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from cli_command import kpmc
+from cli_command import kpmc, run, write
 from cli_data import benchmark, snapshot
 
 
@@ -46,6 +46,21 @@ SPIKY = [7] * 19 + [700]
 def test_rare_work_counts_in_a_verdict(base, this, verdict):
     out = report(variant("base", *base), variant("this", *this), options=["--compare"])
     assert re.search(rf"20\+20 +{verdict}", out, re.MULTILINE), out
+
+
+@pytest.mark.parametrize("old, new, status", [
+    (([7] * 20, None, None), (SPIKY, None, None), 2),
+    (([7] * 20, None, 0), ([7, 7, 7, 7, 200] * 4, None, 0), 1),
+    (([7] * 20, None, None), ([7] * 20, 38), 2),
+    (([7] * 20, 7), ([7] * 20, None), 2),
+    (([7] * 20, 7), ([7] * 20, 38), 1),
+    (([7] * 20, None, None), ([7] * 20, 7), 0),
+    (([7] * 20, 7), (SPIKY, 7), 0),
+])
+def test_rare_work_passes_no_gate_whichever_side_lacks_a_mean(tmp_path, old, new, status):
+    result = run("diff", "-t3", *(write(tmp_path / name, snapshot(benchmarks=[variant("v", *side)]))
+                                  for name, side in (("old", old), ("new", new))))
+    assert (result.returncode, "\nnext: " in result.stdout) == (status, bool(status)), result.stdout
 
 
 def test_the_table_has_the_mean_and_the_figures_for_an_item():

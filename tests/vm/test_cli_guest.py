@@ -10,7 +10,7 @@ from cli_command import line_of
 from harness import CHECKOUT, DEBUGFS, boot, guest_fixture, machine
 from subject import table
 
-guest = guest_fixture(machine("arm64"))
+guest = guest_fixture(machine("arm64", modules=["poller"]))
 
 REGION = "kpmc_vnic/rx_poll"
 TRAFFIC = "sh vnic-traffic.sh"
@@ -72,6 +72,23 @@ def test_the_walk_through(nic):
         assert line_of(text, f"{REGION}.{stage}")[-1] == "equivalent"
     assert nic.run("kpmc diff --threshold 5 old.json new.json").status == 1
     assert nic.run("kpmc diff --threshold 5 old.json again.json").status == 0
+
+
+def test_the_gate_is_not_fooled(guest):
+    def record(name, *parameters):
+        with guest.loaded("poller", *parameters):
+            guest.sh(f"kpmc record -d 0.2 -I 5 -o {name}.json poller/poll")
+
+    record("old")
+    for parameters, status, words in [
+            ([], 0, "gate: pass"),
+            (["stall_every=160"], 1, "the mean and the tail moved"),
+            (["sleep_every=2"], 2, "switched"),
+            (["batch=4"], 2, "the load differs"),
+            (["batch=16", "op_cost=3"], 2, "the load differs")]:
+        record("new", *parameters)
+        result = guest.run("kpmc diff -e instructions --threshold 3 old.json new.json")
+        assert (result.status, words in result.stdout) == (status, True), result.stdout
 
 
 def test_a_recording_agrees_with_the_kernels_own_totals(nic):

@@ -9,8 +9,8 @@
 #include "cmd/command.h"
 #include "format/format.h"
 #include "format/text.h"
+#include "format/verdicts.h"
 #include "model/save.h"
-#include "stats/compare.h"
 #include "system/child.h"
 #include "system/events.h"
 #include "system/kernel.h"
@@ -236,7 +236,7 @@ static int run(int argc, char **argv)
 		format_table(stdout, &(struct view){ .profile = p });
 	if (r.compare && !error && !same(r.output, "-")) {
 		putchar('\n');
-		verdict_print_variants(stdout, p, r.margin);
+		verdicts_print_variants(stdout, p, r.margin);
 	}
 	if (error == EINTR)
 		note("interrupted");

@@ -1,27 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "cmd/command.h"
+#include "format/explain.h"
 #include "format/notes.h"
-#include "format/text.h"
+#include "format/verdicts.h"
 #include "model/interval.h"
-#include "model/load.h"
 #include "model/save.h"
-#include "stats/compare.h"
+#include "stats/gate.h"
+#include "stats/verdict.h"
 #include "system/events.h"
 #include "system/output.h"
 
-/* The exit status. Any error is GATE_INVALID, so that a script cannot take it for a verdict. */
-enum gate { GATE_PASS, GATE_REGRESSION, GATE_INCONCLUSIVE, GATE_INVALID };
-
-static const char * const gate_names[] = { "pass", "regression", "inconclusive", "invalid" };
-
-enum { OPT_MARGIN = LONG_ONLY, OPT_FORCE };
+enum { OPT_MARGIN = LONG_ONLY, OPT_FORCE, OPT_OLD, OPT_NEW, OPT_OUTPUT };
 
 static const char usage[] =
-	" [OPTIONS] OLD NEW [GLOB]\n\n"
-	"OLD and NEW are recordings, benchmark results or snapshots.\n"
-	"GLOB selects regions and benchmarks.\n\n"
+	" [OPTIONS] OLD NEW [GLOB]\n"
+	"       kpmc diff [OPTIONS] --old FILE... --new FILE... [GLOB]\n\n"
+	"OLD and NEW are recordings, benchmark results or snapshots, or folders of them.\n"
+	"GLOB selects regions and benchmarks. With several files for each side, each is\n"
+	"one run, and the change is judged by how much the runs differ:\n\n"
+	"    kpmc diff --threshold 3 --old old-*.json --new new-*.json\n\n"
+	"      --old FILE...        the runs before the change: at least 2, and better 5\n"
+	"      --new FILE...        the runs after it\n"
 	"  -e, --events LIST        compare only these events\n"
 	"      --margin PERCENT     smaller changes are equivalent (1)\n"
 	"  -t, --threshold PERCENT  be a gate with this margin. The exit status is\n"
@@ -31,24 +34,33 @@ static const char usage[] =
 	"  -o, --output FILE        replace FILE atomically; the default is standard output\n";
 
 static const struct option options[] = {
+	{ "old", required_argument, NULL, OPT_OLD },
+	{ "new", required_argument, NULL, OPT_NEW },
 	{ "events", required_argument, NULL, 'e' },
 	{ "margin", required_argument, NULL, OPT_MARGIN },
 	{ "threshold", required_argument, NULL, 't' },
 	{ "force", no_argument, NULL, OPT_FORCE },
 	{ "format", required_argument, NULL, 'f' },
 	{ "output", required_argument, NULL, 'o' },
+	/* Scripts shorten --output to this, which --old would make ambiguous. */
+	{ "o", required_argument, NULL, OPT_OUTPUT },
 	{}
 };
 
+/* The files and folders of one side, as they were named. */
+struct paths {
+	const char **list;
+	size_t nr;
+};
+
 struct diff {
-	struct profile *old, *new;
-	struct comparisons all;
-	const char *output;
+	struct paths paths[NR_SIDES];
+	const char *glob, *output;
 	bool is_gate, force, json;
+	struct runs old, new;
+	struct comparisons all;
 	json_t *warnings;
-	bool unlike;		/* the files were not measured alike */
-	enum gate gate;
-	char *reason;		/* for @gate */
+	struct gate gate;
 };
 
 static void select_event(const char *event, void *events)
@@ -63,6 +75,40 @@ static void select_events(struct diff *d, const char *list)
 	events_split(list, select_event, d->all.events);
 }
 
+static void add_path(struct paths *paths, const char *path)
+{
+	paths->list = xgrow(paths->list, paths->nr, sizeof(*paths->list));
+	paths->list[paths->nr++] = path;
+}
+
+/* --old and --new take the words up to the next option. The last word of all may be GLOB. */
+static void take_paths(struct paths *paths, int argc, char **argv)
+{
+	add_path(paths, optarg);
+	for (; optind < argc && argv[optind][0] != '-'; optind++) {
+		if (optind == argc - 1 && access(argv[optind], F_OK) &&
+		    !same(strrchr(argv[optind], '.'), ".json"))
+			return;
+		add_path(paths, argv[optind]);
+	}
+}
+
+static void parse_arguments(struct diff *d, int argc, char **argv)
+{
+	if (!d->paths[OLD].nr != !d->paths[NEW].nr)
+		die("--old and --new go together; see 'kpmc diff --help'");
+	if (!d->paths[OLD].nr) {
+		if (argc - optind > 3)
+			die("unexpected argument '%s'; for several runs, use --old and --new",
+			    argv[optind + 3]);
+		command_arguments(argc, argv, 2, 3);
+		add_path(&d->paths[OLD], argv[optind++]);
+		add_path(&d->paths[NEW], argv[optind++]);
+	}
+	command_arguments(argc, argv, 0, 1);
+	d->glob = argv[optind];
+}
+
 static void parse_options(struct diff *d, int argc, char **argv)
 {
 	bool has_margin = false;
@@ -70,6 +116,10 @@ static void parse_options(struct diff *d, int argc, char **argv)
 
 	while ((option = command_option(argc, argv)) != -1) {
 		switch (option) {
+		case OPT_OLD:
+		case OPT_NEW:
+			take_paths(&d->paths[option == OPT_OLD ? OLD : NEW], argc, argv);
+			break;
 		case 'e':
 			select_events(d, optarg);
 			break;
@@ -90,116 +140,64 @@ static void parse_options(struct diff *d, int argc, char **argv)
 				die("'%s' is not a format of diff: use table or json", optarg);
 			break;
 		case 'o':
+		case OPT_OUTPUT:
 			d->output = optarg;
 			break;
 		}
 	}
 	if (has_margin && d->is_gate)
 		die("--threshold is the gate's margin; leave out --margin");
-	command_arguments(argc, argv, 2, 3);
+	parse_arguments(d, argc, argv);
 }
 
-static bool flag_difference(struct diff *d, const char *what, const char *old, const char *new)
+static void load_side(struct diff *d, struct runs *runs, struct paths *paths)
 {
-	char *text;
+	for (size_t i = 0; i < paths->nr; i++)
+		runs_load(runs, paths->list[i], d->output);
+	free(paths->list);
+	for_each_file(p, runs) {
+		const char *cause = profile_text(*p, "recording", "cut_short");
 
-	if (!old || !new || same(old, new))
-		return false;
-	text = xasprintf("different %s: %s has '%s', %s has '%s'",
-			 what, d->old->path, old, d->new->path, new);
-	save_push(d->warnings, save_text(text));
-	free(text);
-	return true;
-}
-
-static bool flag_text(struct diff *d, const char *what, const char *section, const char *key)
-{
-	return flag_difference(d, what, profile_text(d->old, section, key),
-			       profile_text(d->new, section, key));
-}
-
-static bool flag_core_types(struct diff *d)
-{
-	const struct profile *files[] = { d->old, d->new };
-	char *names[2] = {};
-	json_t *type;
-	bool differ;
-	size_t i;
-
-	for (int f = 0; f < 2; f++)
-		json_array_foreach(json_object_get(files[f]->json, "core_types"), i, type)
-			append(&names[f], "%s%s", i ? "," : "",
-			       json_string_value(json_object_get(type, "name")) ?: "?");
-	differ = flag_difference(d, "core types", names[0], names[1]);
-	free(names[0]);
-	free(names[1]);
-	return differ;
-}
-
-static void flag_differences(struct diff *d)
-{
-	char *old = profile_event_list(d->old), *new = profile_event_list(d->new);
-
-	d->unlike = flag_text(d, "CPUs", "machine", "cpu");
-	d->unlike |= flag_text(d, "architectures", "machine", "arch");
-	d->unlike |= flag_core_types(d);
-	d->unlike |= flag_text(d, "read methods", NULL, "read");
-	/* The same names can stand for other encodings. */
-	if (!flag_difference(d, "event lists", old, new))
-		d->unlike |= flag_text(d, "event lists", NULL, "event_list");
-	free(old);
-	free(new);
-}
-
-/* One warning stands for all the rows, since an option of "record" filters them all. */
-static void flag_filters(struct diff *d)
-{
-	const struct row *first = NULL;
-	char *what, *old, *new;
-	size_t nr = 0;
-
-	for (struct row *r = d->old->rows; r != rows_end(d->old); r++) {
-		const struct row *other = profile_find(d->new, r);
-
-		if (!other || !(r->calls || other->calls) ||
-		    filter_alike(&r->filter, &other->filter))
-			continue;
-		first = first ?: r;
-		nr++;
+		if (cause)
+			explain_add(d->warnings,
+				    xasprintf("%s ended early: %s", (*p)->path, cause));
 	}
-	if (!first)
-		return;
-	what = xasprintf("filters for %s", first->name);
-	if (nr > 1)
-		append(&what, " and %zu more", nr - 1);
-	old = filter_text(&first->filter);
-	new = filter_text(&profile_find(d->new, first)->filter);
-	d->unlike |= flag_difference(d, what, old ?: "none", new ?: "none");
-	free(what);
-	free(old);
-	free(new);
 }
 
-static void compare(struct diff *d, const char *glob)
+static bool by_run(const struct diff *d)
 {
+	return d->old.nr > 1 || d->new.nr > 1;
+}
+
+static void select_rows(const struct runs *runs, const char *glob)
+{
+	for_each_file(p, runs)
+		profile_select(*p, glob);
+}
+
+static void compare(struct diff *d)
+{
+	const struct profile *old = d->old.files[0], *new = d->new.files[0];
 	struct profile *since = NULL;
 
+	if (by_run(d))
+		runs_refuse_copies(&d->old, &d->new);
 	/* A later snapshot of the same records includes the earlier one, which would dilute it. */
-	if (!d->old->is_recording && !d->new->is_recording && interval_same_boot(d->old, d->new))
-		since = interval_between(d->old, d->new);
-	if (glob) {
-		profile_select(d->old, glob);
-		profile_select(d->new, glob);
+	else if (!old->is_recording && !new->is_recording && interval_same_boot(old, new))
+		since = interval_between(old, new);
+	if (d->glob) {
+		select_rows(&d->old, d->glob);
+		select_rows(&d->new, d->glob);
 	}
-	compare_regions(&d->all, d->old, d->new, since);
-	compare_benches(&d->all, d->old, d->new);
+	compare_regions(&d->all, &d->old, &d->new, since);
+	compare_benches(&d->all, &d->old, &d->new);
 	profile_free(since);
 	verdict_decide(&d->all);
 }
 
-static void check_events(const struct diff *d)
+static void check_selection(const struct diff *d)
 {
-	const char *event;
+	const char *old = d->old.files[0]->path, *new = d->new.files[0]->path, *event;
 	json_t *unused;
 
 	json_object_foreach(d->all.events, event, unused) {
@@ -208,52 +206,19 @@ static void check_events(const struct diff *d)
 		for (struct comparison *c = d->all.list; c != list_end(&d->all); c++)
 			found |= same(c->event, event);
 		if (!found)
-			die("invalid: '%s' was not measured in %s or %s",
-			    event, d->old->path, d->new->path);
+			die("invalid: '%s' was not measured in %s or %s; see 'kpmc report'",
+			    event, old, new);
 	}
-}
-
-/* Keep the worst outcome so far, and the first reason that was given for it. */
-static void raise_gate(struct diff *d, enum gate to, const struct comparison *c, const char *why)
-{
-	static const int gravity[] = {
-		[GATE_INCONCLUSIVE] = 1, [GATE_REGRESSION] = 2, [GATE_INVALID] = 3,
-	};
-
-	if (gravity[to] <= gravity[d->gate])
-		return;
-	d->gate = to;
-	free(d->reason);
-	d->reason = c ? xasprintf("%s, %s: %s", c->name, c->event, why) : xstrdup(why);
-}
-
-static void decide_gate(struct diff *d)
-{
-	bool compared = false;
-
-	if (d->unlike && !d->force)
-		raise_gate(d, GATE_INVALID, NULL, "the files were not measured alike; see --force");
-	for (struct comparison *c = d->all.list; c != list_end(&d->all); c++) {
-		/* Work that only moves between a function and its callees is no regression. */
-		if (c->verdict == VERDICT_ADDED || c->is_self)
-			continue;
-		compared = true;
-		if (c->verdict == VERDICT_UNMEASURED)
-			raise_gate(d, GATE_INVALID, c, c->remark);
-		else if (c->verdict == VERDICT_SLOWER)
-			raise_gate(d, GATE_REGRESSION, NULL, NULL);
-		else if (!c->within_margin)
-			raise_gate(d, GATE_INCONCLUSIVE, c, c->remark);
-	}
-	if (!compared)
-		raise_gate(d, GATE_INVALID, NULL, "the files have nothing in common");
+	if (!d->all.nr)
+		die("nothing to compare: %s and %s have no calls or rounds of '%s'; %s",
+		    old, new, d->glob ?: "*", "see 'kpmc report'");
 }
 
 static void print_uncalled(FILE *out, const struct diff *d)
 {
 	json_t *notes = must(json_array());
 
-	notes_uncalled(notes, d->old, d->new);
+	notes_uncalled(notes, d->old.files[0], d->new.files[0]);
 	if (json_array_size(notes)) {
 		fputs("# ", out);
 		text_put(out, json_string_value(json_array_get(notes, 0)));
@@ -273,58 +238,54 @@ static void print_table(FILE *out, const struct diff *d)
 		fputs(i + 1 < json_array_size(d->warnings) ? "\n" : "\n\n", out);
 	}
 	print_uncalled(out, d);
-	verdict_print(out, &d->all);
+	verdicts_print(out, &d->all, d->gate.advice);
 	if (!d->is_gate)
 		return;
-	fprintf(out, "gate: %s", gate_names[d->gate]);
-	if (d->reason) {
+	fprintf(out, "gate: %s", gate_name(&d->gate));
+	if (d->gate.reason) {
 		fputs(": ", out);
-		text_put(out, d->reason);
+		text_put(out, d->gate.reason);
 	}
 	fputc('\n', out);
 }
 
 static void print_json(FILE *out, const struct diff *d)
 {
-	save_json(out, json_pack("{si,ss,sf,sO,ss?,ss?,so}", "format", FILE_FORMAT, "kind", "diff",
-				 "margin", d->all.margin, "warnings", d->warnings,
-				 "gate", d->is_gate ? gate_names[d->gate] : NULL,
-				 "reason", d->reason, "comparisons", verdict_json(&d->all)),
+	save_json(out, json_pack("{si,ss,sf,sb,sO,ss?,ss?,ss?,so}",
+				 "format", FILE_FORMAT, "kind", "diff", "margin", d->all.margin,
+				 "by_run", by_run(d), "warnings", d->warnings,
+				 "gate", d->is_gate ? gate_name(&d->gate) : NULL,
+				 "reason", d->gate.reason, "advice", d->gate.advice,
+				 "comparisons", verdicts_json(&d->all)),
 		  JSON_INDENT(2));
 }
 
 static int run(int argc, char **argv)
 {
 	struct diff d = { .all.margin = DIFF_MARGIN };
-	const char *glob;
 	struct output out;
+	bool unlike;
 
 	failure_status = GATE_INVALID;
 	parse_options(&d, argc, argv);
-	output_spare(d.output, argv[optind]);
-	output_spare(d.output, argv[optind + 1]);
-	d.old = load(argv[optind]);
-	d.new = load(argv[optind + 1]);
-	glob = argv[optind + 2];
 	d.warnings = must(json_array());
-	flag_differences(&d);
-	compare(&d, glob);
-	flag_filters(&d);
-	check_events(&d);
-	if (!d.all.nr)
-		die("nothing to compare: %s and %s have no calls or rounds of '%s'",
-		    d.old->path, d.new->path, glob ?: "*");
+	load_side(&d, &d.old, &d.paths[OLD]);
+	load_side(&d, &d.new, &d.paths[NEW]);
+	compare(&d);
+	check_selection(&d);
+	unlike = runs_unlike(d.warnings, &d.old, &d.new);
+	explain_drops(d.warnings, &d.all);
 	if (d.is_gate)
-		decide_gate(&d);
+		d.gate = gate_decide(&d.all, unlike && !d.force);
 
 	(d.json ? print_json : print_table)(output_open(&out, d.output), &d);
 	output_commit(&out);
 	compare_free(&d.all);
 	json_decref(d.warnings);
-	free(d.reason);
-	profile_free(d.old);
-	profile_free(d.new);
-	return d.gate;
+	free(d.gate.reason);
+	runs_free(&d.old);
+	runs_free(&d.new);
+	return d.gate.status;
 }
 
 const struct command diff_command = {

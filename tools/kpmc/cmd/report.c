@@ -5,10 +5,10 @@
 #include "format/drops.h"
 #include "format/format.h"
 #include "format/notes.h"
+#include "format/verdicts.h"
 #include "model/load.h"
 #include "model/save.h"
 #include "model/tree.h"
-#include "stats/compare.h"
 #include "system/output.h"
 
 enum { OPT_NO_HISTOGRAMS = LONG_ONLY, OPT_COMPARE, OPT_MARGIN };
@@ -109,7 +109,7 @@ static int run(int argc, char **argv)
 
 	output_open(&out, output);
 	if (compare)
-		verdict_print_variants(out.file, p, margin);
+		verdicts_print_variants(out.file, p, margin);
 	else
 		format->write(out.file, &view);
 	output_commit(&out);

@@ -1,133 +1,96 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pair up what is to be compared, and estimate each change. */
+/* Pair up the rows of two sides. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "model/instances.h"
 #include "model/save.h"
 #include "model/tree.h"
-#include "stats/compare.h"
-
-/* Longer recordings are cut into this many batches, which are closer to independent. */
-#define MAX_UNITS	64
+#include "stats/side.h"
+#include "stats/verdict.h"
 
 /* A self is not judged if more than this share of its direct calls went unmeasured. */
 #define UNMEASURED_SHARE	0.01
 
-/* One side of a comparison. @whole is NAN if it was not measured. */
-struct side {
-	double whole;
-	struct sample sample;
+/* One row in each file of a side. */
+struct rows {
+	const struct runs *runs;
+	const struct row **list;	/* NULL where a file has no span of it */
+	const struct row *first;	/* that has calls, or NULL */
+	const struct profile *file;	/* of @first, or else the side's first */
+	bool has_spans, lacks_ops;
 };
 
-static bool wanted(const struct comparisons *all, const char *event)
-{
-	return !all->events || json_object_get(all->events, event);
-}
+struct pair {
+	struct rows old, new;
+	const struct row *named;	/* the one that gives the comparison its name */
+};
 
-/* Takes ownership of @name. */
-static struct comparison *add(struct comparisons *all, char *name, const char *event,
-			      struct side old, struct side new, bool paired)
-{
-	struct comparison *c;
-
-	all->list = xgrow(all->list, all->nr, sizeof(*c));
-	c = &all->list[all->nr++];
-	c->name = name;
-	c->event = event;
-	c->old_per_byte = NAN;
-	c->new_per_byte = NAN;
-	c->nr_old = old.sample.nr;
-	c->nr_new = new.sample.nr;
-	c->estimate = (struct estimate){
-		old.whole, new.whole, .relative = old.whole > 0, .error = NAN, .p = NAN,
-	};
-	c->verdict = VERDICT_INCONCLUSIVE;
-	if (isnan(old.whole) || isnan(new.whole)) {
-		c->verdict = VERDICT_UNMEASURED;
-		c->remark = !isnan(old.whole) ? "not measured in the new" :
-			    !isnan(new.whole) ? "not measured in the old" : "not measured";
-	} else if (c->nr_old < MIN_UNITS || c->nr_new < MIN_UNITS) {
-		c->remark = c->nr_old && c->nr_new ? "fewer than 5 intervals or rounds" :
-						     "no intervals";
-	} else {
-		c->tested = true;
-		stats_estimate(&c->estimate, &all->drift, old.sample, new.sample, paired);
-	}
-	return c;
-}
-
-static void mark_added(struct comparison *c)
+void compare_mark_added(struct comparison *c)
 {
 	if (!isnan(c->estimate.new)) {
 		c->verdict = VERDICT_ADDED;
-		c->remark = NULL;
+		c->reason = REASON_NONE;
 	}
 }
 
-/* The cost in each interval that has any work; @values has room for MAX_UNITS. */
-static size_t batch(double *values, const s64 *sums, const s64 *divisors, size_t nr_intervals)
+static struct side region_side(const struct rows *rows, const char *event, bool per_call, bool self)
 {
-	size_t busy = 0, seen = 0, nr = 0, units;
-	double sum = 0, divisor = 0;
+	struct side side = { .nr_files = rows->runs->nr };
 
-	for (size_t i = 0; i < nr_intervals; i++)
-		busy += divisors[i] > 0;
-	units = busy < MAX_UNITS ? busy : MAX_UNITS;
-	for (size_t i = 0; i < nr_intervals; i++) {
-		/* An idle interval's calls can have a cost; it goes to the next operations. */
-		sum += sums[i];
-		divisor += divisors[i];
-		if (!divisors[i] || ++seen * units < (nr + 1) * busy)
-			continue;
-		values[nr++] = sum / divisor;
-		sum = 0;
-		divisor = 0;
+	for (size_t i = 0; i < rows->runs->nr; i++) {
+		const struct profile *p = rows->runs->files[i];
+		const struct row *r = rows->list[i];
+		int e = r && r->calls ? row_find_event(p, r, event) : -1;
+
+		if (e >= 0 && (self ? row_self(r, e) : row_sum(r, e)) != NONE)
+			side_add(&side, run_of_row(p, r, e, per_call, self));
 	}
-	return nr;
-}
-
-static struct side region_side(const struct profile *p, const struct row *r, const char *event,
-			       bool per_call, double *values)
-{
-	int e = r ? row_find_event(p, r, event) : -1;
-	struct side side = { NAN, { values, 0 } };
-
-	if (e >= 0)
-		side.whole = row_per(r, e, per_call ? r->calls : r->ops);
-	if (!isnan(side.whole) && r->call_series)
-		side.sample.nr = batch(values, r->measures[e].series,
-				       per_call ? r->call_series : r->op_series, p->nr_intervals);
 	return side;
 }
 
-static double per_byte(const struct profile *p, const struct row *r, const char *event)
+static void count_drops(struct drops *drops, const struct rows *rows)
 {
-	int e = r ? row_find_event(p, r, event) : -1;
+	for (size_t i = 0; i < rows->runs->nr; i++)
+		if (rows->list[i])
+			drops_add(drops, rows->list[i]);
+}
 
-	return e < 0 ? NAN : row_per(r, e, r->bytes);
+/* Takes ownership of @name. */
+static struct comparison *add(struct comparisons *all, const struct pair *pair, char *name,
+			      const char *event, bool self)
+{
+	bool per_call = pair->old.lacks_ops || pair->new.lacks_ops;
+	struct side old = region_side(&pair->old, event, per_call, self);
+	struct side new = region_side(&pair->new, event, per_call, self);
+	struct comparison *c = side_compare(all, name, event, old, new, false);
+
+	c->per_call = per_call;
+	c->is_self = self;
+	count_drops(&c->drops[OLD], &pair->old);
+	count_drops(&c->drops[NEW], &pair->new);
+	return c;
+}
+
+static double per_byte(const struct rows *rows, const char *event)
+{
+	double sum = 0, bytes = 0;
+
+	for (size_t i = 0; i < rows->runs->nr; i++) {
+		const struct row *r = rows->list[i];
+		int e = r ? row_find_event(rows->runs->files[i], r, event) : -1;
+
+		if (e < 0 || row_sum(r, e) == NONE)
+			continue;
+		sum += row_sum(r, e);
+		bytes += r->bytes;
+	}
+	return bytes > 0 ? sum / bytes : NAN;
 }
 
 static char *label_or_null(const struct row *r)
 {
 	return r ? row_label(r) : NULL;
-}
-
-struct pair {
-	const struct profile *old_profile, *new_profile;
-	const struct row *old, *new;	/* NULL if there were no calls */
-	const struct row *named;	/* the one that gives the comparison its name */
-};
-
-static struct side self_side(const struct profile *p, const struct row *r, int e, bool per_call,
-			     double *values)
-{
-	struct side side = { (double)row_self(r, e) / (per_call ? r->calls : r->ops), { values } };
-
-	if (r->measures[e].self_series)
-		side.sample.nr = batch(values, r->measures[e].self_series,
-				       per_call ? r->call_series : r->op_series, p->nr_intervals);
-	return side;
 }
 
 /* The calls that @r made to attached functions. Sets *@unlike if @other lacks one of those. */
@@ -153,28 +116,28 @@ static double direct_calls(const struct profile *p, const struct row *r,
 }
 
 /* A self also moves with what is attached, and with how well its inner calls were measured. */
-static const char *self_caveat(const struct pair *pair, const struct comparison *c)
+static enum reason self_caveat(const struct pair *pair, const struct comparison *c)
 {
-	const struct profile *old = pair->old_profile, *new = pair->new_profile;
+	const struct profile *old = pair->old.file, *new = pair->new.file;
 	const struct row *a = profile_find(old, pair->named), *b = profile_find(new, pair->named);
 	double old_calls, new_calls, error;
 	bool unlike = false;
 
 	if (!a || !b)
-		return NULL;
+		return REASON_NONE;
 	old_calls = direct_calls(old, a, new, &unlike);
 	new_calls = direct_calls(new, b, old, &unlike);
 	if (unlike)
-		return "other callees were attached";
+		return REASON_OTHER_CALLEES;
 	if (a->unmeasured_calls > UNMEASURED_SHARE * old_calls ||
 	    b->unmeasured_calls > UNMEASURED_SHARE * new_calls)
-		return "it includes unmeasured calls";
+		return REASON_UNMEASURED_CALLS;
 	error = tree_error_per_call(c->event) *
 		fabs(new_calls / (c->per_call ? b->calls : b->ops) -
 		     old_calls / (c->per_call ? a->calls : a->ops));
 	if (fabs(c->estimate.new - c->estimate.old) <= error)
-		return "the change in inner calls can do this";
-	return NULL;
+		return REASON_INNER_CALLS;
+	return REASON_NONE;
 }
 
 static json_t *caller_labels(const struct row *r)
@@ -200,61 +163,58 @@ static bool has_callees(const struct row *r, int e)
 /* Follow @whole, the comparison of an attached function, with one of its own cost. */
 static void compare_self(struct comparisons *all, const struct pair *pair, struct comparison *whole)
 {
-	int old_e = row_find_event(pair->old_profile, pair->old, whole->event);
-	int new_e = row_find_event(pair->new_profile, pair->new, whole->event);
-	double a[MAX_UNITS], b[MAX_UNITS];
-	bool per_call = whole->per_call;
+	const struct row *old = pair->old.first, *new = pair->new.first;
+	int old_e = row_find_event(pair->old.file, old, whole->event);
+	int new_e = row_find_event(pair->new.file, new, whole->event);
 	struct comparison *c;
 
-	if (old_e < 0 || new_e < 0 || row_self(pair->old, old_e) == NONE ||
-	    row_self(pair->new, new_e) == NONE)
+	if (old_e < 0 || new_e < 0 || row_self(old, old_e) == NONE || row_self(new, new_e) == NONE)
 		return;
-	whole->callers = caller_labels(pair->new);
-	whole->is_own_cost = !has_callees(pair->old, old_e) && !has_callees(pair->new, new_e);
+	whole->callers = caller_labels(new);
+	whole->is_own_cost = !has_callees(old, old_e) && !has_callees(new, new_e);
 	if (whole->is_own_cost)
 		return;
-	c = add(all, xasprintf("%s (self)", whole->name), whole->event,
-		self_side(pair->old_profile, pair->old, old_e, per_call, a),
-		self_side(pair->new_profile, pair->new, new_e, per_call, b), false);
+	c = add(all, pair, xasprintf("%s (self)", whole->name), whole->event, true);
 	c->parent = row_label(pair->named);
-	c->callers = caller_labels(pair->new);
-	c->per_call = per_call;
-	c->is_self = true;
+	c->callers = caller_labels(new);
 	c->is_own_cost = true;
 	c->caveat = self_caveat(pair, c);
 }
 
+static bool all_dropped(const struct rows *rows)
+{
+	return rows->has_spans && !rows->first;
+}
+
 static void compare_event(struct comparisons *all, const struct pair *pair, const char *event)
 {
-	bool per_call = (pair->old && !pair->old->ops) || (pair->new && !pair->new->ops);
-	const struct profile *old = pair->old_profile, *new = pair->new_profile;
+	const struct profile *old = pair->old.file, *new = pair->new.file;
 	const struct row *r = pair->named;
-	double a[MAX_UNITS], b[MAX_UNITS];
 	struct comparison *c;
 
-	if (!wanted(all, event))
+	if (!compare_wants(all, event))
 		return;
-	c = add(all, row_label(r), event, region_side(old, pair->old, event, per_call, a),
-		region_side(new, pair->new, event, per_call, b), false);
-	c->per_call = per_call;
+	c = add(all, pair, row_label(r), event, false);
 	c->is_total = r->total;
 	c->latency = r->latency;
-	c->old_per_byte = per_byte(old, pair->old, event);
-	c->new_per_byte = per_byte(new, pair->new, event);
+	c->old_per_byte = per_byte(&pair->old, event);
+	c->new_per_byte = per_byte(&pair->new, event);
 	c->total = label_or_null(instances_find_total(new, r));
 	if (r->stage && instances_find_all(old, r))
 		c->parent = label_or_null(instances_find_whole(old, r));
 	else if (r->stage)
 		c->parent = label_or_null(instances_find_whole(new, r));
-	if (!pair->old)
-		mark_added(c);
-	else if (pair->new && pair->new->has_callers)
+	if (all_dropped(&pair->old) || all_dropped(&pair->new))
+		c->reason = REASON_ALL_DROPPED;
+	else if (!pair->old.first)
+		compare_mark_added(c);
+	else if (pair->new.first && pair->new.first->has_callers)
 		compare_self(all, pair, c);
 }
 
 static void compare_pair(struct comparisons *all, const struct pair *pair)
 {
-	const struct profile *old = pair->old_profile, *new = pair->new_profile;
+	const struct profile *old = pair->old.file, *new = pair->new.file;
 
 	if (pair->named->latency) {
 		compare_event(all, pair, LATENCY_EVENT);
@@ -267,162 +227,107 @@ static void compare_pair(struct comparisons *all, const struct pair *pair)
 			compare_event(all, pair, new->events[e]);
 }
 
+static bool has_spans(const struct row *r)
+{
+	return r && r->kind == ROW_REGION && (r->calls || row_dropped(r));
+}
+
 /* Until a region has instances, its own row is all of it, and stands in for its total. */
 static const struct row *find_busy(const struct profile *p, const struct row *like)
 {
-	const struct row *r = p ? profile_find(p, like) : NULL;
+	const struct row *r = profile_find(p, like);
 
-	if (p && !r && row_is_all(like))
+	if (!r && row_is_all(like))
 		r = instances_find_own(p, like);
-	return r && r->kind == ROW_REGION && r->calls ? r : NULL;
+	return has_spans(r) ? r : NULL;
 }
 
-static void compare_row(struct comparisons *all, const struct profile *old,
-			const struct profile *new, const struct profile *since, const struct row *r)
+static void find_rows(struct rows *rows, const struct row *like)
 {
-	struct pair pair = { old, new, find_busy(old, r), find_busy(new, r), r };
-	const struct row *added = pair.old ? find_busy(since, r) : NULL;
-	size_t first = all->nr;
+	*rows = (struct rows){ rows->runs, rows->list, .file = rows->runs->files[0] };
+	for (size_t i = 0; i < rows->runs->nr; i++) {
+		const struct row *r = find_busy(rows->runs->files[i], like);
 
-	if (!pair.old && !pair.new)
+		rows->list[i] = r;
+		rows->has_spans |= !!r;
+		if (!r || !r->calls)
+			continue;
+		rows->lacks_ops |= !r->ops;
+		if (!rows->first) {
+			rows->first = r;
+			rows->file = rows->runs->files[i];
+		}
+	}
+}
+
+/* Put the calls made since the old snapshot in place of the new one's. Returns whether it did. */
+static bool use_since(struct pair *pair, const struct profile *since)
+{
+	const struct row *added = since && pair->old.first ? find_busy(since, pair->named) : NULL;
+
+	/* A total that restarted has kept some parts, so it too would be diluted. */
+	if (!added || (added->restarts && !added->total))
+		return false;
+	pair->new.list[0] = added;
+	pair->new.first = added->calls ? added : NULL;
+	pair->new.lacks_ops = added->calls && !added->ops;
+	return true;
+}
+
+static void compare_row(struct comparisons *all, struct pair *pair, const struct profile *since,
+			const struct row *r)
+{
+	size_t first = all->nr;
+	bool is_since;
+
+	pair->named = r;
+	find_rows(&pair->old, r);
+	find_rows(&pair->new, r);
+	if (!pair->old.has_spans && !pair->new.has_spans)
 		return;
 	/* An own row that stands in for a total is compared under the total's name. */
-	if (!r->parent && !instances_find_all(old, r) != !instances_find_all(new, r))
+	if (!r->parent &&
+	    !instances_find_all(pair->old.file, r) != !instances_find_all(pair->new.file, r))
 		return;
-	/* A total that restarted has kept some parts, so it too would be diluted. */
-	if (added && (!added->restarts || added->total))
-		pair.new = added;
-	compare_pair(all, &pair);
-	for (size_t i = first; added && pair.new == added && i < all->nr; i++)
+	is_since = use_since(pair, since);
+	compare_pair(all, pair);
+	for (size_t i = first; is_since && i < all->nr; i++)
 		if (all->list[i].verdict == VERDICT_INCONCLUSIVE)
-			all->list[i].remark = "no intervals; new is the calls since old";
+			all->list[i].reason = REASON_SINCE;
+}
+
+/* The regions of all the files, each once, and without counts. */
+static struct profile *all_regions(const struct runs *old, const struct runs *new)
+{
+	struct profile *rows = profile_new_like(old->files[0]);
+
+	for_each_file(p, old)
+		for (struct row *r = (*p)->rows; r != rows_end(*p); r++)
+			if ((has_spans(r) || r->total) && !profile_find(rows, r))
+				profile_add(rows, profile_find(new->files[0], r) ?: r);
+	for_each_file(p, new)
+		for (struct row *r = (*p)->rows; r != rows_end(*p); r++)
+			if (r->kind == ROW_REGION && !profile_find(rows, r))
+				profile_add(rows, r);
+	instances_order(rows);
+	return rows;
 }
 
 /* If @new is a later snapshot of @old's records, @since is what it added; otherwise NULL. */
-void compare_regions(struct comparisons *all, const struct profile *old, const struct profile *new,
+void compare_regions(struct comparisons *all, const struct runs *old, const struct runs *new,
 		     const struct profile *since)
 {
-	struct profile *rows = profile_new_like(old);	/* those of both files, each once */
+	struct profile *rows = all_regions(old, new);
+	struct pair pair = {
+		{ old, xcalloc(old->nr, sizeof(*pair.old.list)) },
+		{ new, xcalloc(new->nr, sizeof(*pair.new.list)) },
+	};
 
-	for (struct row *r = old->rows; r != rows_end(old); r++)
-		if (r->kind == ROW_REGION && (r->calls || r->total))
-			profile_add(rows, profile_find(new, r) ?: r);
-	for (struct row *r = new->rows; r != rows_end(new); r++)
-		if (r->kind == ROW_REGION && !profile_find(rows, r))
-			profile_add(rows, r);
-	instances_order(rows);
 	for (struct row *r = rows->rows; r != rows_end(rows); r++)
-		compare_row(all, old, new, since, r);
+		compare_row(all, &pair, since, r);
+	free(pair.old.list);
+	free(pair.new.list);
 	profile_free(rows);
-}
-
-static struct side bench_side(const struct bench *b, const char *event)
-{
-	const struct bench_measure *m = b ? bench_measure(b, event) : NULL;
-
-	return m ? (struct side){ m->median, { m->rounds, m->nr_rounds } } :
-		   (struct side){ .whole = NAN };
-}
-
-static bool has_event(const struct bench *b, const char *event)
-{
-	for (size_t e = 0; b && e < b->nr_measures; e++)
-		if (same(b->measures[e].event, event))
-			return true;
-	return false;
-}
-
-static void compare_bench_event(struct comparisons *all, const struct bench *old,
-				const struct bench *new, const char *event, bool variants)
-{
-	struct side a = bench_side(old, event), b = bench_side(new, event);
-	bool interleaved = variants && old->run == new->run && a.sample.nr == b.sample.nr;
-	struct comparison *c;
-
-	if (!wanted(all, event))
-		return;
-	c = add(all, bench_label(new ?: old), event, a, b, interleaved);
-	c->is_bench = true;
-	c->old_measure = old ? bench_measure(old, event) : NULL;
-	c->new_measure = new ? bench_measure(new, event) : NULL;
-	if (variants)
-		c->baseline = old->variant;
-	if (!old)
-		mark_added(c);
-}
-
-static void compare_bench(struct comparisons *all, const struct bench *old,
-			  const struct bench *new, bool variants)
-{
-	for (size_t e = 0; old && e < old->nr_measures; e++)
-		compare_bench_event(all, old, new, old->measures[e].event, variants);
-	for (size_t e = 0; new && e < new->nr_measures; e++)
-		if (!has_event(old, new->measures[e].event))
-			compare_bench_event(all, old, new, new->measures[e].event, variants);
-}
-
-/* Look up the benchmark of @p that has @name and @b's number of CPUs; if none, enter @b. */
-static const struct bench *lookup(json_t *index, const struct profile *p, const char *name,
-				  const struct bench *b, bool enter)
-{
-	char *key = xasprintf("%lld %s", b->cpus, name);
-	json_t *position = json_object_get(index, key);
-
-	if (!position && enter)
-		save_set(index, key, json_integer(b - p->benches));
-	free(key);
-	return position ? &p->benches[json_integer_value(position)] : NULL;
-}
-
-static json_t *index_benches(const struct profile *p)
-{
-	json_t *index = must(json_object());
-
-	for (struct bench *b = p->benches; b != benches_end(p); b++)
-		lookup(index, p, b->name, b, true);
-	return index;
-}
-
-/* A benchmark that failed has no events; its line stands for all of them. */
-static void add_failure(struct comparisons *all, const struct bench *b)
-{
-	struct side none = { .whole = NAN };
-
-	add(all, bench_label(b), "time", none, none, false)->remark = "the benchmark failed";
-}
-
-void compare_benches(struct comparisons *all, const struct profile *old, const struct profile *new)
-{
-	json_t *in_old = index_benches(old), *in_new = index_benches(new);
-
-	for (struct bench *b = old->benches; b != benches_end(old); b++)
-		if (b->cpus)
-			compare_bench(all, b, lookup(in_new, new, b->name, b, false), false);
-	for (struct bench *b = new->benches; b != benches_end(new); b++) {
-		if (same(b->state, "failed"))
-			add_failure(all, b);
-		else if (b->cpus && !lookup(in_old, old, b->name, b, false))
-			compare_bench(all, NULL, b, false);
-	}
-	json_decref(in_old);
-	json_decref(in_new);
-}
-
-/* Each variant against the first of its group. */
-void compare_variants(struct comparisons *all, const struct profile *p)
-{
-	json_t *firsts = must(json_object());
-
-	for (struct bench *b = p->benches; b != benches_end(p); b++) {
-		const struct bench *first;
-
-		if (!b->variant || !b->cpus)
-			continue;
-		first = lookup(firsts, p, b->group, b, true);
-		if (first)
-			compare_bench(all, first, b, true);
-	}
-	json_decref(firsts);
 }
 
 void compare_free(struct comparisons *all)
@@ -432,6 +337,8 @@ void compare_free(struct comparisons *all)
 		free(c->parent);
 		free(c->total);
 		json_decref(c->callers);
+		json_decref(c->drops[OLD].reasons);
+		json_decref(c->drops[NEW].reasons);
 	}
 	free(all->list);
 	json_decref(all->events);

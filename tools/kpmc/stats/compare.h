@@ -2,14 +2,16 @@
 #ifndef KPMC_COMPARE_H
 #define KPMC_COMPARE_H
 
-#include <stdio.h>
-
-#include "model/profile.h"
+#include "model/runs.h"
+#include "stats/reason.h"
 #include "stats/stats.h"
 
 /* Default margins, in percent. Variants differ in where their code lies, so theirs is wider. */
 #define DIFF_MARGIN	1
 #define VARIANT_MARGIN	2
+
+/* The index of what a comparison has for each side. */
+enum { OLD, NEW, NR_SIDES };
 
 enum verdict {
 	VERDICT_SLOWER,
@@ -21,6 +23,46 @@ enum verdict {
 	NR_VERDICTS,
 };
 
+enum aspect { ASPECT_TYPICAL, ASPECT_MEAN, ASPECT_TAIL, NR_ASPECTS };
+
+/* The work that one side was given. */
+struct load {
+	double batch;			/* operations per call */
+	double spread;			/* of the batch from call to call, as a share of it */
+	double size;			/* bytes per operation, or 0 */
+	double call_cost, op_cost;	/* NAN unless the batches varied enough to tell */
+};
+
+/* What the dearest units add to one side's mean. All but the counts are shares of that mean. */
+struct rare {
+	double excess;			/* over the typical cost */
+	double worst;			/* from the dearest unit of any run */
+	double strays;			/* from as many units as an accident may hit */
+	double noise;			/* the mean's standard error */
+	double calls;
+	size_t bursts;			/* of units far dearer than any of the other side's */
+};
+
+/* The cost of single calls. */
+struct tail {
+	double p99[NR_SIDES], max[NR_SIDES];	/* or NAN */
+	size_t grown;				/* in this many of the new runs */
+};
+
+struct drops {
+	double spans, dropped;
+	bool many;			/* in any run */
+	json_t *reasons;		/* a count for each that occurred, or NULL */
+};
+
+/* What a benchmark's own loops say of one side, averaged over its runs. */
+struct bench_figures {
+	double median, mean;		/* @mean is NAN if a run has none */
+	bool has_rare_work;		/* its mean and median disagree */
+	bool unsettled;			/* it tried for a mean, and got none */
+	bool too_short;			/* it had too few operations to try */
+};
+
 /* One event of one region or benchmark. */
 struct comparison {
 	char *name;
@@ -29,19 +71,31 @@ struct comparison {
 	const char *baseline;		/* the variant it is compared with, or NULL */
 	const char *event;
 	bool is_bench, per_call;
-	const struct bench_measure *old_measure, *new_measure;	/* of benchmarks, or NULL */
 	bool is_total, latency;
 	bool is_self;			/* of an attached function, without its callees */
 	bool is_own_cost;		/* a self, or a function that has no attached callees */
 	json_t *callers;		/* the names of an attached function's, or NULL */
-	const char *caveat;		/* why a change would prove nothing, or NULL */
+	enum reason caveat;		/* why a change would prove nothing */
 	double old_per_byte, new_per_byte;	/* or NAN */
-	size_t nr_old, nr_new;		/* intervals or rounds */
+	bool by_run;
+	size_t nr_old, nr_new;		/* intervals or rounds; or runs, if @by_run */
+	struct load load[NR_SIDES];
+	struct drops drops[NR_SIDES];
+	struct bench_figures bench[NR_SIDES];
+
+	/* Only if @tested. Both sides are brought to the old load, and to the new. */
 	bool tested;
-	struct estimate estimate;	/* if not @tested, only old, new and relative */
+	struct estimate typical_at[NR_SIDES], mean_at[NR_SIDES];
+	struct rare rare[NR_SIDES];
+	struct tail tail;
+
+	/* Set by verdict_decide(). */
+	struct estimate typical, mean;	/* at the load that decides */
+	struct estimate estimate;	/* the one to show */
+	bool moved[NR_ASPECTS];
 	enum verdict verdict;
+	enum reason reason;
 	bool within_margin;		/* it is surely not slower by more than the margin */
-	const char *remark;
 };
 
 struct comparisons {
@@ -57,15 +111,16 @@ static inline struct comparison *list_end(const struct comparisons *all)
 	return all->list ? all->list + all->nr : NULL;
 }
 
-void compare_regions(struct comparisons *all, const struct profile *old, const struct profile *new,
-		     const struct profile *since);
-void compare_benches(struct comparisons *all, const struct profile *old, const struct profile *new);
-void compare_variants(struct comparisons *all, const struct profile *p);
-void compare_free(struct comparisons *all);
+static inline bool compare_wants(const struct comparisons *all, const char *event)
+{
+	return !all->events || json_object_get(all->events, event);
+}
 
-void verdict_decide(struct comparisons *all);
-void verdict_print(FILE *out, const struct comparisons *all);
-json_t *verdict_json(const struct comparisons *all);
-void verdict_print_variants(FILE *out, const struct profile *p, double margin);
+void compare_regions(struct comparisons *all, const struct runs *old, const struct runs *new,
+		     const struct profile *since);
+void compare_benches(struct comparisons *all, const struct runs *old, const struct runs *new);
+void compare_variants(struct comparisons *all, const struct profile *p);
+void compare_mark_added(struct comparison *c);
+void compare_free(struct comparisons *all);
 
 #endif

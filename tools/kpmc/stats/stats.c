@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Whether two series of measurements differ, and by how much: Yuen's test on
- * trimmed means, Student's t distribution for its probabilities, and Holm's
- * correction for a table of many tests. Documentation/diff.md has the method.
+ * trimmed means, which is Welch's if nothing is trimmed, Student's t distribution
+ * for its probabilities, and Holm's correction for a table of many tests.
+ * Documentation/diff.md has the method.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -14,11 +15,11 @@
 #define Z_95	1.645
 #define Z_99	2.326
 
-/* A sample whose lowest and highest fifths are set to the nearest value that remains. */
+/* A sample whose trimmed values are set to the nearest value that remains. */
 struct winsorized {
 	double *residuals;	/* from their own mean, in the order of time */
 	size_t nr, kept;
-	double trimmed_mean;
+	double trimmed_mean, least_variance, more_variance;
 };
 
 /* Sums of products of residuals, each with itself and with the one before. */
@@ -79,10 +80,29 @@ static int ascending(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+/* The larger over the smaller, or 1 unless both are positive. */
+double stats_ratio(double a, double b)
+{
+	return a > 0 && b > 0 ? fmax(a / b, b / a) : 1;
+}
+
+/* The upper median of at least one value. Sorts them. */
+double stats_median(double *values, size_t nr)
+{
+	qsort(values, nr, sizeof(*values), ascending);
+	return values[nr / 2];
+}
+
+/* Half the width of the 95% interval. */
+static double half_interval(struct spread s)
+{
+	return s.error > 0 ? s.error * student_critical(0.05, s.df) : 0;
+}
+
 static void winsorize(struct winsorized *w, struct sample s)
 {
 	double *v = xcalloc(s.nr, sizeof(*v)), low, high, mean = 0;
-	size_t cut = s.nr / 5;
+	size_t cut = s.trimmed ? s.nr / 5 : 0;
 
 	memcpy(v, s.values, s.nr * sizeof(*v));
 	qsort(v, s.nr, sizeof(*v), ascending);
@@ -90,7 +110,7 @@ static void winsorize(struct winsorized *w, struct sample s)
 	high = v[s.nr - cut - 1];
 
 	/* Summing above @low keeps a constant sample's mean exact, and its variance zero. */
-	*w = (struct winsorized){ v, s.nr, s.nr - 2 * cut, low };
+	*w = (struct winsorized){ v, s.nr, s.nr - 2 * cut, low, s.least_variance, s.more_variance };
 	for (size_t i = cut; i < s.nr - cut; i++)
 		w->trimmed_mean += (v[i] - low) / w->kept;
 	for (size_t i = 0; i < s.nr; i++) {
@@ -120,7 +140,19 @@ static struct moments moments(const struct winsorized *w, const struct winsorize
 
 static double variance_of_mean(const struct winsorized *w, struct moments m)
 {
-	return m.squares / w->kept / (w->kept - 1);
+	return fmax(m.squares / w->kept / (w->kept - 1), w->least_variance) + w->more_variance;
+}
+
+/* The sample has at least one value. */
+struct center stats_center(struct sample s)
+{
+	struct winsorized w;
+	struct center c;
+
+	winsorize(&w, s);
+	c = (struct center){ w.trimmed_mean, variance_of_mean(&w, moments(&w, NULL, 0)) };
+	free(w.residuals);
+	return c;
 }
 
 /* The standard error of new - @ratio * old. */
@@ -160,7 +192,15 @@ static void find_drift(struct estimate *e, struct drift *common, const struct wi
 	common->nr++;
 }
 
-/* Both samples have at least MIN_UNITS values; as many as each other if @paired. */
+/* Two figures whose change has no interval. */
+struct estimate stats_untested(double old, double new)
+{
+	return (struct estimate){
+		old, new, .relative = old > 0, .low = NAN, .high = NAN, .p = NAN,
+	};
+}
+
+/* Both samples have at least MIN_UNITS or MIN_RUNS values; as many as each other if @paired. */
 void stats_estimate(struct estimate *e, struct drift *common, struct sample old, struct sample new,
 		    bool paired)
 {
@@ -174,7 +214,14 @@ void stats_estimate(struct estimate *e, struct drift *common, struct sample old,
 	e->of_test = spread(&a, &b, paired, 1);
 	/* The delta method: the divisor of a relative change is uncertain too. */
 	e->of_change = spread(&a, &b, paired, e->relative ? e->new / e->old : 1);
-	find_drift(e, common, &a, &b, paired);
+	e->correlation = NAN;
+	if (!new.of_runs) {
+		find_drift(e, common, &a, &b, paired);
+	} else if (old.nr == new.nr) {
+		/* With as many on each side, Student's test holds even if the variances differ. */
+		e->of_test.df = old.nr + new.nr - 2;
+		e->of_change.df = e->of_test.df;
+	}
 	free(a.residuals);
 	free(b.residuals);
 }
@@ -205,12 +252,13 @@ void stats_conclude(struct estimate *e, const struct drift *common)
 {
 	struct spread test = widen_for_drift(e->of_test, e, common);
 	struct spread change = widen_for_drift(e->of_change, e, common);
+	double error = half_interval(change), difference = e->new - e->old;
+	/* The part of the difference that the slack cannot explain. */
+	double rest = fmax(difference - e->slack_below, 0) + fmin(difference + e->slack_above, 0);
 
-	if (test.error > 0)
-		e->p = student_p((e->new - e->old) / test.error, test.df);
-	else
-		e->p = e->new == e->old;
-	e->error = change.error > 0 ? change.error * student_critical(0.05, change.df) : 0;
+	e->p = test.error > 0 ? student_p(rest / test.error, test.df) : !rest;
+	e->low = difference - e->slack_below - error;
+	e->high = difference + e->slack_above + error;
 }
 
 /*

@@ -4,13 +4,23 @@
 
 #include "util.h"
 
-/* The fewest intervals or rounds that can give a verdict. */
+/* The fewest intervals or rounds, and the fewest runs, that can give a verdict. */
 #define MIN_UNITS	5
+#define MIN_RUNS	2
 
-/* One value for each interval or round, in the order of time. */
+/* One value for each interval or round, in the order of time, or one for each run. */
 struct sample {
-	const double *values;
+	double *values;
 	size_t nr;
+	bool trimmed;		/* its lowest and highest fifths do not count */
+	bool of_runs;
+	double least_variance;	/* of its mean, however well the values agree */
+	double more_variance;	/* from an error that all the values share */
+};
+
+/* A sample's mean, trimmed or not, and the variance of that mean. */
+struct center {
+	double value, variance;
 };
 
 /* A standard error, if the values are independent. */
@@ -19,14 +29,16 @@ struct spread {
 };
 
 struct estimate {
-	double old, new;	/* trimmed means */
+	double old, new;	/* the samples' centers */
 	bool relative;		/* old is far enough from zero to divide by */
 	struct spread of_test, of_change;
 	double correlation;	/* of each value with the one before; NAN if none vary */
 	size_t nr_values, nr_series;	/* behind @correlation */
+	/* Set by the caller: how much lower or higher new - old may be, apart from any noise. */
+	double slack_below, slack_above;
 
 	/* Set by stats_conclude(). */
-	double error;		/* half the 95% interval of new - old */
+	double low, high;	/* the 95% interval of new - old */
 	double p;		/* of no change */
 };
 
@@ -36,6 +48,10 @@ struct drift {
 	size_t nr, nr_values;
 };
 
+struct center stats_center(struct sample s);
+double stats_ratio(double a, double b);
+double stats_median(double *values, size_t nr);
+struct estimate stats_untested(double old, double new);
 void stats_estimate(struct estimate *e, struct drift *common, struct sample old, struct sample new,
 		    bool paired);
 void stats_conclude(struct estimate *e, const struct drift *common);

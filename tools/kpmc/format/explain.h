@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_EXPLAIN_H
+#define KPMC_EXPLAIN_H
+
+#include "format/text.h"
+#include "stats/compare.h"
+
+double explain_cost(double value);
+double explain_percent(const struct estimate *e, double difference);
+struct figure explain_change(const struct estimate *e, double difference);
+
+/* Lines are a JSON array of strings. */
+void explain_add(json_t *lines, char *text);
+void explain_drops(json_t *lines, const struct comparisons *all);
+json_t *explain_row(const struct comparison *c);
+json_t *explain_rows(const struct comparisons *all);
+json_t *explain_advice(const struct comparisons *all, const char *first);
+
+#endif

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Dropped spans have no cost on record, and they are no fair sample: a call
+ * that starts to sleep simply vanishes from the figures. So the rest stand for
+ * the whole only if few were dropped, and about as many on each side.
+ */
+#include <math.h>
+
+#include "model/save.h"
+#include "stats/verdict.h"
+
+/* Preemption drops a few spans, and not as many each time. A change is larger than this share. */
+#define NOISE		0.009
+
+/* It is also beyond chance, by this many standard errors. */
+#define SIGNIFICANT	3
+
+void drops_add(struct drops *d, const struct row *r)
+{
+	d->spans += (double)r->calls + row_dropped(r);
+	d->dropped += row_dropped(r);
+	d->many |= row_dropped_many(r);
+	for (size_t i = 0; i < r->nr_drops; i++) {
+		const struct drop *drop = &r->drops[i];
+		s64 before = json_integer_value(json_object_get(d->reasons, drop->reason));
+
+		if (!drop->count)
+			continue;
+		d->reasons = d->reasons ?: must(json_object());
+		save_set(d->reasons, drop->reason, json_integer(add_counts(before, drop->count)));
+	}
+}
+
+double drops_share(const struct drops *d)
+{
+	return d->dropped ? d->dropped / d->spans : 0;
+}
+
+static bool share_changed(const struct drops *old, const struct drops *new)
+{
+	double change = fabs(drops_share(new) - drops_share(old)), both;
+
+	if (!old->spans || !new->spans)
+		return false;
+	both = (old->dropped + new->dropped) / (old->spans + new->spans);
+	return change > NOISE &&
+	       change > SIGNIFICANT * sqrt(both * (1 - both) * (1 / old->spans + 1 / new->spans));
+}
+
+bool drops_matter(const struct comparison *c)
+{
+	return c->drops[OLD].many || c->drops[NEW].many ||
+	       share_changed(&c->drops[OLD], &c->drops[NEW]);
+}
+
+/* Whether the row is slower even if the spans that only the new side dropped had cost nothing. */
+static bool slower_anyway(const struct comparison *c, double percent)
+{
+	double kept = (1 - drops_share(&c->drops[NEW])) / (1 - drops_share(&c->drops[OLD]));
+	const struct estimate *e = &c->estimate;
+
+	return kept < 1 && (e->old + e->low) * kept - e->old > verdict_margin(c, e->old, percent);
+}
+
+void drops_judge(struct comparison *c, double percent)
+{
+	bool changed = share_changed(&c->drops[OLD], &c->drops[NEW]);
+
+	if (!drops_matter(c) || c->verdict == VERDICT_UNMEASURED || c->verdict == VERDICT_ADDED)
+		return;
+	if (c->verdict == VERDICT_SLOWER && (!changed || slower_anyway(c, percent)))
+		return;
+	verdict_block(c, VERDICT_INCONCLUSIVE, changed ? REASON_OTHER_DROPS : REASON_MANY_DROPS);
+}

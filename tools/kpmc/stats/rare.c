@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The typical cost leaves out the dearest intervals, so the mean is judged too.
+ * A stray interrupt and a stall in the code both raise it, and nothing in a
+ * recording says which it was. They are told apart by their size:
+ *
+ *  - A small rise is noise if an accident or two explain it, or if the old
+ *    side is disturbed enough to vary by as much.
+ *  - A rise is a change if it is significant, or large and repeated.
+ *  - Any other rise is inconclusive.
+ */
+#include <math.h>
+#include <stdlib.h>
+
+#include "model/save.h"
+#include "stats/side.h"
+#include "stats/verdict.h"
+
+/* Rare work is never noise once it is this share of the mean: a fifth over the typical cost. */
+#define HEAVY		(1.0 / 6)
+
+/* Accidents may hit one unit in this many, and add this share to the mean. */
+#define STRAY_PERIOD	20
+#define STRAY_SHARE	0.05
+
+/* The old side's own disturbances excuse a rise of this many standard errors. */
+#define NOISE_ERRORS	3
+
+/* Stalls are no coincidence if they fall on one side this seldom: four of them, if it is even. */
+#define COINCIDENCE	0.07
+
+/* The chance of a false alarm from all the means of a table. */
+#define FALSE_ALARMS	0.005
+
+static struct center center_of(const struct run *run, bool typical)
+{
+	struct sample s = run_sample(run, typical, 1);
+	struct center center = stats_center(s);
+
+	free(s.values);
+	return center;
+}
+
+/* For each unit, the share of the run's cost that it has beyond the typical. The caller frees. */
+static double *unit_excesses(const struct run *run)
+{
+	double *excess = xcalloc(run->nr, sizeof(*excess)), total = 0;
+	double typical = center_of(run, true).value;
+
+	for (size_t i = 0; i < run->nr; i++)
+		total += run->units[i].sum;
+	for (size_t i = 0; i < run->nr && total > 0; i++)
+		excess[i] = (run->units[i].sum - typical * run_work(run, &run->units[i])) / total;
+	return excess;
+}
+
+static size_t largest(const double *values, size_t nr)
+{
+	size_t found = 0;
+
+	for (size_t i = 1; i < nr; i++)
+		if (values[i] > values[found])
+			found = i;
+	return found;
+}
+
+/*
+ * The bursts of units that are far dearer than @others_worst; none unless each
+ * run has one. Neighbours are one burst, since one disturbance can last that long.
+ */
+static size_t count_bursts(const struct side *s, double others_worst)
+{
+	size_t bursts = 0;
+
+	for_each_run(run, s) {
+		double *excess = unit_excesses(run);
+		double limit = fmax(2 * others_worst, excess[largest(excess, run->nr)] / 4);
+		size_t before = bursts;
+
+		for (size_t i = 0; i < run->nr; i++)
+			bursts += excess[i] > limit && (!i || excess[i - 1] <= limit);
+		free(excess);
+		if (bursts == before)
+			return 0;
+	}
+	return bursts;
+}
+
+/* Clears the values that it adds up. */
+static double sum_of_strays(double *excess, size_t nr)
+{
+	double sum = 0;
+
+	for (size_t taken = 0; taken * STRAY_PERIOD < nr; taken++) {
+		double *worst = &excess[largest(excess, nr)];
+
+		sum += *worst;
+		*worst = 0;
+	}
+	return sum;
+}
+
+static void describe_side(struct rare *rare, const struct side *s)
+{
+	for_each_run(run, s) {
+		struct center mean = center_of(run, false);
+		double *excess;
+
+		rare->calls += run->calls;
+		if (mean.value <= 0)
+			continue;
+		excess = unit_excesses(run);
+		rare->excess += (1 - center_of(run, true).value / mean.value) / s->nr;
+		rare->noise = hypot(rare->noise, sqrt(mean.variance) / mean.value / s->nr);
+		rare->worst = fmax(rare->worst, excess[largest(excess, run->nr)]);
+		/* An accident happens in one run. What happens in each of them is the code's. */
+		rare->strays = fmax(rare->strays, sum_of_strays(excess, run->nr) / s->nr);
+		free(excess);
+	}
+}
+
+void rare_describe(struct comparison *c, const struct side *old, const struct side *new)
+{
+	describe_side(&c->rare[OLD], old);
+	describe_side(&c->rare[NEW], new);
+	c->rare[OLD].bursts = count_bursts(old, c->rare[NEW].worst);
+	c->rare[NEW].bursts = count_bursts(new, c->rare[OLD].worst);
+}
+
+/* What the verdict on one row needs to know of the others. */
+struct context {
+	const struct comparisons *all;
+	json_t *noise[NR_SIDES];	/* table_noise() of each event so far */
+	size_t nr_tested, nr_heavy;
+};
+
+/* One row's intervals may have been spared by luck, but the table shows how calm the run was. */
+static double table_noise(struct context *ctx, int side, const char *event)
+{
+	const struct comparisons *all = ctx->all;
+	json_t *known = json_object_get(ctx->noise[side], event);
+	double *values, median;
+	size_t nr = 0;
+
+	if (known)
+		return json_real_value(known);
+	values = xcalloc(all->nr, sizeof(*values));
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->tested && same(c->event, event))
+			values[nr++] = c->rare[side].noise;
+	median = stats_median(values, nr);
+	save_set(ctx->noise[side], event, save_real(median));
+	free(values);
+	return median;
+}
+
+/* By how much the mean of the side @dear exceeds the other's, beyond the margin and the slack. */
+static double rise_of(const struct context *ctx, const struct comparison *c, int dear)
+{
+	const struct estimate *e = &c->mean;
+	double margin = verdict_margin(c, e->old, ctx->all->margin);
+
+	return (dear == NEW ? e->new - e->old - e->slack_below :
+			      e->old - e->new - e->slack_above) - margin;
+}
+
+static bool is_beyond_noise(struct context *ctx, const struct comparison *c, int dear)
+{
+	const struct rare *rare = &c->rare[dear], *other = &c->rare[!dear];
+	double rise = rise_of(ctx, c, dear), noise;
+
+	/* A gate must not pass what another load may hide. */
+	if (dear == NEW)
+		rise += c->mean.slack_below + c->mean.slack_above;
+	if (rise <= 0 || rare->excess > HEAVY)
+		return rise > 0;
+	/* The side with fewer calls is moved more by each disturbance. */
+	noise = fmax(other->noise, table_noise(ctx, !dear, c->event)) *
+		sqrt(1 + other->calls / rare->calls);
+	return rise > fmax(fmin(rare->strays, STRAY_SHARE), NOISE_ERRORS * noise) *
+		      fmin(c->mean.old, c->mean.new);
+}
+
+static bool is_significant(const struct context *ctx, const struct comparison *c, int dear)
+{
+	const struct estimate *e = &c->mean;
+
+	return (dear == NEW ? e->low : -e->high) > verdict_margin(c, e->old, ctx->all->margin) &&
+	       e->p <= FALSE_ALARMS / ctx->nr_tested;
+}
+
+/* A few stalls are too few for the t-test, however large they are. Count them instead. */
+static bool is_repeated(const struct context *ctx, const struct comparison *c, int dear)
+{
+	const struct rare *rare = &c->rare[dear], *other = &c->rare[!dear];
+	double chance = pow(rare->calls / (rare->calls + other->calls), rare->bursts);
+
+	return rise_of(ctx, c, dear) > 0 && rare->excess - fmax(other->excess, 0) > HEAVY &&
+	       chance * ctx->nr_heavy <= COINCIDENCE;
+}
+
+/* Returns whether the change is sure. */
+static bool show_mean(const struct context *ctx, struct comparison *c, int dear)
+{
+	c->moved[ASPECT_MEAN] = true;
+	c->estimate = c->mean;
+	if (is_significant(ctx, c, dear))
+		return true;
+	c->estimate = stats_untested(c->mean.old, c->mean.new);
+	return is_repeated(ctx, c, dear);
+}
+
+/* If the typical cost is in doubt already, the mean matters only if it says much more. */
+static bool adds_news(const struct context *ctx, const struct comparison *c)
+{
+	const struct rare *old = &c->rare[OLD], *new = &c->rare[NEW];
+
+	return new->excess - old->excess > ctx->all->margin / 100 &&
+	       (new->excess > HEAVY || is_significant(ctx, c, NEW));
+}
+
+static void judge_mean(struct context *ctx, struct comparison *c)
+{
+	bool rose = rise_of(ctx, c, NEW) > 0, fell = rise_of(ctx, c, OLD) > 0;
+
+	if (c->verdict == VERDICT_SLOWER) {
+		c->moved[ASPECT_MEAN] = rose;
+		if (!rose && c->rare[OLD].excess > HEAVY)
+			c->reason = REASON_TYPICAL;
+	} else if (is_beyond_noise(ctx, c, NEW)) {
+		if (!c->within_margin && !adds_news(ctx, c))
+			return;
+		if (show_mean(ctx, c, NEW))
+			verdict_block(c, VERDICT_SLOWER, REASON_MEAN);
+		else
+			verdict_block(c, VERDICT_INCONCLUSIVE, REASON_MEAN_ROSE);
+	} else if (c->verdict == VERDICT_FASTER) {
+		c->moved[ASPECT_MEAN] = fell;
+		if (!fell && c->rare[NEW].excess > HEAVY)
+			verdict_doubt(c, REASON_RARE_WORK);
+	} else if (c->verdict == VERDICT_EQUIVALENT && is_beyond_noise(ctx, c, OLD)) {
+		verdict_doubt(c, REASON_MEAN_FELL);
+		if (!show_mean(ctx, c, OLD))
+			return;
+		c->verdict = VERDICT_FASTER;
+		c->reason = REASON_MEAN;
+	}
+}
+
+/* A benchmark has better means than those of its rounds, unless it is too short or too old. */
+static bool needs_judging(const struct comparison *c)
+{
+	if (!c->tested || !c->is_bench)
+		return c->tested;
+	return !c->baseline && isnan(c->bench[OLD].mean + c->bench[NEW].mean);
+}
+
+void rare_judge(struct comparisons *all)
+{
+	struct context ctx = { all, { must(json_object()), must(json_object()) } };
+	const char *last_heavy = NULL;
+
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
+		ctx.nr_tested += c->tested;
+		if (fmax(c->rare[OLD].excess, c->rare[NEW].excess) <= HEAVY)
+			continue;
+		ctx.nr_heavy += !same(c->name, last_heavy);
+		last_heavy = c->name;
+	}
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (needs_judging(c))
+			judge_mean(&ctx, c);
+	json_decref(ctx.noise[OLD]);
+	json_decref(ctx.noise[NEW]);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_REASON_H
+#define KPMC_REASON_H
+
+/* Why a comparison has its verdict, where that needs saying. */
+enum reason {
+	REASON_NONE,
+
+	REASON_NOT_MEASURED,
+	REASON_NOT_IN_OLD,
+	REASON_NOT_IN_NEW,
+	REASON_ALL_DROPPED,
+	REASON_BENCH_FAILED,
+
+	REASON_NO_INTERVALS,
+	REASON_SINCE,
+	REASON_FEW_UNITS,
+	REASON_FEW_RUNS,
+	REASON_NOT_IN_ALL_RUNS,
+	REASON_CROSSES,
+	REASON_RUNS_CROSS,
+	REASON_CHANCE,
+
+	REASON_MEAN,
+	REASON_MEAN_ROSE,
+	REASON_MEAN_FELL,
+	REASON_TAIL,
+	REASON_TAIL_OF_FEW_RUNS,
+	REASON_TYPICAL,
+	REASON_MANY_DROPS,
+	REASON_OTHER_DROPS,
+	REASON_LOAD,
+	REASON_MIX,
+
+	REASON_OTHER_CALLEES,
+	REASON_UNMEASURED_CALLS,
+	REASON_INNER_CALLS,
+
+	REASON_BY_MEANS,
+	REASON_BY_ROUNDS,
+	REASON_MEANS_CLOSE,
+	REASON_MEANS_DISSENT,
+	REASON_NO_MEAN,
+	REASON_RARE_WORK,
+	REASON_PLACEMENT,
+
+	NR_REASONS,
+};
+
+struct reason_text {
+	const char *remark;	/* follows the verdict */
+	const char *advice;	/* what to do next */
+};
+
+extern const struct reason_text reasons[NR_REASONS];
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_RUN_H
+#define KPMC_RUN_H
+
+#include "model/profile.h"
+#include "stats/stats.h"
+
+/* An interval, several neighbouring ones, or a benchmark's round. */
+struct unit {
+	double sum, calls, ops;
+};
+
+/* How a run's cost divides between its calls and their operations. */
+struct fit {
+	bool known;		/* if not, the rest is 0 */
+	double call_share;	/* the part of the cost that calls would have without operations */
+	double error;		/* the standard error of that part */
+	double reach;		/* how far from the run's batch the fit is trusted */
+};
+
+/* One event of one row or benchmark, in one file. */
+struct run {
+	double whole;		/* the cost of an operation, over the whole file */
+	double batch;		/* operations per call */
+	double size;		/* bytes per operation, or 0 */
+	double calls;
+	struct unit *units;
+	size_t nr;
+	struct fit fit;
+	const struct measure *measure;	/* the costs of single calls, or NULL */
+};
+
+/* By how much a cost would change with another batch. */
+struct factor {
+	double value;
+	double error;		/* the standard error of @value, if it comes from a fit */
+	double limit;		/* if not, @value is 1, and may be off by this factor */
+};
+
+struct run run_of_row(const struct profile *p, const struct row *r, int e, bool per_call,
+		      bool self);
+struct run run_of_bench(const struct bench_measure *m);
+double run_work(const struct run *run, const struct unit *u);
+struct sample run_sample(const struct run *run, bool typical, double factor);
+
+void batch_fit(struct run *run);
+double batch_spread(const struct run *run);
+struct factor batch_factor(const struct run *run, double batch);
+
+#endif
