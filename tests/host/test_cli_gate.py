@@ -120,6 +120,13 @@ def test_every_kind_of_row(judge, dress, keys):
                    for row in rows if row["name"].endswith(":all")), text
 
 
+@pytest.mark.parametrize("scale, verdict", [(1.4, "inconclusive"), (3, "slower")])
+def test_a_function_may_get_the_batches_of_a_region(judge, scale, verdict):
+    _, rows, _ = judge([poll(1), as_function(poll(2, batch=1))],
+                       [poll(3, batch=16), as_function(poll(4, batch=1, scale=scale))])
+    assert [row["verdict"] for row in rows] == ["inconclusive", verdict]
+
+
 @pytest.mark.parametrize("old, new", [(minimal, dict), (dict, minimal)])
 def test_a_side_without_histograms_and_drops(judge, old, new):
     changes = {}, {"stall_every": 2000}, {"batch": 4}

@@ -63,6 +63,17 @@ def test_rare_work_passes_no_gate_whichever_side_lacks_a_mean(tmp_path, old, new
     assert (result.returncode, "\nnext: " in result.stdout) == (status, bool(status)), result.stdout
 
 
+@pytest.mark.parametrize("means, status", [((40.1, 40.2, 39.8), 0), ((43, 43.1, 43.2), 1),
+                                           ((40.1, 70, 41), 2)])
+def test_the_means_of_several_runs_are_tested(tmp_path, means, status):
+    def runs(*values):
+        return [write(tmp_path / str(mean), snapshot(benchmarks=[variant("v", [7] * 9, mean)]))
+                for mean in values]
+
+    result = run("diff", "-t3", "--old", *runs(40, 39.9, 40.3), "--new", *runs(*means))
+    assert result.returncode == status, result.stdout
+
+
 def test_the_table_has_the_mean_and_the_figures_for_an_item():
     out = report(variant("rare", [8] * 9, 40, items_per_op=4), variant("short", [8] * 9, None, 0))
     assert re.search(r"b\.rare +8\.0+ +0[.0]* +40\.0.*\n +per item +2\.0+ +0[.0]* +10\.0", out), out

@@ -20,22 +20,40 @@ static const struct bench *first_result(struct results results)
 	return NULL;
 }
 
-static struct side bench_side(struct results results, const char *event, struct bench_figures *f)
+static const struct bench_measure *measure_in(struct results results, size_t i, const char *event)
+{
+	return results.list[i] ? bench_measure(results.list[i], event) : NULL;
+}
+
+static struct bench_figures figures_of(struct results results, const char *event)
+{
+	struct bench_figures f = {};
+
+	for (size_t i = 0; i < results.nr; i++) {
+		const struct bench_measure *m = measure_in(results, i, event);
+
+		if (!m)
+			continue;
+		f.median += m->median / results.nr;
+		f.mean += m->mean / results.nr;
+		f.has_rare_work |= bench_mean_disagrees(m);
+		f.unsettled |= isnan(m->mean) && m->mean_ops > 0;
+		f.too_short |= !m->mean_ops;
+	}
+	return f;
+}
+
+/* With @means, each run has its mean in place of its rounds. */
+static struct side bench_side(struct results results, const char *event, bool means)
 {
 	struct side side = { .nr_files = results.nr };
 
 	for (size_t i = 0; i < results.nr; i++) {
-		const struct bench *b = results.list[i];
-		const struct bench_measure *m = b ? bench_measure(b, event) : NULL;
+		const struct bench_measure *m = measure_in(results, i, event);
 
-		if (!m)
-			continue;
-		side_add(&side, run_of_bench(m));
-		f->median += m->median / results.nr;
-		f->mean += m->mean / results.nr;
-		f->has_rare_work |= bench_mean_disagrees(m);
-		f->unsettled |= isnan(m->mean) && m->mean_ops > 0;
-		f->too_short |= !m->mean_ops;
+		if (m)
+			side_add(&side, means ? run_of_bench(m->mean, &m->mean, 1) :
+						run_of_bench(m->median, m->rounds, m->nr_rounds));
 	}
 	return side;
 }
@@ -52,15 +70,18 @@ static void compare_event(struct comparisons *all, struct results olds, struct r
 			  const char *event, bool variants)
 {
 	const struct bench *old = first_result(olds), *new = first_result(news);
-	struct bench_figures of_old = {}, of_new = {};
+	struct bench_figures of_old = figures_of(olds, event), of_new = figures_of(news, event);
+	/* One mean has no error to go by, but the means of several runs do. */
+	bool means = olds.nr > 1 && !isnan(of_old.mean + of_new.mean) &&
+		     (of_old.has_rare_work || of_new.has_rare_work);
 	struct comparison *c;
 	struct side a, b;
 	bool interleaved;
 
 	if (!compare_wants(all, event))
 		return;
-	a = bench_side(olds, event, &of_old);
-	b = bench_side(news, event, &of_new);
+	a = bench_side(olds, event, means);
+	b = bench_side(news, event, means);
 	interleaved = variants && a.nr && b.nr && old->run == new->run && a.runs->nr == b.runs->nr;
 	c = side_compare(all, bench_label(new ?: old), event, a, b, interleaved);
 	c->is_bench = true;

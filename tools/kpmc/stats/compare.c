@@ -67,6 +67,7 @@ static struct comparison *add(struct comparisons *all, const struct pair *pair, 
 
 	c->per_call = per_call;
 	c->is_self = self;
+	c->hides_load = pair->named->latency || row_function(pair->named);
 	count_drops(&c->drops[OLD], &pair->old);
 	count_drops(&c->drops[NEW], &pair->new);
 	return c;

@@ -72,6 +72,7 @@ struct comparison {
 	const char *event;
 	bool is_bench, per_call;
 	bool is_total, latency;
+	bool hides_load;		/* a function or a latency, which counts no operations */
 	bool is_self;			/* of an attached function, without its callees */
 	bool is_own_cost;		/* a self, or a function that has no attached callees */
 	json_t *callers;		/* the names of an attached function's, or NULL */

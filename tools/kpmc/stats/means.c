@@ -31,13 +31,26 @@ static void decide_by_means(struct comparison *c, double old, double new, double
 	c->reason = REASON_BY_MEANS;
 }
 
+/* Over several runs, the test was of the means already: see benches.c. */
+static void credit_means(struct comparison *c)
+{
+	c->mean = c->typical;
+	c->typical = stats_untested(c->bench[OLD].median, c->bench[NEW].median);
+	c->moved[ASPECT_TYPICAL] = false;
+	if (verdict_is_change(c))
+		c->reason = REASON_BY_MEANS;
+}
+
 static void judge_with_means(struct comparison *c, double percent)
 {
+	bool has_rare_work = c->bench[OLD].has_rare_work || c->bench[NEW].has_rare_work;
 	double old = c->bench[OLD].mean, new = c->bench[NEW].mean;
 	double margin = verdict_margin(c, old, percent);
 
 	c->mean = stats_untested(old, new);
-	if (c->bench[OLD].has_rare_work || c->bench[NEW].has_rare_work)
+	if (has_rare_work && c->by_run)
+		credit_means(c);
+	else if (has_rare_work)
 		decide_by_means(c, old, new, percent);
 	else if ((c->verdict == VERDICT_FASTER && new - old >= -margin) ||
 		 (c->verdict == VERDICT_SLOWER && new <= old))

@@ -51,6 +51,8 @@ const struct reason_text reasons[NR_REASONS] = {
 	[REASON_OTHER_DROPS]	= { "the share of dropped spans changed", KEEP_SPANS },
 	[REASON_LOAD]		= { "the load differs",
 		"record both under one load, or let the batch size vary widely during each" },
+	[REASON_OTHERS_LOAD]	= { "the load differs in other rows",
+		"record both under one load, or choose this row with GLOB if it has its own" },
 	[REASON_MIX]		= { "the load is spread differently over its parts",
 		"record both under one load, or choose the instances with GLOB" },
 

@@ -51,18 +51,18 @@ struct run run_of_row(const struct profile *p, const struct row *r, int e, bool 
 	return run;
 }
 
-struct run run_of_bench(const struct bench_measure *m)
+struct run run_of_bench(double whole, const double *rounds, size_t nr)
 {
 	struct run run = {
-		.whole = m->median,
+		.whole = whole,
 		.batch = 1,
-		.calls = m->nr_rounds,
-		.units = xcalloc(m->nr_rounds, sizeof(*run.units)),
-		.nr = m->nr_rounds,
+		.calls = nr,
+		.units = xcalloc(nr, sizeof(*run.units)),
+		.nr = nr,
 	};
 
-	for (size_t i = 0; i < run.nr; i++)
-		run.units[i] = (struct unit){ m->rounds[i], 1, 1 };
+	for (size_t i = 0; i < nr; i++)
+		run.units[i] = (struct unit){ rounds[i], 1, 1 };
 	return run;
 }
 

@@ -39,7 +39,7 @@ struct factor {
 
 struct run run_of_row(const struct profile *p, const struct row *r, int e, bool per_call,
 		      bool self);
-struct run run_of_bench(const struct bench_measure *m);
+struct run run_of_bench(double whole, const double *rounds, size_t nr);
 double run_work(const struct run *run, const struct unit *u);
 struct sample run_sample(const struct run *run, bool typical, double factor);
 

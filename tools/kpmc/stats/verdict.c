@@ -152,6 +152,25 @@ static void allow_for_mix(const struct comparisons *all, struct comparison *tota
 		verdict_doubt(total, REASON_MIX);
 }
 
+/* A row that counts no operations may still get the batches that another row shows. */
+static void allow_for_hidden_load(struct comparisons *all)
+{
+	double ratio = 1;
+
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (verdict_load_differs(c))
+			ratio = fmax(ratio, stats_ratio(c->load[OLD].batch, c->load[NEW].batch));
+	if (ratio == 1)
+		return;
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
+		double change = stats_ratio(c->typical.old, c->typical.new);
+
+		if (c->hides_load && verdict_is_change(c) && !c->reason && c->typical.relative &&
+		    change <= ratio * (1 + all->margin / 100))
+			verdict_doubt(c, REASON_OTHERS_LOAD);
+	}
+}
+
 void verdict_decide(struct comparisons *all)
 {
 	struct comparison *c, *end = list_end(all);
@@ -172,6 +191,7 @@ void verdict_decide(struct comparisons *all)
 			verdict_doubt(c, c->caveat);
 		drops_judge(c, all->margin);
 	}
+	allow_for_hidden_load(all);
 	for (c = all->list; c != end; c++)
 		if (c->is_total && !c->parent && verdict_is_change(c))
 			allow_for_mix(all, c);
