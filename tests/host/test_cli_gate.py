@@ -249,13 +249,15 @@ def test_the_ways_to_name_runs(runs):
     outputs = {run("diff", *args).stdout for args in [
         ("--old", *old, "--new", *new), ("--new", *new, "-ecycles", "--old", *old, "m/*"),
         ("m/poll", "--old", *old, "--new", *new), (old[0].parent, new[0].parent, "m/*"),
+        ("--old", *old, "--new", *new, "m/poll", "-ecycles"),
         (f"--old={old[0]}", "--new", new[0], "--old", old[1], "--new", new[1])]}
     assert len(outputs) == 1 and "2+2  slower" in outputs.pop()
 
 
 def test_mistakes_in_naming_runs(runs, tmp_path):
     old, new = runs("a", 1, 1), runs("b", 1, 1)
-    copy = shutil.copy(old[0], tmp_path / "copy")
+    write(old[1], recording_of(poll(1), origin={"host": "h", "date": "2026-01-01T00:00:00Z"}))
+    copy = shutil.copy(old[1], tmp_path / "copy")
     for args, words in [
             (("--old", *old, old[0], "--new", *new), "are the same run"),
             (("--old", *old, "--new", *new, copy), "are the same run"),

@@ -81,13 +81,12 @@ static void add_path(struct paths *paths, const char *path)
 	paths->list[paths->nr++] = path;
 }
 
-/* --old and --new take the words up to the next option. The last word of all may be GLOB. */
+/* --old and --new take the words up to the next option, or up to one that can only be GLOB. */
 static void take_paths(struct paths *paths, int argc, char **argv)
 {
 	add_path(paths, optarg);
 	for (; optind < argc && argv[optind][0] != '-'; optind++) {
-		if (optind == argc - 1 && access(argv[optind], F_OK) &&
-		    !same(strrchr(argv[optind], '.'), ".json"))
+		if (access(argv[optind], F_OK) && !same(strrchr(argv[optind], '.'), ".json"))
 			return;
 		add_path(paths, argv[optind]);
 	}

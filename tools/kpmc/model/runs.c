@@ -50,9 +50,11 @@ static bool same_series(const s64 *a, const s64 *b, size_t nr)
 	return a && b ? !memcmp(a, b, nr * sizeof(*a)) : a == b;
 }
 
-static bool same_measurement(const struct profile *a, const struct profile *b)
+/* Only what kpmc wrote has an origin. Other files can be equal, and yet be different runs. */
+static bool is_copy(const struct profile *a, const struct profile *b)
 {
-	if (a->nr_rows != b->nr_rows || !json_equal(a->json, b->json))
+	if (!json_object_get(a->json, "origin") || a->nr_rows != b->nr_rows ||
+	    !json_equal(a->json, b->json))
 		return false;
 	for (size_t i = 0; i < a->nr_rows; i++) {
 		const struct row *x = &a->rows[i], *y = &b->rows[i];
@@ -82,7 +84,7 @@ void runs_refuse_copies(const struct runs *old, const struct runs *new)
 		for (size_t j = 0; j < i; j++) {
 			const struct profile *a = nth_file(old, new, j), *b = nth_file(old, new, i);
 
-			if (same_measurement(a, b))
+			if (output_same_file(a->path, b->path) || is_copy(a, b))
 				die("%s and %s are the same run; give each run once",
 				    a->path, b->path);
 		}

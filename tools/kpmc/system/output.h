@@ -15,6 +15,7 @@ struct output {
 FILE *output_open(struct output *out, const char *name);
 void output_commit(struct output *out);
 void output_check(const char *name);
+bool output_same_file(const char *left, const char *right);
 void output_spare(const char *name, const char *input);
 
 #endif
