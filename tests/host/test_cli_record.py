@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -15,7 +16,7 @@ from cli_mock import mock_fixture
 
 kernel = mock_fixture()
 
-# The number of the read that a recording starts from, if it changes no events.
+# The number of the read that a recording starts from, if it changes no setting.
 FIRST = 2
 
 
@@ -42,6 +43,10 @@ def test_only_what_happens_meanwhile_is_recorded(kernel):
         "sum": 600 * count, "min": 100, "p50": 101, "p99": 407, "max": 415,
         "buckets": [[100, 103, 2 * count], [400, 415, count]]}.items()
     assert kernel.commands == []
+
+
+def test_a_recording_is_equivalent_to_itself(kernel):
+    record(kernel, 10)
     assert "2 equivalent" in kpmc("diff", "kpmc.json", "kpmc.json")
 
 
@@ -60,6 +65,40 @@ def test_restarts_and_regions_that_come_and_go(kernel):
         "a/reset": ([0, 20, 0, 0], 1), "a/back": ([0, 0, 0, 0], 1),
         "a/early": ([1, 1, 0, 0], 0), "a/late": ([0, 5, 0, 0], 0)}
     assert "a/reset restarted" in kpmc("report")
+
+
+def test_what_is_lost_meanwhile_is_noted(kernel):
+    def state(n):
+        n -= FIRST
+        return snapshot(
+            *[region("a/first")] * (n < 1),
+            *[region("a/reloaded", [10] * max(n, 0))] * (n not in (3, 4)),
+            region("a/quick", epoch=1 + (n > 1)),
+            region("a/off", [10] * min(max(n, 0), 2), enabled=n < 2),
+            region("a/paused", enabled=n not in (1, 2)),
+            region("a/sampled", sample=1 if n < 4 else 8, epoch=1 + (n >= 4)),
+            region("a/whole"), region("b/idle", enabled=False),
+            tasks={"enabled": n < 5, "rows": [{"name": "(idle)", "events": {}}]})
+
+    kernel.state = state
+    process = start("record", "-I1", "--tasks", stderr=subprocess.PIPE)
+    kernel.wait_for_reads(FIRST + 8)
+    process.terminate()
+    for text in process.communicate(timeout=120)[1], kpmc("report"):
+        assert re.findall(r"warning: (\S+): (.*); calls may be missing from (.*)", text) == [
+            ("a/first", "unloaded", "0.00 s to the end"),
+            ("a/paused", "disabled", "0.00 s to 0.30 s"),
+            ("a/quick", "reset, or unloaded and loaded again", "0.10 s to 0.20 s"),
+            ("a/off", "disabled", "0.10 s to the end"),
+            ("a/reloaded", "unloaded", "0.20 s to 0.50 s"),
+            ("a/sampled", "changed from 'sample 1' to 'sample 8', and the figures mix both",
+             "0.30 s to 0.40 s"),
+            ("tasks", "switched off", "0.40 s to the end")]
+    data = json.loads(Path("kpmc.json").read_text())
+    assert data["recording"]["gaps"][1] == {
+        "name": "a/paused", "cause": "disabled", "from_ns": 0, "to_ns": 300_000_000}
+    # The calls of the interval in which it was disabled are still there to be read.
+    assert {row["name"]: row["calls"] for row in data["regions"]}["a/off"] == 2
 
 
 def test_an_event_that_missed_calls_has_no_total(kernel):
@@ -190,3 +229,38 @@ def test_a_task_that_exits_is_counted_once(kernel):
         ("(exited)", {"cycles": 5, "instructions": None})]
     assert data["vm"]["events"]["cycles"] == {"guest": 3, "host": None}
     assert kernel.commands == []
+
+
+def tasks(*rows):
+    return snapshot(tasks={"enabled": True, "epoch": 1, "rows": [
+        {"pid": pid, "name": "t" if pid else "(exited)", "switches": switches,
+         "events": {"cycles": cycles, "instructions": 0}} for pid, switches, cycles in rows]})
+
+
+def task_totals(data):
+    rows = data["tasks"]["rows"]
+    return sum(row["switches"] for row in rows), sum(row["events"]["cycles"] for row in rows)
+
+
+def test_tasks_that_come_and_go_keep_the_rows_bounded_and_the_totals_right(kernel):
+    """Each of ten snapshots has 500 new tasks. Task 7 is the busiest."""
+    def cycles(pids):
+        return sum(1000 if pid == 7 else 10 for pid in pids)
+
+    def state(n):
+        n = min(max(n - FIRST, 0), 11)
+        gone = range(1, 500 * max(n - 1, 0) + 1)
+        live = range(gone.stop, gone.stop + 500 * (0 < n < 11))
+        return tasks(*((pid, 1, cycles([pid])) for pid in live), (None, len(gone), cycles(gone)))
+
+    kernel.state = state
+    data = record(kernel, FIRST + 13, "--tasks")
+    pids = [row["pid"] for row in data["tasks"]["rows"]]
+    assert 1000 < len(pids) <= 2001 and 7 in pids
+    assert task_totals(data) == (5000, 50990)
+
+
+def test_a_task_that_gets_the_pid_of_another_is_counted_once(kernel):
+    kernel.state = lambda n: tasks((9, 5, 100), (None, 0, 0)) if n <= FIRST else \
+        tasks((9, 1, 7), (None, 6, 120))
+    assert task_totals(record(kernel, FIRST + 3, "--tasks")) == (2, 27)

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """A stand-in for kpmc's debugfs folder, whose state moves on with each read of the snapshot."""
 
+import contextlib
 import json
 import os
 import threading
 import time
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Callable, Iterator, Sequence
 
 import pytest
 
@@ -14,29 +15,38 @@ from cli_data import MACHINE, Json, region, snapshot
 
 
 class Kernel:
-    """snapshot.json is a pipe. Tests replace @state, a function of the number of the read."""
+    """snapshot.json is a pipe. Tests replace @state, a function of the number of the read.
 
-    def __init__(self, folder: Path) -> None:
+    Commands that run at the same time need a pipe each. Each of @readers is a folder beside
+    the mock's, and a command then gets the pipe of the one that it runs in.
+    """
+
+    def __init__(self, folder: Path, readers: Sequence[str] = ()) -> None:
         self.folder = folder
         self.reads = 0
         self.state: Callable[[int], Json] = lambda n: snapshot(region("a/x", [100] * n))
         self.stopping = False
+        self.lock = threading.RLock()
         folder.mkdir()
         (folder / "error_log").touch()
-        os.mkfifo(folder / "snapshot.json")
         os.mkfifo(folder / "control")
         self.control = os.open(folder / "control", os.O_RDWR | os.O_NONBLOCK)
         self.written = b""
-        self.thread = threading.Thread(target=self.serve, daemon=True)
-        self.thread.start()
+        if readers:
+            (folder / "snapshot.json").symlink_to("/proc/self/cwd/snapshot.json")
+        self.threads: dict[Path, threading.Thread] = {}
+        for place in [folder.parent / name for name in readers] or [folder]:
+            place.mkdir(exist_ok=True)
+            pipe = place / "snapshot.json"
+            os.mkfifo(pipe)
+            self.threads[pipe] = threading.Thread(target=self.serve, args=[pipe], daemon=True)
+            self.threads[pipe].start()
 
     @property
     def commands(self) -> list[str]:
         """What has been written to the control file."""
-        try:
+        with self.lock, contextlib.suppress(BlockingIOError):
             self.written += os.read(self.control, 1 << 16)
-        except BlockingIOError:
-            pass
         return self.written.decode().splitlines()
 
     def setting(self, word: str, default: str) -> str:
@@ -51,37 +61,43 @@ class Kernel:
         (self.folder / "error_log").write_text(log)
 
     def wait_for_reads(self, count: int) -> None:
-        deadline = time.monotonic() + 120
-        while self.reads < count:
-            assert time.monotonic() < deadline, f"only {self.reads} reads"
-            time.sleep(0.01)
+        wait_until(lambda: self.reads >= count)
 
-    def serve(self) -> None:
-        path = self.folder / "snapshot.json"
+    def serve(self, path: Path) -> None:
         while not self.stopping:
-            with open(path, "w") as pipe:
+            # A reader may be killed.
+            with contextlib.suppress(BrokenPipeError), open(path, "w") as pipe:
                 if self.stopping:
                     break
                 # The next reader gets a pipe of its own.
-                os.mkfifo(self.folder / "next")
-                os.rename(self.folder / "next", path)
-                state = {**self.state(self.reads), "time_ns": self.reads * 100_000_000}
-                self.reads += 1
+                os.mkfifo(path.with_name("next"))
+                os.rename(path.with_name("next"), path)
+                with self.lock:
+                    state = {**self.state(self.reads), "time_ns": self.reads * 100_000_000}
+                    self.reads += 1
                 pipe.write(json.dumps({"machine": MACHINE, **state}))
 
     def stop(self) -> None:
         self.stopping = True
-        reader = os.open(self.folder / "snapshot.json", os.O_RDONLY | os.O_NONBLOCK)
-        self.thread.join(5)
-        os.close(reader)
+        for pipe, thread in self.threads.items():
+            reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+            thread.join(5)
+            os.close(reader)
         os.close(self.control)
 
 
-def mock_fixture() -> Callable[..., Iterator[Kernel]]:
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+def mock_fixture(readers: Sequence[str] = ()) -> Callable[..., Iterator[Kernel]]:
     """Return a fixture that also makes the test's folder the current one."""
     @pytest.fixture
     def fixture(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Kernel]:
-        kernel = Kernel(tmp_path / "debugfs")
+        kernel = Kernel(tmp_path / "debugfs", readers)
         monkeypatch.setenv("KPMC_DIR", str(kernel.folder))
         monkeypatch.chdir(tmp_path)
         yield kernel

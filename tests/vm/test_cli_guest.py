@@ -296,3 +296,70 @@ def test_filters_tell_one_process_and_one_caller_from_the_rest(guest):
     assert inside["down_read"] == inside["sys_newuname"] >= 2
     assert "cpus 0 inside probe/sys_newuname\n" in guest.sh("kpmc report")
     assert guest.snapshot()["regions"] == []
+
+
+def left_behind(guest, options=""):
+    return re.findall(r"left behind .*; '(.*)' undoes it", guest.sh(f"kpmc doctor {options}"))
+
+
+def test_a_killed_record_leaves_its_file_and_doctor_finds_its_settings(nic):
+    killed = f"kpmc record -I 60000 %s {REGION} -- sh -c '{TRAFFIC} 640; sleep 2; kill -9 $PPID'"
+    nic.control(f"disable {REGION}")
+    before = settings(nic)
+    assert nic.run(killed % "-a sys_newuname --follow -C 0").status == 137
+    data, rows = recorded(nic)
+    assert data["recording"]["cut_short"] and rows[REGION]["ops"] >= 640
+    nic.control("reset *")
+    assert left_behind(nic) == [
+        "follow probe/sys_newuname off", f"disable {REGION}", f"follow {REGION} off",
+        f"filter {REGION} off", "tasks off", "detach sys_newuname"]
+    nic.sh("kpmc doctor --restore")
+    assert settings(nic) == before and left_behind(nic) == []
+
+    # A driver is enabled as it loads, which is no record's doing.
+    nic.run(killed % "")
+    assert left_behind(nic) == [f"disable {REGION}"]
+    nic.sh("rmmod kpmc_vnic; insmod kpmc_vnic.ko")
+    assert nic.region(REGION)["enabled"] and left_behind(nic) == []
+
+
+def test_overlapping_records_are_both_whole(guest):
+    calls = "for i in 1 2 3; do /bin/uname; done"
+    guest.sh(f"""mkfifo began joined ended
+        kpmc record -a sys_newuname -o a.json -- sh -c 'echo >began; cat joined' & first=$!
+        cat began
+        kpmc record -a sys_newuname -o b.json -- sh -c 'echo >joined; cat ended; {calls}' &
+        wait $first; echo >ended; wait $!; rm began joined ended""")
+    data, rows = recorded(guest, "b.json")
+    assert rows["probe/sys_newuname"]["calls"] >= 3 and data["recording"]["gaps"] == []
+    assert guest.snapshot()["regions"] == []
+
+
+def test_a_driver_that_is_unloaded_meanwhile_is_noted(guest):
+    def gaps(script, glob=""):
+        errors = guest.run(f"kpmc record {glob} -- sh -c '{script}'").stderr
+        found = re.findall(r"warning: (.*); calls may be missing", errors)
+        assert all(text in guest.sh("kpmc report") for text in found)
+        return found
+
+    load, unload = "insmod kpmc_vnic.ko", "rmmod kpmc_vnic"
+    assert gaps(f"{load}; {unload}") == [
+        "kpmc_vnic/*: loaded and unloaded before any region of it was seen"]
+    assert gaps(f"{load}; {unload}", "kpmc/x") == []
+    guest.sh(load)
+    assert gaps(f"{unload}; {load}") == [f"{REGION}: reset, or unloaded and loaded again"]
+    assert gaps(unload) == [f"{REGION}: unloaded"]
+
+
+def test_a_full_disk_costs_no_recording(nic):
+    nic.sh("mkdir small; mount -t tmpfs -o size=128k none small; cd small;"
+           "echo last >kpmc.json; echo older >kpmc.json.old")
+    fill = "cat /dev/zero >filler"
+    at_start = nic.run(f"cd small; {fill}; kpmc record -s 2 -d 1; cat kpmc.json*; rm filler")
+    midway = nic.run(f"cd small; kpmc record -- sh -c 'sleep 1.5; {fill}; sleep 1'")
+    data, earlier = recorded(nic, "small/kpmc.json")[0], nic.sh("cat small/kpmc.json.*")
+    nic.sh("umount small; rmdir small")
+    assert "cannot write kpmc.json: No space" in at_start.stderr
+    assert at_start.stdout == earlier == "last\nolder\n"
+    assert midway.status == 1 and "kpmc.json has the first 1.0" in midway.stderr
+    assert data["recording"]["cut_short"]

@@ -10,15 +10,28 @@
 #include "cmd/command.h"
 #include "format/text.h"
 #include "model/reader.h"
+#include "system/changes.h"
+#include "system/journal.h"
 #include "system/kernel.h"
 #include "system/pmu.h"
 
+/* How many of the settings that were left behind are listed. */
+#define MAX_LISTED	20
+
 static const char usage[] =
 	" [OPTIONS]\n\n"
-	"Changes nothing. The exit status is 1 if kpmc cannot measure at all, else 0.\n\n"
+	"Changes nothing, but for --restore. The exit status is 1 if kpmc cannot measure\n"
+	"at all or --restore fails, else 0.\n\n"
+	"      --restore      undo the settings that a killed record left behind\n"
 	"      --copy MODULE  check the private copy of kpmc in MODULE\n";
 
-static const struct option options[] = { COPY_OPTION, {} };
+enum { OPT_RESTORE = LONG_ONLY };
+
+static const struct option options[] = {
+	{ "restore", no_argument, NULL, OPT_RESTORE },
+	COPY_OPTION,
+	{}
+};
 
 enum grade { OK, WARN, FAIL };
 
@@ -227,6 +240,57 @@ static void check_snapshot(struct profile *p, bool has_pmu)
 	finding(OK, "regions", "%zu, of which %zu enabled", profile_count(p, ROW_REGION), enabled);
 }
 
+static void list_left_behind(json_t *left)
+{
+	const char *copy = kernel_copy();
+	json_t *change;
+	char *text;
+	size_t i;
+
+	json_array_foreach(left, i, change)
+		if (i < MAX_LISTED)
+			finding(WARN, "left behind", "'%s', by a killed record; '%s' undoes it",
+				text_of(change, "set", "?"), text_of(change, "undo", "?"));
+	if (i > MAX_LISTED)
+		finding(WARN, "left behind", "%zu more settings", i - MAX_LISTED);
+	text = xasprintf("run 'kpmc doctor --restore%s%s', or write those commands to %s/control",
+			 copy ? " --copy " : "", copy ?: "", kernel_folder());
+	remedy(text);
+	free(text);
+}
+
+/* Returns false if a setting was to be restored, and could not be. */
+static bool check_killed_records(const struct profile *p, bool restore)
+{
+	json_t *left, *pid;
+	bool restored;
+	size_t i;
+
+	changes_load(p);
+	changes_tidy();
+	left = changes_left_behind();
+	i = json_array_size(left);
+	restored = i && restore && changes_undo_left_behind(p);
+	if (restored)
+		finding(OK, "restored", "%zu setting%s of a killed record", i, i == 1 ? "" : "s");
+	else if (i)
+		list_left_behind(left);
+	restored |= !i;
+	json_decref(left);
+
+	left = changes_commands_left();
+	json_array_foreach(left, i, pid) {
+		char *text = xasprintf("run 'kill -KILL %lld'", json_integer_value(pid));
+
+		finding(WARN, "left behind", "process %lld, the command of a killed record",
+			json_integer_value(pid));
+		remedy(text);
+		free(text);
+	}
+	json_decref(left);
+	return restored || !restore;
+}
+
 static int run(int argc, char **argv)
 {
 	static const char * const conclusions[] = {
@@ -237,18 +301,22 @@ static int run(int argc, char **argv)
 	struct profile *p = NULL;
 	char *error = NULL;
 	enum access access;
-	bool has_pmu;
+	bool has_pmu, restore = false, failed;
 
-	command_option(argc, argv);
+	while (command_option(argc, argv) == OPT_RESTORE)
+		restore = true;
 	command_arguments(argc, argv, 0, 0);
 	access = kernel_access();
 	check_files(access);
 	check_lockdown(access == ACCESS_OK && check_control());
 	has_pmu = check_pmu();
+	journal_lock(false);
 	if (access == ACCESS_OK)
 		p = kernel_try_snapshot(&error);
 	if (error)
 		finding(FAIL, "snapshot", "%s", error);
+	failed = p && !check_killed_records(p, restore);
+	journal_unlock();
 	if (has_pmu && (!p || !p->nr_core_types))
 		check_free_counters(NULL, sched_getcpu());
 	if (p)
@@ -256,7 +324,7 @@ static int run(int argc, char **argv)
 	printf("\n%s\n", conclusions[worst]);
 	free(error);
 	profile_free(p);
-	return worst == FAIL;
+	return failed || worst == FAIL;
 }
 
 const struct command doctor_command = {

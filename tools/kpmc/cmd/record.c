@@ -1,33 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <time.h>
 
 #include "cmd/command.h"
 #include "format/drops.h"
 #include "format/notes.h"
-#include "model/instances.h"
 #include "model/interval.h"
-#include "model/save.h"
 #include "stats/stats.h"
+#include "system/changes.h"
+#include "system/checkpoint.h"
 #include "system/child.h"
 #include "system/events.h"
+#include "system/journal.h"
 #include "system/kernel.h"
-#include "system/output.h"
-#include "system/settings.h"
+#include "system/recorder.h"
 
 /* By default a recording of known length has this many intervals, each 0.05 s to 1 s. */
 #define INTERVALS	40
+
+/* The time between checkpoints, and how much longer one may wait for an interval to end. */
+#define CHECKPOINT_NS	NSEC_PER_SEC
+#define SLACK_NS	(NSEC_PER_SEC / 20)
+/* What the file may lack if record is killed. It warns if it cannot keep to that. */
+#define MAX_LOSS_NS	(2 * NSEC_PER_SEC)
 
 enum { OPT_TASKS = LONG_ONLY, OPT_VM, OPT_FOLLOW, OPT_INSIDE, OPT_FORCE };
 
 static const char usage[] =
 	" [OPTIONS] [GLOB] [-- COMMAND...]\n\n"
 	"Records the regions that match GLOB, enabling them if need be; without GLOB,\n"
-	"those that are enabled. It ends with COMMAND, after -d, or on Ctrl-C.\n\n"
+	"those that are enabled. It ends with COMMAND, after -d, or on Ctrl-C.\n"
+	"The file is saved every second, so it outlasts SIGKILL and a crash.\n\n"
 	"  -e, --events LIST       count these events; see 'kpmc list events'\n"
 	"  -d, --duration SECONDS  stop after this long\n"
 	"  -I, --interval MS       the length of an interval (a 40th of -d, or 250)\n"
@@ -74,10 +80,9 @@ struct record {
 	char **command;
 	s64 duration_ns, interval_ns;
 	struct child child;
-	struct profile *last;		/* the latest snapshot */
-	struct profile *recording;
-	json_t *warnings;		/* its keys are those that a row has had */
-	char *cut_short;		/* why the kernel could not be followed to the end */
+	struct recorder recorder;
+	s64 saved_ns;			/* when the last checkpoint's snapshot was taken */
+	bool warned_of_delay;
 };
 
 static void parse_option(struct record *r, int option)
@@ -179,11 +184,10 @@ static void parse_arguments(struct record *r, int argc, char **argv)
 }
 
 /* A command may load the driver, so with one the regions need not exist yet. */
-static void choose_regions(struct record *r)
+static void choose_regions(struct record *r, const struct profile *p)
 {
 	struct settings *s = &r->settings;
 	bool any = s->probes.nr || (!s->glob && (s->tasks || s->vm));
-	struct profile *p = kernel_snapshot();
 
 	settings_check_features(s, p);
 	if (settings_filter(s) && !s->probes.nr && !profile_count(p, ROW_REGION))
@@ -199,135 +203,100 @@ static void choose_regions(struct record *r)
 		    kernel_copies_hint());
 	else if (!any && kernel_other_copies())
 		note("no region matches yet; the command may load some%s", kernel_copies_hint());
+}
+
+/* Call @use with the recording as it would be if it ended at the snapshot @p. */
+static void with_empty_recording(const struct record *r, const struct profile *p,
+				 void (*use)(const struct profile *))
+{
+	struct profile *empty = recorder_empty(&r->recorder, p);
+
+	use(empty);
+	profile_free(empty);
+}
+
+/* Whatever can be refused comes before the first checkpoint moves an earlier recording. */
+static void prepare(struct record *r)
+{
+	struct profile *p;
+
+	journal_lock(true);
+	p = kernel_snapshot();
+	choose_regions(r, p);
+	recorder_init(&r->recorder, &r->settings, r->command);
+	checkpoint_open(r->output ?: DEFAULT_FILE, !r->output);
+	with_empty_recording(r, p, checkpoint_check_room);
+	profile_free(p);
+	if (r->command)
+		child_prepare(&r->child, r->command);
+	if (r->settings.own_pid)
+		r->settings.filter.pid = r->child.pid;
+	p = settings_apply(&r->settings, r->child.pid);
+	with_empty_recording(r, p, checkpoint_first);
+	changes_commit(p);
 	profile_free(p);
 }
 
-/* A probe may be disarmed for a while only, and a row's warnings go when its module does. */
-static void keep_warnings(struct record *r)
+static s64 cpu_time_ns(void)
 {
-	json_t *warning;
-	size_t i;
-
-	json_array_foreach(json_object_get(r->last->json, "warnings"), i, warning)
-		if (notes_is_of_row(json_string_value(warning)))
-			save_set(r->warnings, json_string_value(warning), json_true());
+	return clock() * (NSEC_PER_SEC / CLOCKS_PER_SEC);
 }
 
-static void start_recording(struct record *r)
+/* @read_ns is when the latest snapshot was taken. */
+static void save_checkpoint(struct record *r, s64 read_ns)
 {
-	char *command = NULL;
+	s64 at_risk;
 
-	r->last = kernel_snapshot();
-	r->recording = recording_new(r->last);
-	for (char **word = r->command; word && *word; word++)
-		append(&command, "%s%s", command ? " " : "", *word);
-	save_set(r->recording->json, "kind", json_string("recording"));
-	save_set(r->recording->json, "origin", save_origin());
-	save_set(r->recording->json, "recording",
-		 json_pack("{so,so,sn,sO*}", "glob", save_text(r->settings.glob),
-			   "command", save_text(command), "cut_short",
-			   "skipped", r->settings.probes.skipped));
-	free(command);
-	r->warnings = must(json_object());
-	keep_warnings(r);
-	notes_print(r->recording, notes_skipped);
-}
-
-/* Whether the recording is of latency regions alone, which no event list or read method affects. */
-static bool only_latencies(const struct record *r, const struct profile *next)
-{
-	const struct profile *p = r->recording;
-
-	for (struct row *row = p->rows; row != rows_end(p); row++)
-		if (!row->latency)
-			return false;
-	for (struct row *row = next->rows; row != rows_end(next); row++)
-		if (!row->latency && settings_cover(row, &r->settings))
-			return false;
-	return profile_has_latencies(next);
-}
-
-/* Returns false if the recording cannot go on. */
-static bool add_interval(struct record *r)
-{
-	struct profile *next = kernel_try_snapshot(&r->cut_short), *interval;
-
-	if (next && !(only_latencies(r, next) && interval_same_boot(r->last, next)))
-		r->cut_short = xstrdup(interval_mismatch(r->last, next));
-	if (r->cut_short) {
-		profile_free(next);
-		return false;
+	checkpoint_save(recorder_result(&r->recorder, false));
+	at_risk = now_ns() - r->saved_ns;
+	if (at_risk > MAX_LOSS_NS && !r->warned_of_delay) {
+		note("warning: saving has fallen behind: a crash could have cost the last %.1f s",
+		     (double)at_risk / NSEC_PER_SEC);
+		r->warned_of_delay = true;
 	}
-	if (r->recording->nr_intervals == MAX_INTERVALS)
-		recording_halve(r->recording);
-	interval = interval_between(r->last, next);
-	recording_add(r->recording, interval, settings_cover, &r->settings);
-	if (r->recording->nr_intervals == MAX_INTERVALS)
-		r->interval_ns *= 2;
-	profile_free(interval);
-	profile_free(r->last);
-	r->last = next;
-	keep_warnings(r);
-	return true;
+	r->saved_ns = read_ns;
 }
 
+/* When the interval that was to begin at @start should end, if the recording does at @end. */
+static s64 interval_end(const struct record *r, s64 start, s64 end)
+{
+	s64 next = start + r->interval_ns;
+
+	/* If snapshots are slower than the interval, do not try to catch up. */
+	if (next < now_ns())
+		next = now_ns() + r->interval_ns;
+	return next > end - r->interval_ns / 2 ? end : next;
+}
+
+/* A snapshot ends each interval. A long interval takes more of them, for the checkpoints. */
 static enum wake record_intervals(struct record *r)
 {
-	s64 next = now_ns(), end = r->duration_ns ? next + r->duration_ns : LLONG_MAX;
-	enum wake wake;
+	s64 start = now_ns(), end = r->duration_ns ? start + r->duration_ns : LLONG_MAX;
+	s64 next = interval_end(r, start, end), period = CHECKPOINT_NS;
 
-	do {
-		/* If snapshots are slower than the interval, do not try to catch up. */
-		next += r->interval_ns;
-		if (next < now_ns())
-			next = now_ns() + r->interval_ns;
-		if (next > end - r->interval_ns / 2)
-			next = end;
-		wake = child_wait(&r->child, next);
-	} while (add_interval(r) && wake == WAKE_DEADLINE && next != end);
-	return wake;
+	r->saved_ns = start;
+	for (;;) {
+		bool whole = next <= r->saved_ns + period + SLACK_NS;
+		enum wake wake = child_wait(&r->child, whole ? next : r->saved_ns + period);
+		s64 read_ns = now_ns(), cpu_ns = cpu_time_ns();
+
+		if (!recorder_read(&r->recorder, whole) || wake != WAKE_DEADLINE ||
+		    (whole && next == end))
+			return wake;
+		if (whole && r->recorder.recording->nr_intervals == MAX_INTERVALS)
+			r->interval_ns *= 2;
+		if (whole)
+			next = interval_end(r, next, end);
+		if (next <= r->saved_ns + period + SLACK_NS)
+			continue;
+		save_checkpoint(r, read_ns);
+		/* However many rows there are, checkpoints take at most half of a CPU. */
+		period = fmax(CHECKPOINT_NS, 2 * (cpu_time_ns() - cpu_ns));
+	}
 }
 
-/* That the command's process exits is no news. */
-static bool is_expected(const struct record *r, const char *warning)
+static void summarize(const struct record *r, const struct profile *p)
 {
-	char *text = xasprintf(": its filter's process %lld has exited", r->settings.filter.pid);
-	bool expected = r->settings.own_pid && strstr(warning, text);
-
-	free(text);
-	return expected;
-}
-
-/* Those of the last snapshot, and all that keep_warnings() saw. */
-static json_t *all_warnings(const struct record *r)
-{
-	json_t *all = json_array(), *item;
-	const char *text;
-	size_t i;
-
-	json_array_foreach(json_object_get(r->last->json, "warnings"), i, item)
-		if (!notes_is_of_row(json_string_value(item)))
-			save_push(all, json_incref(item));
-	json_object_foreach(r->warnings, text, item)
-		if (!is_expected(r, text))
-			save_push(all, save_text(text));
-	return all;
-}
-
-/* Take the counters' state from the last snapshot: at the first they may have been idle. */
-static void describe_end(struct record *r)
-{
-	json_t *json = r->recording->json, *types = json_object_get(r->last->json, "core_types");
-
-	if (types)
-		json_object_set(json, "core_types", types);
-	save_set(json, "warnings", all_warnings(r));
-	save_set(json_object_get(json, "recording"), "cut_short", save_text(r->cut_short));
-}
-
-static void summarize(const struct record *r, const char *output)
-{
-	const struct profile *p = r->recording;
 	size_t busy = 0, regions = 0, unfiltered = 0;
 
 	for (struct row *row = p->rows; row != rows_end(p); row++) {
@@ -336,73 +305,53 @@ static void summarize(const struct record *r, const char *output)
 		unfiltered += !row->parent && settings_miss_filter(&r->settings, row);
 	}
 	notes_print(p, notes_row_warnings);
+	notes_print(p, notes_gaps);
 	notes_print(p, drops_warn);
 	if (unfiltered)
 		note("warning: %zu of the regions came after the start, and had no filter",
 		     unfiltered);
-	if (r->cut_short)
-		note("the recording ended early: %s", r->cut_short);
-	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls", output,
-	     profile_seconds(p), p->nr_intervals, p->nr_intervals == 1 ? "" : "s",
-	     busy, regions);
+	if (r->recorder.cut_short)
+		note("the recording ended early: %s", r->recorder.cut_short);
+	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls",
+	     r->output ?: DEFAULT_FILE, profile_seconds(p), p->nr_intervals,
+	     p->nr_intervals == 1 ? "" : "s", busy, regions);
 	if (p->nr_intervals < MIN_UNITS)
 		note("'kpmc diff' needs %d intervals or more: record for longer, or lower -I",
 		     MIN_UNITS);
 }
 
-/* As perf does, keep the last default recording. */
-static void keep_previous(void)
-{
-	if (access(DEFAULT_FILE, F_OK))
-		return;
-	unlink(DEFAULT_FILE ".old");
-	if (link(DEFAULT_FILE, DEFAULT_FILE ".old"))
-		rename(DEFAULT_FILE, DEFAULT_FILE ".old");
-}
-
 static int run(int argc, char **argv)
 {
+	const struct profile *result;
 	struct record r = {};
-	const char *output;
-	enum wake wake;
+	int status;
 	bool failed;
 
 	parse_arguments(&r, argc, argv);
-	output = r.output ?: DEFAULT_FILE;
 	child_block_signals();
-	choose_regions(&r);
-	output_check(output);
-	if (r.command)
-		child_prepare(&r.child, r.command);
-	if (r.settings.own_pid)
-		r.settings.filter.pid = r.child.pid;
-	settings_apply(&r.settings);
-	start_recording(&r);
+	prepare(&r);
+	recorder_start(&r.recorder);
+	notes_print(r.recorder.recording, notes_skipped);
 	if (r.command)
 		child_release(&r.child, r.command);
 	else if (!r.duration_ns)
 		note("recording; press Ctrl-C to stop");
 
-	wake = record_intervals(&r);
-	failed = !settings_restore() || r.cut_short;
+	status = record_intervals(&r) == WAKE_EXIT ? r.child.status : 0;
+	failed = !changes_undo() || r.recorder.cut_short;
 	child_stop(&r.child);
-	describe_end(&r);
-	instances_order(r.recording);
-	if (!r.output)
-		keep_previous();
-	save_to(output, r.recording);
-	summarize(&r, output);
-	if (wake == WAKE_EXIT && r.child.status)
-		note("%s exited with status %d", r.command[0], r.child.status);
+	result = recorder_result(&r.recorder, true);
+	checkpoint_last(result);
+	summarize(&r, result);
+	if (status)
+		note("%s exited with status %d", r.command[0], status);
+	checkpoint_close(!status && !failed);
 
-	profile_free(r.recording);
-	profile_free(r.last);
-	free(r.cut_short);
+	recorder_free(&r.recorder);
 	free(r.settings.events);
-	json_decref(r.warnings);
 	probes_free(&r.settings.probes);
 	filter_free(&r.settings.filter);
-	return wake == WAKE_EXIT && r.child.status ? r.child.status : failed;
+	return status ?: failed;
 }
 
 const struct command record_command = {

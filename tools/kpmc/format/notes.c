@@ -90,6 +90,49 @@ void notes_skipped(json_t *notes, const struct profile *p)
 	json_decref(causes);
 }
 
+static void group_gap(json_t *groups, json_t *gap)
+{
+	const char *name = json_string_value(json_object_get(gap, "name"));
+	const char *cause = json_string_value(json_object_get(gap, "cause"));
+	json_t *from = json_object_get(gap, "from_ns"), *to = json_object_get(gap, "to_ns");
+	char *text;
+
+	if (!name || !cause)
+		return;
+	text = xasprintf("%s; calls may be missing from %.2f s to ", cause,
+			 json_number_value(from) / NSEC_PER_SEC);
+	if (json_is_number(to))
+		append(&text, "%.2f s", json_number_value(to) / NSEC_PER_SEC);
+	else
+		append(&text, "the end");
+	save_set(group_of(groups, text), name, json_true());
+	free(text);
+}
+
+/* Where a recording lacks calls, since a region was unloaded, disabled or changed meanwhile. */
+void notes_gaps(json_t *notes, const struct profile *p)
+{
+	json_t *groups = must(json_object()), *item;
+	size_t i, n = 0, unnamed = 0;
+	const char *text;
+
+	json_array_foreach(json_object_get(json_object_get(p->json, "recording"), "gaps"), i, item)
+		group_gap(groups, item);
+	json_object_foreach(groups, text, item) {
+		char *names = notes_some_names(item);
+
+		if (n++ < MAX_NOTES)
+			notes_add(notes, xasprintf("warning: %s: %s", names, text));
+		else
+			unnamed += json_object_size(item);
+		free(names);
+	}
+	if (unnamed)
+		notes_add(notes, xasprintf("warning: %zu more gaps; see \"gaps\" in the recording",
+					   unnamed));
+	json_decref(groups);
+}
+
 /* Whether a warning of the kernel's, which may be NULL, is "MODULE/REGION: TEXT". */
 bool notes_is_of_row(const char *warning)
 {
@@ -141,17 +184,26 @@ void notes_row_warnings(json_t *notes, const struct profile *p)
 }
 
 /* "record" reads a snapshot for each interval, which can cost more than all that it records. */
-static void note_own_reads(json_t *notes, const struct profile *p)
+static bool reads_results(const char *function)
+{
+	return glob_matches("*sys_read", function) || same(function, "vfs_read");
+}
+
+/* It also saves its file every second. */
+static bool writes_results(const char *function)
+{
+	return glob_matches("*sys_write", function) || same(function, "vfs_write") ||
+	       glob_matches("*fsync*", function);
+}
+
+static void note_own_calls(json_t *notes, const struct profile *p,
+			   bool (*is_own)(const char *function), const char *what)
 {
 	for (struct row *r = p->rows; p->is_recording && r != rows_end(p); r++) {
-		const char *function = row_function(r);
-
-		if (!function || !r->calls || r->filter.pid ||
-		    !(glob_matches("*sys_read", function) || same(function, "vfs_read")))
+		if (!row_function(r) || !r->calls || r->filter.pid || !is_own(row_function(r)))
 			continue;
-		notes_add(notes, xasprintf("warning: %s includes %s; %s", r->name,
-					   "kpmc's own reading of the results",
-					   "record with -p to leave it out"));
+		notes_add(notes, xasprintf("warning: %s includes kpmc's own %s of the results; %s",
+					   r->name, what, "record with -p to leave it out"));
 		return;
 	}
 }
@@ -265,7 +317,11 @@ json_t *notes_of(const struct profile *p)
 		if (json_is_string(item) && !notes_is_of_row(json_string_value(item)))
 			notes_add(notes, xasprintf("warning: %s", json_string_value(item)));
 	notes_row_warnings(notes, p);
-	note_own_reads(notes, p);
+	note_own_calls(notes, p, reads_results, "reading");
+	/* Only a recording that has "gaps" was saved while it ran. */
+	if (json_object_get(json_object_get(p->json, "recording"), "gaps") &&
+	    profile_seconds(p) > 1)
+		note_own_calls(notes, p, writes_results, "writing");
 	json_array_foreach(json_object_get(p->json, "core_types"), i, item) {
 		const char *name = json_string_value(json_object_get(item, "name"));
 		const char *cause = json_string_value(json_object_get(item, "cause"));
@@ -275,6 +331,7 @@ json_t *notes_of(const struct profile *p)
 	}
 	if (cut)
 		notes_add(notes, xasprintf("the recording ended early: %s", cut));
+	notes_gaps(notes, p);
 	notes_uncalled(notes, p, NULL);
 	notes_skipped(notes, p);
 	note_all_losses(notes, p);

@@ -10,6 +10,7 @@
 /* Notes are a JSON array of strings. These add to one. */
 void notes_add(json_t *notes, char *text);
 void notes_skipped(json_t *notes, const struct profile *p);
+void notes_gaps(json_t *notes, const struct profile *p);
 void notes_row_warnings(json_t *notes, const struct profile *p);
 void notes_uncalled(json_t *notes, const struct profile *p, const struct profile *other);
 

@@ -199,13 +199,25 @@ static void subtract_or_clear(struct row *r, const struct row *old, size_t nr_ev
 	r->restarts = 1;
 }
 
+/* Whether @new is another task than @old, which has exited and left it its pid. */
+static bool pid_was_reused(const struct profile *p, const struct row *old, const struct row *new)
+{
+	bool fell = new->calls < old->calls;
+
+	if (old->kind != ROW_TASK || old->pid == NONE || old->epoch != new->epoch)
+		return false;
+	for (size_t e = 0; e < p->nr_events; e++)
+		fell |= new->measures[e].measured && new->measures[e].sum < old->measures[e].sum;
+	return fell;
+}
+
 /* A row that is new, or has a new epoch, started from zero within the interval. */
 static void add_difference(struct profile *p, const struct row *old, const struct row *new)
 {
 	struct row *r = profile_add(p, new);
 
 	interval_add_row(r, new, row_nr_events(p, r));
-	if (!old)
+	if (!old || pid_was_reused(p, old, new))
 		return;
 	if (old->epoch != new->epoch || old->pid != new->pid)
 		r->restarts = 1;
@@ -267,14 +279,15 @@ static void rebuild_total(struct profile *p, struct row *total, const struct pro
  * When a task exits, the kernel adds all its counts to the row "(exited)".
  * Subtract the part that earlier intervals already showed under the task's name.
  */
-static void discount_exited(struct profile *p, const struct profile *old)
+static void discount_exited(struct profile *p, const struct profile *old, const struct profile *new)
 {
-	struct row like = { .kind = ROW_TASK, .name = (char *)"(exited)", .pid = NONE };
+	struct row like = { .kind = ROW_TASK, .name = (char *)EXITED_TASKS, .pid = NONE };
 
 	for (struct row *r = old->rows; r != rows_end(old); r++) {
+		const struct row *later = r->kind == ROW_TASK ? profile_find(new, r) : r;
 		struct row *exited;
 
-		if (r->kind != ROW_TASK || profile_find(p, r))
+		if (later && !pid_was_reused(p, r, later))
 			continue;
 		like.core_type = r->core_type;
 		exited = profile_find(p, &like);
@@ -300,16 +313,7 @@ struct profile *interval_between(const struct profile *old, const struct profile
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (r->total)
 			rebuild_total(p, r, old, new);
-	discount_exited(p, old);
-	return p;
-}
-
-struct profile *recording_new(const struct profile *first)
-{
-	struct profile *p = profile_new_like(first);
-
-	p->is_recording = true;
-	p->intervals = xcalloc(MAX_INTERVALS, sizeof(*p->intervals));
+	discount_exited(p, old, new);
 	return p;
 }
 
@@ -345,12 +349,30 @@ static void add_row(struct profile *p, const struct row *model)
 		recording_add_row(p, r, own);
 }
 
-/* @more is what @r did in the recording's last interval. */
+/* An empty recording, with the regions of the snapshot @first that are @wanted. */
+struct profile *recording_new(const struct profile *first,
+			      bool (*wanted)(const struct row *, const void *), const void *data)
+{
+	struct profile *p = profile_new_like(first);
+
+	p->is_recording = true;
+	p->intervals = xcalloc(MAX_INTERVALS, sizeof(*p->intervals));
+	for (struct row *r = first->rows; r != rows_end(first); r++)
+		if (r->kind == ROW_REGION && wanted(r, data))
+			add_row(p, r);
+	return p;
+}
+
+/* @more is what @r did in the recording's last interval, or in a part of that. */
 static void extend_row(struct profile *p, struct row *r, const struct row *more)
 {
 	size_t i = p->nr_intervals - 1;
 
 	interval_add_row(r, more, row_nr_events(p, r));
+	if (more->restarts) {
+		r->restarts -= r->restarted_in == p->nr_intervals;
+		r->restarted_in = p->nr_intervals;
+	}
 	r->epoch = more->epoch;
 	r->sample = more->sample;
 	r->total |= more->total;
@@ -359,22 +381,25 @@ static void extend_row(struct profile *p, struct row *r, const struct row *more)
 		r->name = xstrdup(more->name);
 		return;
 	}
-	r->call_series[i] = more->calls;
-	r->op_series[i] = more->ops;
-	r->byte_series[i] = more->bytes;
+	r->call_series[i] += more->calls;
+	r->op_series[i] += more->ops;
+	r->byte_series[i] += more->bytes;
 	for (size_t e = 0; e < row_nr_events(p, r); e++) {
 		struct measure *m = &r->measures[e];
 
-		m->series[i] = more->measures[e].sum;
+		m->series[i] += more->measures[e].sum;
 		if (!m->has_self)
 			continue;
 		if (!m->self_series)
 			m->self_series = xcalloc(MAX_INTERVALS, sizeof(*m->self_series));
-		m->self_series[i] = more->measures[e].self;
+		m->self_series[i] += more->measures[e].self;
 	}
 }
 
-/* The recording must hold fewer than MAX_INTERVALS. */
+/*
+ * Add @interval to the recording's last. A row that is in the recording stays in it,
+ * even if it is no longer @wanted.
+ */
 void recording_add(struct profile *p, const struct profile *interval,
 		   bool (*wanted)(const struct row *, const void *), const void *data)
 {
@@ -384,14 +409,15 @@ void recording_add(struct profile *p, const struct profile *interval,
 		if (wanted(more, data) && !profile_find(p, more))
 			add_row(p, more);
 
-	p->intervals[p->nr_intervals++] = interval->intervals[0];
+	p->intervals[p->nr_intervals - 1] += interval->intervals[0];
 	p->time_ns = interval->time_ns;
 	for (more = interval->rows; more != rows_end(interval); more++) {
 		struct row *all = more->parent ? NULL : instances_find_all(p, more);
+		struct row *r = profile_find(p, more);
 
-		if (!wanted(more, data))
+		if (!r)
 			continue;
-		extend_row(p, profile_find(p, more), more);
+		extend_row(p, r, more);
 		/* A driver that was loaded again has no total until it adds an instance. */
 		if (all && !profile_find(interval, all))
 			extend_row(p, all, more);
@@ -405,12 +431,13 @@ static void halve_series(s64 *series)
 }
 
 /* Make room in a full recording by joining its intervals in pairs. */
-void recording_halve(struct profile *p)
+static void recording_halve(struct profile *p)
 {
 	halve_series(p->intervals);
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind != ROW_REGION)
 			continue;
+		r->restarted_in = 0;
 		halve_series(r->call_series);
 		halve_series(r->op_series);
 		halve_series(r->byte_series);
@@ -421,4 +448,12 @@ void recording_halve(struct profile *p)
 		}
 	}
 	p->nr_intervals = MAX_INTERVALS / 2;
+}
+
+/* Start an empty interval. */
+void recording_next_interval(struct profile *p)
+{
+	if (p->nr_intervals == MAX_INTERVALS)
+		recording_halve(p);
+	p->nr_intervals++;
 }

@@ -10,10 +10,11 @@ const char *interval_mismatch(const struct profile *old, const struct profile *n
 bool interval_same_boot(const struct profile *old, const struct profile *new);
 struct profile *interval_between(const struct profile *old, const struct profile *new);
 
-struct profile *recording_new(const struct profile *first);
+struct profile *recording_new(const struct profile *first,
+			      bool (*wanted)(const struct row *, const void *), const void *data);
+void recording_next_interval(struct profile *p);
 void recording_add(struct profile *p, const struct profile *interval,
 		   bool (*wanted)(const struct row *, const void *), const void *data);
 void recording_add_row(const struct profile *p, struct row *total, const struct row *more);
-void recording_halve(struct profile *p);
 
 #endif

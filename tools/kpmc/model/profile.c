@@ -173,19 +173,30 @@ static bool keep_matching(const struct bench *b, const void *glob)
 	return bench_matches(b, glob);
 }
 
-/* Of the rows, keep only the regions that @glob names; none if it is NULL. */
-void profile_select_rows(struct profile *p, const char *glob)
+void profile_keep_rows(struct profile *p, bool (*keep)(const struct row *, const void *),
+		       const void *data)
 {
 	size_t kept = 0;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		if (glob && r->kind == ROW_REGION && row_matches(r, glob))
+		if (keep(r, data))
 			p->rows[kept++] = *r;
 		else
 			row_free(r, p->nr_events);
 	}
 	p->nr_rows = kept;
 	profile_reindex(p);
+}
+
+static bool is_matching_region(const struct row *r, const void *glob)
+{
+	return glob && r->kind == ROW_REGION && row_matches(r, glob);
+}
+
+/* Of the rows, keep only the regions that @glob names; none if it is NULL. */
+void profile_select_rows(struct profile *p, const char *glob)
+{
+	profile_keep_rows(p, is_matching_region, glob);
 }
 
 void profile_select(struct profile *p, const char *glob)

@@ -12,6 +12,7 @@
 #define DEFAULT_FILE	"kpmc.json"
 #define LATENCY_EVENT	"time"
 #define OTHER_CALLERS	"(others)"
+#define EXITED_TASKS	"(exited)"
 #define PROBE_PREFIX	"probe/"
 #define LARGE_DROP_SHARE	0.1
 
@@ -62,6 +63,7 @@ struct row {
 	bool unused, has_bytes;
 	s64 epoch, sample, calls, ops, bytes;
 	s64 restarts;			/* intervals that lost calls to a restart */
+	size_t restarted_in;		/* while recording: the last of them, counted from 1 */
 	struct drop *drops;
 	size_t nr_drops;
 	struct measure *measures;	/* see row_nr_events() and row_event() */
@@ -145,6 +147,8 @@ struct row *profile_add(struct profile *p, const struct row *model);
 void profile_reindex(struct profile *p);
 struct row *profile_find(const struct profile *p, const struct row *like);
 struct row *profile_find_region(const struct profile *p, const char *name, const char *core_type);
+void profile_keep_rows(struct profile *p, bool (*keep)(const struct row *, const void *),
+		       const void *data);
 void profile_select(struct profile *p, const char *glob);
 void profile_select_rows(struct profile *p, const char *glob);
 void profile_select_benches(struct profile *p, bool (*keep)(const struct bench *, const void *),

@@ -10,6 +10,10 @@
 #include "model/save.h"
 #include "system/output.h"
 
+/* save_briefly() keeps as many intervals as one of these two limits allows. */
+#define BRIEF_INTERVALS	64
+#define BRIEF_VALUES	65536
+
 /* These two steal the reference to @value. */
 void save_set(json_t *object, const char *key, json_t *value)
 {
@@ -60,12 +64,19 @@ static json_t *save_count(s64 value)
 	return value == NONE ? json_null() : json_integer(value);
 }
 
-static json_t *save_series(const s64 *values, size_t nr)
+/* Each value of the list is the sum of @join intervals. */
+static json_t *save_series(const struct profile *p, const s64 *values, size_t join)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < nr; i++)
-		save_push(list, json_integer(values[i]));
+	for (size_t i = 0; i < p->nr_intervals;) {
+		s64 sum = 0;
+
+		do {
+			sum = add_counts(sum, values[i++]);
+		} while (i % join && i < p->nr_intervals);
+		save_push(list, json_integer(sum));
+	}
 	return list;
 }
 
@@ -107,7 +118,7 @@ static json_t *row_ratios(const struct profile *p, const struct ratios *ratios,
 }
 
 /* NULL if there is none. */
-static json_t *self_series(const struct profile *p, const struct row *r)
+static json_t *self_series(const struct profile *p, const struct row *r, size_t join)
 {
 	json_t *events = NULL;
 
@@ -116,24 +127,24 @@ static json_t *self_series(const struct profile *p, const struct row *r)
 			continue;
 		events = events ?: json_object();
 		save_set(events, row_event(p, r, e),
-			 save_series(r->measures[e].self_series, p->nr_intervals));
+			 save_series(p, r->measures[e].self_series, join));
 	}
 	return events;
 }
 
-static json_t *row_series(const struct profile *p, const struct row *r)
+static json_t *row_series(const struct profile *p, const struct row *r, size_t join)
 {
 	json_t *events = json_object();
 
 	for (size_t e = 0; e < row_nr_events(p, r); e++)
 		if (r->measures[e].measured)
 			save_set(events, row_event(p, r, e),
-				 save_series(r->measures[e].series, p->nr_intervals));
+				 save_series(p, r->measures[e].series, join));
 	return json_pack("{so,so,so,so,so*}",
-			 "calls", save_series(r->call_series, p->nr_intervals),
-			 "ops", save_series(r->op_series, p->nr_intervals),
-			 "bytes", save_series(r->byte_series, p->nr_intervals), "events", events,
-			 "self", self_series(p, r));
+			 "calls", save_series(p, r->call_series, join),
+			 "ops", save_series(p, r->op_series, join),
+			 "bytes", save_series(p, r->byte_series, join), "events", events,
+			 "self", self_series(p, r, join));
 }
 
 static json_t *save_difference(s64 count)
@@ -170,7 +181,7 @@ static json_t *save_filter(const struct filter *f)
 }
 
 static json_t *save_region(const struct profile *p, const struct ratios *ratios,
-			   const struct row *r)
+			   const struct row *r, size_t join)
 {
 	json_t *dropped = json_object(), *events = json_object(), *json;
 
@@ -191,7 +202,7 @@ static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 		save_callers(json, p, r);
 	if (p->is_recording) {
 		save_set(json, "restarts", json_integer(r->restarts));
-		save_set(json, "series", row_series(p, r));
+		save_set(json, "series", row_series(p, r, join));
 	}
 	return json;
 }
@@ -230,7 +241,7 @@ static void add_vm_side(json_t *root, const struct profile *p, const struct row 
 	}
 }
 
-void save(FILE *out, const struct profile *p, size_t json_flags)
+static json_t *save_profile(const struct profile *p, size_t join)
 {
 	json_t *root = must(json_copy(p->json)), *regions = json_array(), *benches = json_array();
 	struct ratios ratios;
@@ -241,11 +252,11 @@ void save(FILE *out, const struct profile *p, size_t json_flags)
 	save_set(root, "time_ns", json_integer(p->time_ns));
 	if (p->is_recording)
 		save_set(json_object_get(root, "recording"), "intervals_ns",
-			 save_series(p->intervals, p->nr_intervals));
+			 save_series(p, p->intervals, join));
 	save_set(root, "regions", regions);
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind == ROW_REGION)
-			save_push(regions, save_region(p, &ratios, r));
+			save_push(regions, save_region(p, &ratios, r, join));
 		else if (r->kind == ROW_TASK)
 			add_task(root, r, save_task(p, &ratios, r));
 		else
@@ -255,7 +266,23 @@ void save(FILE *out, const struct profile *p, size_t json_flags)
 		if (b == p->benches || b->json != b[-1].json)
 			save_push(benches, json_incref(b->json));
 	save_set(root, "benchmarks", benches);
-	save_json(out, root, json_flags);
+	return root;
+}
+
+void save(FILE *out, const struct profile *p, size_t json_flags)
+{
+	save_json(out, save_profile(p, 1), json_flags);
+}
+
+/* Save a recording at a cost that does not grow with its length, by joining its intervals. */
+void save_briefly(FILE *out, const struct profile *p)
+{
+	size_t nr_series = profile_count(p, ROW_REGION) * (3 + p->nr_events), join = 1;
+
+	while (p->nr_intervals > join * BRIEF_INTERVALS &&
+	       p->nr_intervals * nr_series > join * BRIEF_VALUES)
+		join *= 2;
+	save_json(out, save_profile(p, join), JSON_COMPACT);
 }
 
 void save_to(const char *path, const struct profile *p)

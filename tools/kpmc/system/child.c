@@ -2,6 +2,8 @@
 /* Wait for a deadline, a child process or Ctrl-C. Signals stay blocked, so none can race. */
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -44,6 +46,8 @@ static void __noreturn run_when_released(int gate, char **argv)
 	int error;
 	char go;
 
+	/* If kpmc is killed, nothing else would end the command. */
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (recv(gate, &go, 1, 0) == 1) {
 		sigprocmask(SIG_SETMASK, &original, NULL);
 		execvp(argv[0], argv);
@@ -137,4 +141,24 @@ void child_stop(struct child *c)
 		return;
 	kill(c->pid, SIGKILL);
 	reap(c, 0);
+}
+
+/* When a process started, which tells it from a later one with its pid. NONE if it has ended. */
+s64 child_start_time(pid_t pid)
+{
+	char *path = xasprintf("/proc/%d/stat", pid), line[1024], *rest = NULL;
+	FILE *file = fopen(path, "re");
+
+	free(path);
+	if (!file)
+		return NONE;
+	/* The name, in brackets, may hold anything. The state is field 3, and the time field 22. */
+	if (fgets(line, sizeof(line), file))
+		rest = strrchr(line, ')');
+	fclose(file);
+	if (!rest || !strncmp(rest, ") Z", 3))
+		return NONE;
+	for (int field = 2; rest && field < 22; field++)
+		rest = strchr(rest + 1, ' ');
+	return rest ? atoll(rest) : NONE;
 }

@@ -8,10 +8,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "model/load.h"
@@ -141,6 +144,39 @@ const char *kernel_folder(void)
 {
 	choose_target();
 	return target.parent ? target.folder : NULL;
+}
+
+/* The folder's own name, "kpmc" or "kpmc.MODULE", by whatever path it was found. */
+const char *kernel_name(void)
+{
+	static char *path;
+
+	path = path ?: realpath(kernel_folder(), NULL);
+	return path ? strrchr(path, '/') + 1 : "kpmc";
+}
+
+/* Whether the folder is in debugfs, and not one that stands in for it. */
+bool kernel_is_real(void)
+{
+	struct statfs fs;
+
+	return !statfs(kernel_folder(), &fs) && fs.f_type == DEBUGFS_MAGIC;
+}
+
+/*
+ * The inode number of a region's file, or with NULL of kpmc's folder; 0 if there is none.
+ * Unlike an epoch it outlasts a reset, and changes only if the module is loaded again or
+ * the function attached again.
+ */
+s64 kernel_inode(const char *region)
+{
+	char *path = xasprintf("%s/%s%s", kernel_folder(), region ? "histograms/" : "",
+			       region ?: "");
+	struct stat st;
+	s64 inode = stat(path, &st) ? 0 : st.st_ino;
+
+	free(path);
+	return inode;
 }
 
 /* The path of the module parameter that takes commands under lockdown. */

@@ -25,6 +25,9 @@ const char *kernel_other_copies(void);
 const char *kernel_copies_hint(void);
 
 const char *kernel_folder(void);
+const char *kernel_name(void);
+bool kernel_is_real(void);
+s64 kernel_inode(const char *region);
 const char *kernel_parameter(void);
 enum access kernel_access(void);
 const char *kernel_problem(enum access access);

@@ -37,31 +37,51 @@ static bool is_stdout(const char *name)
 	return !name || same(name, "-") || same(name, "/dev/stdout");
 }
 
-/* NULL and "-" are standard output. Devices and pipes are written in place. */
-FILE *output_open(struct output *out, const char *name)
+/*
+ * The file that has to be replaced to write @name, and the *@mode to give it. NULL for
+ * standard output, which NULL and "-" name too, and for devices and pipes.
+ */
+char *output_target(const char *name, mode_t *mode)
 {
 	struct stat st;
-	bool exists;
+	char *target;
+
+	if (is_stdout(name))
+		return NULL;
+	if (!*name)
+		die("the output file's name is empty");
+	if (stat(name, &st)) {
+		*mode = default_mode();
+		return xstrdup(name);
+	}
+	if (!S_ISREG(st.st_mode))
+		return NULL;
+	*mode = st.st_mode & 0777;
+	target = realpath(name, NULL);
+	if (!target)
+		fail(name);
+	return target;
+}
+
+/* What has no output_target() is written in place. */
+FILE *output_open(struct output *out, const char *name)
+{
+	mode_t mode;
 	int fd;
 
 	*out = (struct output){ .file = stdout, .name = "standard output" };
 	if (is_stdout(name))
 		return stdout;
-	if (!*name)
-		die("the output file's name is empty");
 
 	out->name = name;
-	exists = !stat(name, &st);
-	if (exists && !S_ISREG(st.st_mode)) {
+	out->target = output_target(name, &mode);
+	if (!out->target) {
 		out->file = fopen(name, "we");
 		if (!out->file)
 			fail(name);
 		return out->file;
 	}
 
-	out->target = exists ? realpath(name, NULL) : xstrdup(name);
-	if (!out->target)
-		fail(name);
 	/* A suffix, so that a collector that reads *.prom does not see it. */
 	out->temporary = xasprintf("%s.XXXXXX", out->target);
 	fd = mkostemp(out->temporary, O_CLOEXEC);
@@ -70,7 +90,7 @@ FILE *output_open(struct output *out, const char *name)
 	unfinished = xstrdup(out->temporary);
 	atexit(remove_unfinished);
 	/* Some file systems have no modes; that is no reason to lose the data. */
-	fchmod(fd, exists ? st.st_mode & 0777 : default_mode());
+	fchmod(fd, mode);
 	out->file = must(fdopen(fd, "w"));
 	return out->file;
 }
@@ -103,9 +123,14 @@ void output_check(const char *name)
 	struct stat st;
 
 	/* Opening and closing a pipe would send its reader an end of file. */
-	if (is_stdout(name) || (!stat(name, &st) && S_ISFIFO(st.st_mode)))
+	if (!is_stdout(name) && !stat(name, &st) && S_ISFIFO(st.st_mode))
 		return;
-	fclose(output_open(&out, name));
+	/* One byte finds a full disk. Writing none finds a closed output, and /dev/full. */
+	output_open(&out, name);
+	if (write(fileno(out.file), "", out.temporary ? 1 : 0) < 0)
+		fail(out.name);
+	if (out.file != stdout)
+		fclose(out.file);
 	remove_unfinished();
 	release(&out);
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 struct output {
 	FILE *file;
@@ -12,6 +13,7 @@ struct output {
 	char *temporary;	/* NULL when writing in place */
 };
 
+char *output_target(const char *name, mode_t *mode);
 FILE *output_open(struct output *out, const char *name);
 void output_commit(struct output *out);
 void output_check(const char *name);

@@ -18,9 +18,6 @@
 #define KALLSYMS	"/proc/kallsyms"
 #define KERNEL_ITSELF	"vmlinux"
 
-/* The rows that this process attached, each with the name to detach it by. */
-static json_t *ours;
-
 static bool is_glob(const char *spec)
 {
 	return strpbrk(spec, "*?[");
@@ -128,13 +125,12 @@ static bool stands_for(const struct probes *probes, const char *spec, const char
 	       (!strncmp(function, "sys_", 4) && names_module(spec, KERNEL_ITSELF));
 }
 
-/* The first of @specs that stands for @r, or NULL. */
-static const char *find_spec(const struct probes *probes, const char **specs, size_t nr,
-			     const struct row *r)
+/* The name by which to detach @r's function, or NULL if @probes do not stand for it. */
+const char *probes_word(const struct probes *probes, const struct row *r)
 {
-	for (size_t i = 0; i < nr && row_function(r); i++)
-		if (stands_for(probes, specs[i], row_function(r)))
-			return specs[i];
+	for (size_t i = 0; i < probes->nr && row_function(r); i++)
+		if (stands_for(probes, probes->specs[i], row_function(r)))
+			return is_glob(probes->specs[i]) ? row_function(r) : probes->specs[i];
 	return NULL;
 }
 
@@ -146,7 +142,7 @@ void probes_find(struct probes *probes, const struct profile *p)
 		read_members(probes);
 	}
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (find_spec(probes, probes->specs, probes->nr, r))
+		if (probes_word(probes, r))
 			save_set(probes->rows, r->name, json_true());
 }
 
@@ -211,12 +207,6 @@ static size_t attach_line(struct probes *probes, struct profile **p, const char 
 
 	profile_free(*p);
 	*p = kernel_snapshot();
-	for (struct row *r = (*p)->rows; r != rows_end(*p); r++) {
-		const char *spec = find_spec(probes, specs, nr, r);
-
-		if (spec && !json_object_get(probes->rows, r->name))
-			save_set(ours, r->name, save_text(is_glob(spec) ? row_function(r) : spec));
-	}
 	probes_find(probes, *p);
 	if (is_glob(specs[nr - 1]))
 		read_skipped(probes);
@@ -240,64 +230,61 @@ void probes_attach(struct probes *probes, struct profile **p)
 	for (size_t i = 0; i < probes->nr; i++)
 		if (is_glob(probes->specs[i]))
 			missing[nr++] = probes->specs[i];
-	ours = must(json_object());
 	for (size_t done = 0; done < nr;)
 		done += attach_line(probes, p, missing + done, nr - done);
 	free(missing);
 }
 
-bool probes_are_ours(const char *row)
+/* Those of @words, an object by row, whose functions are attached in @now. */
+static json_t *still_attached(json_t *words, const struct profile *now)
 {
-	return json_object_get(ours, row);
-}
-
-/* A function goes by itself when its module unloads. Returns whether any has. */
-static bool forget_gone(const struct profile *now)
-{
-	size_t before = json_object_size(ours);
 	json_t *present = must(json_object());
 
 	for (struct row *r = now->rows; r != rows_end(now); r++)
-		if (row_function(r) && probes_are_ours(r->name))
-			json_object_set(present, r->name, json_object_get(ours, r->name));
-	json_decref(ours);
-	ours = present;
-	return json_object_size(ours) < before;
+		if (row_function(r) && json_object_get(words, r->name))
+			json_object_set(present, r->name, json_object_get(words, r->name));
+	return present;
 }
 
-/* Whether a refusal is explained by a function that went after the last snapshot. */
-static bool more_have_gone(void)
+/* A function goes by itself when its module unloads, which would explain a refusal. */
+static bool forget_gone(json_t **ours)
 {
+	size_t before = json_object_size(*ours);
 	char *error = NULL;
 	struct profile *now = kernel_try_snapshot(&error);
-	bool gone = now && forget_gone(now);
 
+	if (now) {
+		json_t *present = still_attached(*ours, now);
+
+		json_decref(*ours);
+		*ours = present;
+	}
 	profile_free(now);
 	free(error);
-	return gone;
+	return json_object_size(*ours) < before;
 }
 
-static bool detach_line(void)
+static bool detach_line(json_t **ours)
 {
-	const char **rows = xcalloc(json_object_size(ours), sizeof(*rows));
-	const char **words = xcalloc(json_object_size(ours), sizeof(*words));
+	const char **rows = xcalloc(json_object_size(*ours), sizeof(*rows));
+	const char **words = xcalloc(json_object_size(*ours), sizeof(*words));
 	char *line, *cause;
 	const char *row;
 	size_t nr = 0;
 	json_t *word;
 	bool failed;
 
-	json_object_foreach(ours, row, word) {
+	json_object_foreach(*ours, row, word) {
 		rows[nr] = row;
 		words[nr++] = json_string_value(word);
 	}
 	nr = fill_line(&line, "detach", words, nr);
 	cause = kernel_command(line);
-	failed = cause && !more_have_gone();
+	failed = cause && !forget_gone(ours);
 	if (failed)
 		note("cannot restore a setting: '%.200s' was refused: %s", line, cause);
 	for (size_t i = 0; i < nr && (failed || !cause); i++)
-		json_object_del(ours, rows[i]);
+		json_object_del(*ours, rows[i]);
 	free(cause);
 	free(line);
 	free(words);
@@ -305,14 +292,15 @@ static bool detach_line(void)
 	return !failed;
 }
 
-/* Detach what this process attached, and nothing else. Returns whether all of it is gone. */
-bool probes_detach(const struct profile *now)
+/* @words has the probes_word() of each row to detach. Returns whether all of them are gone. */
+bool probes_detach(json_t *words, const struct profile *now)
 {
+	json_t *ours = still_attached(words, now);
 	bool detached = true;
 
-	forget_gone(now);
 	while (json_object_size(ours))
-		detached &= detach_line();
+		detached &= detach_line(&ours);
+	json_decref(ours);
 	return detached;
 }
 

@@ -18,8 +18,8 @@ bool probes_have_glob(const struct probes *probes);
 char *probes_row_name(const char *spec);
 void probes_find(struct probes *probes, const struct profile *p);
 void probes_attach(struct probes *probes, struct profile **p);
-bool probes_are_ours(const char *row);
-bool probes_detach(const struct profile *now);
+const char *probes_word(const struct probes *probes, const struct row *r);
+bool probes_detach(json_t *words, const struct profile *now);
 void probes_free(struct probes *probes);
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef KPMC_SETTINGS_H
 #define KPMC_SETTINGS_H
 
+#include <sys/types.h>
+
 #include "system/probes.h"
 
 /* What a recording needs of the kernel. Zero and NULL leave a setting as it is. */
@@ -23,9 +25,8 @@ static inline bool settings_filter(const struct settings *s)
 }
 
 void settings_check_features(const struct settings *s, const struct profile *p);
-void settings_apply(struct settings *s);
+struct profile *settings_apply(struct settings *s, pid_t command);
 bool settings_cover(const struct row *r, const void *settings);
 bool settings_miss_filter(const struct settings *s, const struct row *r);
-bool settings_restore(void);
 
 #endif

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Find what a recording has lost, by comparing each snapshot with the one before.
+ *
+ * A gap starts at the last snapshot in which all was well, and ends at the first in
+ * which it is again. If the same happens to a row again, its gap grows to include that,
+ * so there are only a few for each row however long the recording is.
+ */
+#include <stdlib.h>
+
+#include "model/gaps.h"
+#include "model/instances.h"
+#include "model/save.h"
+
+#define REMOVED		"removed"
+#define OFF		"off"
+
+void gaps_init(struct gaps *g, const struct profile *first)
+{
+	*g = (struct gaps){ must(json_object()), must(json_object()), first->time_ns };
+}
+
+static json_t *find_gap(struct gaps *g, const char *kind, const char *name, bool create)
+{
+	char *key = xasprintf("%s %s", kind, name);
+	json_t *gap = json_object_get(g->found, key);
+
+	if (!gap && create) {
+		gap = must(json_pack("{so,sI}", "name", save_text(name), "from_ns", g->from_ns));
+		save_set(g->found, key, gap);
+	}
+	free(key);
+	return gap;
+}
+
+static void open_gap(struct gaps *g, const char *kind, const char *name, const char *cause)
+{
+	json_t *gap = find_gap(g, kind, name, true);
+
+	save_set(gap, "to_ns", json_null());
+	save_set(gap, "cause", save_text(cause));
+}
+
+static void close_gap(struct gaps *g, const char *kind, const char *name)
+{
+	json_t *gap = find_gap(g, kind, name, false);
+
+	if (json_is_null(json_object_get(gap, "to_ns")))
+		save_set(gap, "to_ns", json_integer(g->to_ns));
+}
+
+/* A gap that lies between the two snapshots. */
+static void add_gap(struct gaps *g, const char *kind, const char *name, const char *cause)
+{
+	open_gap(g, kind, name, cause);
+	close_gap(g, kind, name);
+}
+
+/* The settings that decide which calls are recorded. */
+static char *describe_settings(const struct row *r)
+{
+	char *filter = filter_text(&r->filter);
+	char *text = xasprintf("sample %lld%s%s%s%s", r->sample, r->follow ? ", follow" : "",
+			       r->clean ? ", clean" : "", filter ? ", filter " : "", filter ?: "");
+
+	free(filter);
+	return text;
+}
+
+/* Returns whether they have changed. @old is NULL for a region that has just appeared. */
+static bool compare_settings(struct gaps *g, const struct row *old, const struct row *new)
+{
+	const char *earlier = json_string_value(json_object_get(g->settings, new->name));
+	char *before = old ? describe_settings(old) : xstrdup(earlier);
+	char *after = describe_settings(new), *cause;
+	bool changed = before && !same(before, after);
+
+	if (changed) {
+		cause = xasprintf("changed from '%s' to '%s', and the figures mix both", before,
+				  after);
+		add_gap(g, "changed", new->name, cause);
+		free(cause);
+	}
+	free(before);
+	free(after);
+	return changed;
+}
+
+/* @old and @new are the own rows of a region or an instance. Either may be NULL. */
+static void compare_rows(struct gaps *g, const struct row *old, const struct row *new)
+{
+	const struct row *r = new ?: old;
+	char *settings;
+
+	if (!new) {
+		open_gap(g, REMOVED, r->name, r->instance ? "removed" :
+			 row_function(r) ? "detached or unloaded" : "unloaded");
+		settings = describe_settings(old);
+		save_set(g->settings, r->name, save_text(settings));
+		free(settings);
+		return;
+	}
+	if (!old)
+		close_gap(g, REMOVED, r->name);
+	if (r->instance)
+		return;
+	if (!new->enabled && (!old || old->enabled))
+		open_gap(g, OFF, r->name, "disabled");
+	else if (new->enabled && (!old || !old->enabled))
+		close_gap(g, OFF, r->name);
+	if (old && old->epoch == new->epoch && old->sample == new->sample &&
+	    filter_equal(&old->filter, &new->filter))
+		return;
+	if (!compare_settings(g, old, new) && old)
+		add_gap(g, "restarted", r->name, "reset, or unloaded and loaded again");
+}
+
+/* @section is "tasks" or "vm". */
+static void compare_section(struct gaps *g, const char *section, const struct profile *old,
+			    const struct profile *new)
+{
+	json_t *a = json_object_get(old->json, section), *b = json_object_get(new->json, section);
+	bool was_on = json_is_object(a) && !json_is_false(json_object_get(a, "enabled"));
+	bool is_on = json_is_object(b) && !json_is_false(json_object_get(b, "enabled"));
+
+	if (was_on && !is_on)
+		open_gap(g, OFF, section, "switched off");
+	else if (is_on && !was_on)
+		close_gap(g, OFF, section);
+	else if (is_on && json_integer_value(json_object_get(a, "epoch")) !=
+			  json_integer_value(json_object_get(b, "epoch")))
+		add_gap(g, "restarted", section, "started anew");
+}
+
+/* @recording has the interval between the snapshots @old and @new already. */
+void gaps_find(struct gaps *g, const struct profile *recording, const struct profile *old,
+	       const struct profile *new)
+{
+	g->from_ns = old->time_ns - g->start_ns;
+	g->to_ns = new->time_ns - g->start_ns;
+	for (struct row *r = recording->rows; r != rows_end(recording); r++) {
+		const struct row *before = instances_find_own(old, r);
+		const struct row *after = instances_find_own(new, r);
+
+		if (before || after)
+			compare_rows(g, before, after);
+		/* If the whole region has gone, that says it all. */
+		if (!r->instance || r->stage || !after)
+			continue;
+		before = profile_find(old, r);
+		after = profile_find(new, r);
+		if (before || after)
+			compare_rows(g, before, after);
+	}
+	if (profile_count(recording, ROW_TASK))
+		compare_section(g, "tasks", old, new);
+	if (profile_count(recording, ROW_VM))
+		compare_section(g, "vm", old, new);
+}
+
+/* @module came and went between the snapshots that gaps_find() had last. */
+void gaps_add_unseen(struct gaps *g, const char *module)
+{
+	char *name = xasprintf("%s/*", module);
+
+	add_gap(g, "unseen", name, "loaded and unloaded before any region of it was seen");
+	free(name);
+}
+
+/* The file's "gaps". */
+json_t *gaps_list(const struct gaps *g)
+{
+	json_t *list = must(json_array()), *gap;
+	const char *key;
+
+	json_object_foreach(g->found, key, gap)
+		json_array_append(list, gap);
+	return list;
+}
+
+void gaps_free(struct gaps *g)
+{
+	json_decref(g->found);
+	json_decref(g->settings);
+}

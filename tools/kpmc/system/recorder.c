@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Build a recording from the kernel's snapshots, with all that a reader must know about it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/notes.h"
+#include "model/exited.h"
+#include "model/instances.h"
+#include "model/interval.h"
+#include "model/save.h"
+#include "system/kernel.h"
+#include "system/recorder.h"
+
+/* The "cut_short" of every version of the file but the last. */
+#define UNFINISHED \
+	"it was cut short: record was killed or failed, the machine went down, or it still runs"
+
+/* @command may be NULL. */
+void recorder_init(struct recorder *r, const struct settings *settings, char **command)
+{
+	char *text = NULL;
+
+	for (char **word = command; word && *word; word++)
+		append(&text, "%s%s", text ? " " : "", *word);
+	*r = (struct recorder){ settings, save_text(text), save_origin() };
+	r->warnings = must(json_object());
+	free(text);
+}
+
+/* A recording that starts at @snapshot, and has no interval yet. */
+struct profile *recorder_empty(const struct recorder *r, const struct profile *snapshot)
+{
+	struct profile *p = recording_new(snapshot, settings_cover, r->settings);
+
+	save_set(p->json, "kind", json_string("recording"));
+	save_set(p->json, "origin", json_incref(r->origin));
+	save_set(p->json, "recording",
+		 json_pack("{so,sO,ss,sO*}", "glob", save_text(r->settings->glob),
+			   "command", r->command, "cut_short", UNFINISHED,
+			   "skipped", r->settings->probes.skipped));
+	return p;
+}
+
+/* A probe may be disarmed for a while only, and a row's warnings go when its module does. */
+static void keep_warnings(struct recorder *r)
+{
+	json_t *warning;
+	size_t i;
+
+	json_array_foreach(json_object_get(r->last->json, "warnings"), i, warning)
+		if (notes_is_of_row(json_string_value(warning)))
+			save_set(r->warnings, json_string_value(warning), json_true());
+}
+
+void recorder_start(struct recorder *r)
+{
+	const struct settings *s = r->settings;
+
+	/* A private copy has the regions of one module only. */
+	modules_watch(&r->modules, kernel_is_real() && same(kernel_name(), "kpmc") &&
+		      (s->glob || !s->only_named));
+	r->last = kernel_snapshot();
+	r->recording = recorder_empty(r, r->last);
+	gaps_init(&r->gaps, r->last);
+	keep_warnings(r);
+}
+
+/* Whether the recording is of latency regions alone, which no event list or read method affects. */
+static bool only_latencies(const struct recorder *r, const struct profile *next)
+{
+	const struct profile *p = r->recording;
+
+	for (struct row *row = p->rows; row != rows_end(p); row++)
+		if (!row->latency)
+			return false;
+	for (struct row *row = next->rows; row != rows_end(next); row++)
+		if (!row->latency && settings_cover(row, r->settings))
+			return false;
+	return profile_has_latencies(next);
+}
+
+/* Whether @glob, which may be NULL, could match a region of @module. */
+static bool may_cover(const char *glob, const char *module)
+{
+	char *start = xstrdup(glob ?: ""), *name = xasprintf("%s/", module);
+	size_t fixed = strcspn(start, "*?[\\/");
+	bool match;
+
+	/* Keep the glob up to its first wildcard, or up to the end of the module's name. */
+	start[fixed + (start[fixed] == '/')] = '\0';
+	append(&start, "*");
+	match = glob_matches(start, name);
+	free(start);
+	free(name);
+	return match;
+}
+
+static bool has_module(const struct profile *p, const char *module)
+{
+	size_t n = strlen(module);
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (r->kind == ROW_REGION && !strncmp(r->name, module, n) && r->name[n] == '/')
+			return true;
+	return false;
+}
+
+static void add_snapshot(struct recorder *r, struct profile *next, json_t *short_lived)
+{
+	struct profile *interval = interval_between(r->last, next);
+	const char *module;
+	json_t *unused;
+
+	if (!r->mid_interval)
+		recording_next_interval(r->recording);
+	recording_add(r->recording, interval, settings_cover, r->settings);
+	profile_free(interval);
+	exited_fold(r->recording, next);
+	gaps_find(&r->gaps, r->recording, r->last, next);
+	json_object_foreach(short_lived, module, unused)
+		if (may_cover(r->settings->glob, module) && !has_module(r->last, module))
+			gaps_add_unseen(&r->gaps, module);
+	profile_free(r->last);
+	r->last = next;
+	keep_warnings(r);
+}
+
+/* Add what has happened since the last snapshot. Returns false if the recording cannot go on. */
+bool recorder_read(struct recorder *r, bool ends_interval)
+{
+	json_t *short_lived = modules_short_lived(&r->modules);
+	struct profile *next = kernel_try_snapshot(&r->cut_short);
+
+	if (next && !(only_latencies(r, next) && interval_same_boot(r->last, next)))
+		r->cut_short = xstrdup(interval_mismatch(r->last, next));
+	if (r->cut_short)
+		profile_free(next);
+	else
+		add_snapshot(r, next, short_lived);
+	r->mid_interval = !ends_interval;
+	json_decref(short_lived);
+	return !r->cut_short;
+}
+
+/* That the command's process exits is no news. */
+static bool is_expected(const struct recorder *r, const char *warning)
+{
+	char *text = xasprintf(": its filter's process %lld has exited", r->settings->filter.pid);
+	bool expected = r->settings->own_pid && strstr(warning, text);
+
+	free(text);
+	return expected;
+}
+
+/* Those of the last snapshot, and all that keep_warnings() saw. */
+static json_t *all_warnings(const struct recorder *r)
+{
+	json_t *all = json_array(), *item;
+	const char *text;
+	size_t i;
+
+	json_array_foreach(json_object_get(r->last->json, "warnings"), i, item)
+		if (!notes_is_of_row(json_string_value(item)))
+			save_push(all, json_incref(item));
+	json_object_foreach(r->warnings, text, item)
+		if (!is_expected(r, text))
+			save_push(all, save_text(text));
+	return all;
+}
+
+/* The recording so far, ready to be saved. */
+const struct profile *recorder_result(struct recorder *r, bool finished)
+{
+	json_t *json = r->recording->json, *recording = json_object_get(json, "recording");
+	json_t *types = json_object_get(r->last->json, "core_types");
+
+	/* Take the counters' state from the last snapshot: at the first they may have been idle. */
+	if (types)
+		json_object_set(json, "core_types", types);
+	save_set(json, "warnings", all_warnings(r));
+	save_set(recording, "gaps", gaps_list(&r->gaps));
+	if (finished)
+		save_set(recording, "cut_short", save_text(r->cut_short));
+	instances_order(r->recording);
+	return r->recording;
+}
+
+void recorder_free(struct recorder *r)
+{
+	json_decref(r->command);
+	json_decref(r->origin);
+	json_decref(r->warnings);
+	profile_free(r->last);
+	profile_free(r->recording);
+	gaps_free(&r->gaps);
+	modules_free(&r->modules);
+	free(r->cut_short);
+}

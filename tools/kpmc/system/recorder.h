@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_RECORDER_H
+#define KPMC_RECORDER_H
+
+#include "model/gaps.h"
+#include "system/modules.h"
+#include "system/settings.h"
+
+struct recorder {
+	const struct settings *settings;
+	json_t *command, *origin;
+	struct profile *last;		/* the latest snapshot */
+	struct profile *recording;
+	bool mid_interval;		/* the next snapshot continues the last interval */
+	json_t *warnings;		/* its keys are those that a row has had */
+	struct gaps gaps;
+	struct modules modules;
+	char *cut_short;		/* why the kernel could not be followed to the end */
+};
+
+void recorder_init(struct recorder *r, const struct settings *settings, char **command);
+struct profile *recorder_empty(const struct recorder *r, const struct profile *snapshot);
+void recorder_start(struct recorder *r);
+bool recorder_read(struct recorder *r, bool ends_interval);
+const struct profile *recorder_result(struct recorder *r, bool finished);
+void recorder_free(struct recorder *r);
+
+#endif
