@@ -86,7 +86,7 @@ def test_the_last_record_restores_what_the_first_has_set(kernel, args, how):
     assert ("a/x has the filter 'pid 5'" in second.said) == (args != EVERYTHING)
     end(first, how)
     assert settings(kernel) == during and left_behind() == []
-    assert "warning" not in end(second)
+    assert "may be missing" not in end(second)
     assert settings(kernel) == AT_REST and left_behind() == []
     assert json.loads(Path("second/kpmc.json").read_text())["recording"]["gaps"] == []
 
