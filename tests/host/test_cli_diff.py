@@ -31,6 +31,15 @@ def cycles(*costs, noise=0.005, count=40, seed=1, **keys):
                       for i, cost in enumerate(costs)}, **keys)
 
 
+def test_it_says_which_recording_is_not_whole(diff):
+    old, new = cycles(100), cycles(100)
+    assert json.loads(diff(old, new, "-fjson").stdout)["warnings"] == []
+    old["recording"]["cut_short"] = "it was killed"
+    new["recording"]["gaps"] = [{"name": "m/r0", "cause": "unloaded", "from_ns": 5, "to_ns": 9}]
+    first, second = json.loads(diff(old, new, "-fjson").stdout)["warnings"]
+    assert first.endswith("old ended early: it was killed") and "new has gaps" in second
+
+
 def test_the_estimate_agrees_with_another_implementation(diff):
     """p is that of SciPy's ttest_ind(old, new, equal_var=False, trim=0.2)."""
     old = [100, 104, 97, 103, 99, 140, 98, 102, 96, 101]

@@ -156,10 +156,14 @@ static void load_side(struct diff *d, struct runs *runs, struct paths *paths)
 	free(paths->list);
 	for_each_file(p, runs) {
 		const char *cause = profile_text(*p, "recording", "cut_short");
+		json_t *recording = json_object_get((*p)->json, "recording");
 
 		if (cause)
 			explain_add(d->warnings,
 				    xasprintf("%s ended early: %s", (*p)->path, cause));
+		if (json_array_size(json_object_get(recording, "gaps")))
+			explain_add(d->warnings,
+				    xasprintf("%s has gaps; 'kpmc report' names them", (*p)->path));
 	}
 }
 
