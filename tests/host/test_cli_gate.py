@@ -52,7 +52,7 @@ CHANGES = {
     "work-put-off": ({}, {"scale": 0.5, "stall_every": 2000, "stall": 0.5}, PASS, "makes up for"),
     "stalls-in-faster-code": ({}, {"scale": 0.8, "stall_every": 2000}, REGRESSION, "by the mean"),
     "stalls-with-swings": (SWING, {**SWING, "stall_every": 2000}, REGRESSION, "by the mean"),
-    "one-accident": ({}, {"stall_every": 9000, "stall": 0.04}, PASS, "1 equivalent"),
+    "one-accident": ({}, {"stall_every": 9900, "stall": 0.06}, PASS, "1 equivalent"),
     "tail": ({}, {"stall_every": 50, "stall": 0.02}, REGRESSION, "slower (in the tail"),
     "more-interrupts": ({"interrupts": 0.007}, {"interrupts": 0.013}, PASS, "1 equivalent"),
 
