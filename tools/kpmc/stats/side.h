@@ -12,8 +12,8 @@ struct side {
 	size_t nr_files;	/* including those that did not */
 };
 
-#define for_each_run(run, side) \
-	for (const struct run *(run) = (side)->runs; (run) != side_end(side); (run)++)
+#define for_each_run(r, side) \
+	for (const struct run *(r) = (side)->runs; (r) != side_end(side); (r)++)
 
 static inline const struct run *side_end(const struct side *s)
 {
