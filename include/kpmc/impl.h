@@ -6,6 +6,7 @@
 #ifndef _KPMC_IMPL_H
 #define _KPMC_IMPL_H
 
+#include <linux/bits.h>
 #include <linux/build_bug.h>
 #include <linux/compiler.h>
 #include <linux/errno.h>
@@ -377,7 +378,7 @@ static __always_inline void __kpmc_close(struct kpmc_span *span, long ops)
 }
 
 /* In a span's stamp: a filter awaits its end. With no other bit, that end records nothing. */
-#define __KPMC_STAMP_WATCHED	(1ULL << 19)
+#define __KPMC_STAMP_WATCHED	BIT_ULL(19)
 
 static __always_inline void __kpmc_cancel(struct kpmc_span *span)
 {

@@ -48,7 +48,7 @@ unsigned int __kprobes kpmc_gate_begin(const struct kpmc_gate *gate, const struc
 
 	/* The count may be left from a longer period. */
 	skip = min(skip, 2 * (record->options.sample - 1));
-	measured = passes & !skip;
+	measured = passes & (skip == 0);
 	OPTIMIZER_HIDE_VAR(measured);
 	WRITE_ONCE(cpu->skip, measured ? kpmc_record_next_skip(record) : skip - passes);
 

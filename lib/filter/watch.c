@@ -211,6 +211,6 @@ void kpmc_watch_clear(struct kpmc_watch *watch)
 	kpmc_watch_unlist(watch);
 	memset(watch->parked, 0, array_size(NR_PLACES, sizeof(*watch->parked)));
 	for_each_possible_cpu(cpu)
-		*per_cpu_ptr(watch->cpus, cpu) = (struct kpmc_watch_cpu) {};
+		memset(per_cpu_ptr(watch->cpus, cpu), 0, sizeof(struct kpmc_watch_cpu));
 	list_add_rcu(&watch->node, &kpmc_watches);
 }

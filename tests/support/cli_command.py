@@ -40,7 +40,9 @@ def run(*args: Any, leaks: bool = True, **options: Any) -> "subprocess.Completed
 
 
 def start(*args: Any, **options: Any) -> "subprocess.Popen[str]":
-    return subprocess.Popen([binary(), *map(str, args)], env=environment(), text=True, **options)
+    """The command gets SIGHUP even if the tests run under nohup."""
+    return subprocess.Popen(["env", "--default-signal=HUP", binary(), *map(str, args)],
+                            env=environment(), text=True, **options)
 
 
 def kpmc(*args: Any, **options: Any) -> str:

@@ -24,7 +24,7 @@ static noinline __used void probed_compiled(void)
 	asm volatile(".rept 100\n\tnop\n\t.endr");
 }
 
-static __used void probed_alias(void) __alias(probed_compiled);
+static __used __alias(probed_compiled) void probed_alias(void);
 
 static noinline __used void probed_sleeping(void)
 {
