@@ -114,6 +114,8 @@ const struct kpmc_probe_type *kpmc_probe_type_of(const struct kpmc_probe *probe)
 DEFINE_C_TYPE(ftrace);
 KPMC_DECLARE_EMPTY(optimized);
 DEFINE_TYPE(optimized);
+KPMC_DECLARE_EMPTY(unoptimized);
+DEFINE_TYPE(unoptimized);
 KPMC_DECLARE_EMPTY(stepped);
 DEFINE_TYPE(stepped);
 KPMC_DECLARE_EMPTY(emulated);
@@ -128,7 +130,10 @@ const struct kpmc_probe_type *kpmc_probe_type_of(const struct kpmc_probe *probe)
 		return &ftrace_type;
 	if (probe->opcode == JMP32_INSN_OPCODE)
 		return &optimized_type;
-	return kprobe->ainsn.emulate_op ? &emulated_type : &stepped_type;
+	if (kprobe->ainsn.emulate_op)
+		return &emulated_type;
+	/* With the optimizer off, a probe that could be a jump is still reached through a list. */
+	return list_is_singular(&kprobe->list) ? &unoptimized_type : &stepped_type;
 }
 
 #else

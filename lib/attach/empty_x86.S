@@ -23,6 +23,7 @@
 
 	.text
 EMPTY(optimized, .byte BYTES_NOP5)
+EMPTY(unoptimized, .byte BYTES_NOP5)
 EMPTY(stepped, nop; jmp 1f)
 EMPTY(emulated, jmp 1f)
 CHAIN(kpmc_empty_chain)
