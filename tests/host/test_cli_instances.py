@@ -167,6 +167,11 @@ def test_a_total_never_counts_a_kept_part_again(kernel, glob):
     assert rows[":all"]["series"]["bytes"][:6] == [200] * 4 + [150] * 2
 
 
+def test_a_recording_of_totals_keeps_no_row_for_instances_that_come_and_go(kernel):
+    kernel.state = lambda n: snapshot(*rx(30 + n, {f"q{n}": 5}))
+    assert list(record(kernel, f"{RX}:all")) == [":all", ".gro"]
+
+
 def test_top_takes_a_total_from_parts_that_it_does_not_show(kernel):
     kernel.state = lambda n: changing(n + FIRST)
     text = kpmc("top", "-n5", "-d.01", "*:all")
