@@ -164,7 +164,9 @@ def test_a_second_region_of_one_name_is_disabled_and_a_stage_is_shared(guest):
 def test_the_minimal_sample(guest):
     with guest.loaded("kpmc_minimal"):
         row = guest.region("kpmc_minimal/alloc_free")
-    assert row["calls"] == 1000 and row["events"]["instructions"]["min"] > 20
+    # The sample can be preempted, which drops the span that is open.
+    assert row["calls"] + row["dropped"]["switched"] == 1000
+    assert row["calls"] > 990 and row["events"]["instructions"]["min"] > 20
 
 
 def test_the_sample_nic_shows_where_work_was_planted(guest):
