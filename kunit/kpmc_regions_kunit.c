@@ -413,7 +413,6 @@ static u64 least_around(struct kunit *test, void (*inner)(void))
 	return summary_of(test, ROW("work")).min;
 }
 
-/* Like any call site, that of an inner span may differ from the calibrated one by two. */
 /*
  * Emulated CPUs count each other's instructions. With KASAN, calibration's batches are
  * so long that most of them include another CPU's turn. So calibrate again without.
@@ -433,6 +432,7 @@ static void calibrate_alone(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, add_cpu(cpu), 0);
 }
 
+/* Like any call site, that of an inner span may differ from the calibrated one by two. */
 static void inner_spans_cost_their_outer_one_nothing(struct kunit *test)
 {
 	static void (* const inners[])(void) = { inner_pair, inner_laps, inner_cancelled };
@@ -470,6 +470,7 @@ static noinline void overlapping(void *unused)
 /* Each also has the few instructions that the other's step takes when it is disabled. */
 static void overlapping_spans_leave_each_other_out(struct kunit *test)
 {
+	calibrate_alone(test);
 	smp_call_function_single(0, overlapping, NULL, true);
 	EXPECT_NEAR(test, summary_of(test, ROW("work")).min, 305, 10);
 	EXPECT_NEAR(test, summary_of(test, ROW("inner")).min, 605, 10);
