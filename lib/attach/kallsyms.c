@@ -62,11 +62,15 @@ static int kpmc_kallsyms_visit_lines(struct walk *walk)
 /* kernel_read() refuses a file that has no ->read_iter(), but this one is a seq_file. */
 static int kpmc_kallsyms_read(struct walk *walk, struct file *file)
 {
+	struct seq_file *seq __maybe_unused = file->private_data;
+	static struct lock_class_key key;
 	struct iov_iter iter;
 	struct kiocb kiocb;
 	ssize_t length;
 	int ret = 0;
 
+	/* Nobody else has this open file. Keep lockdep from taking it for one of sysfs. */
+	lockdep_set_class(&seq->lock, &key);
 	init_sync_kiocb(&kiocb, file);
 	while (!ret) {
 		struct kvec room = { walk->text + walk->length, sizeof(walk->text) - walk->length };

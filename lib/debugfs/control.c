@@ -64,8 +64,9 @@ struct line {
 	char text[KPMC_MAX_LINE + 2];
 };
 
-/* Whether the parameter takes commands. Under the parameters' lock. */
+/* Whether the parameter takes commands. The mutex is held while one of those runs. */
 static bool ready;
+static DEFINE_MUTEX(parameter_mutex);
 
 static int kpmc_control_refuse(const char *word, struct kpmc_error *error)
 {
@@ -231,9 +232,20 @@ const struct file_operations kpmc_control_fops = {
 	.release = kpmc_control_release,
 };
 
+/*
+ * The kernel calls this with the lock of the module's parameters held, and all built-in
+ * code shares one such lock. A command may read another parameter, so let go of it.
+ */
 static int kpmc_control_set(const char *text, const struct kernel_param *param)
 {
-	return ready ? kpmc_control_run_string(text, false) : -EAGAIN;
+	int ret;
+
+	kernel_param_unlock(param->mod);
+	mutex_lock(&parameter_mutex);
+	ret = ready ? kpmc_control_run_string(text, false) : -EAGAIN;
+	mutex_unlock(&parameter_mutex);
+	kernel_param_lock(param->mod);
+	return ret;
 }
 
 static const struct kernel_param_ops control_ops = { .set = kpmc_control_set };
@@ -242,9 +254,9 @@ kpmc_param_cb(control, &control_ops, 0200,
 
 static void kpmc_control_set_ready(bool value)
 {
-	kernel_param_lock(THIS_MODULE);
+	mutex_lock(&parameter_mutex);
 	ready = value;
-	kernel_param_unlock(THIS_MODULE);
+	mutex_unlock(&parameter_mutex);
 }
 
 int kpmc_control_init(void)

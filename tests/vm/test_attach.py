@@ -181,6 +181,8 @@ class TestAccounting(Unloading):
 
     def test_a_kernel_function_through_the_parameter(self, guest):
         guest.sh(f"echo attach vmlinux:vfs_read >{PARAMETER}; cat /proc/version")
+        # Lockdep would now object if that had tied the parameters' lock to those of reading.
+        guest.sh("cat /sys/module/kpmc/parameters/memory_limit_mb")
         assert guest.region("probe/vfs_read")["calls"]
         assert "instructions" in guest.read("histograms/probe/vfs_read")
         assert "attached already" in guest.refused("attach vfs_read")

@@ -113,5 +113,20 @@ def test_vm_is_refused_with_a_mediated_pmu(guest, module):
         guest.sh("umount /sys/module")
 
 
+def test_vm_reads_a_parameter_that_shares_the_lock_of_kpmcs_own(guest):
+    """KVM's does where both are built in. One of kpmc's stands in for it."""
+    ours, kvm = "/tmp/module/kpmc/parameters", "/sys/module/kvm_intel/parameters"
+    guest.sh(f"""mkdir -p /tmp/module; mount --bind /sys/module /tmp/module
+        mount -t tmpfs none /sys/module; mkdir -p {kvm}
+        ln -s {ours}/memory_limit_mb {kvm}/enable_mediated_pmu""")
+    try:
+        guest.sh(f"echo vm 1 >{ours}/control", timeout=60)
+        assert "instructions" in guest.read("vm")
+        guest.control("vm off")
+    finally:
+        if guest.running:
+            guest.sh("umount /sys/module /tmp/module")
+
+
 def test_the_watchdog_catches_a_hard_lockup(guest, one_cpu):
     test_vm_model.test_the_watchdog_catches_a_hard_lockup(guest)
