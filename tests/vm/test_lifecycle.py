@@ -52,7 +52,7 @@ def assert_survives_sleep(guest, level, state):
 
 
 class TestWithKasan:
-    guest = guest_fixture(machine("arm64-debug", cpus=3, shift=3, memory=256, modules=["subject"]),
+    guest = guest_fixture(machine("arm64-debug", cpus=3, shift=3, modules=["subject"]),
                           scope="class")
 
     def test_the_debugging_tools_are_warned_of(self, guest):
