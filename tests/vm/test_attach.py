@@ -39,6 +39,11 @@ def drops(row):
     return {reason: count for reason, count in row["dropped"].items() if count}
 
 
+def seen(row):
+    """The debug kernels may preempt any call, which is then counted as dropped."""
+    return row["calls"] + row["dropped"]["switched"]
+
+
 class Unloading:
     def test_the_probed_module_may_go_while_it_is_called(self, guest):
         for _ in range(2):
@@ -143,7 +148,7 @@ class TestAccounting(Unloading):
         probed.control("attach probed:probed_recursive")
         row = call(probed, "recursive", 5)
         instructions = row["events"]["instructions"]
-        assert row["calls"] + row["dropped"]["switched"] == 5
+        assert seen(row) == 5
         assert instructions["min"] < instructions["p50"] < instructions["max"]
 
     def test_calls_beyond_the_limit_are_missed_until_reset(self, probed):
@@ -171,7 +176,7 @@ class TestAccounting(Unloading):
 
     def test_options_work_as_on_any_region(self, probed):
         probed.control("attach probed_compiled", "disable probe/*")
-        assert call(probed, "compiled", 10)["calls"] == 0
+        assert seen(call(probed, "compiled", 10)) == 0
         probed.control("enable probe/*", "sample probe/* 10")
         assert 60 < call(probed, "compiled", 1000)["calls"] < 140
         probed.control("sample probe/* 1", "clean probe/* on")
@@ -223,7 +228,7 @@ class TestAccounting(Unloading):
         assert "ambiguous" in causes["probed:probed_twice"]
         assert "forbids" in causes["probed:probed_forbidden"]
         assert "probed:probed_nop" not in causes and "copies" not in warnings(probed)
-        assert call(probed, "shared", 3)["calls"] == 3
+        assert seen(call(probed, "shared", 3)) == 3
 
         assert "nothing that is attached" in probed.refused("detach probed_s* veth:*")
         assert attached(probed) == rows
@@ -260,15 +265,15 @@ class TestAccounting(Unloading):
         probed.sh(f"echo {kptr_restrict} >/proc/sys/kernel/kptr_restrict")
         probed.control("attach probed_compiled")
         assert "another name of probed_compiled" in probed.refused("attach probed_alias")
-        assert call(probed, "compiled", 3)["calls"] == 3
+        assert seen(call(probed, "compiled", 3)) == 3
 
     def test_a_module_tells_namesakes_apart(self, probed):
         with probed.loaded("probed_other"):
             assert "ambiguous" in probed.refused("attach probed_shared")
             probed.control("attach probed-other:probed_shared")
-            assert call(probed, "shared", 3)["calls"] == 0
+            assert seen(call(probed, "shared", 3)) == 0
             probed.control("detach probed_other:probed_shared", "attach probed:probed_shared")
-        assert call(probed, "shared", 3)["calls"] == 3
+        assert seen(call(probed, "shared", 3)) == 3
 
     def test_a_private_copy_can_be_probed_but_for_its_spans(self, guest):
         with guest.loaded("kpmc_embedded"):
