@@ -46,6 +46,11 @@ def drops(row: Any) -> dict[str, int]:
     return {reason: count for reason, count in row["dropped"].items() if count}
 
 
+def kept_or_switched(row: Any) -> int:
+    """Count the calls, with those that were preempted and so dropped as "switched"."""
+    return int(row["calls"] + row["dropped"]["switched"])
+
+
 def assert_reads(row: Any, expected: int, event: str = "instructions") -> None:
     """Every call read @expected. A call site may differ from the calibrated one by two."""
     __tracebackhide__ = True

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import boot, guest_fixture, machine
-from subject import warnings
+from subject import drops, kept_or_switched, warnings
 
 PARAMETER = "/sys/module/kpmc/parameters/control"
 
@@ -33,15 +33,6 @@ def attached(guest):
 
 def skipped(guest):
     return dict(line.split("\t") for line in guest.read("skipped").splitlines())
-
-
-def drops(row):
-    return {reason: count for reason, count in row["dropped"].items() if count}
-
-
-def seen(row):
-    """The debug kernels may preempt any call, which is then counted as dropped."""
-    return row["calls"] + row["dropped"]["switched"]
 
 
 class Unloading:
@@ -148,7 +139,7 @@ class TestAccounting(Unloading):
         probed.control("attach probed:probed_recursive")
         row = call(probed, "recursive", 5)
         instructions = row["events"]["instructions"]
-        assert seen(row) == 5
+        assert kept_or_switched(row) == 5
         assert instructions["min"] < instructions["p50"] < instructions["max"]
 
     def test_calls_beyond_the_limit_are_missed_until_reset(self, probed):
@@ -176,7 +167,7 @@ class TestAccounting(Unloading):
 
     def test_options_work_as_on_any_region(self, probed):
         probed.control("attach probed_compiled", "disable probe/*")
-        assert seen(call(probed, "compiled", 10)) == 0
+        assert kept_or_switched(call(probed, "compiled", 10)) == 0
         probed.control("enable probe/*", "sample probe/* 10")
         assert 60 < call(probed, "compiled", 1000)["calls"] < 140
         probed.control("sample probe/* 1", "clean probe/* on")
@@ -228,7 +219,7 @@ class TestAccounting(Unloading):
         assert "ambiguous" in causes["probed:probed_twice"]
         assert "forbids" in causes["probed:probed_forbidden"]
         assert "probed:probed_nop" not in causes and "copies" not in warnings(probed)
-        assert seen(call(probed, "shared", 3)) == 3
+        assert kept_or_switched(call(probed, "shared", 3)) == 3
 
         assert "nothing that is attached" in probed.refused("detach probed_s* veth:*")
         assert attached(probed) == rows
@@ -265,15 +256,15 @@ class TestAccounting(Unloading):
         probed.sh(f"echo {kptr_restrict} >/proc/sys/kernel/kptr_restrict")
         probed.control("attach probed_compiled")
         assert "another name of probed_compiled" in probed.refused("attach probed_alias")
-        assert seen(call(probed, "compiled", 3)) == 3
+        assert kept_or_switched(call(probed, "compiled", 3)) == 3
 
     def test_a_module_tells_namesakes_apart(self, probed):
         with probed.loaded("probed_other"):
             assert "ambiguous" in probed.refused("attach probed_shared")
             probed.control("attach probed-other:probed_shared")
-            assert seen(call(probed, "shared", 3)) == 0
+            assert kept_or_switched(call(probed, "shared", 3)) == 0
             probed.control("detach probed_other:probed_shared", "attach probed:probed_shared")
-        assert seen(call(probed, "shared", 3)) == 3
+        assert kept_or_switched(call(probed, "shared", 3)) == 3
 
     def test_a_private_copy_can_be_probed_but_for_its_spans(self, guest):
         with guest.loaded("kpmc_embedded"):

@@ -7,8 +7,8 @@ import re
 import pytest
 
 from harness import DEBUGFS, guest_fixture, machine
-from subject import (CONTROL, KPMC_PARAMETERS, assert_reads, drops, reloaded, rows, run, subject,
-                     table, warnings)
+from subject import (CONTROL, KPMC_PARAMETERS, assert_reads, drops, kept_or_switched, reloaded,
+                     rows, run, subject, table, warnings)
 
 __all__ = ["subject"]
 
@@ -165,7 +165,7 @@ def test_the_minimal_sample(guest):
     with guest.loaded("kpmc_minimal"):
         row = guest.region("kpmc_minimal/alloc_free")
     # The sample can be preempted, which drops the span that is open.
-    assert row["calls"] + row["dropped"]["switched"] == 1000
+    assert kept_or_switched(row) == 1000
     assert row["calls"] > 990 and row["events"]["instructions"]["min"] > 20
 
 
