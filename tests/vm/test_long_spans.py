@@ -4,7 +4,7 @@
 import pytest
 
 from harness import guest_fixture, machine
-from subject import PARAMETERS, drops, run, subject
+from subject import CONTROL, PARAMETERS, drops, run, subject
 
 __all__ = ["subject"]
 
@@ -12,10 +12,11 @@ CLOCKSOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 MILLISECOND = 1_000_000
 
 
-def last(guest, ms, masked_ms=0, calls=2, job="lasting"):
+def last(guest, ms, masked_ms=0, calls=2, job="lasting", first=":"):
+    """Run the spans. The command @first comes right before them, with no idle time between."""
     guest.control("reset subject/*")
     guest.sh(f"cd {PARAMETERS}; echo {ms} >lasting_ms; echo {masked_ms} >masked_ms; "
-             f"echo {job} {calls} >run")
+             f"{first} && echo {job} {calls} >run")
     return guest.region("subject/lasting")
 
 
@@ -49,8 +50,9 @@ class TestNarrowCounters:
         assert_lasts(last(guest, 5120, masked_ms=100), 5120)
 
     def test_it_is_right_if_no_counter_has_overflowed(self, guest, subject):
-        guest.control("events cycles")
-        assert_lasts(last(guest, 500, masked_ms=500), 500)
+        # A new counter overflows after 2.1 s, which an idle guest can skip between commands.
+        row = last(guest, 500, masked_ms=500, first=f"echo events cycles >{CONTROL}")
+        assert_lasts(row, 500)
 
     def test_a_very_long_span_around_others_is_dropped(self, guest, subject):
         assert_lasts(last(guest, 3000, job="around"), 3000)
