@@ -11,6 +11,7 @@ import pytest
 
 from harness import CHECKOUT, boot, machine
 from installing import assert_driver_measured, build_driver, clone, kernel_of, load, modinfo
+from subject import kept_or_dropped
 from vm import cache
 from vm.host import Error, run
 
@@ -88,7 +89,7 @@ def test_built_in_code_and_a_driver_are_measured(tree, tmp_path):
         guest.sh("ip link set lo up; ping -c 5 -i 0.01 127.0.0.1")
         row = guest.region("dev/xmit")
         # A request and a reply each.
-        assert row["calls"] + sum(row["dropped"].values()) == 10
+        assert kept_or_dropped(row) == 10
         assert list(row["events"]) == ["instructions"] and row["events"]["instructions"]["min"] > 0
         load(guest, driver)
         assert_driver_measured(guest, "instructions")

@@ -9,6 +9,7 @@ import vm.kernel
 import vm.targets
 from harness import CHECKOUT, Guest
 from manual import TUTORIAL, blocks, write_driver
+from subject import kept_or_dropped
 from vm.host import run
 from vm.kernel import Kernel
 
@@ -56,5 +57,5 @@ def load(guest: Guest, *modules: Path) -> None:
 
 def assert_driver_measured(guest: Guest, event: str) -> None:
     row = guest.region("mydrv/alloc")
-    assert row["calls"] + sum(row["dropped"].values()) == 1000
+    assert kept_or_dropped(row) == 1000
     assert row["calls"] > 900 and row["events"][event]["p50"] > 0

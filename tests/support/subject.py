@@ -46,6 +46,11 @@ def drops(row: Any) -> dict[str, int]:
     return {reason: count for reason, count in row["dropped"].items() if count}
 
 
+def kept_or_dropped(row: Any) -> int:
+    """Count the calls, with those that were dropped for any reason."""
+    return int(row["calls"] + sum(row["dropped"].values()))
+
+
 def kept_or_switched(row: Any) -> int:
     """Count the calls, with those that were preempted and so dropped as "switched"."""
     return int(row["calls"] + row["dropped"]["switched"])

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import boot, guest_fixture, machine
-from subject import drops, kept_or_switched, warnings
+from subject import drops, kept_or_dropped, kept_or_switched, warnings
 
 PARAMETER = "/sys/module/kpmc/parameters/control"
 
@@ -65,7 +65,7 @@ class TestLength(Unloading):
     @staticmethod
     def length(guest, name):
         row = call(guest, name, 50)
-        assert row["calls"] + sum(drops(row).values()) == 50
+        assert kept_or_dropped(row) == 50
         return (row["events"].get("instructions") or row["events"]["time"])["p50"]
 
     def test_each_type_of_probe_reads_within_ten_instructions(self, probed):
@@ -113,7 +113,7 @@ class TestLength(Unloading):
         guest.sh("uname; uname")
         row = guest.region("probe/sys_newuname")
         guest.control("detach sys_newuname")
-        assert row["calls"] + sum(drops(row).values()) >= 2
+        assert kept_or_dropped(row) >= 2
 
     def test_disarmed_probes_are_reported(self, probed):
         switches = ["/sys/kernel/debug/kprobes/enabled"]
@@ -148,7 +148,7 @@ class TestAccounting(Unloading):
         row = call(probed, "recursive", 150)
         assert "has missed calls" in probed.read("status")
         assert row["dropped"]["missed"] == 150 - 132
-        assert row["calls"] + sum(drops(row).values()) == 150
+        assert kept_or_dropped(row) == 150
 
         probed.sh("echo recursive 150 >/sys/module/probed/parameters/call")
         probed.control("reset probe/*")
@@ -272,7 +272,7 @@ class TestAccounting(Unloading):
             guest.control("attach kpmc_embedded:kpmc_regions_reset")
             guest.sh("echo 'reset *' >/sys/kernel/debug/kpmc.kpmc_embedded/control")
             row = guest.region("probe/kpmc_regions_reset")
-            assert row["calls"] + sum(drops(row).values()) == 1
+            assert kept_or_dropped(row) == 1
         assert not attached(guest) and not guest.read("../kprobes/list")
 
     def test_a_hidden_kallsyms_is_an_error(self, guest):

@@ -8,7 +8,7 @@ import pytest
 
 from cli_command import line_of
 from harness import CHECKOUT, DEBUGFS, boot, guest_fixture, machine
-from subject import table
+from subject import kept_or_dropped, table
 
 guest = guest_fixture(machine("arm64", modules=["poller"]))
 
@@ -284,8 +284,7 @@ def test_a_whole_driver_is_recorded_and_others_probes_are_left_alone(guest):
 def test_filters_tell_one_process_and_one_caller_from_the_rest(guest):
     def calls(options, script):
         guest.sh(f"kpmc record {options} -- sh -c '{script}'")
-        return {name[6:]: row["calls"] + sum(row["dropped"].values())
-                for name, row in recorded(guest)[1].items()}
+        return {name[6:]: kept_or_dropped(row) for name, row in recorded(guest)[1].items()}
 
     # The shell asks for its parent once, as it starts. So does each shell below it.
     script = "/bin/sh -c :; /bin/sh -c :; :"

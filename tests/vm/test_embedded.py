@@ -4,7 +4,7 @@
 import json
 
 from harness import DEBUGFS, build_modules, guest_fixture, machine
-from subject import assert_counts, drops
+from subject import assert_counts, kept_or_dropped
 from vm.host import run
 
 COPY = f"{DEBUGFS}.kpmc_embedded"
@@ -22,7 +22,7 @@ def assert_recorded(guest, event="instructions"):
     rows = {row["name"]: row for row in snapshot(guest)["regions"]}
     assert list(rows) == [f"kpmc_embedded/buffer{stage}" for stage in ("", ".alloc", ".free")]
     for row in rows.values():
-        assert row["calls"] + sum(drops(row).values()) == 1000
+        assert kept_or_dropped(row) == 1000
         assert row["calls"] > 900 and row["events"][event]["p50"] > 0
 
 

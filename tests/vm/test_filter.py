@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Filters by process, CPU and outer region. filtered.c says which calls each scene makes."""
+"""Filters by process, CPU and outer region. filtered.c says which calls each scene makes.
+
+A call that is dropped by chance has passed the filter too, so the tests count it.
+"""
 
 import pytest
 
 from harness import DEBUGFS, guest_fixture, machine
+from subject import kept_or_dropped
 
 CALL = "/sys/module/filtered/parameters/call"
 INNER, OUTER, AROUND = "filtered/inner", "filtered/outer", "filtered/around"
@@ -27,11 +31,6 @@ def play(guest, scene, count=10, cpu=0, first=":"):
     return {row["name"]: row for row in guest.snapshot()["regions"]}
 
 
-def seen(row):
-    """A call that is dropped by chance has passed the filter too."""
-    return row["calls"] + sum(row["dropped"].values())
-
-
 def length(row):
     """Without a PMU, each instruction takes a nanosecond."""
     return (row["events"].get("instructions") or row["events"]["time"])["min"]
@@ -46,7 +45,7 @@ def test_only_some_cpus(driver):
     for cpu, calls in (0, 0), (1, 50):
         rows = play(driver, "plain", cpu=cpu)
         for name in INNER, "probe/fn_inner":
-            assert rows[name]["calls"] == seen(rows[name]) == calls
+            assert rows[name]["calls"] == kept_or_dropped(rows[name]) == calls
             assert rows[name]["filter"] == {"pid": None, "cpus": "1", "inside": None}
     assert "filter" not in rows[OUTER] and "  cpus 1\n" in driver.read("regions")
 
@@ -60,14 +59,14 @@ def test_only_some_cpus(driver):
 def test_only_one_process_without_its_interrupts(driver):
     driver.control("attach fn_inner")
     rows = play(driver, "interrupted", first=f'echo "filter *inner pid $$" >{DEBUGFS}/control')
-    assert seen(rows[INNER]) == seen(rows["probe/fn_inner"]) == 10
+    assert kept_or_dropped(rows[INNER]) == kept_or_dropped(rows["probe/fn_inner"]) == 10
     assert f"process {rows[INNER]['filter']['pid']} has exited" in warning(driver, INNER)
 
     pid = rows[INNER]["filter"]["pid"]
     driver.control("reset *")
     assert driver.sh(f"echo {pid - 1} >/proc/sys/kernel/ns_last_pid; "
                      f"sh -c 'echo $$; echo plain 10 >{CALL}'; :").split() == [str(pid)]
-    assert seen(driver.region(INNER)) == 0
+    assert kept_or_dropped(driver.region(INNER)) == 0
 
 
 def test_inside_in_each_combination(driver):
@@ -76,7 +75,8 @@ def test_inside_in_each_combination(driver):
         driver.control(f"filter *inner inside {outer}")
         for scene, calls in ("plain", 20), ("recursive", 20), ("interrupted", 30), ("sleeping", 20):
             rows = play(driver, scene)
-            assert [seen(rows[inner]) for inner, _ in ROWS.values()] == [calls] * 2, (outer, scene)
+            seen = [kept_or_dropped(rows[inner]) for inner, _ in ROWS.values()]
+            assert seen == [calls] * 2, (outer, scene)
         assert rows[outer]["dropped"]["switched"] == 10
         assert rows[INNER]["filter"]["inside"] == outer and not warning(driver, INNER)
 
@@ -99,7 +99,7 @@ def test_an_outer_call_need_not_be_measured(driver):
         assert rows[INNER]["calls"] == 400 and 20 <= rows[outer]["calls"] <= 70
         driver.control(f"filter {outer} cpus 1")
         rows = play(driver, "plain")
-        assert (rows[INNER]["calls"], seen(rows[outer])) == (20, 0)
+        assert (rows[INNER]["calls"], kept_or_dropped(rows[outer])) == (20, 0)
 
 
 def test_sampling_is_of_the_calls_that_pass(driver):
@@ -119,12 +119,12 @@ def test_an_outer_region_with_instances_and_stages(driver):
         assert abs(length(rows[name]) - length(before[name])) <= 4
     driver.control("filter filtered/staged cpus 1")
     rows = play(driver, "staged")
-    assert (rows[INNER]["calls"], seen(rows["filtered/staged:1.first"])) == (20, 0)
+    assert (rows[INNER]["calls"], kept_or_dropped(rows["filtered/staged:1.first"])) == (20, 0)
 
 
 def test_a_span_without_an_end_is_reported(driver):
     driver.control(f"filter {INNER} inside {OUTER}")
-    assert seen(play(driver, "abandoned")[INNER]) == 10
+    assert kept_or_dropped(play(driver, "abandoned")[INNER]) == 10
     assert "without an end" in warning(driver, INNER)
     assert play(driver, "plain")[INNER]["calls"] == 20
 
@@ -132,12 +132,13 @@ def test_a_span_without_an_end_is_reported(driver):
 def test_nothing_is_inside_a_cancelled_span(driver):
     driver.control(f"filter {INNER} inside {OUTER}")
     rows = play(driver, "cancelled")
-    assert (seen(rows[INNER]), seen(rows[OUTER])) == (10, 0) and not warning(driver, INNER)
+    assert (kept_or_dropped(rows[INNER]), kept_or_dropped(rows[OUTER])) == (10, 0)
+    assert not warning(driver, INNER)
 
 
 def test_a_latency_is_filtered_at_its_start(driver):
     driver.control(f"filter filtered/wait inside {OUTER}")
-    assert seen(play(driver, "latency")["filtered/wait"]) == 10
+    assert kept_or_dropped(play(driver, "latency")["filtered/wait"]) == 10
 
 
 def test_the_outer_region_is_not_filtered_by_itself(driver):
@@ -152,7 +153,7 @@ def test_the_outer_region_may_go_and_come_again(driver):
     for away, word, back in (("disable probe/*", "is disabled", "enable probe/*"),
                              ("detach fn_outer", "is gone", "attach fn_outer")):
         driver.control(away)
-        assert seen(play(driver, "plain")[INNER]) == 0 and word in warning(driver, INNER)
+        assert kept_or_dropped(play(driver, "plain")[INNER]) == 0 and word in warning(driver, INNER)
         driver.control(back)
         assert play(driver, "plain")[INNER]["calls"] == 20 and not warning(driver, INNER)
 
@@ -201,8 +202,8 @@ def test_the_functions_that_filters_rely_on_can_be_attached(driver):
     for outer in "schedule", "irq_exit_rcu":
         driver.control(f"filter * inside probe/{outer}")
         rows = play(driver, "sleeping")
-        assert seen(rows[INNER]) == 0 and not warning(driver, INNER)
-        assert bool(seen(rows["probe/rcu_note_context_switch"])) == (outer == "schedule")
+        assert kept_or_dropped(rows[INNER]) == 0 and not warning(driver, INNER)
+        assert bool(kept_or_dropped(rows["probe/rcu_note_context_switch"])) == (outer == "schedule")
     driver.control(*(f"detach {name}" for name in names))
 
 

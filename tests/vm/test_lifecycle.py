@@ -10,7 +10,7 @@ import re
 import pytest
 
 from harness import DEBUGFS, guest_fixture, machine
-from subject import CONTROL, PARAMETERS, assert_counts, drops, rows, run, warnings
+from subject import CONTROL, PARAMETERS, assert_counts, drops, kept_or_dropped, rows, run, warnings
 
 ONLINE = "/sys/devices/system/cpu/cpu{}/online"
 PERCPU_FAILURES = "/sys/module/saboteur/parameters/percpu_failures"
@@ -31,7 +31,7 @@ def assert_all_count(guest):
 def assert_every_span_is_accounted_for(guest):
     made = int(guest.sh(f"echo 0 >{PARAMETERS}/load; sleep 0.3; cat {PARAMETERS}/made"))
     row = guest.region("subject/busy")
-    assert row["calls"] + sum(drops(row).values()) == made > 0
+    assert kept_or_dropped(row) == made > 0
     assert abs(row["events"]["instructions"]["min"] - 1000) <= 2
     assert row["events"]["instructions"]["max"] < 1 << 30
 

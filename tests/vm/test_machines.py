@@ -6,7 +6,8 @@ import re
 import pytest
 
 from harness import boot, guest_fixture, machine
-from subject import PARAMETERS, assert_counts, assert_reads, drops, run, subject, warnings
+from subject import (PARAMETERS, assert_counts, assert_reads, drops, kept_or_dropped, run, subject,
+                     warnings)
 
 __all__ = ["subject"]
 
@@ -72,7 +73,7 @@ class TestOtherKernels:
             for n in 1 2 3; do echo 0 >{online}; echo 1 >{online}; sleep 0.1; done
             echo 0 >{PARAMETERS}/load; sleep 0.1; cat {PARAMETERS}/made"""))
         row = guest.region("subject/busy")
-        assert row["calls"] + sum(drops(row).values()) == made and row["calls"] > 0.9 * made
+        assert kept_or_dropped(row) == made and row["calls"] > 0.9 * made
         assert drops(guest.region("subject/staged"))["switched"] > 0
         assert_counts(guest, 1)
 

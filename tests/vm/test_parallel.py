@@ -9,7 +9,7 @@ import json
 import pytest
 
 from harness import DEBUGFS, guest_fixture, machine
-from subject import CONTROL, PARAMETERS, drops
+from subject import CONTROL, PARAMETERS, drops, kept_or_dropped
 
 CPUS = 4
 guest = guest_fixture(machine("arm64", cpus=CPUS, parallel=True, modules=["subject"],
@@ -38,10 +38,6 @@ def race(guest, *jobs, rounds=3):
     return [json.loads(text) for text in guest.read("/tmp/snapshots").split("\0")[:-1]]
 
 
-def spans(row):
-    return row["calls"] + sum(drops(row).values())
-
-
 def stop_load(guest):
     """Return how many spans the load has made. A CPU's thread ends its round before it parks."""
     return int(guest.sh(f"echo 0 >{PARAMETERS}/load; {HOTPLUG}; cpu=0; "
@@ -60,9 +56,10 @@ def load(guest):
 
 
 def test_no_span_is_lost_to_readers_module_loads_or_hotplug(guest):
-    seen = [spans(row) for row in busy_rows(race(guest, SNAPSHOTS, TABLES, LOADS, HOTPLUG))]
+    rows = busy_rows(race(guest, SNAPSHOTS, TABLES, LOADS, HOTPLUG))
+    seen = [kept_or_dropped(row) for row in rows]
     made, row = stop_load(guest), guest.region("subject/busy")
-    assert spans(row) == made and row["calls"] > made / 2
+    assert kept_or_dropped(row) == made and row["calls"] > made / 2
     assert len(seen) >= 3 and seen == sorted(seen) and seen[0] < seen[-1] <= made
 
 
@@ -74,7 +71,7 @@ def test_commands_leave_every_cpu_recording(guest):
     rows = busy_rows(race(guest, changes, events, SNAPSHOTS, TABLES, LOADS, HOTPLUG))
     assert len(rows) >= 3
     made = stop_load(guest)
-    assert all(spans(row) <= made for row in rows)
+    assert all(kept_or_dropped(row) <= made for row in rows)
 
     # Loading a module patches no code that has run, so no CPU can miss its static keys.
     guest.rmmod("subject")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness import guest_fixture, machine
-from subject import PARAMETERS, assert_counts, drops, free_counters, subject, warnings
+from subject import PARAMETERS, assert_counts, free_counters, kept_or_dropped, subject, warnings
 
 __all__ = ["subject"]
 
@@ -25,7 +25,7 @@ def known_work(guest):
     made = int(guest.sh(f"echo 0 >{PARAMETERS}/load; sleep 0.1; cat {PARAMETERS}/made"))
     row = guest.region("subject/busy")
     figures = row["events"]["instructions"]
-    assert row["calls"] + sum(drops(row).values()) == made
+    assert kept_or_dropped(row) == made
     assert row["calls"] >= 0.99 * made > 500
     assert abs(figures["min"] - 1000) <= 2 and figures["buckets"][0][2] >= 0.98 * row["calls"]
     assert figures["max"] < 1000000
