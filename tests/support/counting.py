@@ -6,10 +6,9 @@ from typing import Any, Iterable, Iterator, Union
 
 import pytest
 
-from harness import DEBUGFS, Guest, Paths, Result, machine
+from harness import Guest, Paths, Result, machine
 from vm.machine import Machine
 
-CONTROL = f"{DEBUGFS}/control"
 DEBUG = "/sys/kernel/debug"
 PARAMETERS = "/sys/module/counting/parameters"
 

@@ -19,11 +19,12 @@ from vm.guest import KernelReport
 from vm.host import CHECKOUT
 from vm.machine import Machine
 
-__all__ = ["CHECKOUT", "DEBUGFS", "Guest", "KernelReport", "Result", "boot", "build_modules",
-           "guest_fixture", "label", "machine"]
+__all__ = ["CHECKOUT", "CONTROL", "DEBUGFS", "Guest", "KernelReport", "Result", "boot",
+           "build_modules", "guest_fixture", "label", "machine"]
 
 TESTS = CHECKOUT / "tests"
 DEBUGFS = "/sys/kernel/debug/kpmc"
+CONTROL = f"{DEBUGFS}/control"
 TIMEOUT = 300
 
 Paths = Iterable[Union[str, Path]]
@@ -83,7 +84,7 @@ class Guest(vm.guest.Guest):
 
     def _write_control(self, text: Union[str, bytes], timeout: float) -> Result:
         # dd makes exactly one write; cat and echo may split it or try it twice.
-        return self.run(f"dd of={DEBUGFS}/control bs=256k conv=notrunc", text, timeout)
+        return self.run(f"dd of={CONTROL} bs=256k conv=notrunc", text, timeout)
 
     def control(self, *lines: str, timeout: float = TIMEOUT) -> None:
         """Write @lines to the control file, and require that they are accepted."""

@@ -6,9 +6,8 @@ from typing import Any, Iterator, Optional
 
 import pytest
 
-from harness import DEBUGFS, Guest
+from harness import Guest
 
-CONTROL = f"{DEBUGFS}/control"
 PARAMETERS = "/sys/module/subject/parameters"
 KPMC_PARAMETERS = "/sys/module/kpmc/parameters"
 
@@ -54,6 +53,11 @@ def kept_or_dropped(row: Any) -> int:
 def kept_or_switched(row: Any) -> int:
     """Count the calls, with those that were preempted and so dropped as "switched"."""
     return int(row["calls"] + row["dropped"]["switched"])
+
+
+def length(row: Any, figure: str = "min") -> Any:
+    """A figure of the row's instructions. Without a PMU, each instruction takes a nanosecond."""
+    return (row["events"].get("instructions") or row["events"]["time"])[figure]
 
 
 def assert_reads(row: Any, expected: int, event: str = "instructions") -> None:

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import boot, guest_fixture, machine
-from subject import drops, kept_or_dropped, kept_or_switched, warnings
+from subject import drops, kept_or_dropped, kept_or_switched, length, warnings
 
 PARAMETER = "/sys/module/kpmc/parameters/control"
 
@@ -63,10 +63,10 @@ class TestLength(Unloading):
             yield guest
 
     @staticmethod
-    def length(guest, name):
+    def call_length(guest, name):
         row = call(guest, name, 50)
         assert kept_or_dropped(row) == 50
-        return (row["events"].get("instructions") or row["events"]["time"])["p50"]
+        return length(row, "p50")
 
     def test_each_type_of_probe_reads_within_ten_instructions(self, probed):
         """All at once, and again whenever the floors have been forgotten."""
@@ -74,8 +74,8 @@ class TestLength(Unloading):
         probed.control(*(f"attach probed_{name}" for name in names))
         for method in "serialized", "relaxed", "serialized":
             probed.control(f"read {method}")
-            lengths = {name: self.length(probed, name) for name in names}
-            assert all(abs(length - 100) <= 10 for length in lengths.values()), lengths
+            lengths = {name: self.call_length(probed, name) for name in names}
+            assert all(abs(found - 100) <= 10 for found in lengths.values()), lengths
 
         if probed.machine.target == "x86-nopmu":
             listed = probed.read("../kprobes/list")
@@ -98,7 +98,7 @@ class TestLength(Unloading):
         assert (row["calls"], drops(row)) == (0, {"missed": 10})
 
         probed.control("detach probed_nop", "attach probed_nop")
-        assert abs(self.length(probed, "nop") - 100) <= 10
+        assert abs(self.call_length(probed, "nop") - 100) <= 10
         probed.sh("echo 1 >/proc/sys/debug/kprobes-optimization")
 
     def test_what_cannot_be_measured_is_refused(self, guest):

@@ -13,7 +13,7 @@ from itertools import groupby
 import pytest
 
 from harness import boot, machine
-from subject import drops, run
+from subject import drops, length, run
 
 SWEEP = os.environ.get("KPMC_SWEEP", "1")
 LIMIT, LINE = 1000, 4000
@@ -40,16 +40,16 @@ done
 """
 
 
-def small_globs(names, length=1):
+def small_globs(names, width=1):
     """Yield globs that together match @names, which are sorted, each with how many it matches."""
-    for prefix, group in groupby(names, lambda name: name[:length]):
+    for prefix, group in groupby(names, lambda name: name[:width]):
         group = list(group)
-        if len(prefix) < length:
+        if len(prefix) < width:
             yield f"{prefix[:-1]}[{prefix[-1]}]", len(group)
         elif len(group) <= 40:
             yield f"{prefix}*", len(group)
         else:
-            yield from small_globs(group, length + 1)
+            yield from small_globs(group, width + 1)
 
 
 def batches(guest, seed):
@@ -73,8 +73,7 @@ def batches(guest, seed):
 
 
 def known_length(guest):
-    figures = run(guest, "work", 20, cpu=0)["events"]
-    return (figures.get("instructions") or figures["time"])["p50"]
+    return length(run(guest, "work", 20, cpu=0), "p50")
 
 
 def sweep(guest, line, methods):
@@ -107,7 +106,7 @@ def test_no_function_does_harm(target):
             guest.control(f"read {method}")
             with guest.loaded("subject"):
                 methods[method] = known_length(guest)
-        assert all(abs(length - 100) <= 5 for length in methods.values()), methods
+        assert all(abs(found - 100) <= 5 for found in methods.values()), methods
 
         lines = list(batches(guest, SWEEP))
         called = set()

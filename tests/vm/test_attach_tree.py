@@ -4,6 +4,7 @@
 import pytest
 
 from harness import guest_fixture, machine
+from subject import length
 
 CALL = "/sys/module/calltree/parameters/call"
 
@@ -47,11 +48,6 @@ def callers(row):
 
 def counts(row):
     return row["calls"], row["inner_calls"], row["unmeasured_calls"]
-
-
-def length(row, figure):
-    """Without a PMU, each instruction takes a nanosecond."""
-    return (row["events"].get("instructions") or row["events"]["time"])[figure]
 
 
 def lengths(guest, name):

@@ -7,7 +7,7 @@ from statistics import median
 
 import pytest
 
-from harness import DEBUGFS, boot, build_modules, guest_fixture, machine
+from harness import CONTROL, DEBUGFS, boot, build_modules, guest_fixture, machine
 
 PARAMETERS = "/sys/module/benches/parameters"
 IRQS_OFF, ATOMIC = 1, 2
@@ -53,7 +53,7 @@ def parameter(guest, name):
 
 def in_background(options):
     """Shell text that leaves a long run going, its writer in $!."""
-    return (f"echo 'bench benches/sl* rounds=10000 {options}' >{DEBUGFS}/control & "
+    return (f"echo 'bench benches/sl* rounds=10000 {options}' >{CONTROL} & "
             f"until grep -q running {DEBUGFS}/benchmarks; do sleep 0.01; done; ")
 
 
@@ -88,7 +88,7 @@ class TestExact:
 
     @pytest.mark.parametrize("name", ["sleeps", "undeclared_sleep"])
     def test_a_body_that_sleeps_is_charged_its_own_work_alone(self, benches, name):
-        benches.sh(f"while :; do :; done & echo bench '*/{name}' rounds=5 >{DEBUGFS}/control; "
+        benches.sh(f"while :; do :; done & echo bench '*/{name}' rounds=5 >{CONTROL}; "
                    "kill $!")
         row = rows(benches)[name]
         assert per_op(row, "time") >= 1990000
@@ -279,7 +279,7 @@ class TestRunner(Sample):
         out = benches.sh(f"""
             echo 0 >/sys/kernel/debug/failslab/verbose
             echo N >/sys/kernel/debug/failslab/ignore-gfp-wait
-            exec 3>{DEBUGFS}/control 4<>/proc/self/fail-nth
+            exec 3>{CONTROL} 4<>/proc/self/fail-nth
             for n in $(seq 20); do
                 echo $n >&4
                 echo bench benches/nops1 rounds=1 >&3 && result=ran || result=refused

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from harness import DEBUGFS, boot, guest_fixture, machine
-from subject import (CONTROL, KPMC_PARAMETERS, PARAMETERS, assert_counts, assert_reads, drops,
-                     reloaded, rows, run, subject, warnings)
+from harness import CONTROL, DEBUGFS, boot, guest_fixture, machine
+from subject import (KPMC_PARAMETERS, PARAMETERS, assert_counts, assert_reads, drops, reloaded,
+                     rows, run, subject, warnings)
 
 __all__ = ["subject"]
 

@@ -3,9 +3,9 @@
 
 import pytest
 
-from counting import (CONTROL, DEBUG, PARAMETERS, by_task, counting_machine, follow, open_counter,
-                      overflows, reading, resume, rows, start, tidy, total)
-from harness import guest_fixture
+from counting import (DEBUG, PARAMETERS, by_task, counting_machine, follow, open_counter, overflows,
+                      reading, resume, rows, start, tidy, total)
+from harness import CONTROL, guest_fixture
 
 __all__ = ["tidy"]
 

@@ -6,8 +6,8 @@ A call that is dropped by chance has passed the filter too, so the tests count i
 
 import pytest
 
-from harness import DEBUGFS, guest_fixture, machine
-from subject import kept_or_dropped
+from harness import CONTROL, guest_fixture, machine
+from subject import kept_or_dropped, length, rows as rows_by_name
 
 CALL = "/sys/module/filtered/parameters/call"
 INNER, OUTER, AROUND = "filtered/inner", "filtered/outer", "filtered/around"
@@ -28,12 +28,7 @@ def play(guest, scene, count=10, cpu=0, first=":"):
     """Empties the rows, and returns them by name after a new shell has run @first and @scene."""
     guest.control("reset *")
     guest.sh(f"taskset {1 << cpu} sh -c '{first}; echo {scene} {count} >{CALL}'")
-    return {row["name"]: row for row in guest.snapshot()["regions"]}
-
-
-def length(row):
-    """Without a PMU, each instruction takes a nanosecond."""
-    return (row["events"].get("instructions") or row["events"]["time"])["min"]
+    return rows_by_name(guest)
 
 
 def warning(guest, name):
@@ -58,7 +53,7 @@ def test_only_some_cpus(driver):
 
 def test_only_one_process_without_its_interrupts(driver):
     driver.control("attach fn_inner")
-    rows = play(driver, "interrupted", first=f'echo "filter *inner pid $$" >{DEBUGFS}/control')
+    rows = play(driver, "interrupted", first=f'echo "filter *inner pid $$" >{CONTROL}')
     assert kept_or_dropped(rows[INNER]) == kept_or_dropped(rows["probe/fn_inner"]) == 10
     assert f"process {rows[INNER]['filter']['pid']} has exited" in warning(driver, INNER)
 

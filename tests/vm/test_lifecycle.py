@@ -9,8 +9,8 @@ import re
 
 import pytest
 
-from harness import DEBUGFS, guest_fixture, machine
-from subject import CONTROL, PARAMETERS, assert_counts, drops, kept_or_dropped, rows, run, warnings
+from harness import CONTROL, DEBUGFS, guest_fixture, machine
+from subject import PARAMETERS, assert_counts, drops, kept_or_dropped, rows, run, warnings
 
 ONLINE = "/sys/devices/system/cpu/cpu{}/online"
 PERCPU_FAILURES = "/sys/module/saboteur/parameters/percpu_failures"

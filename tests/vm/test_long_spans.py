@@ -3,8 +3,8 @@
 
 import pytest
 
-from harness import guest_fixture, machine
-from subject import CONTROL, PARAMETERS, drops, run, subject
+from harness import CONTROL, guest_fixture, machine
+from subject import PARAMETERS, drops, run, subject
 
 __all__ = ["subject"]
 

@@ -8,8 +8,8 @@ import json
 
 import pytest
 
-from harness import DEBUGFS, guest_fixture, machine
-from subject import CONTROL, PARAMETERS, drops, kept_or_dropped
+from harness import CONTROL, DEBUGFS, guest_fixture, machine
+from subject import PARAMETERS, drops, kept_or_dropped
 
 CPUS = 4
 guest = guest_fixture(machine("arm64", cpus=CPUS, parallel=True, modules=["subject"],

@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from harness import DEBUGFS, guest_fixture, machine
-from subject import (CONTROL, KPMC_PARAMETERS, assert_reads, drops, kept_or_switched, reloaded,
-                     rows, run, subject, table, warnings)
+from harness import CONTROL, DEBUGFS, guest_fixture, machine
+from subject import (KPMC_PARAMETERS, assert_reads, drops, kept_or_switched, reloaded, rows, run,
+                     subject, table, warnings)
 
 __all__ = ["subject"]
 

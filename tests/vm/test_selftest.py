@@ -3,8 +3,8 @@
 
 import json
 
-from harness import guest_fixture, machine
-from subject import CONTROL, free_counters, run, subject
+from harness import CONTROL, guest_fixture, machine
+from subject import free_counters, run, subject
 
 __all__ = ["subject"]
 

@@ -5,9 +5,8 @@ import re
 
 import pytest
 
-from counting import (CONTROL, PARAMETERS, by_task, counting_machine, follow, resume, rows, start,
-                      tidy, total)
-from harness import CHECKOUT, guest_fixture
+from counting import PARAMETERS, by_task, counting_machine, follow, resume, rows, start, tidy, total
+from harness import CHECKOUT, CONTROL, guest_fixture
 
 __all__ = ["tidy"]
 
