@@ -4,7 +4,13 @@
  * module parameter when lockdown forbids writing to debugfs. Each line goes to
  * the feature that has its first word. write() can only return a number, so the
  * cause of a refusal is kept for the file "error_log".
+ *
+ * A command runs only inside the write() that completes it, so its writer is alive
+ * and receives the result. Closing the file runs nothing: the kernel also closes
+ * files for a task that is exiting, and most callers of close() ignore its result.
  */
+#include <linux/debugfs.h>
+#include <linux/fs.h>
 #include <linux/ktime.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
@@ -186,7 +192,7 @@ static int kpmc_control_feed(struct line *line, const char __user *buffer, size_
 	/*
 	 * A last line needs no newline. But a write of whole kilobytes is likely a
 	 * full buffer of stdio or cat, which may end in the middle of a command.
-	 * In that case the line waits for the next write, or for close().
+	 * In that case the line waits for the next write.
 	 */
 	return count % SZ_1K ? kpmc_control_run(line, true) : 0;
 }
@@ -197,11 +203,19 @@ static ssize_t kpmc_control_write(struct file *file, const char __user *buffer, 
 	struct line *line = file->private_data;
 	int ret;
 
-	if (mutex_lock_interruptible(&line->mutex))
-		return -EINTR;
+	/* This makes the removal of the file wait for the commands. */
+	ret = debugfs_file_get(file->f_path.dentry);
+	if (ret)
+		return ret;
+
+	ret = mutex_lock_interruptible(&line->mutex);
+	if (ret)
+		goto put;
 	ret = kpmc_control_feed(line, buffer, count);
 	mutex_unlock(&line->mutex);
-	return ret ?: count;
+put:
+	debugfs_file_put(file->f_path.dentry);
+	return ret ? ret : count;
 }
 
 static int kpmc_control_open(struct inode *inode, struct file *file)
@@ -215,20 +229,50 @@ static int kpmc_control_open(struct inode *inode, struct file *file)
 	return nonseekable_open(inode, file);
 }
 
-/* close() cannot fail, as debugfs does not call ->flush(). A refusal here is only logged. */
+/*
+ * Empty a @line that no write can finish any more. If it holds a command, refuse
+ * that: it may have been cut short, as "reset mydrv/rx*_slow" is to "reset mydrv/rx*".
+ * The writer may never see the error, so it also goes to the kernel's log.
+ */
+static int kpmc_control_discard(struct line *line)
+{
+	struct kpmc_error error, quote;
+	char *word, *rest;
+	int ret;
+
+	kpmc_fail(&quote, 0, "%.*s", (int)line->length, line->text);
+	ret = kpmc_command_split(line->text, line->length, &word, &rest, &error);
+	line->length = 0;
+	if (!ret && !word)
+		return 0;
+
+	ret = kpmc_fail(&error, -EINVAL,
+			"the last line may be cut short, and was not run; end it with a newline");
+	kpmc_error_log_add(&error, &quote);
+	pr_warn_ratelimited("%s: %s\n", error.text, quote.text);
+	return ret;
+}
+
+/* Each close() calls this, and returns its result. Another descriptor may yet finish the line. */
+static int kpmc_control_flush(struct file *file, fl_owner_t owner)
+{
+	return file_count(file) > 1 ? 0 : kpmc_control_discard(file->private_data);
+}
+
+/* A line is still here if two descriptors were closed at the same time. */
 static int kpmc_control_release(struct inode *inode, struct file *file)
 {
-	/* A writer that was killed may have left half a line. */
-	if (!(current->flags & PF_SIGNALED))
-		kpmc_control_run(file->private_data, false);
+	kpmc_control_discard(file->private_data);
 	kfree(file->private_data);
 	return 0;
 }
 
+/* For debugfs_create_file_unsafe(), since debugfs's usual wrapper never calls ->flush(). */
 const struct file_operations kpmc_control_fops = {
 	.owner = THIS_MODULE,
 	.open = kpmc_control_open,
 	.write = kpmc_control_write,
+	.flush = kpmc_control_flush,
 	.release = kpmc_control_release,
 };
 

@@ -269,7 +269,7 @@ int kpmc_debugfs_add_files(void)
 	const struct kpmc_feature * const *feature;
 	const struct kpmc_file *file;
 
-	debugfs_create_file("control", 0200, root, NULL, &kpmc_control_fops);
+	debugfs_create_file_unsafe("control", 0200, root, NULL, &kpmc_control_fops);
 	kpmc_for_each_feature(feature)
 		for (file = (*feature)->files; file && file->name; file++)
 			debugfs_create_file(file->name, 0444, root, (void *)file,

@@ -94,14 +94,6 @@ def test_a_line_may_straddle_two_buffers(guest, subject):
     assert [name for name, row in rows(guest).items() if not row["enabled"]] == ["subject/work"]
 
 
-def test_half_a_line_runs_at_close_unless_its_writer_was_killed(guest, subject):
-    guest.put("/tmp/script", "disable subject/work".rjust(1024))
-    guest.run(f"exec 3>{CONTROL}; dd if=/tmp/script bs=1k >&3; kill -KILL $$")
-    assert guest.region("subject/work")["enabled"]
-    guest.sh(f"dd if=/tmp/script of={CONTROL} bs=1k")
-    assert not guest.region("subject/work")["enabled"]
-
-
 def test_the_error_log_keeps_the_last_sixteen(guest):
     guest.sh(f"for n in $(seq 20); do ! printf 'bad%d\\tx\\r\\n' $n >{CONTROL}; done")
     entries = re.findall(r"(?m)^\[ *\d+\.\d{6}\] error: (.*)\n  command: (.*)$",
