@@ -68,6 +68,9 @@ static int kpmc_attach_prepare(struct kpmc_attachment *a)
 	if (ret == -EINVAL)
 		return kpmc_symbol_refuse(symbol, ret, ": the kernel forbids a probe there: %s",
 					  "it is blacklisted, noinstr or __init");
+	if (ret == -EBUSY)
+		return kpmc_symbol_refuse(symbol, ret, ": its probe needs ftrace, but %s",
+					  "kernel.ftrace_enabled is 0");
 	if (ret)
 		return kpmc_symbol_refuse(symbol, ret, ": cannot set a kretprobe (%pe)",
 					  ERR_PTR(ret));

@@ -62,6 +62,7 @@ void kpmc_probe_unregister(struct kpmc_probe *probe);
 /*
  * The same in steps, so that many probes share each wait. A probe that has been
  * prepared must be unregistered. All of a batch have the same @since, in jiffies.
+ * Preparing returns -EBUSY if the probe needs ftrace, and that is switched off.
  */
 int kpmc_probe_prepare(struct kpmc_probe *probe, unsigned int max_calls);
 int kpmc_probe_arm(struct kpmc_probe *probe);
@@ -70,7 +71,7 @@ void kpmc_probe_settle(struct kpmc_probe *probe, unsigned long since);
 #define KPMC_PROBES_AT_ONCE	64
 void kpmc_probes_unregister(struct kpmc_probe **probes, unsigned int nr);
 
-/* False while kprobes are disarmed, or while ftrace is off and the probe relies on it. */
+/* False while kprobes are disarmed. */
 bool kpmc_probe_is_armed(const struct kpmc_probe *probe);
 
 /* reference.c */

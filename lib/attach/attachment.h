@@ -18,7 +18,7 @@ struct kpmc_attachment {
 	bool leaving;		/* the probe is going, and its region will follow */
 };
 
-#define KPMC_DISARMED "kprobes are disarmed, or kernel.ftrace_enabled is 0"
+#define KPMC_DISARMED "kprobes are disarmed; see kprobes/enabled in debugfs"
 
 /* attach.c */
 

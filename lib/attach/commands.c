@@ -6,6 +6,7 @@
  *	unsafe.c, dry_run.c	refuse those that a probe would do harm on
  *	attach.c		takes the others through the steps below
  *	register.c, probe.c	put a kretprobe on each, which measures its calls
+ *	ftrace.c		keeps ftrace switched on while a probe uses it
  *	reference.c		has probes on empty functions, to calibrate with
  *	rows.c, tree.c		give each the region probe/FUNCTION, and its callers
  *
@@ -51,16 +52,6 @@ static bool kpmc_attach_has_glob(const struct kpmc_patterns *patterns)
 	return false;
 }
 
-/* Setting and removing a probe while ftrace is off can make ftrace shut down until a reboot. */
-static bool kpmc_attach_ftrace_is_off(void)
-{
-	char digit = '1';
-
-	if (IS_ENABLED(CONFIG_KPROBES_ON_FTRACE))
-		kpmc_read_file("/proc/sys/kernel/ftrace_enabled", &digit, 1);
-	return digit == '0';
-}
-
 static int kpmc_attach_patterns(struct kpmc_patterns *patterns, struct kpmc_error *error)
 {
 	const char *first = patterns->pattern->function;
@@ -70,9 +61,6 @@ static int kpmc_attach_patterns(struct kpmc_patterns *patterns, struct kpmc_erro
 	if (security_locked_down(LOCKDOWN_KPROBES))
 		return kpmc_fail(error, -EPERM, "%.128s: the kernel is locked down against kprobes",
 				 first);
-	if (kpmc_attach_ftrace_is_off())
-		return kpmc_fail(error, -EBUSY, "%.128s: probes are disarmed while %s", first,
-				 "kernel.ftrace_enabled is 0");
 
 	ret = kpmc_symbols_find(patterns, &symbols, error) ?: kpmc_attach(&symbols, error);
 	if (kpmc_attach_has_glob(patterns)) {

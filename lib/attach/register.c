@@ -10,6 +10,7 @@
 #include <linux/uaccess.h>
 
 #include "attach/attach.h"
+#include "attach/ftrace.h"
 
 /* The optimizer can be slow: it waits for a grace period of RCU Tasks first. */
 #define OPTIMIZER_TIMEOUT	(3 * HZ)
@@ -61,9 +62,19 @@ int kpmc_probe_prepare(struct kpmc_probe *probe, unsigned int max_calls)
 	kretprobe->maxactive = max_calls;
 	kretprobe->kp.flags = KPROBE_FLAG_DISABLED;
 	ret = register_kretprobe(kretprobe);
-	if (!ret)
-		kpmc_lookup_add(probe);
-	return ret;
+	if (ret)
+		return ret;
+
+	/* A probe that was never armed has not touched ftrace, so it is safe to remove. */
+	if (kprobe_ftrace(&kretprobe->kp)) {
+		ret = kpmc_ftrace_get();
+		if (ret) {
+			unregister_kretprobe(kretprobe);
+			return ret;
+		}
+	}
+	kpmc_lookup_add(probe);
+	return 0;
 }
 
 int kpmc_probe_arm(struct kpmc_probe *probe)
@@ -124,8 +135,11 @@ void kpmc_probes_unregister(struct kpmc_probe **probes, unsigned int nr)
 			armed[i] = 0;
 	}
 	unregister_kretprobes(kretprobes, nr);
-	for (i = 0; i < nr; i++)
+	for (i = 0; i < nr; i++) {
 		kpmc_lookup_remove(probes[i]);
+		if (kprobe_ftrace(&kretprobes[i]->kp))
+			kpmc_ftrace_put();
+	}
 
 	deadline = jiffies + OPTIMIZER_TIMEOUT;
 	for (i = 0; i < nr; i++)
@@ -139,7 +153,7 @@ void kpmc_probe_unregister(struct kpmc_probe *probe)
 	kpmc_probes_unregister(&probe, 1);
 }
 
-/* The kernel exports neither switch, so look at the code itself. */
+/* The kernel does not export whether kprobes are disarmed, so look at the code itself. */
 bool kpmc_probe_is_armed(const struct kpmc_probe *probe)
 {
 	const struct kprobe *kprobe = &probe->kretprobe.kp;

@@ -116,16 +116,13 @@ class TestLength(Unloading):
         assert kept_or_dropped(row) >= 2
 
     def test_disarmed_probes_are_reported(self, probed):
-        switches = ["/sys/kernel/debug/kprobes/enabled"]
-        if probed.machine.target == "x86-nopmu":
-            switches.append("/proc/sys/kernel/ftrace_enabled")
+        switch = "/sys/kernel/debug/kprobes/enabled"
         probed.control("attach probed_compiled")
-        for switch in switches:
-            probed.sh(f"echo 0 >{switch}")
-            warned, cause = warnings(probed), probed.refused("attach probed_sleeping")
-            probed.sh(f"echo 1 >{switch}")
-            assert "probe/probed_compiled: sees no calls" in warned and "disarmed" in cause
-            assert "sees no calls" not in warnings(probed)
+        probed.sh(f"echo 0 >{switch}")
+        warned, cause = warnings(probed), probed.refused("attach probed_sleeping")
+        probed.sh(f"echo 1 >{switch}")
+        assert "probe/probed_compiled: sees no calls" in warned and "disarmed" in cause
+        assert "sees no calls" not in warnings(probed)
 
     def test_a_copy_of_the_function_is_named(self, probed):
         probed.control("attach probed_split")
