@@ -222,7 +222,7 @@ def test_follow_spares_others_data(kernel):
     assert "'clean', which is on for a/clean" in fails("record", "--follow", "--force")
     kpmc("record", "-d.01", "--follow", "a/followed")
     assert kernel.commands == []
-    kpmc("record", "-d.01", "--follow", "--fo", RX)
+    kpmc("record", "-d.01", "--follow", "--force", RX)
     assert kernel.commands == [f"follow {RX} on", f"follow {RX} off"]
 
 

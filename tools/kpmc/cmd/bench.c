@@ -44,8 +44,6 @@ static const struct option options[] = {
 	{ "irqs-off", no_argument, NULL, OPT_IRQS_OFF },
 	{ "preempt-off", no_argument, NULL, OPT_PREEMPT_OFF },
 	{ "compare", no_argument, NULL, OPT_COMPARE },
-	/* Scripts shorten --compare to this, which --copy would make ambiguous. */
-	{ "co", no_argument, NULL, OPT_COMPARE },
 	{ "margin", required_argument, NULL, OPT_MARGIN },
 	{ "output", required_argument, NULL, 'o' },
 	{ "quiet", no_argument, NULL, 'q' },

@@ -14,7 +14,7 @@
 #include "system/events.h"
 #include "system/output.h"
 
-enum { OPT_MARGIN = LONG_ONLY, OPT_FORCE, OPT_OLD, OPT_NEW, OPT_OUTPUT };
+enum { OPT_MARGIN = LONG_ONLY, OPT_FORCE, OPT_OLD, OPT_NEW };
 
 static const char usage[] =
 	" [OPTIONS] OLD NEW [GLOB]\n"
@@ -42,8 +42,6 @@ static const struct option options[] = {
 	{ "force", no_argument, NULL, OPT_FORCE },
 	{ "format", required_argument, NULL, 'f' },
 	{ "output", required_argument, NULL, 'o' },
-	/* Scripts shorten --output to this, which --old would make ambiguous. */
-	{ "o", required_argument, NULL, OPT_OUTPUT },
 	{}
 };
 
@@ -139,7 +137,6 @@ static void parse_options(struct diff *d, int argc, char **argv)
 				die("'%s' is not a format of diff: use table or json", optarg);
 			break;
 		case 'o':
-		case OPT_OUTPUT:
 			d->output = optarg;
 			break;
 		}

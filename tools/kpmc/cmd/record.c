@@ -64,12 +64,6 @@ static const struct option options[] = {
 	{ "vm", required_argument, NULL, OPT_VM },
 	{ "follow", no_argument, NULL, OPT_FOLLOW },
 	{ "force", no_argument, NULL, OPT_FORCE },
-	/* Scripts shorten --force to these, which --follow would make ambiguous. */
-	{ "f", no_argument, NULL, OPT_FORCE },
-	{ "fo", no_argument, NULL, OPT_FORCE },
-	/* Likewise --interval, because of --inside. */
-	{ "i", required_argument, NULL, 'I' },
-	{ "in", required_argument, NULL, 'I' },
 	COPY_OPTION,
 	{}
 };
