@@ -4,6 +4,10 @@
  * a counter fills in a request, which is checked and then becomes either a CPU
  * counter or a thread counter. An overflow callback is such a counter with a
  * period and a handler.
+ *
+ *	cpu_counter.c		counts on one CPU or on all, with timed sets
+ *	thread_counter.c	counts one thread, with timed sets
+ *	timed_set.c		a set that also keeps its times and past totals
  */
 #include <kpmc/overflow.h>
 #include <linux/kprobes.h>
@@ -13,6 +17,8 @@
 #include "core/arch/arch.h"
 #include "core/counters/cores.h"
 #include "counter/counter.h"
+#include "counter/cpu_counter.h"
+#include "counter/thread_counter.h"
 #include "feature.h"
 
 struct kpmc_counter {
@@ -52,8 +58,11 @@ int kpmc_counter_parse(struct kpmc_events *events, const char *text, struct kpmc
 	if (!smp_load_acquire(&ready))
 		return kpmc_fail(error, -EAGAIN, "kpmc has not started yet");
 
-	ret = kpmc_events_parse(events, text ?: "", kpmc_arch_vendor(), error) ?:
-	      kpmc_cores_identify_online(error);
+	ret = kpmc_events_parse(events, text ? text : "", kpmc_arch_vendor(), error);
+	if (ret)
+		return ret;
+
+	ret = kpmc_cores_identify_online(error);
 	for (i = 0; !ret && i < events->nr; i++)
 		ret = kpmc_cores_check_event(&events->event[i], error);
 	return ret;
@@ -112,20 +121,28 @@ static struct kpmc_counter *kpmc_counter_create(const struct kpmc_counter_reques
 	struct kpmc_error error;
 	int ret = -ENOMEM;
 
-	if (counter)
-		ret = kpmc_counter_parse(&counter->events, request->events, &error) ?:
-		      kpmc_counter_check(request, &counter->events, &error) ?:
-		      kpmc_counter_start(counter, request, &error);
-	if (ret) {
-		kfree(counter);
-		return kpmc_counter_refuse(ret, &error);
-	}
+	if (!counter)
+		goto refuse;
+
+	ret = kpmc_counter_parse(&counter->events, request->events, &error);
+	if (ret)
+		goto refuse;
+	ret = kpmc_counter_check(request, &counter->events, &error);
+	if (ret)
+		goto refuse;
+	ret = kpmc_counter_start(counter, request, &error);
+	if (ret)
+		goto refuse;
 
 	counter->fn = request->fn;
 	counter->data = request->data;
 	/* Pairs with the acquire in the overflow handler. */
 	smp_store_release(&counter->armed, !!request->fn);
 	return counter;
+
+refuse:
+	kfree(counter);
+	return kpmc_counter_refuse(ret, &error);
 }
 
 struct kpmc_counter *kpmc_counter_open(const char *events, int cpu)

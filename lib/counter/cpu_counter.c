@@ -5,14 +5,14 @@
  * sets there are then closed and reopened, and their totals carry on.
  *
  * kpmc_mutex guards everything here. Atomic reads need only preemption off: a set
- * is closed an RCU grace period after it was last marked readable.
+ * is closed an RCU grace period after it was last readable.
  */
 #include <linux/kprobes.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
 #include "core/counters/counters.h"
-#include "counter/counter.h"
+#include "counter/cpu_counter.h"
 
 /* A counter's state on one CPU. */
 struct kpmc_cpu_state {
@@ -95,20 +95,22 @@ static int kpmc_cpu_counter_register(struct kpmc_cpu_counter *counter, int wante
 				     struct kpmc_error *error)
 {
 	unsigned int cpu;
-	int ret = 0;
+	int ret;
 
 	if (wanted != KPMC_ALL_CPUS && (counter->first >= nr_cpu_ids || !cpu_possible(wanted)))
 		return kpmc_fail(error, -EINVAL, "there is no CPU %d", wanted);
 	if (wanted != KPMC_ALL_CPUS && !cpu_online(wanted))
 		return kpmc_fail(error, -ENODEV, "CPU %d is offline", wanted);
 
-	for_each_covered_cpu(cpu, counter, cpu_online_mask)
-		ret = ret ?: kpmc_cpu_counter_start(counter, cpu, error);
-	if (ret)
-		kpmc_cpu_counter_stop(counter, cpu_online_mask);
-	else
-		list_add_tail(&counter->node, &cpu_counters);
-	return ret;
+	for_each_covered_cpu(cpu, counter, cpu_online_mask) {
+		ret = kpmc_cpu_counter_start(counter, cpu, error);
+		if (ret) {
+			kpmc_cpu_counter_stop(counter, cpu_online_mask);
+			return ret;
+		}
+	}
+	list_add_tail(&counter->node, &cpu_counters);
+	return 0;
 }
 
 struct kpmc_cpu_counter *kpmc_cpu_counter_open(const struct kpmc_events *events, int cpu,
@@ -165,7 +167,8 @@ int kpmc_cpu_counter_add(const struct kpmc_cpu_counter *counter, int cpu, struct
 	for_each_covered_cpu(i, counter, mask) {
 		const struct kpmc_cpu_state *state = &counter->state[i - counter->first];
 
-		ret = ret ?: state->failure;
+		if (!ret)
+			ret = state->failure;
 		kpmc_timed_set_add(&state->timed, sum, nr);
 	}
 	mutex_unlock(&kpmc_mutex);

@@ -11,7 +11,7 @@
 #include <linux/slab.h>
 
 #include "core/counters/cores.h"
-#include "counter/counter.h"
+#include "counter/thread_counter.h"
 
 struct kpmc_thread_counter {
 	unsigned int nr;		/* 1, or one for each CPU */

@@ -8,7 +8,7 @@
 #include <linux/kprobes.h>
 
 #include "core/counters/cores.h"
-#include "counter/counter.h"
+#include "counter/timed_set.h"
 
 /* If direct reads fail the self-check, reads through the driver may still pass it. */
 static int kpmc_timed_set_check(struct kpmc_set *set, const struct kpmc_events *events,

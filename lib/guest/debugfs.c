@@ -9,15 +9,20 @@
 #include "debugfs/writers.h"
 #include "guest/guest.h"
 
-static int kpmc_run_vm(char **argv, struct kpmc_error *error)
+static int kpmc_vm_command(char **argv, struct kpmc_error *error)
 {
 	u64 pid;
+	int ret;
 
-	if (strcasecmp(argv[0], "off"))
-		return kpmc_parse_number(argv[0], "the pid", 1, PID_MAX_LIMIT, &pid, error) ?:
-		       kpmc_vm_start(pid, error);
-	kpmc_vm_stop();
-	return 0;
+	if (!strcasecmp(argv[0], "off")) {
+		kpmc_vm_stop();
+		return 0;
+	}
+
+	ret = kpmc_parse_number(argv[0], "the pid", 1, PID_MAX_LIMIT, &pid, error);
+	if (ret)
+		return ret;
+	return kpmc_vm_start(pid, error);
 }
 
 /*
@@ -111,7 +116,7 @@ const struct kpmc_feature kpmc_guest_feature = {
 	.exit = kpmc_vm_stop,
 	.layout = __KPMC_GUEST_LAYOUT,
 	.commands = (const struct kpmc_command[]) {
-		{ "vm", "PID|off", 1, 1, .run = kpmc_run_vm },
+		{ "vm", "PID|off", 1, 1, .run = kpmc_vm_command },
 		{}
 	},
 	.files = (const struct kpmc_file[]) { { "vm", kpmc_vm_show }, {} },

@@ -15,6 +15,7 @@
 #include "core/counters/counters.h"
 #include "core/regions/region.h"
 #include "counter/counter.h"
+#include "counter/thread_counter.h"
 #include "debugfs/debugfs.h"
 #include "guest/guest.h"
 
@@ -148,9 +149,14 @@ static int kpmc_guest_count_process(struct kpmc_guest *guest, struct pid *proces
 	for (tries = 0; tries < MAX_TRIES; tries++) {
 		kpmc_guest_remove_threads(guest);
 		ret = kpmc_guest_add_threads(guest, process);
-		if (ret >= 0)
-			ret = kpmc_guest_count_threads(guest, error) ?:
-			      kpmc_guest_add_threads(guest, process);
+		if (ret < 0)
+			return ret;
+		ret = kpmc_guest_count_threads(guest, error);
+		if (ret)
+			return ret;
+
+		/* If this finds no new thread, all are counted. */
+		ret = kpmc_guest_add_threads(guest, process);
 		if (ret <= 0)
 			return ret;
 	}
@@ -190,7 +196,7 @@ static bool kpmc_guest_pmu_is_mediated(void)
 		kpmc_guest_parameter_is_on(MEDIATED_PMU("kvm_amd")));
 }
 
-static int kpmc_guest_attach(struct kpmc_guest *guest, pid_t pid, struct kpmc_error *error)
+static int kpmc_guest_start(struct kpmc_guest *guest, pid_t pid, struct kpmc_error *error)
 {
 	struct pid *process;
 	int ret;
@@ -223,9 +229,15 @@ struct kpmc_guest *kpmc_guest_create(const char *events, pid_t pid, struct kpmc_
 		return ERR_PTR(kpmc_fail(error, -ENOMEM, "no memory for a guest (-ENOMEM)"));
 
 	INIT_LIST_HEAD(&guest->threads);
-	ret = kpmc_guest_split_events(guest, events, error) ?: kpmc_guest_attach(guest, pid, error);
-	if (!ret)
-		return guest;
+	ret = kpmc_guest_split_events(guest, events, error);
+	if (ret)
+		goto close;
+	ret = kpmc_guest_start(guest, pid, error);
+	if (ret)
+		goto close;
+	return guest;
+
+close:
 	kpmc_guest_close(guest);
 	return ERR_PTR(ret);
 }
