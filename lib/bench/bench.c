@@ -101,10 +101,19 @@ static int kpmc_benchmark_compare(void *unused, const struct list_head *first,
 {
 	const struct kpmc_benchmark *a = list_entry(first, struct kpmc_benchmark, node);
 	const struct kpmc_benchmark *b = list_entry(second, struct kpmc_benchmark, node);
+	int order;
+
+	order = strcmp(a->family, b->family);
+	if (order)
+		return order;
+	if (a->arg != b->arg)
+		return a->arg > b->arg ? 1 : -1;
+	order = strcmp(a->group, b->group);
+	if (order)
+		return order;
 
 	/* The compiler may emit definitions in any order, so variants are sorted by line. */
-	return strcmp(a->family, b->family) ?: (a->arg > b->arg) - (a->arg < b->arg) ?:
-	       strcmp(a->group, b->group) ?: a->definition->line > b->definition->line;
+	return a->definition->line > b->definition->line;
 }
 
 void kpmc_benchmarks_add_module(const struct kpmc_module *module)

@@ -336,15 +336,18 @@ static int kpmc_bench_parse_option(struct kpmc_run_options *options, char *value
 	return ret;
 }
 
-static int kpmc_run_bench(char **argv, struct kpmc_error *error)
+static int kpmc_bench_command(char **argv, struct kpmc_error *error)
 {
 	struct kpmc_run_options options = KPMC_RUN_DEFAULTS;
 	const char *glob = *argv++;
-	int ret = 0;
+	int ret;
 
-	while (!ret && *argv)
-		ret = kpmc_bench_parse_option(&options, *argv++, error);
-	return ret ?: kpmc_benchmarks_run(glob, &options, error);
+	for (; *argv; argv++) {
+		ret = kpmc_bench_parse_option(&options, *argv, error);
+		if (ret)
+			return ret;
+	}
+	return kpmc_benchmarks_run(glob, &options, error);
 }
 
 const struct kpmc_feature kpmc_bench_feature = {
@@ -353,7 +356,7 @@ const struct kpmc_feature kpmc_bench_feature = {
 	.module_coming = kpmc_benchmarks_add_module,
 	.module_going = kpmc_benchmarks_remove_module,
 	.commands = (const struct kpmc_command[]) {
-		{ "bench", "GLOB " OPTIONS, 1, 7, .slow = true, .run = kpmc_run_bench },
+		{ "bench", "GLOB " OPTIONS, 1, 7, .slow = true, .run = kpmc_bench_command },
 		{}
 	},
 	.files = (const struct kpmc_file[]) { { "benchmarks", kpmc_benchmarks_show }, {} },

@@ -14,8 +14,9 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "bench/group.h"
+#include "bench/mean.h"
 #include "bench/result.h"
-#include "bench/run.h"
 #include "core/regions/calibrate.h"
 #include "core/stats.h"
 
@@ -277,7 +278,8 @@ static bool kpmc_group_compare_values(struct kpmc_group *g, unsigned long iterat
 		if (!kpmc_group_run_round(g, v, v->definition->body, iterations, false))
 			continue;
 		enough |= g->round.longest_ns >= ROUND_NS;
-		baseline = baseline ?: v;
+		if (!baseline)
+			baseline = v;
 		if (v->bench.value == baseline->bench.value)
 			continue;
 
@@ -404,8 +406,8 @@ static void kpmc_group_measure_overhead(struct kpmc_group *g, struct kpmc_varian
 }
 
 /* Store the last round's counts. Times are stored in the first pass only. */
-static void kpmc_group_record(const struct kpmc_group *g, struct kpmc_variant *v,
-			      unsigned int round)
+static void kpmc_group_store_round(const struct kpmc_group *g, struct kpmc_variant *v,
+				   unsigned int round)
 {
 	const struct kpmc_worker *worker = g->run->pool->worker;
 	struct kpmc_result *result = v->result;
@@ -475,7 +477,7 @@ static void kpmc_group_run_pass(struct kpmc_group *g)
 		kpmc_group_shuffle(g);
 		for_each_variant(v, g)
 			if (kpmc_group_time_round(g, v->scheduled, v->scheduled->definition->body))
-				kpmc_group_record(g, v->scheduled, round);
+				kpmc_group_store_round(g, v->scheduled, round);
 	}
 	for_each_variant(v, g)
 		if (!v->failure)
@@ -505,7 +507,7 @@ static void kpmc_group_measure(struct kpmc_group *g)
 	}
 }
 
-static void kpmc_benchmark_mark_running(struct kpmc_benchmark *b, const struct kpmc_run *run)
+static void kpmc_benchmark_set_running(struct kpmc_benchmark *b, const struct kpmc_run *run)
 {
 	mutex_lock(&kpmc_benchmarks_mutex);
 	kpmc_results_free(&b->results);
@@ -540,7 +542,7 @@ static void kpmc_variant_start(struct kpmc_variant *v, struct kpmc_benchmark *b,
 	v->definition = b->definition;
 	v->bench.arg = b->arg;
 	INIT_LIST_HEAD(&v->results);
-	kpmc_benchmark_mark_running(b, run);
+	kpmc_benchmark_set_running(b, run);
 }
 
 static void kpmc_benchmark_fail_unstarted(struct kpmc_benchmark *b, const struct kpmc_run *run)

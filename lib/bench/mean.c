@@ -11,8 +11,7 @@
  */
 #include <linux/slab.h>
 
-#include "bench/result.h"
-#include "bench/run.h"
+#include "bench/mean.h"
 #include "core/regions/calibrate.h"
 #include "core/stats.h"
 
@@ -57,7 +56,7 @@ struct kpmc_mean {
 	u64 control_ns;
 };
 
-static int kpmc_control_body(struct kpmc_bench *bench)
+static int kpmc_mean_control_body(struct kpmc_bench *bench)
 {
 	unsigned long x = bench->arg;
 
@@ -96,7 +95,7 @@ static bool kpmc_mean_run_batch(struct kpmc_mean *m, unsigned long iterations, u
 	unsigned int i, round;
 
 	for (round = 0; round < BATCH; round++) {
-		if (!kpmc_mean_run_round(m, kpmc_control_body, iterations))
+		if (!kpmc_mean_run_round(m, kpmc_mean_control_body, iterations))
 			return false;
 		for (i = 0; i <= m->time; i++)
 			m->batch[i][round] = kpmc_mean_count(m, i);

@@ -6,7 +6,7 @@
  */
 #include <linux/cpu.h>
 
-#include "bench/run.h"
+#include "bench/passes.h"
 #include "core/counters/set.h"
 
 static int kpmc_passes_open_worker(const struct kpmc_passes *passes, struct kpmc_worker *worker,
@@ -20,8 +20,9 @@ static int kpmc_passes_open_worker(const struct kpmc_passes *passes, struct kpmc
 		return kpmc_set_open_for(&worker->set, &passes->part, &target, error);
 
 	cpus_read_lock();
-	ret = kpmc_set_open(&worker->set, &passes->part, worker->cpu, passes->direct, error) ?:
-	      kpmc_set_check(&worker->set, &passes->part, worker->cpu, &read_ns, error);
+	ret = kpmc_set_open(&worker->set, &passes->part, worker->cpu, passes->direct, error);
+	if (!ret)
+		ret = kpmc_set_check(&worker->set, &passes->part, worker->cpu, &read_ns, error);
 	cpus_read_unlock();
 	return ret;
 }
