@@ -63,7 +63,7 @@ static __always_inline u64 kpmc_task_cputime(const struct task_struct *task)
 static __always_inline void kpmc_slice_check_for_wrap(struct kpmc_slice *s,
 						      const struct task_struct *task)
 {
-	if (unlikely(!kpmc_stopwatch_is_young(&s->stopwatch)) && s->set && s->set->nr_counters &&
+	if (s->set && s->set->nr_counters &&
 	    kpmc_stopwatch_allows_wrap(&s->stopwatch, kpmc_task_cputime(task))) {
 		kpmc_slice_renew_token(s);
 		kpmc_stopwatch_start(&s->stopwatch, kpmc_task_cputime(task));
@@ -162,7 +162,8 @@ static __always_inline void kpmc_slice_end(struct kpmc_slice *s, const struct ta
 
 	WRITE_ONCE(s->tally->switches, s->tally->switches + 1);
 	kpmc_task_name(s->row, task);
-	kpmc_slice_check_for_wrap(s, task);
+	if (unlikely(!kpmc_stopwatch_is_young(&s->stopwatch)))
+		kpmc_slice_check_for_wrap(s, task);
 	kpmc_for_each(i, words)
 		s->row->overhead[i] += raw_cpu_read(kpmc_overhead[i]);
 }

@@ -43,9 +43,10 @@ u64 kpmc_clock_scale(unsigned int cpu)
 	return before <= snapshot.cycles && snapshot.cycles <= after ? kpmc_clock_tick_scale() : 0;
 }
 
+/* This takes as long for a young stopwatch as for an old one, since its cost is calibrated. */
 bool __kprobes kpmc_stopwatch_allows_wrap(const struct __kpmc_stopwatch *stopwatch, u64 cputime)
 {
-	return !kpmc_stopwatch_is_young(stopwatch) &&
+	return KPMC_ARCH_NARROW &&
 	       kpmc_clock_ns(kpmc_arch_ticks() - stopwatch->ticks, kpmc_clock_tick_scale()) >=
 	       cputime - stopwatch->cputime + FASTEST_WRAP_NS;
 }

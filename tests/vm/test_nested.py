@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A span reads the same whatever kpmc does for the spans inside it."""
+
+import pytest
+
+from harness import guest_fixture, machine
+from subject import length
+
+PARAMETERS = "/sys/module/nested/parameters"
+
+guest = guest_fixture(machine("arm64", modules=["nested"]))
+
+
+@pytest.fixture
+def nested(guest):
+    with guest.loaded("nested"):
+        yield guest
+    guest.control("tasks off")
+
+
+def outer_lengths(guest):
+    """The least and the greatest of 200 calls. Some calls before them set the rows' ranges."""
+    guest.sh(f"echo regions >{PARAMETERS}/run")
+    guest.control("reset nested/outer")
+    guest.sh(f"echo regions >{PARAMETERS}/run")
+    row = guest.region("nested/outer")
+    assert row["calls"] == 200
+    return length(row, "min"), length(row, "max")
+
+
+def test_inner_spans_that_follow_their_task_are_left_out(nested):
+    nested.control("disable nested/inner")
+    alone = outer_lengths(nested)
+    nested.control("enable nested/inner", "tasks on", "follow nested/inner on")
+    assert outer_lengths(nested) == alone
