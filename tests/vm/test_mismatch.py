@@ -9,16 +9,39 @@ import pytest
 from harness import CHECKOUT, build_modules, guest_fixture, machine
 from subject import assert_counts
 from vm.host import run
+from vm.modules import NO_DEBUG_INFO
 
-RELEASED = CHECKOUT / "tests/released"
+# For each driver: its source, and a pattern in a header with what replaces it.
+DRIVERS = {
+    "next_version": ("region", "impl.h", r"(#define __KPMC_LAYOUT_VERSION\s+)(\d+)", r"\1(\2 + 1)"),
+    "longer_span": ("region", "impl.h", r"(?s)(\nstruct kpmc_span \{\n.*?\n)(\};)",
+                    r"\1long more;\n\2"),
+    "swapped_members": ("region", "impl.h", r"(\tconst char \*module;\n)(\tconst char \*name;\n)",
+                        r"\2\1"),
+    "longer_benchmark": ("bench", "bench.h", r"(\tconst char \*variant);", r"\1, *more;"),
+}
 
 # The first has symbol versions, and the second has not.
 guest = guest_fixture(machine("arm64", modules=["subject"]),
                       machine("x86-model", modules=["subject"]))
 
 
-def build(guest, folder, *variables):
-    run(*guest.kernel.make, f"M={folder}", "CONFIG_DEBUG_INFO=", *variables, "modules")
+@pytest.fixture(scope="module")
+def drivers(guest, tmp_path_factory):
+    """A folder with all of DRIVERS, each built with its own copy of the headers."""
+    folder, kbuild = tmp_path_factory.mktemp("drivers"), ""
+    for name, (source, header, pattern, replacement) in DRIVERS.items():
+        edited = shutil.copytree(CHECKOUT / "include", folder / name) / "kpmc" / header
+        text, count = re.subn(pattern, replacement, edited.read_text())
+        assert count, f"{header} has nothing like {pattern}"
+        edited.write_text(text)
+        shutil.copy(CHECKOUT / f"tests/support/mismatch_{source}.c", folder / f"{name}.c")
+        kbuild += f"obj-m += {name}.o\nCFLAGS_{name}.o := -I$(src)/{name}\n"
+    (folder / "Kbuild").write_text(kbuild)
+    kpmc = build_modules(guest.machine.target)["kpmc"].parent.parent
+    run(*guest.kernel.make, f"M={folder}", NO_DEBUG_INFO,
+        f"KBUILD_EXTRA_SYMBOLS={kpmc}/Module.symvers", "modules")
+    return folder
 
 
 def assert_refused(guest, module):
@@ -38,29 +61,10 @@ def test_the_machines_differ_in_symbol_versions(guest):
     assert versions == (guest.machine.target == "arm64")
 
 
-def test_drivers_of_the_first_release_are_told_to_rebuild(guest, tmp_path):
-    folder = shutil.copytree(RELEASED, tmp_path / "released")
-    build(guest, folder)
-    for name in ("regions", "benches"):
-        assert "REBUILD_THIS_MODULE" in assert_refused(guest, folder / f"{name}.ko")
-
-
-@pytest.mark.parametrize("driver, header, old, new", [
-    ("regions", "impl.h", "\tunsigned int spoiled;", "\tlong more;\n\tunsigned int spoiled;"),
-    ("regions", "impl.h", "\tconst char *module;\n\tconst char *name;",
-     "\tconst char *name;\n\tconst char *module;"),
-    ("benches", "bench.h", "\tconst char *variant;", "\tconst char *variant, *more;"),
-], ids=["longer-span", "swapped-members", "longer-benchmark"])
-def test_a_driver_with_another_layout_is_told_to_rebuild(guest, tmp_path, driver, header, old, new):
-    kpmc = build_modules(guest.machine.target)["kpmc"].parent.parent
-    edited = shutil.copytree(CHECKOUT / "include", tmp_path / "include") / "kpmc" / header
-    assert old in edited.read_text()
-    edited.write_text(edited.read_text().replace(old, new))
-    shutil.copy(RELEASED / f"{driver}.c", tmp_path)
-    (tmp_path / "Kbuild").write_text(f"obj-m := {driver}.o\nccflags-y := -I$(src)/include\n")
-    build(guest, tmp_path, f"KBUILD_EXTRA_SYMBOLS={kpmc}/Module.symvers")
-    assert f"{driver} was built with the headers of another kpmc: rebuild it" in \
-        assert_refused(guest, tmp_path / f"{driver}.ko")
+@pytest.mark.parametrize("name", DRIVERS)
+def test_a_driver_with_another_layout_is_told_to_rebuild(guest, drivers, name):
+    assert f"{name} was built with the headers of another kpmc: rebuild it" in \
+        assert_refused(guest, drivers / f"{name}.ko")
 
 
 def test_no_private_structure_is_in_a_symbols_version():
