@@ -9,7 +9,7 @@ import pytest
 
 import schedule
 import skips
-from harness import label
+from harness import expect, label
 
 PREPARING = pytest.StashKey[schedule.Children]()
 
@@ -33,6 +33,8 @@ def pytest_collection_modifyitems(config: pytest.Config,
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
+    for machine in filter(None, map(schedule.machine_of, session.items)):
+        expect(machine)
     # In a parallel run every worker collects every test.
     worker = getattr(session.config, "workerinput", {}).get("workerid", "gw0")
     if worker == "gw0" and not session.config.getoption("--collect-only"):

@@ -58,15 +58,18 @@ def test_a_pin_holds_for_one_machine(monkeypatch):
 
 
 @pytest.mark.parametrize("arguments, chosen", [
-    ([], ["arm64", "arm64-core", "x86-model-2cpu"]),
-    (["--all", "-m", "extended and not newest"], ["x86-model", "arm64-debug"]),
+    ([], ["arm64", "x86-nopmu", "x86-model-2cpu"]),
+    (["--all", "-m", "not debug"], ["arm64", "arm64-core", "arm64-clang", "x86-nopmu", "arm64-rt"]),
+    (["--all", "-m", "debug and not newest"], ["x86-model", "x86-model-2cpu", "arm64-debug"]),
     (["--all", "-m", "newest"], ["arm64-latest"]),
-], ids=["test", "rest-of-ci", "newest"])
+], ids=["test", "ci-first", "ci-second", "newest"])
 def test_each_test_is_in_one_run_and_in_its_kernels_order(run, arguments, chosen):
     result = run("""
 guest = guest_fixture(machine("arm64-latest"), machine("arm64-debug"), machine("x86-model"),
-                      machine("arm64"), machine("arm64", features=[]))
+                      machine("arm64"), machine("arm64", features=[]), machine("arm64-clang"))
 def test_it(guest): pass
+@pytest.mark.parametrize("target", ["x86-nopmu", "arm64-rt"])
+def test_it_by_name(target): pass
 @pytest.mark.quick
 class TestQuick:
     guest = guest_fixture(machine("x86-model", cpus=2), scope="class")

@@ -19,7 +19,6 @@ CLANG = {"CC_IS_CLANG": "y", "CLANG_VERSION": 990001}
 OLD_KERNEL = "KERNELVERSION=5.10.0"
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("target, compiler", [("x86-latest", "GCC"), ("x86-clang", "clang")])
 def test_neither_the_compiler_nor_objtool_warns(target, compiler):
     kernel = kernel_of(target)
@@ -54,7 +53,6 @@ def test_make_follows_the_kernels_tools(tmp_path, options, named, expected):
     assert re.search(r'(?m)^true .* M=".*" (.*) modules$', output)[1] == expected
 
 
-@pytest.mark.extended
 def test_dkms_follows_the_kernels_tools(tmp_path):
     kernel = kernel_of("x86-clang")
     run("make", "-C", CHECKOUT, "install-dkms", f"DESTDIR={tmp_path}")
@@ -90,8 +88,7 @@ def test_on_an_old_kernel_a_private_copy_is_compiled_out(tmp_path):
     assert "kpmc_begin" not in run("readelf", "-sW", tmp_path / "mydrv.ko")
 
 
-@pytest.mark.parametrize("target", [
-    "arm64-6.1", pytest.param("x86-latest", marks=pytest.mark.extended)])
+@pytest.mark.parametrize("target", ["arm64-6.1", "x86-latest"])
 def test_a_driver_keeps_its_own_extra_symbols(tmp_path, target):
     kernel, driver = kernel_of(target), tmp_path / "driver"
     for name in ("kpmc", "other"):

@@ -77,7 +77,7 @@ def configure(tree, value):
     run(*tree.make, "olddefconfig")
 
 
-@pytest.mark.extended
+@pytest.mark.debug
 def test_built_in_code_and_a_driver_are_measured(tree, tmp_path):
     assert (tree.home / "linux/lib/Makefile").read_text().count("kpmc/") == 1
     configure(tree, "y")
@@ -95,7 +95,7 @@ def test_built_in_code_and_a_driver_are_measured(tree, tmp_path):
         assert_driver_measured(guest, "instructions")
 
 
-@pytest.mark.extended
+@pytest.mark.debug
 @pytest.mark.parametrize("value, in_modules", [("m", True), ("n", False)])
 def test_regions_that_cannot_link_compile_out(tree, tmp_path, value, in_modules):
     configure(tree, value)
@@ -108,7 +108,7 @@ def test_regions_that_cannot_link_compile_out(tree, tmp_path, value, in_modules)
     assert ("__kpmc_begin" in symbols) == in_modules
 
 
-@pytest.mark.extended
+@pytest.mark.debug
 def test_a_second_kpmc_is_refused(tree):
     configure(tree, "n")
     run(*tree.make, "syncconfig")

@@ -148,7 +148,6 @@ def test_compiled_out_a_driver_has_no_code_and_no_dependency(tmp_path):
         build_driver(kernel, folder, tmp_path, "KPMC=off")
 
 
-@pytest.mark.extended
 class TestPackages:
     """The packages are unpacked into a scratch root, and DKMS is pointed at that."""
 

@@ -13,6 +13,7 @@ from harness import CHECKOUT, DEBUGFS, boot, build_modules, machine
 from installing import kernel_of, load, modinfo, toolchain
 from manual import blocks
 from vm.host import Error, run
+from vm.modules import NO_DEBUG_INFO
 
 TARGET = "x86-nopmu"
 SAMPLE = CHECKOUT / "samples/embedded/kpmc_embedded.c"
@@ -34,7 +35,6 @@ def vendored_driver(folder):
     return folder
 
 
-@pytest.mark.extended
 def test_dkms_builds_it_and_it_lives_beside_other_copies(tmp_path):
     kernel, source = kernel_of(TARGET), vendored_driver(tmp_path / "usr/src/mydrv-1")
     (source / "dkms.conf").write_text(
@@ -46,11 +46,11 @@ def test_dkms_builds_it_and_it_lives_beside_other_copies(tmp_path):
         vm.userland.unpacked(native, ["dkms"], False) / "usr/sbin/dkms", "build", "mydrv/1",
         "-k", f"{kernel.release}/{kernel.arch.cpu}", "--kernelsourcedir", kernel.headers,
         "--dkmstree", tmp_path / "dkms", "--sourcetree", source.parent,
-        env={"MAKEFLAGS": " ".join([*toolchain(kernel), "CONFIG_DEBUG_INFO="])})
+        env={"MAKEFLAGS": " ".join([*toolchain(kernel), NO_DEBUG_INFO])})
     [module] = (tmp_path / "dkms").rglob("module/mydrv.ko")
     assert modinfo(module, "depends") == ""
 
-    with boot(machine(TARGET)) as guest:
+    with boot(machine(TARGET, embedded=True)) as guest:
         load(guest, module)
         guest.insmod("kpmc_embedded")
         for name in ("mydrv", "kpmc_embedded"):
@@ -64,7 +64,7 @@ def test_the_same_source_links_to_kpmc_or_compiles_it_out(tmp_path):
     kernel, source = kernel_of(TARGET), vendored_driver(tmp_path / "mydrv")
     kpmc = build_modules(TARGET)["kpmc"].parent.parent
     for variables, depends in (["KPMC_EMBED=", f"KPMC_BUILD={kpmc}"], "kpmc"), (["KPMC=n"], ""):
-        run(*kernel.make, f"M={source}", *variables, "modules")
+        run(*kernel.make, f"M={source}", NO_DEBUG_INFO, *variables, "modules")
         assert modinfo(source / "mydrv.ko", "depends") == depends
         assert ("kpmc_begin" in run("readelf", "-sW", source / "mydrv.ko")) == bool(depends)
 

@@ -4,19 +4,19 @@
 import json
 import os
 import shlex
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Literal, Union
 
 import pytest
 
-import vm.guest
 import vm.kernel
 import vm.modules
+import vm.resume
 import vm.targets
 from vm.guest import KernelReport
-from vm.host import CHECKOUT
+from vm.host import CHECKOUT, Error
 from vm.machine import Machine
 
 __all__ = ["CHECKOUT", "CONTROL", "DEBUGFS", "Guest", "KernelReport", "Result", "boot",
@@ -29,6 +29,9 @@ TIMEOUT = 300
 
 Paths = Iterable[Union[str, Path]]
 
+# For each kernel, the test modules of all the tests that are to run. One kbuild makes them.
+WANTED: dict[Union[vm.targets.Stock, vm.targets.Source], set[Path]] = {}
+
 
 @dataclass(frozen=True)
 class Result:
@@ -38,7 +41,10 @@ class Result:
     log: str
 
 
-class Guest(vm.guest.Guest):
+class Guest(vm.resume.ResumedGuest):
+    def _resumes(self) -> bool:
+        return super()._resumes() and not os.environ.get("KPMC_TEST_BOOT")
+
     def run(self, command: str, stdin: Union[str, bytes] = b"", timeout: float = TIMEOUT) -> Result:
         """Run @command in a new shell. Bytes that are not UTF-8 come as surrogate escapes."""
         __tracebackhide__ = True
@@ -124,13 +130,33 @@ def machine(target: str = "arm64", *, modules: Paths = (), programs: Paths = (),
             **options: Any) -> Machine:
     """Describe a guest. Relative paths are in tests/modules, tests/programs and tests."""
     options.setdefault("emulate", not os.environ.get("KPMC_TEST_KVM"))
+    options.setdefault("embedded", False)
     return Machine(target, modules=[TESTS / "modules" / name for name in modules],
                    programs=[(TESTS / "programs" / name).with_suffix(".c") for name in programs],
                    files=[TESTS / name for name in files], **options)
 
 
+def expect(description: Machine) -> None:
+    """Note that a test will need this machine's test modules."""
+    WANTED.setdefault(vm.targets.find(description.target).kernel, set()).update(
+        folder for folder in description.modules if folder.parent == vm.modules.TEST_MODULES)
+
+
+def build_wanted(name: str) -> None:
+    """Build the expected test modules for the kernel of the target @name, at its first use."""
+    target = vm.targets.find(name)
+    folders = WANTED.pop(target.kernel, None)
+    if folders:
+        # A module that does not compile fails only the tests that use it, as they build it again.
+        with suppress(Error):
+            vm.modules.build_tests(vm.kernel.get(target), sorted(folders), False)
+
+
 @contextmanager
 def boot(description: Machine) -> Iterator[Guest]:
+    """Give a guest that has just started, and that no other test has used."""
+    if description.build:
+        build_wanted(description.target)
     guest = Guest(description)
     try:
         yield guest
@@ -155,7 +181,7 @@ def label(description: Machine) -> str:
 
 def guest_fixture(*machines: Machine,
                   scope: Literal["module", "class", "function"] = "module") -> Any:
-    """Return a fixture that runs its tests on each of @machines, with one boot a @scope."""
+    """Return a fixture that runs its tests on each of @machines, with one guest a @scope."""
     # In a class, pytest passes self as well.
     @pytest.fixture(scope=scope, params=machines, ids=label)
     def fixture(*_: object, request: pytest.FixtureRequest) -> Iterator[Guest]:
@@ -165,8 +191,11 @@ def guest_fixture(*machines: Machine,
 
 
 def build_modules(target: str, *modules: Union[str, Path],
-                  features: vm.modules.Features = None) -> dict[str, Path]:
+                  features: vm.modules.Features = None, embedded: bool = False) -> dict[str, Path]:
     """Build without booting, and return every module's file on the host, by name."""
     kernel = vm.kernel.get(vm.targets.find(target))
     folders = [TESTS / "modules" / name for name in modules]
-    return {path.stem: path for path in vm.modules.build(kernel, folders, features=features)}
+    if folders:
+        build_wanted(target)
+    return {path.stem: path
+            for path in vm.modules.build(kernel, folders, features=features, embedded=embedded)}

@@ -2,7 +2,7 @@
 """Which run a test belongs to, the tests' order, and getting kernels ready ahead of them."""
 
 import subprocess
-from typing import Iterable, Optional
+from typing import Any, Iterable, Optional
 
 import pytest
 
@@ -10,6 +10,8 @@ from vm.host import CHECKOUT
 from vm.machine import Machine
 from vm.targets import TARGETS, Source
 
+# "make test" builds kpmc for these targets' kernels, and for those of tests that are marked quick.
+USUAL_KERNELS = [TARGETS[name].kernel for name in ("arm64", "x86-nopmu")]
 NEWEST_KERNELS = ("arm64-latest",)
 # In the order in which they are built. "make test" has only the first, for its KUnit suites.
 SOURCE_KERNELS = ("x86-model", "arm64-debug", *NEWEST_KERNELS)
@@ -17,10 +19,13 @@ SOURCE_KERNELS = ("x86-model", "arm64-debug", *NEWEST_KERNELS)
 Children = list[subprocess.Popen[bytes]]
 
 
+def parameters(item: pytest.Item) -> dict[str, Any]:
+    return dict(item.callspec.params) if hasattr(item, "callspec") else {}
+
+
 def machine_of(item: pytest.Item) -> Optional[Machine]:
     """Return the machine that guest_fixture() has given @item."""
-    params = item.callspec.params if hasattr(item, "callspec") else {}
-    return next((value for value in params.values() if isinstance(value, Machine)), None)
+    return next((value for value in parameters(item).values() if isinstance(value, Machine)), None)
 
 
 def source_kernel(item: pytest.Item) -> Optional[str]:
@@ -29,12 +34,26 @@ def source_kernel(item: pytest.Item) -> Optional[str]:
     return kernel.name if isinstance(kernel, Source) else None
 
 
+def is_in_the_matrix(item: pytest.Item, target: Optional[str]) -> bool:
+    """Whether @item needs a build of its own: another kernel, compiler, set of features or package.
+
+    One build of kpmc takes longer than most files of tests.
+    """
+    machine = machine_of(item)
+    return (item.path.parent.name == "packaging"
+            or (target is not None and TARGETS[target].kernel not in USUAL_KERNELS)
+            or (machine is not None and machine.features is not None))
+
+
 def mark(item: pytest.Item) -> None:
-    """Leave a test to "make test-all" if it needs a kernel from source."""
-    kernel = source_kernel(item)
-    if kernel and not item.get_closest_marker("quick"):
+    """Give @item the markers that follow from its machine, or from its parameter "target"."""
+    machine, named = machine_of(item), parameters(item).get("target")
+    target = machine.target if machine else named if named in list(TARGETS) else None
+    if is_in_the_matrix(item, target) and not item.get_closest_marker("quick"):
         item.add_marker("extended")
-    if kernel in NEWEST_KERNELS:
+    if target and TARGETS[target].debug:
+        item.add_marker("debug")
+    if target in NEWEST_KERNELS:
         item.add_marker("newest")
 
 

@@ -130,7 +130,7 @@ class TestLength(Unloading):
 
 
 class TestAccounting(Unloading):
-    guest = guest_fixture(probing("arm64-debug"), scope="class")
+    guest = guest_fixture(probing("arm64-debug", embedded=True), scope="class")
 
     def test_each_level_of_a_recursion_is_a_call(self, probed):
         probed.control("attach probed:probed_recursive")

@@ -217,7 +217,7 @@ def test_without_a_pmu_and_then_under_lockdown():
 
 def test_private_copies():
     row, folder = "kpmc_embedded/buffer", f"{DEBUGFS}.kpmc_embedded"
-    with boot(machine("arm64")) as guest:
+    with boot(machine("arm64", embedded=True)) as guest:
         guest.insmod("kpmc_embedded")
         assert "private copy in: kpmc_embedded\n" in guest.run(f"kpmc top {row}").stderr
         assert line_of(guest.sh("kpmc list --copy kpmc-embedded regions"), row)[-1] == "1000"

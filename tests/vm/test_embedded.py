@@ -10,7 +10,7 @@ from vm.host import run
 COPY = f"{DEBUGFS}.kpmc_embedded"
 PARAMETERS = "/sys/module/kpmc_embedded/parameters"
 
-guest = guest_fixture(*(machine(target, modules=["subject", "hog"], load=False)
+guest = guest_fixture(*(machine(target, modules=["subject", "hog"], embedded=True, load=False)
                         for target in ("arm64", "arm64-debug")))
 
 
@@ -27,7 +27,7 @@ def assert_recorded(guest, event="instructions"):
 
 
 def test_a_copy_exports_nothing_and_needs_no_module():
-    module = build_modules("arm64")["kpmc_embedded"]
+    module = build_modules("arm64", embedded=True)["kpmc_embedded"]
     assert "__ksymtab" not in run("readelf", "-SW", module)
     assert run("/sbin/modinfo", "-F", "depends", module).strip() == ""
 

@@ -28,6 +28,7 @@ SAMPLES = {"counter": "kpmc_overflow", "guest": "kpmc_guest", "tasks": "kpmc_tim
            "bench": "kpmc_netbench"}
 NEEDS = {"guest": {"counter"}}
 
+pytestmark = pytest.mark.extended
 guest = guest_fixture(machine(TARGET, modules=["subject"], features=[], load=False))
 
 

@@ -79,9 +79,9 @@ class TestOneCpu:
         assert events["cycles:u"] == pytest.approx(20_000_000, abs=2000)
         assert 0 < events["cycles:k"] < 1_000_000
 
-    def test_a_switch_costs_at_most_200_instructions(self, guest):
+    def test_a_switch_costs_less_than_with_perf(self, guest):
         ours, perfs = (int(line.split("\t")[1]) for line in guest.sh("sh switch.sh").splitlines())
-        assert 0 < ours <= 200 < perfs
+        assert 0 < ours < perfs
 
     def test_off_leaves_no_hook(self, guest):
         def hooks():

@@ -5,11 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
-from harness import CHECKOUT, KernelReport, boot, build_modules, guest_fixture, machine
-from vm import cache
+import vm.kernel
+import vm.targets
+from harness import CHECKOUT, Guest, KernelReport, boot, build_modules, guest_fixture, machine
+from vm import cache, modules
 
 FAULTS = CHECKOUT / "tests/modules/vm_faults"
 
@@ -41,7 +44,7 @@ class TestCommandLine:
         (["--param", "enabel=x", "--", "true"], 125, "no parameter 'enabel'"),
     ], ids=["warning", "no-status", "time-out", "parameter"])
     def test_failure_in_the_guest(self, arguments, status, message):
-        result = kpmc_vm(*arguments, text=True)
+        result = kpmc_vm("--no-embedded", *arguments, text=True)
         assert (result.returncode, result.stdout) == (status, "")
         assert message in result.stderr
 
@@ -150,6 +153,31 @@ class TestHarness:
             guest.finish()
 
 
+class TestSavedBoots:
+    def test_guests_share_a_boot_and_nothing_that_follows_it(self, monkeypatch):
+        monkeypatch.delenv("KPMC_TEST_BOOT", raising=False)
+        lockdown = "/sys/kernel/security/lockdown"
+        with boot(machine(modules=["hog"], emulate=True)) as guest:
+            guest.sh(f"touch /tmp/left; insmod hog.ko; echo integrity >{lockdown}")
+        monkeypatch.setattr(Guest, "_await_agent", lambda _: pytest.fail("it boots again"))
+        with boot(machine(load=False, emulate=True)) as guest:
+            assert "Linux version" in guest.log
+            assert "[none]" in guest.read(lockdown) and guest.sh("ls /tmp") == ""
+            assert "hog" not in guest.sh("ls; cat /proc/modules")
+
+
+def test_the_test_modules_follow_the_headers_and_not_the_library():
+    kernel, hog = vm.kernel.get(vm.targets.find("arm64")), modules.TEST_MODULES / "hog"
+    build_modules("arm64")
+    kpmc = modules.best_kpmc(kernel, False, None)
+
+    def state(*edited):
+        files = {**kpmc.files, **dict.fromkeys(edited, b"edited")}
+        return modules.plan_tests(kernel, replace(kpmc, files=files), [hog], False)[0].state
+
+    assert state("lib/main.c") == state() != state("include/kpmc/kpmc.h")
+
+
 class TestTargets:
     @pytest.mark.parametrize("target, command, expected", [
         ("arm64-6.1", "uname -r | cut -d. -f1,2", "6.1"),
@@ -170,5 +198,5 @@ class TestTargets:
 
     @pytest.mark.extended
     def test_a_third_architecture_builds(self):
-        header = build_modules("ppc64el")["kpmc"].read_bytes()[:20]
+        header = build_modules("ppc64el", embedded=True)["kpmc"].read_bytes()[:20]
         assert int.from_bytes(header[18:], "little") == 21  # EM_PPC64

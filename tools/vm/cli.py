@@ -48,6 +48,8 @@ def parser() -> argparse.ArgumentParser:
             action="append", default=[], help=text)
     add("--features", metavar="LIST", type=str.split,
         help=f"build only these of '{' '.join(modules.FEATURES)}'; '' is the core alone")
+    add("--no-embedded", dest="embedded", action="store_false",
+        help="leave out the sample kpmc_embedded, which compiles the core a second time")
     add("--no-build", dest="build", action="store_false",
         help="build no module: bring your own with --file or --image")
     add("--no-load", dest="load", action="store_false", help="do not load kpmc.ko")
@@ -105,8 +107,8 @@ def act(options: argparse.Namespace) -> int:
     elif options.kernel_only:
         print(kernel.get(target).headers)
     else:
-        print(*modules.build(kernel.get(target), machine.modules, options.strict, machine.features),
-              sep="\n")
+        print(*modules.build(kernel.get(target), machine.modules, options.strict, machine.features,
+                             machine.embedded), sep="\n")
     return 0
 
 

@@ -3,7 +3,6 @@
 
 import stat
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 
 class Cpio:
@@ -27,17 +26,24 @@ class Cpio:
     def add_link(self, name: str, target: str) -> None:
         self._put(name, stat.S_IFLNK | 0o777, target.encode())
 
+    def take(self, prefixes: tuple[str, ...]) -> "Cpio":
+        """Move the entries whose names start with one of @prefixes into a new archive."""
+        taken = Cpio()
+        for name in [name for name in self._entries if name.startswith(prefixes)]:
+            taken._entries[name] = self._entries.pop(name)
+        return taken
+
     @property
     def size(self) -> int:
         return sum(len(data) for _, data in self._entries.values())
 
-    def write(self, file: IO[bytes]) -> None:
+    def archive(self) -> bytes:
+        parts = []
         entries = [*self._entries.items(), ("TRAILER!!!", (0, b""))]
         for inode, (name, (mode, data)) in enumerate(entries, 1):
             path = name.encode(errors="surrogateescape") + b"\0"
             fields = (inode, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(path), 0)
             header = b"070701" + b"".join(b"%08x" % field for field in fields) + path
             for part in (header, data):
-                file.write(part)
-                file.write(bytes(-len(part) % 4))
-        file.flush()
+                parts += [part, bytes(-len(part) % 4)]
+        return b"".join(parts)

@@ -11,9 +11,10 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Sequence
 
 from . import host, kernel, qemu, targets
+from .cpio import Cpio
 from .machine import Machine, root_file_system
 
 BOOT_SECONDS = 600
@@ -51,27 +52,36 @@ class Guest:
         self._reported = False
         self._cleanup = ExitStack()
         try:
-            self._start()
+            self._folder = Path(self._cleanup.enter_context(
+                tempfile.TemporaryDirectory(prefix="kpmc-vm-")))
+            self._start(root_file_system(machine, self.kernel))
             self._load()
         except BaseException:
             self.stop()
             raise
 
-    def _start(self) -> None:
-        root = root_file_system(self.machine, self.kernel)
-        self._folder = Path(self._cleanup.enter_context(
-            tempfile.TemporaryDirectory(prefix="kpmc-vm-")))
-        with (self._folder / "initramfs").open("wb") as file:
-            root.write(file)
+    def _start(self, root: Cpio) -> None:
+        self._write_initramfs(root)
+        self._launch(root)
+        self._await_agent()
+
+    def _write_initramfs(self, root: Cpio) -> None:
+        (self._folder / "initramfs").write_bytes(root.archive())
+
+    def _launch(self, root: Cpio, *arguments: str, fds: Sequence[int] = ()) -> None:
+        """Start QEMU, with further @arguments that may name the file descriptors @fds."""
         self._port, theirs = socket.socketpair()
         self._cleanup.enter_context(self._port)
         with theirs, (self._folder / "qemu").open("wb") as messages:
             argv = qemu.command(self.machine, self.kernel, self._folder, root.size, theirs.fileno())
-            self._qemu = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *argv],
-                                          pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL,
-                                          stdout=messages, stderr=messages)
+            self._qemu = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *argv, *arguments],
+                                          pass_fds=[theirs.fileno(), *fds],
+                                          stdin=subprocess.DEVNULL, stdout=messages,
+                                          stderr=messages)
         self._cleanup.callback(self._qemu.wait)
         self._cleanup.callback(self._qemu.kill)
+
+    def _await_agent(self) -> None:
         self._exchange(b"", "booting", BOOT_SECONDS, {})
 
     def _load(self) -> None:

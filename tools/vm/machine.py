@@ -32,6 +32,7 @@ class Machine:
     kernel_modules: Sequence[str] = ()
     params: Sequence[str] = ()
     features: Optional[Sequence[str]] = None
+    embedded: bool = True
     build: bool = True
     load: bool = True
     shift: Optional[int] = None
@@ -104,8 +105,8 @@ def root_file_system(machine: Machine, kernel: Kernel) -> Cpio:
         root.add(f"work/{name}", data, mode)
 
     used = []
-    ours = modules.build(kernel, machine.modules, features=machine.features) \
-        if machine.build else []
+    ours = modules.build(kernel, machine.modules, features=machine.features,
+                         embedded=machine.embedded) if machine.build else []
     for module in ours:
         data = modules.stripped(module).read_bytes()
         add_work(module.name, data, 0o644)

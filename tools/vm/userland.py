@@ -80,7 +80,7 @@ def add_command(root: Cpio, arch: Arch) -> None:
     def build() -> None:
         (copy / "out").mkdir(exist_ok=True)
         host.run("make", "-s", host.JOBS, "-C", COMMAND, f"O={copy}/out",
-                 f"CC={arch.prefix}gcc --sysroot={sysroot}", "PKG_CONFIG=pkgconf",
+                 f"CC={arch.prefix}gcc --sysroot={sysroot}", "CFLAGS=-O2", "PKG_CONFIG=pkgconf",
                  env={"PKG_CONFIG_SYSROOT_DIR": str(sysroot),
                       "PKG_CONFIG_LIBDIR": f"{sysroot}/usr/lib/{arch.triplet}/pkgconfig"},
                  doing=f"building the kpmc command for {arch.debian}")
