@@ -21,7 +21,8 @@ def tree(guest):
 
 
 def attach(guest, *names):
-    guest.control(*(f"attach tree_{name}" for name in names))
+    """Each command reads all of kallsyms, which takes a second of the host's time."""
+    guest.control("attach " + " ".join(f"tree_{name}" for name in names))
 
 
 def rows_of(guest):

@@ -193,7 +193,7 @@ def test_attached_functions_read_as_without_a_filter(driver):
 
 def test_the_functions_that_filters_rely_on_can_be_attached(driver):
     names = ["schedule", "kfree", "irq_exit_rcu", "rcu_note_context_switch"]
-    driver.control(*(f"attach {name}" for name in names))
+    driver.control(f"attach {' '.join(names)}")
     for outer in "schedule", "irq_exit_rcu":
         driver.control(f"filter * inside probe/{outer}")
         rows = play(driver, "sleeping")

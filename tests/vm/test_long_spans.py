@@ -92,6 +92,8 @@ class TestTime:
         assert cost_with("tsc") == pytest.approx(direct, rel=0.02)
 
     def test_it_is_right_across_suspend(self, timed):
+        # The kernel would otherwise spin for five seconds.
+        timed.sh("echo 0 >/sys/module/suspend/parameters/pm_test_delay")
         timed.sh(f"echo open 1 >{PARAMETERS}/run; echo devices >/sys/power/pm_test; "
                  f"echo freeze >/sys/power/state; echo close 1 >{PARAMETERS}/run")
         held = timed.region("subject/held")

@@ -9,7 +9,7 @@ import vm.cache
 import vm.kernel
 import vm.modules
 import vm.targets
-from harness import CHECKOUT, CONTROL, DEBUGFS, boot, machine
+from harness import CHECKOUT, DEBUGFS, boot, machine
 from subject import drops, warnings
 
 PKTGEN = "/proc/net/pktgen"
@@ -184,7 +184,9 @@ def test_the_top_function_of_the_stock_driver_reads_as_it_does_alone(guest):
         guest.control("attach veth:*")
         assert xmit()[1] == pytest.approx(alone, rel=0.03)
 
-        guest.run(f"for name in {' '.join(CALLEES)}; do echo attach $name >{CONTROL}; done")
+        # A glob passes over a function that cannot be attached, but it must match something.
+        present = set(CALLEES) & set(guest.read("/proc/kallsyms").split())
+        guest.control("attach " + " ".join(f"{name[:-1]}[{name[-1]}]" for name in sorted(present)))
         inner_calls, length = xmit()
         assert inner_calls >= 8 and length == pytest.approx(alone, rel=0.03)
         guest.control("disable probe/*", "enable probe/veth_xmit")

@@ -191,6 +191,7 @@ class TestTargets:
             guest.sh("modprobe pktgen; modprobe veth")
             assert guest.sh(command).split() == expected.split()
 
+    @pytest.mark.extended
     def test_possible_cpus_can_be_offline(self):
         with boot(machine(cpus=64, append="maxcpus=2", parallel=True)) as guest:
             assert guest.sh("cd /sys/devices/system/cpu; echo 1 >cpu63/online; "
