@@ -55,6 +55,16 @@ def test_the_core_is_at_most_six_tenths_of_the_text(full):
     assert 0 < text_size(core["kpmc"]) <= 0.6 * text_size(full["kpmc"])
 
 
+def test_a_build_that_borrows_objects_links_its_own_copies(full):
+    built = build_modules(TARGET, features=["bench"])
+    copy = built["kpmc"].parent.parent
+    assert copy != full["kpmc"].parent.parent
+    for module in built.values():
+        assert module.is_relative_to(copy)
+        assert all((copy / name).is_relative_to(copy)
+                   for name in module.with_suffix(".mod").read_text().split())
+
+
 def test_the_core_measures_and_names_the_features_that_it_lacks(full, guest):
     with guest.loaded("kpmc"), guest.loaded("subject"):
         assert_counts(guest)

@@ -88,6 +88,9 @@ def borrow_objects(copy: Path, lenders: Mapping[Path, Path]) -> None:
     with cache.lock(lenders[copy], shared=True):
         host.run("cp", "-a", lenders[copy], copy)
     (copy / ".stamp").unlink(missing_ok=True)
+    # These lists name the lender's objects, which kbuild would go on linking.
+    for listing in [*copy.rglob("*.mod"), *copy.rglob("modules.order")]:
+        listing.unlink()
     for record in copy.rglob(".*.cmd"):
         text = record.read_bytes()
         for borrower, lender in lenders.items():
