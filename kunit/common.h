@@ -11,8 +11,9 @@
 #include <linux/irq_work.h>
 #include <linux/workqueue.h>
 
-#include "core/counters/counters.h"
-#include "debugfs/debugfs.h"
+#include "core/pmu/counters.h"
+#include "core/pmu/read.h"
+#include "debugfs/control.h"
 
 #define NOPS(n) ({ asm volatile(".rept " __stringify(n) "\n\tnop\n.endr" : : : "memory"); })
 

@@ -4,7 +4,7 @@
 #include <linux/prandom.h>
 #include <linux/sort.h>
 
-#include "core/regions/histogram.h"
+#include "core/record/histogram.h"
 
 #define VALUES 2000
 

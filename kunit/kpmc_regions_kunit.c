@@ -8,7 +8,7 @@
 #include <linux/module.h>
 
 #include "common.h"
-#include "core/regions/memory.h"
+#include "core/region/memory.h"
 
 #define CALLS 20
 
@@ -691,9 +691,9 @@ static void pretend_calls(u32 calls)
 	mutex_lock(&kpmc_mutex);
 	record = kpmc_row_record(kpmc_row_find(ROW("work")), 0);
 	for (i = 0; i < record->nr_events; i++) {
-		unsigned int bucket = kpmc_histogram_bucket(kpmc_stat(record, range, i).min);
+		unsigned int bucket = kpmc_histogram_bucket(record->event[i].min);
 
-		kpmc_record_histograms(record)[i].count[bucket] += calls;
+		kpmc_record_histograms(record, record->nr_events)[i].count[bucket] += calls;
 	}
 	mutex_unlock(&kpmc_mutex);
 }

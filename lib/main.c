@@ -4,37 +4,28 @@
  *
  *	core/arch/	one hardware read
  *	core/events/	event lists, from text
- *	core/counters/	a list counting on a CPU, and the shared one on every CPU
- *	core/regions/	spans, records and calibration
+ *	core/pmu/	a list counting on a CPU, and the shared one on every CPU
+ *	core/record/	what a CPU has recorded for a row
+ *	core/span/	spans, and what they exclude
+ *	core/calibrate/	what kpmc itself costs
+ *	core/region/	regions, their memory, and changing how they are measured
  *	debugfs/	commands and files
  *
- * Each other folder is a feature, and features.c lists them.
+ * Each other folder is a feature, and feature_list.c lists them.
  */
 #include <kpmc/kpmc.h>
 #include <linux/module.h>
 
-#include "core/counters/counters.h"
-#include "core/param.h"
-#include "core/regions/calibrate.h"
-#include "core/regions/state.h"
-#include "debugfs/debugfs.h"
-#include "feature.h"
-
-static char *events;
-kpmc_param(events, charp, 0444,
-	   "The first event list (default cycles,instructions, or time without a PMU)");
-
-static int kpmc_choose_events(void)
-{
-	struct kpmc_error error = {};
-	int ret = kpmc_counters_choose(events, &error);
-
-	if (ret)
-		pr_err("%s\n", error.text);
-	else if (kpmc_counters_fallback())
-		pr_notice("measuring time only: %s\n", kpmc_counters_fallback());
-	return ret;
-}
+#include "core/calibrate/calibrate.h"
+#include "core/region/change.h"
+#include "core/region/hotplug.h"
+#include "core/region/memory.h"
+#include "core/span/account.h"
+#include "debugfs/control.h"
+#include "debugfs/files.h"
+#include "debugfs/settings.h"
+#include "feature_list.h"
+#include "modules.h"
 
 static unsigned int nr_started_features;
 
@@ -70,12 +61,17 @@ static const struct {
 } steps[] = {
 	{ kpmc_perf_init, kpmc_perf_exit },
 	{ kpmc_counters_init, kpmc_counters_exit },
-	{ kpmc_calibration_init, kpmc_calibration_exit },
-	{ kpmc_state_init, kpmc_state_exit },
-	{ kpmc_choose_events },
+	{ kpmc_account_init },
+	{ kpmc_turns_init, kpmc_turns_exit },
+	{ kpmc_calibrate_init, kpmc_calibrate_exit },
+	{ kpmc_region_init },
+	{ kpmc_memory_init, kpmc_memory_exit },
+	{ .exit = kpmc_change_exit },
+	{ kpmc_hotplug_init, kpmc_hotplug_exit },
+	{ kpmc_settings_init },
 	{ kpmc_debugfs_init, kpmc_debugfs_exit },
 	{ kpmc_features_init, kpmc_features_exit },
-	{ kpmc_module_init, kpmc_module_exit },
+	{ kpmc_modules_init, kpmc_modules_exit },
 	/* An open file pins the module, so none is open while the steps above are undone. */
 	{ kpmc_debugfs_add_files },
 	{ kpmc_control_init, kpmc_control_exit },
@@ -92,8 +88,9 @@ static void kpmc_stop(void)
 
 static int kpmc_start(void)
 {
+	kpmc_features = kpmc_built_features;
 	for (; nr_done_steps < ARRAY_SIZE(steps); nr_done_steps++) {
-		int ret = steps[nr_done_steps].init();
+		int ret = steps[nr_done_steps].init ? steps[nr_done_steps].init() : 0;
 
 		if (ret) {
 			kpmc_stop();

@@ -39,9 +39,8 @@
  * with, and kpmc refuses the driver unless they are its own. Raise the version
  * for a change that moves no member, such as a function's new argument.
  */
-#define __KPMC_LAYOUT_VERSION	4
+#define __KPMC_LAYOUT_VERSION	5
 #define __KPMC_LAYOUT_PREFIX	"__kpmc_layout_"
-#define __KPMC_NAMESPACE	REBUILD_THIS_MODULE_FOR_THE_LOADED_KPMC
 
 /* A term of a layout. Each has its own @weight, so that two changes do not cancel. */
 #define __kpmc_term(weight, value) ((u32)(value) * (0x9e3779b1U * (weight) * (weight) | 1))
@@ -53,7 +52,6 @@
 	static unsigned int __kpmc_layout_##part = (layout);			\
 	__module_param_call("", __kpmc_layout_##part, &param_ops_uint,		\
 			    &__kpmc_layout_##part, 0, -1, 0)
-MODULE_INFO(import_ns, __stringify(__KPMC_NAMESPACE));
 #else
 #define __KPMC_LAYOUT_MARK(part, layout) static_assert(true)
 #endif
@@ -94,19 +92,18 @@ struct kpmc_stamp {
 struct __kpmc_region;
 struct __kpmc_slot;
 struct __kpmc_stage;
+struct kpmc_core_type;
 struct kpmc_record;
 struct kpmc_region;
 struct kpmc_span;
-struct task_struct;
 
 /* Kept out of symbol versions, so that a mismatch gets kpmc's message and not the kernel's. */
 #ifndef __GENKSYMS__
 
 /* A row's entry on one CPU. */
 struct __kpmc_slot {
-	unsigned int skip;		/* calls to let pass before the next sample */
-	unsigned int lost;		/* spans that found no record here */
 	struct kpmc_record *record;
+	unsigned long lost;		/* spans that found no record here */
 };
 
 /*
@@ -140,18 +137,19 @@ struct __kpmc_region {
 	struct __kpmc_stage link;		/* for the handle's chain */
 };
 
-/* What a span keeps of two events. */
-struct __kpmc_pair {
-	s64 net[2];			/* counted up to the last lap, or the end */
-	u64 start[2];			/* readings at the last boundary */
-	u64 count[2];			/* these two are copies of perf's fields */
-	u64 prev[2];
-	unsigned long selector[2];	/* which counter to read */
+/* A reading of a counter, with a copy of the fields of perf's that it belongs to. */
+struct __kpmc_mark {
+	u64 count;
+	u64 prev;
+	unsigned long selector;		/* which counter to read */
+	u64 raw;
 };
 
-/* The first two events come last, where they share cache lines with the rest of a span. */
-struct __kpmc_marks {
-	struct __kpmc_pair pair[KPMC_MAX_EVENTS / 2];
+/* What is read at the end of a span or of a stage. */
+struct __kpmc_reading {
+	u64 excluded[KPMC_MAX_EVENTS];
+	/* Each counter and then the clock. Through the PMU's driver, each event's total. */
+	u64 raw[KPMC_MAX_EVENTS];
 };
 
 /* For telling how long interrupts may have been off. */
@@ -160,24 +158,53 @@ struct __kpmc_stopwatch {
 	u64 cputime;
 };
 
+/* How often and for how long a task has left the CPU. See lib/core/span/account.h. */
+struct __kpmc_history {
+	u64 id;
+	u64 switches;
+	u64 off_cpu;			/* in nanoseconds */
+	const struct kpmc_core_type *core_type;	/* where it runs now */
+};
+
 struct kpmc_span {
-	struct __kpmc_marks marks;
-	struct kpmc_record * __percpu *records;	/* in its slots; NULL: nothing to end */
-	u64 stamp;				/* of its record; 0 once recorded */
+	struct __kpmc_slot __percpu *slot;	/* NULL: there is nothing to end */
+
+	/* A begin clears all of these. If any is set, a lap or an end takes the rare path. */
 	union {
-		unsigned long cpu;		/* while open */
-		u64 recorded;			/* the stamp it had, once recorded */
+		struct {
+			u32 choice;		/* of kpmc_set_instance() */
+			bool watched;		/* a filter awaits its end */
+			bool has_waited;	/* @off_cpu is valid */
+			u8 spoiled;		/* why one of its stages was dropped */
+			bool idle;		/* see kpmc_marks_untouched() */
+		};
+		u64 unusual;
 	};
-	struct task_struct *task;
+
+	u32 generation;				/* of the row, when the span began */
+	u8 shape;				/* how it is read, or why it is not */
+	u8 nr_events;				/* these three only where @shape is silent */
+	u8 nr_counters;
+	bool has_clock;
 	union {
-		u64 switches;			/* of @task */
-		u32 halves[2];			/* see __kpmc_choose() */
+		unsigned int interrupts;	/* with clean, which drops spans that wait */
+		u64 off_cpu;			/* of the stages that have ended */
 	};
-	u64 *cpu_overhead;			/* all that kpmc has cost on that CPU */
-	u64 overhead[KPMC_MAX_EVENTS / 2];	/* the same at the last boundary */
+
+	/* These are taken at the begin, and again at each lap. */
+	struct __kpmc_history history;
 	struct __kpmc_stopwatch stopwatch;
-	unsigned int interrupts;
-	unsigned int spoiled;			/* why a lap was dropped */
+	u64 excluded[KPMC_MAX_EVENTS];
+	union {
+		struct __kpmc_mark mark[KPMC_MAX_EVENTS];	/* in the order of a reading */
+		/* A short list leaves room to pass the last readings to the rare path. */
+		struct {
+			struct __kpmc_mark short_list[KPMC_MAX_EVENTS / 2];
+			struct __kpmc_reading last;
+		};
+	};
+
+	s64 net[KPMC_MAX_EVENTS];		/* counted up to the last lap, or the end */
 };
 
 #endif
@@ -194,22 +221,20 @@ struct kpmc_span {
 	 __kpmc_member(13, __kpmc_region, by_index) +				\
 	 __kpmc_member(14, __kpmc_region, latency) +				\
 	 __kpmc_member(15, __kpmc_region, handle) +				\
-	 __kpmc_member(16, kpmc_span, switches) +				\
+	 __kpmc_member(16, kpmc_span, choice) +					\
 	 __kpmc_term(17, sizeof(struct __kpmc_stage)) +				\
 	 __kpmc_term(9, sizeof(struct __kpmc_slot)) +				\
 	 __kpmc_term(10, sizeof(struct kpmc_span)) +				\
-	 __kpmc_member(11, kpmc_span, records) +				\
+	 __kpmc_member(11, kpmc_span, slot) +					\
 	 __kpmc_term(12, sizeof(struct kpmc_summary)))
 
 extern const struct kernel_param_ops __kpmc_region_ops;
 DECLARE_STATIC_KEY_FALSE(__kpmc_read_relaxed);
 
 void __kpmc_begin(struct kpmc_span *span, struct __kpmc_slot __percpu *slot);
-
-/* @records is @span->records, which the caller has just loaded. */
-void __kpmc_end(struct kpmc_span *span, unsigned long ops, struct kpmc_record *__percpu *records);
-void __kpmc_lap(struct kpmc_span *span, unsigned long ops, struct kpmc_record *__percpu *records,
-		const struct __kpmc_stage *stage);
+void __kpmc_end(struct kpmc_span *span, unsigned long ops);
+void __kpmc_lap(struct kpmc_span *span, unsigned long ops, const struct __kpmc_stage *stage);
+void __kpmc_cancel(struct kpmc_span *span);
 void __kpmc_add_bytes(struct kpmc_span *span, long bytes);
 
 u64 __kpmc_stamp(const struct __kpmc_region *region);
@@ -268,14 +293,31 @@ static __always_inline void __kpmc_caller_fence(void)
 
 static __always_inline int __kpmc_clear(struct kpmc_span *span)
 {
-	span->records = NULL;
+	span->slot = NULL;
 	return 0;
 }
 
+/*
+ * The address of a descriptor. Every call site must be as long as the one that was
+ * calibrated. For arm64, GCC would reach the descriptor through a section anchor, in an
+ * instruction more or fewer by chance.
+ */
+static __always_inline const void *__kpmc_address(const void *descriptor)
+{
+#if defined(CONFIG_ARM64) && !defined(__clang__)
+	const void *address;
+
+	asm volatile("adrp %0, %c1\n\tadd %0, %0, :lo12:%c1" : "=r" (address) : "i" (descriptor));
+	return address;
+#else
+	return descriptor;
+#endif
+}
+
+/* The region's own slot. The call site must have one length here too. */
 static __always_inline struct __kpmc_slot __percpu *__kpmc_slots(struct __kpmc_region *region)
 {
 #if defined(CONFIG_ARM64) && !defined(__clang__)
-	/* GCC would go through a section anchor, in one instruction more or fewer by chance. */
 	struct __kpmc_slot __percpu *slots;
 
 	asm volatile("adrp %0, %c1\n\tldr %0, [%0, :lo12:%c1]"
@@ -298,23 +340,10 @@ __kpmc_slot_at(const struct __kpmc_region *region, unsigned long index)
 	return slot ?: READ_ONCE(region->slots);
 }
 
-/* This is inside the measurement, so it must not be shared between laps by chance either. */
-static __always_inline const struct __kpmc_stage *__kpmc_address(struct __kpmc_stage *stage)
-{
-#if defined(CONFIG_ARM64) && !defined(__clang__)
-	const struct __kpmc_stage *address;
-
-	asm volatile("adrp %0, %c1\n\tadd %0, %0, :lo12:%c1" : "=r" (address) : "i" (stage));
-	return address;
-#else
-	return stage;
-#endif
-}
-
 /* What follows a begin and a lap. It is the same for both, so that their floors are. */
 static __always_inline void __kpmc_started(struct kpmc_span *span)
 {
-	if (likely(span->records))
+	if (likely(span->slot))
 		__kpmc_caller_fence();
 }
 
@@ -345,17 +374,13 @@ static __always_inline void __kpmc_open_at(struct __kpmc_region *region, unsigne
 		__kpmc_open_slot(__kpmc_slot_at(region, index), span);
 }
 
-/*
- * This is inside the measurement, so it only leaves a note for the slow path. The
- * note takes the place of the upper half of @switches, which makes the fast path's
- * test of that fail. So spans without a note pay for no test of their own.
- */
-#define __KPMC_NOTE_HALF	(IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? 0 : 1)
-#define __KPMC_NOTE_FLAG	0x80000000U
+/* A choice has this flag beside its index, which may be 0. */
+#define __KPMC_CHOSEN 0x80000000U
 
+/* This is inside the measurement, so it leaves the work to the next lap or end. */
 static __always_inline void __kpmc_choose(struct kpmc_span *span, unsigned int index)
 {
-	span->halves[__KPMC_NOTE_HALF] = index | __KPMC_NOTE_FLAG;
+	span->choice = index | __KPMC_CHOSEN;
 }
 
 /* This is inside the measurement, where a branch costs less than a conditional move. */
@@ -369,45 +394,33 @@ static __always_inline unsigned long __kpmc_ops(long ops)
 
 static __always_inline void __kpmc_close(struct kpmc_span *span, long ops)
 {
-	struct kpmc_record * __percpu *records = span->records;
-
-	if (likely(records)) {
+	if (likely(span->slot)) {
 		__kpmc_caller_fence();
-		__kpmc_end(span, __kpmc_ops(ops), records);
+		__kpmc_end(span, __kpmc_ops(ops));
 	}
 }
 
-/* In a span's stamp: a filter awaits its end. With no other bit, that end records nothing. */
-#define __KPMC_STAMP_WATCHED	BIT_ULL(19)
-
-static __always_inline void __kpmc_cancel(struct kpmc_span *span)
+static __always_inline void __kpmc_discard(struct kpmc_span *span)
 {
-	if (span->records && unlikely(span->stamp & __KPMC_STAMP_WATCHED)) {
-		span->stamp = __KPMC_STAMP_WATCHED;
-		__kpmc_end(span, 0, span->records);
-	}
-	__kpmc_clear(span);
+	if (span->slot)
+		__kpmc_cancel(span);
 }
 
 static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_stage *stage,
 					 long ops)
 {
-	struct kpmc_record * __percpu *records = span->records;
-
-	if (likely(records)) {
+	if (likely(span->slot)) {
 		__kpmc_caller_fence();
-		__kpmc_lap(span, __kpmc_ops(ops), records, __kpmc_address(stage));
+		__kpmc_lap(span, __kpmc_ops(ops), __kpmc_address(stage));
 		__kpmc_started(span);
 	}
 }
 
 static __always_inline void __kpmc_close_bytes(struct kpmc_span *span, long ops, long bytes)
 {
-	struct kpmc_record * __percpu *records = span->records;
-
-	if (likely(records)) {
+	if (likely(span->slot)) {
 		__kpmc_caller_fence();
-		__kpmc_end(span, __kpmc_ops(ops), records);
+		__kpmc_end(span, __kpmc_ops(ops));
 		__kpmc_add_bytes(span, bytes);
 	}
 }
@@ -415,14 +428,16 @@ static __always_inline void __kpmc_close_bytes(struct kpmc_span *span, long ops,
 static __always_inline void __kpmc_open_stamp(struct __kpmc_region *region,
 					      struct kpmc_stamp *stamp)
 {
-	stamp->value = static_branch_likely(&region->key) ? __kpmc_stamp(region) : 0;
+	stamp->value = 0;
+	if (static_branch_likely(&region->key))
+		stamp->value = __kpmc_stamp(__kpmc_address(region));
 }
 
 static __always_inline void __kpmc_close_stamp(struct __kpmc_region *region, unsigned long index,
 					       struct kpmc_stamp *stamp)
 {
 	if (static_branch_likely(&region->key) && stamp->value) {
-		__kpmc_elapsed(region, index, stamp->value);
+		__kpmc_elapsed(__kpmc_address(region), index, stamp->value);
 		stamp->value = 0;
 	}
 }
@@ -468,7 +483,7 @@ static __always_inline void __kpmc_split(struct kpmc_span *span, struct __kpmc_s
 {
 }
 
-static __always_inline void __kpmc_cancel(struct kpmc_span *span)
+static __always_inline void __kpmc_discard(struct kpmc_span *span)
 {
 }
 

@@ -101,7 +101,7 @@
  * @index: as for kpmc_begin_at()
  *
  * The span goes to that instance, and so do the stages that end from now on. Its
- * next lap or end takes the slow path.
+ * next lap or end costs about twice as much.
  */
 #define kpmc_set_instance(span, index) __kpmc_choose(span, index)
 
@@ -131,7 +131,7 @@
  * kpmc_cancel - close a span without recording it
  * @span: the span; the stages that it has finished stay recorded
  */
-#define kpmc_cancel(span) __kpmc_cancel(span)
+#define kpmc_cancel(span) __kpmc_discard(span)
 
 /**
  * kpmc_lap_n - charge what ran since the last boundary to a stage
@@ -192,7 +192,7 @@
  * Spans of the instance may still be open. They are not recorded. The index may
  * be given out again, so forget it.
  *
- * Context: May sleep. Takes the CPU hotplug lock.
+ * Context: May sleep. Takes the CPU hotplug lock, but waits for no RCU grace period.
  */
 #define kpmc_instance_remove(name, index) __kpmc_instance_remove(&__KPMC_REGION(name), index)
 

@@ -2,7 +2,7 @@
 kpmc-empty-$(CONFIG_ARM64) := empty_arm64.o
 kpmc-empty-$(CONFIG_X86_64) := empty_x86.o
 
-kpmc-attach := attach.o costs.o dry_run.o empty.o kallsyms.o lookup.o pattern.o probe.o \
+kpmc-attach := attach.o dry_run.o empty.o kallsyms.o lookup.o pattern.o probe.o \
 	       reference.o register.o rows.o symbol.o tree.o unsafe.o $(kpmc-empty-y)
 kpmc-attach += $(if $(CONFIG_KPROBES_ON_FTRACE),ftrace.o)
 

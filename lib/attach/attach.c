@@ -6,8 +6,13 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "attach/attach.h"
 #include "attach/attachment.h"
-#include "core/counters/counters.h"
+#include "attach/dry_run.h"
+#include "attach/register.h"
+#include "attach/rows.h"
+#include "attach/unsafe.h"
+#include "core/region/change.h"
 
 static LIST_HEAD(attachments);
 
@@ -49,9 +54,9 @@ static int kpmc_attach_check_alias(struct kpmc_attachment *a, struct list_head *
 	return 0;
 }
 
-static int kpmc_attach_check_aliases(struct kpmc_attachment *a, struct list_head *batch)
+static bool kpmc_attach_check_aliases(struct kpmc_attachment *a, struct list_head *batch)
 {
-	return kpmc_attach_check_alias(a, &attachments) ?: kpmc_attach_check_alias(a, batch);
+	return kpmc_attach_check_alias(a, &attachments) || kpmc_attach_check_alias(a, batch);
 }
 
 static int kpmc_attach_prepare(struct kpmc_attachment *a)
@@ -62,8 +67,9 @@ static int kpmc_attach_prepare(struct kpmc_attachment *a)
 
 	kprobe->symbol_name = kpmc_symbol_kprobe_name(symbol);
 	if (kprobe->symbol_name)
-		ret = kpmc_tree_init(&a->probe.tree, symbol->function) ?:
-		      kpmc_probe_prepare(&a->probe, kpmc_attach_max_calls());
+		ret = kpmc_tree_init(&a->probe.tree, symbol->function);
+	if (!ret)
+		ret = kpmc_probe_prepare(&a->probe, kpmc_attach_max_calls());
 
 	if (ret == -EINVAL)
 		return kpmc_symbol_refuse(symbol, ret, ": the kernel forbids a probe there: %s",
@@ -81,7 +87,7 @@ static int kpmc_attach_prepare(struct kpmc_attachment *a)
 static void kpmc_attachment_free(struct kpmc_attachment *a)
 {
 	if (a->reference)
-		kpmc_probe_put_reference(a->reference);
+		kpmc_reference_put(a->reference);
 	kpmc_tree_destroy(&a->probe.tree);
 	kfree(a->probe.kretprobe.kp.symbol_name);
 	kvfree(a);
@@ -150,7 +156,8 @@ static int kpmc_attach_sift(struct list_head *batch, struct kpmc_error *error)
 	int ret = 0;
 
 	list_for_each_entry_safe(a, next, batch, node) {
-		ret = ret ?: kpmc_attach_check_skippable(a->symbol, error);
+		if (!ret)
+			ret = kpmc_attach_check_skippable(a->symbol, error);
 		if (a->symbol->refusal)
 			list_move(&a->node, &refused);
 	}
@@ -180,7 +187,8 @@ static int kpmc_attach_screen(struct list_head *symbols, bool *any_attached,
 						    other->function);
 		if (!symbol->refusal)
 			kpmc_symbol_check_safe(symbol);
-		ret = ret ?: kpmc_attach_check_skippable(symbol, error);
+		if (!ret)
+			ret = kpmc_attach_check_skippable(symbol, error);
 	}
 	return ret;
 }
@@ -206,7 +214,7 @@ static int kpmc_attach_prepare_all(struct list_head *symbols, struct list_head *
 
 static void kpmc_attach_get_reference(struct kpmc_attachment *a)
 {
-	struct kpmc_reference *reference = kpmc_probe_get_reference(&a->probe);
+	struct kpmc_reference *reference = kpmc_reference_get_for(&a->probe);
 
 	if (IS_ERR(reference))
 		kpmc_symbol_refuse(a->symbol, PTR_ERR(reference),
@@ -250,17 +258,19 @@ static int kpmc_attach_start_all(struct list_head *batch, struct kpmc_error *err
 	int ret;
 
 	kpmc_lock();
-	kpmc_counters_get();
+	kpmc_change_hold_counters();
 	kpmc_unlock();
 
 	ret = kpmc_attach_arm_all(batch, error);
 	if (!ret) {
 		kpmc_dry_run(batch);
-		ret = kpmc_attach_sift(batch, error) ?: kpmc_attach_add_rows(batch, error);
+		ret = kpmc_attach_sift(batch, error);
 	}
+	if (!ret)
+		ret = kpmc_attach_add_rows(batch, error);
 
 	kpmc_lock();
-	kpmc_counters_put();
+	kpmc_change_release_counters();
 	kpmc_unlock();
 	return ret;
 }
@@ -272,8 +282,9 @@ int kpmc_attach(struct list_head *symbols, struct kpmc_error *error)
 	LIST_HEAD(batch);
 	int ret;
 
-	ret = kpmc_attach_screen(symbols, &any_attached, error) ?:
-	      kpmc_attach_prepare_all(symbols, &batch, error);
+	ret = kpmc_attach_screen(symbols, &any_attached, error);
+	if (!ret)
+		ret = kpmc_attach_prepare_all(symbols, &batch, error);
 	if (!ret && !list_empty(&batch))
 		ret = kpmc_attach_start_all(&batch, error);
 	if (!ret && list_empty(&batch) && !any_attached)

@@ -16,10 +16,10 @@
 #include <linux/slab.h>
 #include <linux/util_macros.h>
 
-#include "attach/attachment.h"
-#include "core/counters/counters.h"
-#include "debugfs/debugfs.h"
-#include "feature.h"
+#include "attach/attach.h"
+#include "attach/rows.h"
+#include "core/lock.h"
+#include "debugfs/feature.h"
 
 /*
  * Guards the attachments and the reference probes. It is taken before the locks of
@@ -62,7 +62,9 @@ static int kpmc_attach_patterns(struct kpmc_patterns *patterns, struct kpmc_erro
 		return kpmc_fail(error, -EPERM, "%.128s: the kernel is locked down against kprobes",
 				 first);
 
-	ret = kpmc_symbols_find(patterns, &symbols, error) ?: kpmc_attach(&symbols, error);
+	ret = kpmc_symbols_find(patterns, &symbols, error);
+	if (!ret)
+		ret = kpmc_attach(&symbols, error);
 	if (kpmc_attach_has_glob(patterns)) {
 		mutex_lock(&kpmc_mutex);
 		kpmc_symbols_free(&skipped);
@@ -120,6 +122,7 @@ static void kpmc_attach_exit(void)
 	kpmc_detach_module(NULL);
 	mutex_unlock(&attach_mutex);
 	kpmc_symbols_free(&skipped);
+	kpmc_attach_rows_exit();
 }
 
 #define KPMC_ATTACH_USAGE "[MODULE:]GLOB..."
@@ -140,9 +143,12 @@ static const struct kpmc_file kpmc_attach_files[] = {
 
 const struct kpmc_feature kpmc_attach_feature = {
 	.name = "attach",
+	.init = IF_KRETPROBES(kpmc_attach_rows_init),
 	.exit = IF_KRETPROBES(kpmc_attach_exit),
 	.commands = kpmc_attach_commands,
 	.files = kpmc_attach_files,
 	.region_warning = IF_KRETPROBES(kpmc_attach_warning),
+	.row_figures = IF_KRETPROBES(kpmc_attach_row_figures),
+	.row_event = IF_KRETPROBES(kpmc_attach_row_event),
 	.module_going = IF_KRETPROBES(kpmc_attach_module_going),
 };

@@ -11,8 +11,10 @@
 #include <linux/smp.h>
 #include <linux/timekeeping.h>
 
-#include "attach/attachment.h"
-#include "core/counters/counters.h"
+#include "attach/dry_run.h"
+#include "core/pmu/counters.h"
+#include "core/pmu/read.h"
+#include "core/region/region.h"
 
 /* An NMI or another CPU may hit a probe by chance, but not in each round of each try. */
 #define ROUNDS	8
@@ -52,7 +54,7 @@ static void kpmc_dry_run_round(void)
 		kpmc_set_read_driver(&cpu->set, totals);
 
 	kpmc_descriptor_detach(&no_region);
-	kpmc_probe_call_references(no_region.slots);
+	kpmc_reference_call_all(no_region.slots);
 }
 
 /* Leaves in each attachment's @dry_hits how often its probe was hit. */

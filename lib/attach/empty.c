@@ -5,7 +5,7 @@
  * Each function has a twin with the same instructions, which never gets a probe.
  * Both are called directly, since they may have no BTI or ENDBR, and in the same way.
  */
-#include "attach/attach.h"
+#include "attach/empty.h"
 
 /* Stands in for a call instruction. */
 #ifdef CONFIG_X86

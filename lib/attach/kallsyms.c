@@ -4,6 +4,7 @@
  * tells whether a name has several.
  */
 #include <linux/fs.h>
+#include <linux/module.h>
 #include <linux/kallsyms.h>
 #include <linux/magic.h>
 #include <linux/sched/signal.h>
@@ -11,7 +12,7 @@
 #include <linux/slab.h>
 #include <linux/uio.h>
 
-#include "attach/symbol.h"
+#include "attach/kallsyms.h"
 
 /* Lines are "ADDRESS TYPE NAME", and for a module "\t[MODULE]" after that. */
 #define TYPE_COLUMN	(2 * sizeof(void *) + 1)

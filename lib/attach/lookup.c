@@ -10,7 +10,7 @@
 #include <linux/hash.h>
 #include <linux/rculist.h>
 
-#include "attach/attach.h"
+#include "attach/lookup.h"
 
 #ifdef CONFIG_X86_64
 #include <asm/text-patching.h>

@@ -5,7 +5,7 @@
 #include <linux/glob.h>
 #include <linux/slab.h>
 
-#include "attach/symbol.h"
+#include "attach/pattern.h"
 
 static int kpmc_pattern_parse(struct kpmc_pattern *pattern, char *word, struct kpmc_error *error)
 {

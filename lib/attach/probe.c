@@ -8,13 +8,15 @@
  * A call is dropped if its probe is no longer of the type that was calibrated.
  * register.c says how that can be.
  *
- * The end of a span charges for an ordinary call, as overhead.h describes. The
- * handlers charge for whatever makes a call cost more or less than that: see costs.h.
+ * The core charges for an ordinary call, as account.h describes. The handlers charge
+ * for whatever makes a call cost more or less than that.
  */
 #include <kpmc/kpmc.h>
 
-#include "attach/attach.h"
-#include "core/regions/record.h"
+#include "attach/probe.h"
+#include "core/span/account.h"
+
+DEFINE_PER_CPU(struct kpmc_probe_costs, kpmc_probe_no_costs);
 
 #ifdef CONFIG_X86_64
 
@@ -67,43 +69,35 @@ static __always_inline bool kpmc_return_enables_irqs(const struct pt_regs *regs)
 
 #endif
 
-static __always_inline const struct kpmc_site_costs *kpmc_probe_costs(struct kpmc_probe *probe)
+u32 kpmc_probe_trap(const struct kpmc_probe *probe)
 {
-	return raw_cpu_ptr(READ_ONCE(probe->costs));
+	return kpmc_probe_hardirqs(probe->opcode) ? NMI_OFFSET + HARDIRQ_OFFSET : 0;
 }
 
-static __always_inline void kpmc_probe_charge(struct kpmc_probe *probe, enum kpmc_probe_cost cost)
+/* Add a @cost of @probe's to @excluded, so many @times. It takes as long for any number. */
+static __always_inline void kpmc_probe_add(struct kpmc_probe *probe, u64 *excluded,
+					   enum kpmc_probe_cost cost, long times)
 {
-	const struct kpmc_site_costs *costs = kpmc_probe_costs(probe);
-	u64 *overhead = raw_cpu_ptr(&kpmc_overhead[0]);
-	unsigned int i;
+	const s32 *of = raw_cpu_ptr(READ_ONCE(probe->costs))->of[cost];
+	unsigned int i, nr = kpmc_account_here()->nr_events;
 
-	kpmc_for_each(i, KPMC_OVERHEAD_WORDS)
-		overhead[i] += costs->of[cost][i];
-}
-
-/* Has no branch, so that it takes as long for any number of @times. */
-static __always_inline void kpmc_probe_add_irq_enables(struct kpmc_probe *probe, u64 *overhead,
-						       unsigned long times)
-{
-	unsigned int i;
-
-	if (!KPMC_IRQS_COST_MORE)
+	if (cost == KPMC_PROBE_IRQ_ENABLE && !KPMC_IRQS_COST_MORE)
 		return;
 	OPTIMIZER_HIDE_VAR(times);
-	kpmc_for_each(i, KPMC_OVERHEAD_WORDS)
-		overhead[i] += kpmc_probe_costs(probe)->of[KPMC_PROBE_IRQ_ENABLE][i] * times;
+	for (i = 0; i < nr; i++)
+		excluded[i] += of[i] * times;
+}
+
+static __always_inline void kpmc_probe_charge(struct kpmc_probe *probe, enum kpmc_probe_cost cost,
+					      long times)
+{
+	kpmc_probe_add(probe, kpmc_account_here()->excluded, cost, times);
 }
 
 static noinline void __kprobes kpmc_probe_charge_lookup(struct kpmc_probe *probe)
 {
-	const struct kpmc_site_costs *costs = kpmc_probe_costs(probe);
-	u64 *overhead = raw_cpu_ptr(&kpmc_overhead[0]);
-	unsigned int i, hops = READ_ONCE(probe->hops);
-
-	kpmc_for_each(i, KPMC_OVERHEAD_WORDS)
-		overhead[i] += costs->of[KPMC_PROBE_LOOKUP][i] +
-			       costs->of[KPMC_PROBE_HOP][i] * hops;
+	kpmc_probe_charge(probe, KPMC_PROBE_LOOKUP, 1);
+	kpmc_probe_charge(probe, KPMC_PROBE_HOP, READ_ONCE(probe->hops));
 }
 
 /*
@@ -113,30 +107,25 @@ static noinline void __kprobes kpmc_probe_charge_lookup(struct kpmc_probe *probe
 static noinline void __kprobes kpmc_probe_begin_tail_call(struct kpmc_probe *probe,
 							  struct kpmc_call *call, bool enables_irqs)
 {
-	const struct kpmc_site_costs *costs = kpmc_probe_costs(probe);
-	u64 *overhead = raw_cpu_ptr(&kpmc_overhead[0]);
 	struct kpmc_call *outer = call->caller;
-	unsigned int i, earlier;
+	long earlier;
 
 	for (earlier = 0; ; earlier++) {
 		bool is_outermost = outer->caller == outer;
 
-		kpmc_for_each(i, KPMC_OVERHEAD_WORDS)
-			outer->span.overhead[i] += costs->of[KPMC_PROBE_TAIL_LATE][i];
-		kpmc_probe_add_irq_enables(probe, outer->span.overhead, enables_irqs);
+		kpmc_probe_add(probe, outer->span.excluded, KPMC_PROBE_TAIL_LATE, 1);
+		kpmc_probe_add(probe, outer->span.excluded, KPMC_PROBE_IRQ_ENABLE, enables_irqs);
 		/* One test for both, so that it takes as long with a further caller as without. */
 		if ((outer->caller->stack ^ call->stack) | is_outermost)
 			break;
 		outer = outer->caller;
 	}
-	kpmc_for_each(i, KPMC_OVERHEAD_WORDS)
-		overhead[i] += costs->of[KPMC_PROBE_TAIL][i] +
-			       costs->of[KPMC_PROBE_TAIL_STEP][i] * earlier;
+	kpmc_probe_charge(probe, KPMC_PROBE_TAIL, 1);
+	kpmc_probe_charge(probe, KPMC_PROBE_TAIL_STEP, earlier);
 
 	__kpmc_open_slot(probe->descriptor.slots, &call->span);
-	kpmc_for_each(i, KPMC_OVERHEAD_WORDS)
-		call->span.overhead[i] -= costs->of[KPMC_PROBE_TAIL_FLOOR][i] +
-					  costs->of[KPMC_PROBE_TAIL_FLOOR_STEP][i] * earlier;
+	kpmc_probe_add(probe, call->span.excluded, KPMC_PROBE_TAIL_FLOOR, -1);
+	kpmc_probe_add(probe, call->span.excluded, KPMC_PROBE_TAIL_FLOOR_STEP, -earlier);
 }
 
 /* Runs with preemption off. If it returns 1, the kernel does not hook the call's return. */
@@ -162,12 +151,12 @@ static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instanc
 
 	/* The core sets up the slots and then enables the key. Read them in the other order. */
 	if (unlikely(!atomic_read_acquire(&probe->descriptor.key.key.enabled))) {
-		kpmc_probe_charge(probe, KPMC_PROBE_DISABLED);
+		kpmc_probe_charge(probe, KPMC_PROBE_DISABLED, 1);
 		/* The kernel frees the instance at once. */
-		kpmc_probe_add_irq_enables(probe, raw_cpu_ptr(&kpmc_overhead[0]), 2 * irqs_on);
+		kpmc_probe_charge(probe, KPMC_PROBE_IRQ_ENABLE, 2 * irqs_on);
 		return 1;
 	}
-	kpmc_probe_add_irq_enables(probe, raw_cpu_ptr(&kpmc_overhead[0]), irqs_on + enables_irqs);
+	kpmc_probe_charge(probe, KPMC_PROBE_IRQ_ENABLE, irqs_on + enables_irqs);
 
 	/* A call that gets no span is hooked all the same, since it is its inner calls' caller. */
 	opcode = kpmc_probe_opcode(&kretprobe->kp);
@@ -176,7 +165,7 @@ static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instanc
 	__kpmc_clear(&call->span);
 
 	if (unlikely(kpmc_probe_has_changed(probe, opcode))) {
-		kpmc_slot_drop(probe->descriptor.slots, KPMC_DROP_MISSED);
+		kpmc_record_drop(probe->descriptor.slots, KPMC_DROP_MISSED);
 		WRITE_ONCE(probe->has_missed, true);
 	} else if (unlikely(is_tail_call)) {
 		kpmc_probe_begin_tail_call(probe, call, enables_irqs);
@@ -191,11 +180,7 @@ static int __kprobes kpmc_probe_return_handler(struct kretprobe_instance *instan
 {
 	struct kpmc_call *call = (void *)instance->data;
 
-	if (likely(call->span.records))
-		kpmc_end(&call->span);
-	else
-		kpmc_probe_charge(container_of(call->tree, struct kpmc_probe, tree),
-				  KPMC_PROBE_PASSED);
+	kpmc_end(&call->span);
 	kpmc_tree_leave(call);
 	return 0;
 }
@@ -227,8 +212,8 @@ void kpmc_probe_collect_missed(struct kpmc_probe *probe)
 	struct kpmc_record *record;
 
 	preempt_disable();
-	record = kpmc_record_here(&probe->descriptor.slots->record);
-	if (!kpmc_record_is_stopped(record) && added > 0)
+	record = kpmc_record_here(probe->descriptor.slots);
+	if (kpmc_record_live(record) && added > 0)
 		local64_add(added, &record->dropped[KPMC_DROP_MISSED]);
 	preempt_enable();
 	if (added > 0)

@@ -14,13 +14,160 @@
  *
  * Tail calls change only the way back from a function, which is the same for all
  * types. So one more reference, the chain, serves them all.
+ *
+ * Each cost is a difference between experiments that run the same instructions but for
+ * the thing in question. Reference probes charge nothing, but take as long to do so.
  */
 #include <linux/slab.h>
 
-#include "attach/attach.h"
-#include "core/counters/counters.h"
+#include "attach/empty.h"
+#include "attach/lookup.h"
+#include "attach/reference.h"
+#include "attach/register.h"
+#include "core/calibrate/calibrate.h"
+#include "core/pmu/counters.h"
 
+struct kpmc_reference {
+	struct list_head node;
+	const struct kpmc_probe_type *type;
+	unsigned int users;
+	struct kpmc_probe probe;
+	struct kpmc_reference *chain;
+	struct kpmc_site site;
+	struct kpmc_probe_costs __percpu *costs;	/* for the probes of its type */
+};
+
+/* Changed under kpmc_mutex, by one caller at a time. */
 static LIST_HEAD(references);
+
+enum {
+	OWN, PROBED, RARE, TWIN, TWICE, AND_JUMP, DISABLED, PASSED, WITH_HOPS, NEAR, FAR,
+	OWN_CHAIN_1, OWN_CHAIN_2, OWN_LAST_OF_2, OWN_LAST_OF_3,
+	CHAIN_1, CHAIN_2, CHAIN_3, TWIN_CHAIN_1, TWIN_CHAIN_2,
+	NOTHING, IRQ_ENABLE,
+	NR_EXPERIMENTS
+};
+
+static_assert(NR_EXPERIMENTS <= KPMC_MAX_TURNS);
+static_assert(KPMC_COST_SITE + KPMC_NR_PROBE_COSTS <= KPMC_NR_COSTS);
+
+static const struct kpmc_experiment experiments[NR_EXPERIMENTS] = {
+	[OWN]		= { .calls = 1, .own = true },
+	[PROBED]	= { .calls = 1 },
+	[RARE]		= { .calls = 1, .rare = true },
+	[PASSED]	= { .skip = 1 },
+	[WITH_HOPS]	= { .calls = 1 },
+	[NEAR]		= { kpmc_lookup_near },
+	[FAR]		= { kpmc_lookup_far },
+	[OWN_CHAIN_1]	= { .calls = 1, .own = true },
+	[OWN_CHAIN_2]	= { .calls = 2, .own = true },
+	[OWN_LAST_OF_2]	= { .calls = 1, .skip = 1, .own = true },
+	[OWN_LAST_OF_3]	= { .calls = 1, .skip = 2, .own = true },
+	[CHAIN_1]	= { .calls = 1 },
+	[CHAIN_2]	= { .calls = 2 },
+	[CHAIN_3]	= { .calls = 3 },
+	[NOTHING]	= { kpmc_do_nothing },
+	[IRQ_ENABLE]	= { kpmc_mimic_irq_enable },
+};
+
+/* What an experiment without a function of its own calls. The default is the empty function. */
+static const enum kpmc_empty_call calls[NR_EXPERIMENTS] = {
+	[TWIN]		= KPMC_CALL_TWIN,
+	[TWICE]		= KPMC_CALL_TWICE,
+	[AND_JUMP]	= KPMC_CALL_AND_JUMP,
+	[OWN_CHAIN_1]	= KPMC_CALL_CHAIN_1,
+	[OWN_CHAIN_2]	= KPMC_CALL_CHAIN_2,
+	[OWN_LAST_OF_2]	= KPMC_CALL_CHAIN_2,
+	[OWN_LAST_OF_3]	= KPMC_CALL_CHAIN_3,
+	[CHAIN_1]	= KPMC_CALL_CHAIN_1,
+	[CHAIN_2]	= KPMC_CALL_CHAIN_2,
+	[CHAIN_3]	= KPMC_CALL_CHAIN_3,
+	[TWIN_CHAIN_1]	= KPMC_CALL_TWIN_CHAIN_1,
+	[TWIN_CHAIN_2]	= KPMC_CALL_TWIN_CHAIN_2,
+};
+
+/* Have the next calls of the reference's empty function make spans on @slot. */
+static void kpmc_reference_aim(struct kpmc_reference *reference, struct __kpmc_slot __percpu *slot,
+			       bool enabled)
+{
+	reference->probe.descriptor.slots = slot;
+	/* No code is patched for this key: the entry handler only reads it. */
+	atomic_set(&reference->probe.descriptor.key.key.enabled, enabled);
+}
+
+static kpmc_experiment_fn *kpmc_reference_prepare(const struct kpmc_site *site,
+						  unsigned int experiment, unsigned int batch)
+{
+	struct kpmc_reference *reference = container_of(site, struct kpmc_reference, site);
+
+	if (experiments[experiment].run)
+		return NULL;
+	if (experiment >= OWN_CHAIN_1)
+		reference = reference->chain;
+
+	kpmc_reference_aim(reference, kpmc_scratch.slots, experiment != DISABLED);
+	WRITE_ONCE(reference->probe.hops, experiment == WITH_HOPS);
+	return reference->type->call[calls[experiment]];
+}
+
+static void kpmc_reference_work_out(const struct kpmc_site *site, const s64 *m,
+				    struct kpmc_costs *costs, unsigned int event)
+{
+	const struct kpmc_reference *reference = container_of(site, struct kpmc_reference, site);
+	s32 (*core)[KPMC_MAX_EVENTS] = costs->of, (*own)[KPMC_MAX_EVENTS] = core + KPMC_COST_SITE;
+	s64 hop = max_t(s64, m[FAR] - m[NEAR], 0) >> ilog2(KPMC_LOOKUP_FAR);
+	/* The costs are those of a probe that the kernel finds at once. */
+	s64 bare = m[TWIN] + hop * kpmc_lookup_hops(&reference->probe);
+	/* The empty function's own instructions are no part of the floor. */
+	s64 body = max_t(s64, m[TWICE] - m[AND_JUMP], 0);
+	/* What a further pass through the chain would add, if it were an ordinary call. */
+	s64 ordinary = m[TWIN_CHAIN_2] - m[TWIN_CHAIN_1] + m[CHAIN_1] - m[TWIN_CHAIN_1];
+	/* What it does add: to a span around the chain, and to that of the first pass. */
+	s64 second = m[CHAIN_2] - m[CHAIN_1];
+	s64 in_first = m[OWN_CHAIN_2] - m[OWN_LAST_OF_2] - m[OWN_CHAIN_1];
+
+	/* A call is charged in one piece: at its end, or where it is passed over. */
+	core[KPMC_FLOOR_END][event] = kpmc_calibrate_cost(m[OWN] - body);
+	core[KPMC_COST_END][event] = kpmc_calibrate_cost(m[PROBED] - bare);
+	core[KPMC_COST_RARE_END][event] = kpmc_calibrate_cost(m[RARE] - bare);
+	core[KPMC_COST_PASS][event] = kpmc_calibrate_cost(m[PASSED] - bare);
+
+	own[KPMC_PROBE_DISABLED][event] = kpmc_calibrate_cost(m[DISABLED] - bare);
+	own[KPMC_PROBE_HOP][event] = kpmc_calibrate_cost(hop);
+	own[KPMC_PROBE_LOOKUP][event] = kpmc_calibrate_cost(m[WITH_HOPS] - m[PROBED]);
+	own[KPMC_PROBE_IRQ_ENABLE][event] = kpmc_calibrate_cost(m[IRQ_ENABLE] - m[NOTHING]);
+	own[KPMC_PROBE_TAIL][event] = kpmc_turns_round(second - ordinary);
+	own[KPMC_PROBE_TAIL_STEP][event] = kpmc_turns_round(m[CHAIN_3] - m[CHAIN_2] - second);
+	own[KPMC_PROBE_TAIL_LATE][event] = kpmc_turns_round(second - in_first);
+	own[KPMC_PROBE_TAIL_FLOOR][event] = kpmc_turns_round(m[OWN_LAST_OF_2] - m[OWN_CHAIN_1]);
+	own[KPMC_PROBE_TAIL_FLOOR_STEP][event] =
+		kpmc_turns_round(m[OWN_LAST_OF_3] - m[OWN_LAST_OF_2]);
+}
+
+static void kpmc_reference_update(struct kpmc_reference *reference, const struct cpumask *cpus)
+{
+	struct kpmc_options options = { .sample = 1, .site = &reference->site };
+	const struct kpmc_costs *costs;
+	unsigned int cpu;
+
+	for_each_cpu(cpu, cpus) {
+		if (!reference->site.nr_experiments || !kpmc_counters_cpu(cpu)->counting)
+			continue;
+		costs = kpmc_calibrate_get(&options, cpu);
+		if (!costs)
+			costs = &kpmc_no_costs;
+		memcpy(per_cpu_ptr(reference->costs, cpu), costs->of + KPMC_COST_SITE,
+		       sizeof(struct kpmc_probe_costs));
+	}
+}
+
+void kpmc_reference_calibrate(const struct cpumask *cpus)
+{
+	struct kpmc_reference *reference;
+
+	list_for_each_entry(reference, &references, node)
+		kpmc_reference_update(reference, cpus);
+}
 
 static struct kpmc_reference *kpmc_reference_get(const struct kpmc_probe_type *type);
 
@@ -32,9 +179,9 @@ static bool kpmc_is_chain(const struct kpmc_probe_type *type)
 static void kpmc_reference_free(struct kpmc_reference *reference)
 {
 	if (reference->chain)
-		kpmc_probe_put_reference(reference->chain);
+		kpmc_reference_put(reference->chain);
 	kpmc_tree_destroy(&reference->probe.tree);
-	free_percpu(reference->calibrator.costs);
+	free_percpu(reference->costs);
 	kvfree(reference);
 }
 
@@ -44,8 +191,8 @@ static int kpmc_reference_start(struct kpmc_reference *reference)
 	struct kpmc_probe *probe = &reference->probe;
 	int ret;
 
-	reference->calibrator.costs = alloc_percpu(struct kpmc_site_costs);
-	if (!reference->calibrator.costs)
+	reference->costs = alloc_percpu(struct kpmc_probe_costs);
+	if (!reference->costs)
 		return -ENOMEM;
 
 	if (KPMC_HAS_CHAIN && !kpmc_is_chain(reference->type)) {
@@ -57,7 +204,9 @@ static int kpmc_reference_start(struct kpmc_reference *reference)
 	}
 
 	probe->kretprobe.kp.addr = reference->type->empty;
-	ret = kpmc_tree_init(&probe->tree, NULL) ?: kpmc_probe_register(probe, KPMC_LONGEST_CHAIN);
+	ret = kpmc_tree_init(&probe->tree, NULL);
+	if (!ret)
+		ret = kpmc_probe_register(probe, KPMC_LONGEST_CHAIN);
 	if (ret || kpmc_is_chain(reference->type))
 		return ret;
 
@@ -67,10 +216,14 @@ static int kpmc_reference_start(struct kpmc_reference *reference)
 		return -EAGAIN;
 	}
 
-	kpmc_costs_set_trials(&reference->calibrator);
-	mutex_lock(&kpmc_mutex);
-	kpmc_calibrator_add(&reference->calibrator);
-	mutex_unlock(&kpmc_mutex);
+	reference->site = (struct kpmc_site) {
+		.experiments = experiments,
+		.nr_experiments = KPMC_IRQS_COST_MORE ? NR_EXPERIMENTS :
+				  KPMC_HAS_CHAIN ? NOTHING : OWN_CHAIN_1,
+		.prepare = kpmc_reference_prepare,
+		.work_out = kpmc_reference_work_out,
+		.trap = kpmc_probe_trap(probe),
+	};
 	return 0;
 }
 
@@ -97,11 +250,15 @@ static struct kpmc_reference *kpmc_reference_get(const struct kpmc_probe_type *t
 		kpmc_reference_free(reference);
 		return ERR_PTR(ret);
 	}
+
+	kpmc_lock();
 	list_add(&reference->node, &references);
+	kpmc_reference_update(reference, cpu_online_mask);
+	kpmc_unlock();
 	return reference;
 }
 
-struct kpmc_reference *kpmc_probe_get_reference(struct kpmc_probe *probe)
+struct kpmc_reference *kpmc_reference_get_for(struct kpmc_probe *probe)
 {
 	struct kpmc_reference *reference = kpmc_reference_get(kpmc_probe_type_of(probe));
 
@@ -109,39 +266,34 @@ struct kpmc_reference *kpmc_probe_get_reference(struct kpmc_probe *probe)
 		return reference;
 
 	/* A handler may be running, and must find the costs zeroed. */
-	smp_store_release(&probe->costs, reference->calibrator.costs);
+	smp_store_release(&probe->costs, reference->costs);
 	return reference;
 }
 
-void kpmc_probe_put_reference(struct kpmc_reference *reference)
+void kpmc_reference_put(struct kpmc_reference *reference)
 {
 	if (--reference->users)
 		return;
 
+	mutex_lock(&kpmc_mutex);
 	list_del(&reference->node);
-	if (!kpmc_is_chain(reference->type)) {
-		mutex_lock(&kpmc_mutex);
-		kpmc_calibrator_remove(&reference->calibrator);
-		mutex_unlock(&kpmc_mutex);
-	}
+	kpmc_calibrate_forget(&reference->site);
+	mutex_unlock(&kpmc_mutex);
 	kpmc_probe_unregister(&reference->probe);
 	kpmc_reference_free(reference);
 }
 
-struct kpmc_calibrations *kpmc_reference_calibrations(struct kpmc_reference *reference)
+const struct kpmc_site *kpmc_reference_site(const struct kpmc_reference *reference)
 {
-	return &reference->calibrator.calibrations;
+	return &reference->site;
 }
 
-void kpmc_reference_aim(struct kpmc_reference *reference, struct __kpmc_slot __percpu *slot,
-			bool enabled)
+bool kpmc_reference_is_site(const struct kpmc_site *site)
 {
-	reference->probe.descriptor.slots = slot;
-	/* No code is patched for this key: the entry handler only reads it. */
-	atomic_set(&reference->probe.descriptor.key.key.enabled, enabled);
+	return site->experiments == experiments;
 }
 
-void kpmc_probe_call_references(struct __kpmc_slot __percpu *slot)
+void kpmc_reference_call_all(struct __kpmc_slot __percpu *slot)
 {
 	struct kpmc_reference *reference;
 

@@ -9,8 +9,9 @@
 #include <linux/delay.h>
 #include <linux/uaccess.h>
 
-#include "attach/attach.h"
 #include "attach/ftrace.h"
+#include "attach/lookup.h"
+#include "attach/register.h"
 
 /* The optimizer can be slow: it waits for a grace period of RCU Tasks first. */
 #define OPTIMIZER_TIMEOUT	(3 * HZ)
@@ -57,7 +58,7 @@ int kpmc_probe_prepare(struct kpmc_probe *probe, unsigned int max_calls)
 	struct kretprobe *kretprobe = &probe->kretprobe;
 	int ret;
 
-	probe->costs = &kpmc_no_costs;
+	probe->costs = &kpmc_probe_no_costs;
 	kpmc_probe_set_handlers(kretprobe);
 	kretprobe->maxactive = max_calls;
 	kretprobe->kp.flags = KPROBE_FLAG_DISABLED;

@@ -1,31 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The region probe/FUNCTION of an attached function. The core treats it like any
- * other, but for the hooks of its site.
+ * other, but for its site.
  */
 #include "attach/attachment.h"
-#include "core/counters/counters.h"
-#include "core/regions/registry.h"
-#include "core/regions/state.h"
+#include "attach/register.h"
+#include "attach/rows.h"
+#include "core/region/listener.h"
+#include "core/region/registry.h"
 
-static struct kpmc_attachment *kpmc_attachment_of(const struct kpmc_site *site)
+/* Returns NULL for a region that is not an attached function's. */
+static struct kpmc_attachment *kpmc_attachment_of(const struct kpmc_region *region)
 {
-	return container_of(site, struct kpmc_attachment, site);
-}
-
-static void kpmc_attach_collect(const struct kpmc_site *site)
-{
-	kpmc_probe_collect_missed(&kpmc_attachment_of(site)->probe);
+	if (!kpmc_reference_is_site(region->options.site))
+		return NULL;
+	return container_of(region->descriptor, struct kpmc_attachment, probe.descriptor);
 }
 
 static int kpmc_attach_add_row(struct kpmc_attachment *a, struct kpmc_error *error)
 {
 	struct __kpmc_region *descriptor = &a->probe.descriptor;
 	struct kpmc_region *region;
-
-	a->site.collect = kpmc_attach_collect;
-	kpmc_tree_set_hooks(&a->site);
-	a->site.calibrations = kpmc_reference_calibrations(a->reference);
 
 	descriptor->module = "probe";
 	descriptor->name = a->symbol->function;
@@ -35,25 +30,26 @@ static int kpmc_attach_add_row(struct kpmc_attachment *a, struct kpmc_error *err
 		return kpmc_fail(error, -ENOMEM, "%.128s: no memory for a region (-ENOMEM)",
 				 descriptor->name);
 
-	region->options.site = &a->site;
+	region->options.site = kpmc_reference_site(a->reference);
 	if (region->duplicate)
 		return kpmc_fail(error, -EEXIST, "%.128s exists already", region->name);
 
 	/* There is no record yet, so this forgets the hits that were missed during the dry run. */
 	kpmc_probe_collect_missed(&a->probe);
 	a->probe.has_missed = false;
-	return kpmc_region_enable(region, error);
+	kpmc_listeners_tell(region_created, region);
+	return kpmc_registry_enable(region, error);
 }
 
 static void kpmc_attach_destroy_rows(struct list_head *batch)
 {
 	struct kpmc_attachment *a;
-	LIST_HEAD(regions);
+	KPMC_CHANGE(change);
 
 	list_for_each_entry(a, batch, node)
 		if (a->probe.descriptor.region)
-			list_add_tail(&a->probe.descriptor.region->batch, &regions);
-	kpmc_registry_destroy(&regions);
+			kpmc_change_add(&change, a->probe.descriptor.region);
+	kpmc_registry_destroy(&change);
 }
 
 static void kpmc_attach_announce_rows(struct list_head *batch, bool added)
@@ -70,13 +66,16 @@ int kpmc_attach_add_rows(struct list_head *batch, struct kpmc_error *error)
 	int ret = 0;
 
 	mutex_lock(&kpmc_registry_mutex);
-	kpmc_lock();
-	list_for_each_entry(a, batch, node)
-		ret = ret ?: kpmc_attach_add_row(a, error);
-	if (ret)
-		kpmc_attach_destroy_rows(batch);
+	kpmc_change_lock(true);
+	list_for_each_entry(a, batch, node) {
+		ret = kpmc_attach_add_row(a, error);
+		if (ret) {
+			kpmc_attach_destroy_rows(batch);
+			break;
+		}
+	}
 	kpmc_regions_sort();
-	kpmc_unlock();
+	kpmc_change_unlock();
 
 	if (!ret)
 		kpmc_attach_announce_rows(batch, true);
@@ -88,9 +87,9 @@ void kpmc_attach_remove_rows(struct list_head *batch)
 {
 	mutex_lock(&kpmc_registry_mutex);
 	kpmc_attach_announce_rows(batch, false);
-	kpmc_lock();
+	kpmc_change_lock(false);
 	kpmc_attach_destroy_rows(batch);
-	kpmc_unlock();
+	kpmc_change_unlock();
 	mutex_unlock(&kpmc_registry_mutex);
 }
 
@@ -104,14 +103,9 @@ static bool kpmc_attach_has_row(const char *function)
 
 bool kpmc_attach_warning(const struct kpmc_region *region, struct kpmc_error *warning)
 {
-	const struct kpmc_site *site = region->options.site;
-	const struct kpmc_attachment *a;
+	const struct kpmc_attachment *a = kpmc_attachment_of(region);
 
-	if (!site || site->collect != kpmc_attach_collect)
-		return false;
-
-	a = kpmc_attachment_of(site);
-	if (READ_ONCE(a->leaving))
+	if (!a || READ_ONCE(a->leaving))
 		return false;
 	if (!kpmc_probe_is_armed(&a->probe))
 		kpmc_fail(warning, 0, "sees no calls: " KPMC_DISARMED);
@@ -123,4 +117,57 @@ bool kpmc_attach_warning(const struct kpmc_region *region, struct kpmc_error *wa
 	else
 		return false;
 	return true;
+}
+
+void kpmc_attach_row_figures(struct kpmc_json *json, const struct kpmc_row *row,
+			     const struct kpmc_tally *tally)
+{
+	const struct kpmc_attachment *a = kpmc_attachment_of(row->region);
+
+	if (a)
+		kpmc_tree_json(json, &a->probe.tree, tally);
+}
+
+void kpmc_attach_row_event(struct kpmc_json *json, const struct kpmc_row *row,
+			   const struct kpmc_tally *tally, unsigned int event)
+{
+	const struct kpmc_attachment *a = kpmc_attachment_of(row->region);
+
+	if (a)
+		kpmc_tree_json_event(json, &a->probe.tree, tally, event);
+}
+
+static void kpmc_attach_region_reading(const struct kpmc_region *region)
+{
+	struct kpmc_attachment *a = kpmc_attachment_of(region);
+
+	if (a && region->has_records)
+		kpmc_probe_collect_missed(&a->probe);
+}
+
+static void kpmc_attach_row_emptied(const struct kpmc_row *row)
+{
+	struct kpmc_attachment *a = kpmc_attachment_of(row->region);
+
+	if (!a)
+		return;
+	WRITE_ONCE(a->probe.has_missed, false);
+	kpmc_tree_clear(&a->probe.tree);
+}
+
+static struct kpmc_listener listener = {
+	.counters_started = kpmc_reference_calibrate,
+	.region_reading = kpmc_attach_region_reading,
+	.row_emptied = kpmc_attach_row_emptied,
+};
+
+int kpmc_attach_rows_init(void)
+{
+	kpmc_listener_add(&listener);
+	return 0;
+}
+
+void kpmc_attach_rows_exit(void)
+{
+	kpmc_listener_remove(&listener);
 }

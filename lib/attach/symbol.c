@@ -228,7 +228,8 @@ int kpmc_symbols_find(struct kpmc_patterns *patterns, struct list_head *symbols,
 		kpmc_fail(error, ret, "%.128s: cannot read /proc/kallsyms (%pe)",
 			  patterns->pattern->function, ERR_PTR(ret));
 	kpmc_for_each_pattern(pattern, patterns)
-		ret = ret ?: kpmc_search_check_matched(pattern, error);
+		if (!ret)
+			ret = kpmc_search_check_matched(pattern, error);
 
 	if (!ret) {
 		list_for_each_entry_safe(symbol, next, symbols, node)

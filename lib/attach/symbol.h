@@ -7,63 +7,10 @@
 
 #include <linux/module.h>
 
-#include "core/error.h"
-
-/* A function's name is also the name of its histogram's file. */
-#define KPMC_FUNCTION_SIZE	(NAME_MAX + 1)
+#include "attach/pattern.h"
 
 /* How many functions one command may match. */
 #define KPMC_MAX_MATCHES	1000
-
-/* The module name that means the kernel itself. */
-#define KPMC_VMLINUX		"vmlinux"
-
-/* kallsyms.c */
-
-/* A line of /proc/kallsyms. */
-struct kpmc_line {
-	unsigned int number;
-	const char *address;		/* in hex; all zeros if addresses are hidden */
-	bool is_code;
-	char *name;
-	const char *module;
-};
-
-/* Call @visit for each line, until that fails. */
-int kpmc_kallsyms_walk(int (*visit)(struct kpmc_line *line, void *data), void *data);
-
-/* pattern.c */
-
-/* One word of a command: [MODULE:]GLOB. */
-struct kpmc_pattern {
-	const char *module;		/* NULL: any */
-	const char *function;
-	char initial;			/* of each name that it matches; 0 if that varies */
-	bool is_glob;
-	bool matched;			/* for the caller's use, as are the next two */
-	bool matched_own;
-	bool matched_data;
-};
-
-struct kpmc_patterns {
-	unsigned int nr;
-	struct kpmc_pattern pattern[];
-};
-
-#define kpmc_for_each_pattern(p, patterns) \
-	for ((p) = (patterns)->pattern; (p) < (patterns)->pattern + (patterns)->nr; (p)++)
-
-/* Cut up @words, which the result points into. Returns that to kvfree(), or an ERR_PTR(). */
-struct kpmc_patterns *kpmc_patterns_parse(char *words, struct kpmc_error *error);
-
-bool kpmc_pattern_matches(const struct kpmc_pattern *pattern, const char *module,
-			  const char *function);
-
-/* Fail with -ENOENT, and with @pattern followed by @cause as the message. */
-int kpmc_pattern_fail(const struct kpmc_pattern *pattern, const char *cause,
-		      struct kpmc_error *error);
-
-/* symbol.c */
 
 /* A function that a command has matched. */
 struct kpmc_symbol {
@@ -96,10 +43,5 @@ void kpmc_symbol_free(struct kpmc_symbol *symbol);
 
 /* A kprobe's symbol_name for @symbol, to kfree(). Returns NULL without memory. */
 char *kpmc_symbol_kprobe_name(const struct kpmc_symbol *symbol);
-
-/* unsafe.c */
-
-/* Refuse @symbol if a probe on it is known to do harm, or could never measure a call. */
-void kpmc_symbol_check_safe(struct kpmc_symbol *symbol);
 
 #endif

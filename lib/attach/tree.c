@@ -6,9 +6,8 @@
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
-#include "attach/attach.h"
 #include "attach/tree.h"
-#include "core/regions/tally.h"
+#include "core/region/tally.h"
 #include "debugfs/writers.h"
 
 /* No real context has this bit, so calibration is never taken for a function's inner calls. */
@@ -102,17 +101,10 @@ unsigned int __kprobes kpmc_tree_find_entry(struct kpmc_tree *tree, u32 id)
 	return entry;
 }
 
-static struct kpmc_tree *kpmc_tree_of(const struct kpmc_row *row)
+void kpmc_tree_clear(struct kpmc_tree *tree)
 {
-	return &container_of(row->region->descriptor, struct kpmc_probe, descriptor)->tree;
-}
-
-static void kpmc_tree_restart(const struct kpmc_row *row)
-{
-	struct kpmc_tree *tree = kpmc_tree_of(row);
 	unsigned int cpu;
 
-	WRITE_ONCE(container_of(tree, struct kpmc_probe, tree)->has_missed, false);
 	memset(tree->callers, 0, sizeof(tree->callers));
 	memset(tree->cache, 0, sizeof(tree->cache));
 	tree->callers[0] = KPMC_TREE_NO_CALLER;
@@ -129,14 +121,13 @@ static s64 kpmc_tree_total(const struct kpmc_tally *tally, u64 __percpu *counter
 	for_each_possible_cpu(cpu)
 		if ((kpmc_cores_type_of(cpu) ?: kpmc_cores_type(0)) == tally->type)
 			total += READ_ONCE(*per_cpu_ptr(counter, cpu));
-	/* An event that a core type lacks reads KPMC_ABSENT, which only flips the top bit. */
-	return sign_extend64(total, 62);
+	return total;
 }
 
-static void kpmc_tree_json_event(struct kpmc_json *json, const struct kpmc_row *row,
-				 const struct kpmc_tally *tally, unsigned int event)
+void kpmc_tree_json_event(struct kpmc_json *json, const struct kpmc_tree *tree,
+			  const struct kpmc_tally *tally, unsigned int event)
 {
-	s64 inner = kpmc_tree_total(tally, &kpmc_tree_of(row)->cpus->inner.sum[event]);
+	s64 inner = kpmc_tree_total(tally, &tree->cpus->inner.sum[event]);
 	s64 sum = kpmc_distribution_sum(&tally->event[event]);
 
 	kpmc_json_u64(json, "self", sum - clamp_t(s64, inner, 0, sum));
@@ -181,10 +172,9 @@ static void kpmc_tree_json_caller(struct kpmc_json *json, const struct kpmc_tree
 	kpmc_json_close(json, '}');
 }
 
-static void kpmc_tree_json_row(struct kpmc_json *json, const struct kpmc_row *row,
-			       const struct kpmc_tally *tally)
+void kpmc_tree_json(struct kpmc_json *json, const struct kpmc_tree *tree,
+		    const struct kpmc_tally *tally)
 {
-	const struct kpmc_tree *tree = kpmc_tree_of(row);
 	struct kpmc_tree_cpu __percpu *cpus = tree->cpus;
 	s64 deficit[KPMC_MAX_EVENTS] = {};
 	unsigned int entry, i;
@@ -200,11 +190,4 @@ static void kpmc_tree_json_row(struct kpmc_json *json, const struct kpmc_row *ro
 	for (entry = 0; entry < KPMC_TREE_ENTRIES; entry++)
 		kpmc_tree_json_caller(json, tree, tally, entry, deficit);
 	kpmc_json_close(json, ']');
-}
-
-void kpmc_tree_set_hooks(struct kpmc_site *site)
-{
-	site->restart = kpmc_tree_restart;
-	site->json_row = kpmc_tree_json_row;
-	site->json_event = kpmc_tree_json_event;
 }

@@ -17,7 +17,10 @@
 #include <linux/kprobes.h>
 #include <linux/sched.h>
 
-#include "core/regions/record.h"
+#include "core/record/record.h"
+
+struct kpmc_json;
+struct kpmc_tally;
 
 #define KPMC_TREE_MAX_CALLERS	16
 
@@ -77,8 +80,14 @@ struct kpmc_call {
 int kpmc_tree_init(struct kpmc_tree *tree, const char *function);
 void kpmc_tree_destroy(struct kpmc_tree *tree);
 
-/* Have the row of @site show its tree. The row's descriptor must be a kpmc_probe's. */
-void kpmc_tree_set_hooks(struct kpmc_site *site);
+/* Empty a tree whose row has been stopped for a grace period. */
+void kpmc_tree_clear(struct kpmc_tree *tree);
+
+/* Add the tree's keys beside the figures of @tally in the snapshot, or those of one @event. */
+void kpmc_tree_json(struct kpmc_json *json, const struct kpmc_tree *tree,
+		    const struct kpmc_tally *tally);
+void kpmc_tree_json_event(struct kpmc_json *json, const struct kpmc_tree *tree,
+			  const struct kpmc_tally *tally, unsigned int event);
 
 /* Find or claim the entry for the caller @id, and cache it. Any context. */
 unsigned int kpmc_tree_find_entry(struct kpmc_tree *tree, u32 id);
@@ -194,11 +203,11 @@ static __always_inline void kpmc_tree_leave(struct kpmc_call *call)
 	struct kpmc_tree_entry *entry;
 	struct kpmc_tree_cpu *cpu;
 	u32 id = call->caller_id;
-	unsigned int i, nr;
+	unsigned int pair, nr;
 	u64 cached;
 
 	outer->calls += inner_calls + 1;
-	if (unlikely(!call->span.records)) {
+	if (unlikely(!call->span.slot)) {
 		outer->unmeasured++;
 		return;
 	}
@@ -213,10 +222,10 @@ static __always_inline void kpmc_tree_leave(struct kpmc_call *call)
 	cpu->inner.unmeasured += call->inner.unmeasured;
 
 	/* Two events at a time. What is added up beyond the end of the list is never shown. */
-	nr = kpmc_record_here(call->span.records)->nr_events;
-	kpmc_for_each_pair(i, KPMC_MAX_EVENTS) {
-		u64 first = kpmc_mark(&call->span.marks, net, i);
-		u64 second = kpmc_mark(&call->span.marks, net, i + 1);
+	nr = kpmc_record_here(call->span.slot)->nr_events;
+	kpmc_for_each(pair, KPMC_MAX_EVENTS / 2) {
+		unsigned int i = 2 * pair;
+		u64 first = call->span.net[i], second = call->span.net[i + 1];
 
 		/* This comes first, because @outer may be the call's own. */
 		kpmc_tree_add_pair(&cpu->inner.sum[i], call->inner.sum[i], call->inner.sum[i + 1]);

@@ -5,7 +5,7 @@
  */
 #include <linux/glob.h>
 
-#include "attach/symbol.h"
+#include "attach/unsafe.h"
 
 /* The kernel keeps a hooked return with the task, and finds it by the stack's frame. */
 static const char * const switching[] = {

@@ -13,7 +13,7 @@
 
 #include "bench/bench.h"
 #include "bench/result.h"
-#include "core/regions/region.h"
+#include "core/region/region.h"
 
 DEFINE_MUTEX(kpmc_benchmarks_mutex);	/* see bench.h */
 LIST_HEAD(kpmc_benchmarks);

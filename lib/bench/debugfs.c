@@ -10,7 +10,7 @@
 #include "bench/result.h"
 #include "bench/run.h"
 #include "debugfs/writers.h"
-#include "feature.h"
+#include "debugfs/feature.h"
 
 #define MILLION 1000000
 

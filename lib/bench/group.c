@@ -17,7 +17,8 @@
 #include "bench/group.h"
 #include "bench/mean.h"
 #include "bench/result.h"
-#include "core/regions/calibrate.h"
+#include "core/calibrate/turns.h"
+#include "core/compat.h"
 #include "core/stats.h"
 
 /* A round takes one to two times this. That is far below a tick, so most see no interrupt. */

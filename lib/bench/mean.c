@@ -12,7 +12,7 @@
 #include <linux/slab.h>
 
 #include "bench/mean.h"
-#include "core/regions/calibrate.h"
+#include "core/calibrate/turns.h"
 #include "core/stats.h"
 
 /* The first loop grows with the number of rounds, by this time or this many operations. */

@@ -7,7 +7,7 @@
 #include <linux/cpu.h>
 
 #include "bench/passes.h"
-#include "core/counters/set.h"
+#include "core/pmu/check.h"
 
 static int kpmc_passes_open_worker(const struct kpmc_passes *passes, struct kpmc_worker *worker,
 				   bool per_task, struct kpmc_error *error)

@@ -16,9 +16,9 @@
 #include "bench/result.h"
 #include "bench/run.h"
 #include "core/arch/arch.h"
-#include "core/counters/cores.h"
-#include "core/counters/counters.h"
-#include "core/regions/region.h"
+#include "core/pmu/cores.h"
+#include "core/pmu/counters.h"
+#include "core/region/region.h"
 
 /* Rounds times CPUs. This limits a benchmark's results to some megabytes. */
 #define MAX_KEPT_ROUNDS 100000

@@ -14,7 +14,9 @@
 #include <linux/slab.h>
 
 #include "bench/worker.h"
-#include "core/regions/span.h"
+#include "core/pmu/clock.h"
+#include "core/pmu/read.h"
+#include "core/span/account.h"
 
 /* How long a worker spins for the others to reach the loop. */
 #define START_TIMEOUT HZ
@@ -65,7 +67,7 @@ unsigned long __kpmc_bench_start(struct kpmc_bench *bench)
 		local_irq_save(worker->flags);
 
 	preempt_disable();
-	worker->switches = kpmc_switches();
+	worker->switches = kpmc_task_switches();
 	worker->sleeps = current->nvcsw;
 	kpmc_stopwatch_start(&worker->stopwatch, current->stime);
 	worker->start_ns = ktime_get_mono_fast_ns();
@@ -100,7 +102,7 @@ void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
 	preempt_disable();
 	worker->counting &= kpmc_set_read(&worker->set, worker->stop);
 	worker->stop_ns = ktime_get_mono_fast_ns();
-	worker->switches = kpmc_switches() - worker->switches;
+	worker->switches = kpmc_task_switches() - worker->switches;
 	worker->sleeps = current->nvcsw - worker->sleeps;
 	worker->counting &= kpmc_worker_kept_counting(worker);
 	preempt_enable();

@@ -9,7 +9,7 @@
 #include <linux/interrupt.h>
 #include <linux/kthread.h>
 
-#include "core/counters/set.h"
+#include "core/pmu/set.h"
 
 /* One call of a body on each of the first @nr_workers workers. */
 struct kpmc_round {

@@ -25,14 +25,6 @@
 
 #include <linux/export.h>
 
-/* A namespace is a string since 6.13. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
-#define KPMC_EXPORT_SYMBOL_NS(symbol, namespace) EXPORT_SYMBOL_NS_GPL(symbol, namespace)
-#else
-#define KPMC_EXPORT_SYMBOL_NS(symbol, namespace) \
-	EXPORT_SYMBOL_NS_GPL(symbol, __stringify(namespace))
-#endif
-
 /* <kunit/visibility.h> is new in 6.2, and the spelling of its namespace changes in 6.13. */
 #if IS_ENABLED(CONFIG_KUNIT) && !defined(KPMC_EMBEDDED)
 #define EXPORT_SYMBOL_FOR_KUNIT(symbol) EXPORT_SYMBOL_GPL(symbol)
@@ -67,26 +59,17 @@
 #endif
 
 /*
- * With a constant @nr, this leaves straight code and every array in registers. A
- * file whose lengths are variable defines KPMC_NO_UNROLL. <linux/unroll.h> has
- * the pragma since 6.15.
+ * A loop that is unrolled. With a constant @nr, this leaves straight code and every
+ * array in registers. <linux/unroll.h> has the pragma since 6.15.
  */
-#if defined(__CHECKER__) || defined(KPMC_NO_UNROLL)
+#if defined(__CHECKER__)
 #define kpmc_unrolled
 #elif defined(__clang__)
 #define kpmc_unrolled _Pragma("clang loop unroll(full)")
 #else
-#define kpmc_unrolled _Pragma("GCC unroll 8")
+#define kpmc_unrolled _Pragma("GCC unroll 16")
 #endif
-#define kpmc_for_range(i, from, to, step) \
-	kpmc_unrolled for ((i) = (from); (i) < (to); (i) += (step))
-#define kpmc_for_each(i, nr) kpmc_for_range(i, 0, nr, 1)
-#define kpmc_for_each_pair(first, nr) kpmc_for_range(first, 0, nr, 2)
-
-/* With a constant number of turns, clang unrolls this early enough to keep arrays in registers. */
-#define kpmc_for_each_in_pair(i, first, nr)		\
-	kpmc_for_range(i, first, (first) + 2, 1)	\
-		if ((i) < (nr))
+#define kpmc_for_each(i, nr) kpmc_unrolled for ((i) = 0; (i) < (nr); (i)++)
 
 #endif /* __ASSEMBLY__ */
 

@@ -25,7 +25,4 @@ void *kpmc_module_find(const struct kpmc_module *module, const struct kernel_par
 /* The .set of a descriptor's operations. */
 int kpmc_descriptor_set(const char *value, const struct kernel_param *param);
 
-int kpmc_module_init(void);
-void kpmc_module_exit(void);
-
 #endif

@@ -15,11 +15,11 @@
 #include <linux/slab.h>
 
 #include "core/arch/arch.h"
-#include "core/counters/cores.h"
+#include "core/pmu/cores.h"
 #include "counter/counter.h"
 #include "counter/cpu_counter.h"
 #include "counter/thread_counter.h"
-#include "feature.h"
+#include "debugfs/feature.h"
 
 struct kpmc_counter {
 	/* One of these two is set. */

@@ -11,7 +11,8 @@
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
-#include "core/counters/counters.h"
+#include "core/pmu/counters.h"
+#include "core/region/listener.h"
 #include "counter/cpu_counter.h"
 
 /* A counter's state on one CPU. */
@@ -232,23 +233,17 @@ static void kpmc_cpu_counter_stop_all(const struct cpumask *mask)
 		kpmc_cpu_counter_stop(counter, mask);
 }
 
-static int kpmc_cpu_counter_notify(struct notifier_block *nb, unsigned long action, void *mask)
-{
-	if (action == KPMC_CPUS_USABLE)
-		kpmc_cpu_counter_start_all(mask);
-	else if (action == KPMC_CPUS_UNUSABLE)
-		kpmc_cpu_counter_stop_all(mask);
-	return NOTIFY_OK;
-}
-
-static struct notifier_block cpus_notifier = { .notifier_call = kpmc_cpu_counter_notify };
+static struct kpmc_listener listener = {
+	.cpus_came = kpmc_cpu_counter_start_all,
+	.cpus_going = kpmc_cpu_counter_stop_all,
+};
 
 void kpmc_cpu_counter_init(void)
 {
-	kpmc_counters_register(&cpus_notifier);
+	kpmc_listener_add(&listener);
 }
 
 void kpmc_cpu_counter_exit(void)
 {
-	kpmc_counters_unregister(&cpus_notifier);
+	kpmc_listener_remove(&listener);
 }

@@ -10,7 +10,7 @@
 #include <linux/kprobes.h>
 #include <linux/slab.h>
 
-#include "core/counters/cores.h"
+#include "core/pmu/cores.h"
 #include "counter/thread_counter.h"
 
 struct kpmc_thread_counter {

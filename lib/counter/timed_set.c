@@ -7,7 +7,9 @@
  */
 #include <linux/kprobes.h>
 
-#include "core/counters/cores.h"
+#include "core/pmu/check.h"
+#include "core/pmu/cores.h"
+#include "core/pmu/read.h"
 #include "counter/timed_set.h"
 
 /* If direct reads fail the self-check, reads through the driver may still pass it. */

@@ -8,7 +8,7 @@
 
 #include <kpmc/counter.h>
 
-#include "core/counters/set.h"
+#include "core/pmu/set.h"
 
 /* It starts out zeroed, and can be opened and closed any number of times. */
 struct kpmc_timed_set {

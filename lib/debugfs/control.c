@@ -20,10 +20,10 @@
 #include <linux/uaccess.h>
 
 #include "core/compat.h"
-#include "core/counters/counters.h"
+#include "core/lock.h"
 #include "core/param.h"
-#include "debugfs/debugfs.h"
-#include "feature.h"
+#include "debugfs/control.h"
+#include "debugfs/feature.h"
 
 #define LOG_SIZE 16
 
@@ -122,7 +122,10 @@ static int kpmc_control_dispatch(struct line *line, bool may_be_slow, struct kpm
 	if (command->slow && !may_be_slow)
 		return kpmc_fail(error, -EINVAL, "%s takes too long for the parameter; %s",
 				 command->word, "write it to the control file");
-	return kpmc_command_arguments(command, rest, argv, error) ?: command->run(argv, error);
+	ret = kpmc_command_arguments(command, rest, argv, error);
+	if (ret)
+		return ret;
+	return command->run(argv, error);
 }
 
 /* Run @line and empty it. */

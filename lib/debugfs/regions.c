@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Regions as the user sees them: the table "regions", each row's file of
- * histograms, the rows of the snapshot, and the commands. Each printer first
+ * histograms, and the rows of the snapshot. Each printer first
  * adds up a row's per-CPU records in a tally, and then writes that out.
  */
 #include <linux/slab.h>
 
-#include "core/counters/counters.h"
+#include "core/calibrate/calibrate.h"
 #include "core/events/ratios.h"
-#include "core/regions/calibrate.h"
-#include "core/regions/registry.h"
-#include "core/regions/state.h"
-#include "core/regions/tally.h"
-#include "debugfs/debugfs.h"
-#include "debugfs/writers.h"
-#include "feature.h"
+#include "core/pmu/counters.h"
+#include "core/region/registry.h"
+#include "core/region/tally.h"
+#include "debugfs/feature.h"
+#include "debugfs/regions.h"
 
 #define BAR_WIDTH	40
 #define MAX_BARS	24
@@ -141,10 +139,9 @@ static void kpmc_regions_show_line(struct tally_table *t, const struct kpmc_row 
 		kpmc_text_printf(text, "  1 in %u", region->options.sample);
 	if (region->options.clean)
 		kpmc_text_puts(text, "  clean");
-	if (region->options.source)
+	if (region->options.follow)
 		kpmc_text_puts(text, "  follows");
-	if (region->options.gate)
-		region->options.gate->show(region->options.gate, text);
+	kpmc_features_call(row_note, text, row);
 	kpmc_table_end_line(&t->table);
 }
 
@@ -200,14 +197,15 @@ static int kpmc_regions_show(struct kpmc_text *text)
 	int ret = kpmc_regions_show_table(text, kpmc_counters_events(), "region");
 	const struct kpmc_region *region;
 
+	if (ret)
+		return ret;
 	kpmc_for_each_region(region) {
 		if (kpmc_region_is_latency(region)) {
 			kpmc_text_puts(text, "\n");
-			return ret ?: kpmc_regions_show_table(text, kpmc_region_events(region),
-							      "latency");
+			return kpmc_regions_show_table(text, kpmc_region_events(region), "latency");
 		}
 	}
-	return ret;
+	return 0;
 }
 
 /* The calls in @nr neighbouring buckets, which make one bar. */
@@ -331,7 +329,7 @@ static void kpmc_row_json_event(struct kpmc_json *json, const struct kpmc_row *r
 {
 	const char *name = tally->events->event[event].name;
 	const struct kpmc_distribution *d = &tally->event[event];
-	const struct kpmc_calibration *c = NULL;
+	const struct kpmc_costs *c = NULL;
 	unsigned int bucket;
 	u32 floor = 0;
 
@@ -341,15 +339,14 @@ static void kpmc_row_json_event(struct kpmc_json *json, const struct kpmc_row *r
 		return kpmc_json_null(json, name);
 
 	if (tally->type && !kpmc_region_is_latency(row->region))
-		c = kpmc_calibration_peek(&row->region->options, tally->type);
+		c = kpmc_calibrate_peek(&row->region->options, tally->type);
 	if (c)
-		floor = c->costs.of[row->stage ? KPMC_FLOOR_LAP : KPMC_FLOOR_END][event];
+		floor = c->of[row->stage ? KPMC_FLOOR_LAP : KPMC_FLOOR_END][event];
 
 	kpmc_json_open(json, name, '{');
 	kpmc_json_maybe(json, "floor", c, floor);
 	kpmc_json_u64(json, "sum", kpmc_distribution_sum(d));
-	if (row->region->options.site)
-		row->region->options.site->json_event(json, row, tally, event);
+	kpmc_features_call(row_event, json, row, tally, event);
 	kpmc_json_maybe(json, "min", d->calls, d->min);
 	kpmc_json_maybe(json, "p50", d->calls, kpmc_distribution_percentile(d, 50));
 	kpmc_json_maybe(json, "p99", d->calls, kpmc_distribution_percentile(d, 99));
@@ -383,8 +380,7 @@ static void kpmc_row_json_figures(struct kpmc_json *json, const struct kpmc_row 
 		kpmc_row_json_event(json, row, tally, i);
 	kpmc_json_close(json, '}');
 
-	if (row->region->options.site)
-		row->region->options.site->json_row(json, row, tally);
+	kpmc_features_call(row_figures, json, row, tally);
 }
 
 static void kpmc_row_json_core_types(struct kpmc_json *json, const struct kpmc_row *row,
@@ -421,10 +417,9 @@ static void kpmc_row_json(struct kpmc_json *json, const struct kpmc_row *row,
 	kpmc_json_u64(json, "epoch", row->epoch);
 	kpmc_json_u64(json, "sample", region->options.sample);
 	kpmc_json_bool(json, "clean", region->options.clean);
-	kpmc_json_bool(json, "follow", region->options.source);
+	kpmc_json_bool(json, "follow", region->options.follow);
 	kpmc_json_maybe(json, "tail", region->options.tail, region->options.tail);
-	if (region->options.gate)
-		region->options.gate->json(region->options.gate, json);
+	kpmc_features_call(row_settings, json, row);
 
 	kpmc_tally_busiest(tally, row);
 	kpmc_row_json_figures(json, row, tally);
@@ -453,73 +448,7 @@ static int kpmc_regions_snapshot(struct kpmc_json *json)
 	return 0;
 }
 
-static int kpmc_run_enable(char **argv, struct kpmc_error *error)
-{
-	return kpmc_regions_enable(argv[0], error);
-}
-
-static int kpmc_run_disable(char **argv, struct kpmc_error *error)
-{
-	return kpmc_regions_disable(argv[0], error);
-}
-
-static int kpmc_run_reset(char **argv, struct kpmc_error *error)
-{
-	return kpmc_regions_reset(argv[0], error);
-}
-
-static void kpmc_set_sample(struct kpmc_options *options, const void *value)
-{
-	options->sample = *(const u64 *)value;
-}
-
-static int kpmc_run_sample(char **argv, struct kpmc_error *error)
-{
-	u64 sample;
-
-	return kpmc_parse_number(argv[1], "the sample period N", 1, KPMC_MAX_SAMPLE, &sample,
-				 error) ?:
-	       kpmc_regions_configure(argv[0], kpmc_set_sample, &sample, error);
-}
-
-static void kpmc_set_clean(struct kpmc_options *options, const void *value)
-{
-	options->clean = *(const bool *)value;
-}
-
-static int kpmc_run_clean(char **argv, struct kpmc_error *error)
-{
-	bool on;
-
-	return kpmc_parse_switch(argv[1], &on, error) ?:
-	       kpmc_regions_configure(argv[0], kpmc_set_clean, &on, error);
-}
-
-static void kpmc_set_tail(struct kpmc_options *options, const void *value)
-{
-	options->tail = *(const u64 *)value;
-}
-
-static int kpmc_run_tail(char **argv, struct kpmc_error *error)
-{
-	u64 threshold = 0;
-
-	if (strcasecmp(argv[1], "off") &&
-	    kpmc_parse_number(argv[1], "the threshold", 1, S64_MAX, &threshold, error))
-		return -EINVAL;
-	return kpmc_regions_configure(argv[0], kpmc_set_tail, &threshold, error);
-}
-
 const struct kpmc_feature kpmc_regions_feature = {
-	.commands = (const struct kpmc_command[]) {
-		{ "enable", "GLOB", 1, 1, .run = kpmc_run_enable },
-		{ "disable", "GLOB", 1, 1, .run = kpmc_run_disable },
-		{ "reset", "GLOB", 1, 1, .run = kpmc_run_reset },
-		{ "sample", "GLOB N", 2, 2, .run = kpmc_run_sample },
-		{ "clean", "GLOB on|off", 2, 2, .run = kpmc_run_clean },
-		{ "tail", "GLOB THRESHOLD|off", 2, 2, .run = kpmc_run_tail },
-		{}
-	},
 	.files = (const struct kpmc_file[]) { { "regions", kpmc_regions_show }, {} },
 	.snapshot = kpmc_regions_snapshot,
 	.module_coming = kpmc_registry_add_module,

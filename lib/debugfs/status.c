@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The shared counters as the user sees them: the commands "events" and "read",
- * the file "status", and the same facts in the snapshot. Both end with warnings
- * of whatever spoils numbers or prevents them.
+ * The shared counters as the user sees them: the file "status", and the same facts in
+ * the snapshot. Both end with warnings of whatever spoils numbers or prevents them.
  */
 #include "core/arch/arch.h"
-#include "core/counters/counters.h"
-#include "core/regions/calibrate.h"
-#include "core/regions/memory.h"
-#include "core/regions/registry.h"
-#include "debugfs/writers.h"
-#include "feature.h"
+#include "core/calibrate/experiments.h"
+#include "core/region/memory.h"
+#include "core/region/registry.h"
+#include "debugfs/feature.h"
+#include "debugfs/settings.h"
 
 /* A direct read takes tens of nanoseconds, and one that traps about a microsecond. */
 #define TRAP_NS 500
@@ -44,9 +42,9 @@ static void kpmc_warn_of_events(struct sink *sink)
 	const struct kpmc_events *events = kpmc_counters_events();
 	unsigned int i;
 
-	if (kpmc_counters_fallback())
+	if (kpmc_settings_fallback())
 		kpmc_warn(sink, "measuring time only, with no cycles or IPC: %s",
-			  kpmc_counters_fallback());
+			  kpmc_settings_fallback());
 
 	for (i = 0; i < events->nr; i++) {
 		const char *caveat = kpmc_event_caveat(&events->event[i], kpmc_arch_vendor());
@@ -139,41 +137,24 @@ static void kpmc_warn_of_all(struct sink *sink)
 	kpmc_warn_of_regions(sink);
 }
 
-static int kpmc_run_events(char **argv, struct kpmc_error *error)
-{
-	return kpmc_counters_set_events(argv[0], error);
-}
-
-static int kpmc_run_read(char **argv, struct kpmc_error *error)
-{
-	unsigned int i;
-
-	for (i = 0; i < KPMC_NR_METHODS; i++)
-		if (!strcasecmp(argv[0], kpmc_method_names[i]))
-			return kpmc_counters_set_method(i, error);
-	return kpmc_fail(error, -EINVAL, "unknown read method '%.32s'; there are %s", argv[0],
-			 "serialized, relaxed and perf");
-}
-
 /* The state of a core type. If any of its online CPUs has failed, it is that of the first. */
 struct health {
 	const char *state;
 	const char *cause;
 	const char *method;
 	const char *self_check;
-	const struct kpmc_calibration *calibration;
+	const struct kpmc_costs *costs;
 };
 
 static void kpmc_health_get(struct health *health, const struct kpmc_core_type *type)
 {
-	static const struct kpmc_options defaults;
 	unsigned int cpu;
 
 	*health = (struct health) {
 		.state = "idle",
 		.method = kpmc_method_names[kpmc_counters_method()],
 		.self_check = "not run",
-		.calibration = kpmc_calibration_peek(&defaults, type),
+		.costs = kpmc_calibrate_peek(&kpmc_default_options, type),
 	};
 
 	for_each_cpu_and(cpu, &type->cpus, cpu_online_mask) {
@@ -198,7 +179,7 @@ static void kpmc_health_get(struct health *health, const struct kpmc_core_type *
 static bool kpmc_health_has(const struct health *health, const struct kpmc_core_type *type,
 			    unsigned int event)
 {
-	return health->calibration &&
+	return health->costs &&
 	       kpmc_cores_have_event(type, &kpmc_counters_events()->event[event]);
 }
 
@@ -225,7 +206,7 @@ static void kpmc_status_show_type(struct kpmc_text *text, const struct kpmc_core
 
 	kpmc_health_get(&health, type);
 	for (i = 0; i < events->nr; i++) {
-		const struct kpmc_calibration *c = health.calibration;
+		const struct kpmc_costs *c = health.costs;
 		const struct kpmc_event *event = &events->event[i];
 		bool clock = event->type == KPMC_TYPE_TIME;
 		bool known = kpmc_health_has(&health, type, i);
@@ -235,9 +216,9 @@ static void kpmc_status_show_type(struct kpmc_text *text, const struct kpmc_core
 				kpmc_cores_have_event(type, event) ? health.state : "absent");
 		kpmc_table_word(&table, clock ? "clock" : health.method);
 		kpmc_table_word(&table, clock ? "n/a" : health.self_check);
-		kpmc_table_count(&table, known, known ? c->costs.of[KPMC_FLOOR_END][i] : 0);
-		kpmc_table_count(&table, known, known ? c->costs.of[KPMC_FLOOR_LAP][i] : 0);
-		kpmc_table_count(&table, known, known ? c->pair_cost[i] : 0);
+		kpmc_table_count(&table, known, known ? c->of[KPMC_FLOOR_END][i] : 0);
+		kpmc_table_count(&table, known, known ? c->of[KPMC_FLOOR_LAP][i] : 0);
+		kpmc_table_count(&table, known, known ? c->of[KPMC_COST_PAIR][i] : 0);
 		kpmc_table_end_line(&table);
 	}
 }
@@ -291,9 +272,9 @@ static void kpmc_status_json_type(struct kpmc_json *json, const struct kpmc_core
 			continue;
 		}
 		kpmc_json_open(json, events->event[i].name, '{');
-		kpmc_json_u64(json, "floor", health.calibration->costs.of[KPMC_FLOOR_END][i]);
-		kpmc_json_u64(json, "lap_floor", health.calibration->costs.of[KPMC_FLOOR_LAP][i]);
-		kpmc_json_u64(json, "cost", health.calibration->pair_cost[i]);
+		kpmc_json_u64(json, "floor", health.costs->of[KPMC_FLOOR_END][i]);
+		kpmc_json_u64(json, "lap_floor", health.costs->of[KPMC_FLOOR_LAP][i]);
+		kpmc_json_u64(json, "cost", health.costs->of[KPMC_COST_PAIR][i]);
 		kpmc_json_close(json, '}');
 	}
 	kpmc_json_close(json, '}');
@@ -329,12 +310,7 @@ static int kpmc_status_snapshot(struct kpmc_json *json)
 	return 0;
 }
 
-const struct kpmc_feature kpmc_counters_feature = {
-	.commands = (const struct kpmc_command[]) {
-		{ "events", "LIST", 1, 1, .takes_rest = true, .run = kpmc_run_events },
-		{ "read", "serialized|relaxed|perf", 1, 1, .run = kpmc_run_read },
-		{}
-	},
+const struct kpmc_feature kpmc_status_feature = {
 	.files = (const struct kpmc_file[]) { { "status", kpmc_status_show }, {} },
 	.snapshot = kpmc_status_snapshot,
 };

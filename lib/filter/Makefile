@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
-kpmc-y += $(addprefix filter/,command.o cost.o filter.o gate.o watch.o)
+kpmc-y += $(addprefix filter/,command.o filter.o passes.o watch.o)
 
-kpmc-untraced += $(addprefix filter/,cost.o gate.o watch.o)
+kpmc-untraced += $(addprefix filter/,passes.o watch.o)

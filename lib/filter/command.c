@@ -7,7 +7,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "feature.h"
+#include "debugfs/feature.h"
 #include "filter/filter.h"
 
 #define USAGE "GLOB [pid PID] [cpus LIST] [inside REGION], or GLOB off"
@@ -53,7 +53,7 @@ static bool kpmc_process_is_alive(struct pid *process)
 	return alive;
 }
 
-static int kpmc_filter_parse_pid(struct kpmc_filter *filter, const char *text,
+static int kpmc_filter_parse_pid(struct kpmc_conditions *filter, const char *text,
 				 struct kpmc_error *error)
 {
 	struct task_struct *task;
@@ -77,7 +77,7 @@ static int kpmc_filter_parse_pid(struct kpmc_filter *filter, const char *text,
 	return kpmc_fail(error, -ESRCH, "no process %llu is running", number);
 }
 
-static int kpmc_filter_parse_cpus(struct kpmc_filter *filter, const char *text,
+static int kpmc_filter_parse_cpus(struct kpmc_conditions *filter, const char *text,
 				  struct kpmc_error *error)
 {
 	int ret;
@@ -98,7 +98,7 @@ static int kpmc_filter_parse_cpus(struct kpmc_filter *filter, const char *text,
 static int kpmc_filter_command(char **argv, struct kpmc_error *error)
 {
 	const char *values[NR_CONDITIONS] = {};
-	struct kpmc_filter filter = {};
+	struct kpmc_conditions filter = {};
 	int ret;
 
 	ret = kpmc_filter_split(argv + 1, values, error);
@@ -114,11 +114,11 @@ static int kpmc_filter_command(char **argv, struct kpmc_error *error)
 	return ret;
 }
 
-void kpmc_filter_json(const struct kpmc_gate *gate, struct kpmc_json *json)
+static void kpmc_filter_json(struct kpmc_json *json, const struct kpmc_row *row)
 {
-	const struct kpmc_filter *filter = &kpmc_filter_gate_of(gate)->filter;
+	const struct kpmc_conditions *filter = kpmc_filter_conditions(row->region);
 
-	if (kpmc_filter_is_empty(filter))
+	if (kpmc_conditions_are_empty(filter))
 		return;
 
 	kpmc_json_open(json, "filter", '{');
@@ -131,9 +131,9 @@ void kpmc_filter_json(const struct kpmc_gate *gate, struct kpmc_json *json)
 	kpmc_json_close(json, '}');
 }
 
-void kpmc_filter_show(const struct kpmc_gate *gate, struct kpmc_text *text)
+static void kpmc_filter_show(struct kpmc_text *text, const struct kpmc_row *row)
 {
-	const struct kpmc_filter *filter = &kpmc_filter_gate_of(gate)->filter;
+	const struct kpmc_conditions *filter = kpmc_filter_conditions(row->region);
 
 	if (filter->process)
 		kpmc_text_printf(text, "  pid %d", filter->number);
@@ -146,7 +146,7 @@ void kpmc_filter_show(const struct kpmc_gate *gate, struct kpmc_text *text)
 /* What is amiss with the region that a filter is inside, or NULL. */
 static const char *kpmc_filter_outer_trouble(const struct kpmc_watch *watch)
 {
-	const struct kpmc_region *outer = kpmc_watch_region(watch);
+	const struct kpmc_region *outer = kpmc_filter_watched(watch);
 	bool abandoned = false, overflowed = false;
 	unsigned int cpu;
 
@@ -154,7 +154,7 @@ static const char *kpmc_filter_outer_trouble(const struct kpmc_watch *watch)
 		return "is gone";
 	if (!outer->enabled)
 		return "is disabled";
-	if (kpmc_watch_of(outer) != watch)
+	if (kpmc_filter_watch(outer) != watch)
 		return "came back, but could not be watched; set the filter again";
 
 	for_each_possible_cpu(cpu) {
@@ -167,22 +167,12 @@ static const char *kpmc_filter_outer_trouble(const struct kpmc_watch *watch)
 			    NULL;
 }
 
-static bool kpmc_filter_is_calibrated(const struct kpmc_filter_gate *g)
-{
-	unsigned int cpu;
-
-	for_each_online_cpu(cpu)
-		if (per_cpu_ptr(g->cpus, cpu)->uncalibrated)
-			return false;
-	return true;
-}
-
 static bool kpmc_filter_warning(const struct kpmc_region *region, struct kpmc_error *warning)
 {
-	const struct kpmc_filter *filter = kpmc_filter_of(region);
+	const struct kpmc_conditions *filter = kpmc_filter_conditions(region);
 	const char *trouble = filter->inside ? kpmc_filter_outer_trouble(filter->inside) : NULL;
 
-	if (!region->enabled || !region->options.gate)
+	if (!region->enabled)
 		return false;
 
 	if (filter->process && !kpmc_process_is_alive(filter->process))
@@ -193,9 +183,6 @@ static bool kpmc_filter_warning(const struct kpmc_region *region, struct kpmc_er
 	else if (trouble)
 		kpmc_fail(warning, 0, "its filter's outer region %.128s %s", filter->inside->name,
 			  trouble);
-	else if (!kpmc_filter_is_calibrated(kpmc_filter_gate_of(region->options.gate)))
-		kpmc_fail(warning, 0, "a filter's cost could not be calibrated, %s",
-			  "and stays in the spans around it");
 	else
 		return false;
 	return true;
@@ -210,4 +197,6 @@ const struct kpmc_feature kpmc_filter_feature = {
 		{}
 	},
 	.region_warning = kpmc_filter_warning,
+	.row_note = kpmc_filter_show,
+	.row_settings = kpmc_filter_json,
 };

@@ -2,17 +2,17 @@
 /*
  * Filters, with which a region measures only some of its calls.
  *
- * command.c reads a filter, and shows it. This file gives a gate to each region that
- * has one, and to each that a filter names as the region to be inside. The core then
- * asks gate.c at every begin. watch.h keeps track of the open spans of such an outer
- * region, and cost.c calibrates what all this adds to a call.
+ * command.c reads the conditions, and shows them. This file gives a filter to each region
+ * that has some, and to each that is named as the region to be inside. The core then asks
+ * passes.c at every begin. watch.h keeps track of the open spans of such an outer region.
  */
 #include <linux/pid.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-#include "core/counters/counters.h"
-#include "core/regions/state.h"
+#include "core/calibrate/calibrate.h"
+#include "core/region/change.h"
+#include "core/region/listener.h"
 #include "filter/filter.h"
 
 /* Each adds to the cost of every context switch. */
@@ -24,103 +24,97 @@
  */
 static DEFINE_MUTEX(filter_mutex);
 
-static const struct kpmc_filter no_filter;
+static const struct kpmc_conditions no_conditions;
 
-const struct kpmc_filter *kpmc_filter_of(const struct kpmc_region *region)
+const struct kpmc_conditions *kpmc_filter_conditions(const struct kpmc_region *region)
 {
-	return region->options.gate ? &kpmc_filter_gate_of(region->options.gate)->filter :
-				      &no_filter;
+	const struct kpmc_filter *filter = region->options.filter;
+
+	return filter ? &kpmc_region_filter_of(filter)->conditions : &no_conditions;
 }
 
-struct kpmc_watch *kpmc_watch_of(const struct kpmc_region *region)
+struct kpmc_watch *kpmc_filter_watch(const struct kpmc_region *region)
 {
-	return region->options.gate ? kpmc_filter_gate_of(region->options.gate)->watch : NULL;
+	const struct kpmc_filter *filter = region->options.filter;
+
+	return filter ? kpmc_region_filter_of(filter)->watch : NULL;
 }
 
-static bool kpmc_filter_equal(const struct kpmc_filter *a, const struct kpmc_filter *b)
-{
-	return a->process == b->process && a->inside == b->inside &&
-	       (a->cpus && b->cpus ? cpumask_equal(a->cpus, b->cpus) : a->cpus == b->cpus);
-}
-
-static void kpmc_gate_free(struct kpmc_gate *gate)
-{
-	struct kpmc_filter_gate *g;
-
-	if (!gate)
-		return;
-	g = kpmc_filter_gate_of(gate);
-	if (g->filter.inside)
-		g->filter.inside->users--;
-	put_pid(g->filter.process);
-	kfree(g->filter.cpus);
-	free_percpu(g->cpus);
-	kfree(g);
-}
-
-/* Set @gate to a new one for @region, or to NULL if that needs none. */
-static int kpmc_gate_create(struct kpmc_gate **gate, const struct kpmc_region *region,
-			    const struct kpmc_filter *filter, struct kpmc_watch *watch)
-{
-	struct kpmc_filter_gate *g;
-	unsigned int cpu;
-
-	*gate = NULL;
-	if (!watch && kpmc_filter_is_empty(filter))
-		return 0;
-
-	g = kzalloc(sizeof(*g), GFP_KERNEL);
-	if (!g)
-		return -ENOMEM;
-	g->gate = (struct kpmc_gate) {
-		.begin = kpmc_gate_begin,
-		.end = kpmc_gate_end,
-		.calibrate = kpmc_gate_calibrate,
-		.json = kpmc_filter_json,
-		.show = kpmc_filter_show,
-	};
-	g->watch = watch;
-	g->filter = *filter;
-	get_pid(filter->process);
-	if (filter->inside)
-		filter->inside->users++;
-	if (filter->cpus)
-		g->filter.cpus = kmemdup(filter->cpus, cpumask_size(), GFP_KERNEL);
-	g->cpus = alloc_percpu(struct kpmc_gate_cpu);
-	if (!g->cpus || (filter->cpus && !g->filter.cpus)) {
-		kpmc_gate_free(&g->gate);
-		return -ENOMEM;
-	}
-
-	for_each_possible_cpu(cpu)
-		per_cpu_ptr(g->cpus, cpu)->wanted = !filter->cpus ||
-						    cpumask_test_cpu(cpu, filter->cpus);
-	if (region->options.site)
-		g->trap = kpmc_gate_find_trap(region->options.site);
-	*gate = &g->gate;
-	return 0;
-}
-
-struct kpmc_region *kpmc_watch_region(const struct kpmc_watch *watch)
+struct kpmc_region *kpmc_filter_watched(const struct kpmc_watch *watch)
 {
 	struct kpmc_row *row = kpmc_row_find(watch->name);
 
 	return row && kpmc_row_is_region(row) ? row->region : NULL;
 }
 
-/* Have @region feed @watch, or none. It keeps its filter and its figures. */
+static bool kpmc_conditions_equal(const struct kpmc_conditions *a, const struct kpmc_conditions *b)
+{
+	return a->process == b->process && a->inside == b->inside &&
+	       (a->cpus && b->cpus ? cpumask_equal(a->cpus, b->cpus) : a->cpus == b->cpus);
+}
+
+static void kpmc_filter_free(const struct kpmc_filter *filter)
+{
+	struct kpmc_region_filter *f;
+
+	if (!filter)
+		return;
+	f = kpmc_region_filter_of(filter);
+	if (f->conditions.inside)
+		f->conditions.inside->users--;
+	put_pid(f->conditions.process);
+	kfree(f->conditions.cpus);
+	kfree(f);
+}
+
+/* Give @options a new filter, or none if it needs none. A failure leaves them as they are. */
+static int kpmc_filter_create(struct kpmc_options *options,
+			      const struct kpmc_conditions *conditions, struct kpmc_watch *watch)
+{
+	struct kpmc_region_filter *f;
+
+	if (!watch && kpmc_conditions_are_empty(conditions)) {
+		options->filter = NULL;
+		return 0;
+	}
+
+	f = kzalloc(sizeof(*f), GFP_KERNEL);
+	if (!f)
+		return -ENOMEM;
+	f->conditions = *conditions;
+	if (conditions->cpus) {
+		f->conditions.cpus = kmemdup(conditions->cpus, cpumask_size(), GFP_KERNEL);
+		if (!f->conditions.cpus) {
+			kfree(f);
+			return -ENOMEM;
+		}
+	}
+
+	get_pid(conditions->process);
+	if (conditions->inside)
+		conditions->inside->users++;
+	f->watch = watch;
+	f->trap = options->site->trap;
+	kpmc_passes_prepare(f);
+	options->filter = &f->filter;
+	return 0;
+}
+
+/* Have @region feed @watch, or none. It keeps its conditions and its figures. */
 static int kpmc_filter_set_watch(struct kpmc_region *region, struct kpmc_watch *watch)
 {
-	struct kpmc_gate_change change = { .region = region };
-	int ret;
+	const struct kpmc_filter *old;
+	KPMC_CHANGE(change);
 
-	if (!region || kpmc_watch_of(region) == watch)
+	if (!region || kpmc_filter_watch(region) == watch)
 		return 0;
-	ret = kpmc_gate_create(&change.gate, region, kpmc_filter_of(region), watch);
-	if (ret)
-		return ret;
-	kpmc_regions_swap_gates(&change, 1);
-	kpmc_gate_free(change.gate);
+
+	old = region->options.filter;
+	kpmc_change_add(&change, region);
+	if (kpmc_filter_create(&region->next.options, kpmc_filter_conditions(region), watch))
+		return -ENOMEM;
+	kpmc_change_apply(&change, NULL);
+	kpmc_filter_free(old);
 	return 0;
 }
 
@@ -131,7 +125,7 @@ static void kpmc_filter_tidy(void)
 
 	kpmc_lock();
 	list_for_each_entry_safe(watch, next, &kpmc_watches, node)
-		if (!watch->users && !kpmc_filter_set_watch(kpmc_watch_region(watch), NULL))
+		if (!watch->users && !kpmc_filter_set_watch(kpmc_filter_watched(watch), NULL))
 			kpmc_watch_destroy(watch);
 	watch = list_first_entry_or_null(&kpmc_watches, struct kpmc_watch, node);
 	kpmc_unlock();
@@ -203,61 +197,74 @@ static int kpmc_filter_get_watch(const char *name, struct kpmc_watch **found,
 	return !*found || kpmc_filter_set_watch(outer, *found) ? kpmc_filter_no_memory(error) : 0;
 }
 
-static int kpmc_filter_apply(struct list_head *batch, const struct kpmc_filter *filter)
+/* Give the regions of @change the @conditions, and empty those whose conditions differ. */
+static int kpmc_filter_apply(struct kpmc_change *change, const struct kpmc_conditions *conditions)
 {
-	struct kpmc_gate_change *changes;
+	const struct kpmc_filter **old;
 	struct kpmc_region *region;
 	unsigned int nr = 0;
 	int ret = 0;
 
-	list_for_each_entry(region, batch, batch)
+	list_for_each_entry(region, &change->regions, batch)
 		nr++;
-	changes = kvcalloc(nr, sizeof(*changes), GFP_KERNEL);
-	if (!changes)
+	old = kvcalloc(nr, sizeof(*old), GFP_KERNEL);
+	if (!old)
 		return -ENOMEM;
 
 	nr = 0;
-	list_for_each_entry(region, batch, batch) {
-		struct kpmc_watch *watch = kpmc_watch_of(region);
-		struct kpmc_filter own = *filter;
+	list_for_each_entry(region, &change->regions, batch) {
+		struct kpmc_watch *watch = kpmc_filter_watch(region);
+		struct kpmc_conditions own = *conditions;
+		bool same;
 
 		if (own.inside == watch)
 			own.inside = NULL;
-		if (kpmc_filter_equal(&own, kpmc_filter_of(region)))
+		same = kpmc_conditions_equal(&own, kpmc_filter_conditions(region));
+		kpmc_region_select(region, same ? "" : NULL);
+		if (same)
 			continue;
-		changes[nr] = (struct kpmc_gate_change) { .region = region, .restart = true };
-		ret = kpmc_gate_create(&changes[nr++].gate, region, &own, watch);
+		ret = kpmc_filter_create(&region->next.options, &own, watch);
 		if (ret)
 			break;
+		old[nr++] = region->options.filter;
 	}
-	if (!ret)
-		kpmc_regions_swap_gates(changes, nr);
 
-	while (nr--)
-		kpmc_gate_free(changes[nr].gate);
-	kvfree(changes);
+	if (ret) {
+		list_for_each_entry(region, &change->regions, batch)
+			if (region->next.options.filter != region->options.filter)
+				kpmc_filter_free(region->next.options.filter);
+	} else {
+		change->reset = true;
+		kpmc_change_apply(change, NULL);
+		while (nr--)
+			kpmc_filter_free(old[nr]);
+	}
+	kvfree(old);
 	return ret;
 }
 
-static int kpmc_filter_set_locked(const char *glob, struct kpmc_filter filter, const char *outer,
-				  struct kpmc_error *error)
+static int kpmc_filter_set_locked(const char *glob, struct kpmc_conditions conditions,
+				  const char *outer, struct kpmc_error *error)
 {
-	LIST_HEAD(batch);
+	KPMC_CHANGE(change);
 	int ret;
 
-	ret = kpmc_regions_select(glob, &batch, error);
-	if (!ret && outer) {
-		/* To watch a region takes a batch of its own, which spoils this one. */
-		INIT_LIST_HEAD(&batch);
-		ret = kpmc_filter_get_watch(outer, &filter.inside, error) ?:
-		      kpmc_regions_select(glob, &batch, error);
+	ret = kpmc_change_add_matches(&change, glob, error);
+	if (ret)
+		return ret;
+
+	if (outer) {
+		ret = kpmc_filter_get_watch(outer, &conditions.inside, error);
+		if (ret)
+			return ret;
+		/* To watch a region takes a change of its own, which spoils this one. */
+		INIT_LIST_HEAD(&change.regions);
+		kpmc_change_add_matches(&change, glob, error);
 	}
-	if (!ret && kpmc_filter_apply(&batch, &filter))
-		ret = kpmc_filter_no_memory(error);
-	return ret;
+	return kpmc_filter_apply(&change, &conditions) ? kpmc_filter_no_memory(error) : 0;
 }
 
-int kpmc_filter_set(const char *glob, const struct kpmc_filter *filter, const char *outer,
+int kpmc_filter_set(const char *glob, const struct kpmc_conditions *conditions, const char *outer,
 		    struct kpmc_error *error)
 {
 	int ret;
@@ -266,7 +273,7 @@ int kpmc_filter_set(const char *glob, const struct kpmc_filter *filter, const ch
 	ret = outer ? kpmc_watch_hook(error) : 0;
 	if (!ret) {
 		kpmc_lock();
-		ret = kpmc_filter_set_locked(glob, *filter, outer, error);
+		ret = kpmc_filter_set_locked(glob, *conditions, outer, error);
 		kpmc_unlock();
 	}
 	kpmc_filter_tidy();
@@ -274,54 +281,43 @@ int kpmc_filter_set(const char *glob, const struct kpmc_filter *filter, const ch
 	return ret;
 }
 
-static int kpmc_filter_follow_region(struct notifier_block *notifier, unsigned long action,
-				     void *data)
+/* An outer region may have come back. If it cannot be watched, the status says so. */
+static void kpmc_filter_region_created(struct kpmc_region *region)
 {
-	struct kpmc_region *region = data;
-	struct kpmc_watch *watch;
+	struct kpmc_watch *watch = kpmc_watch_find(region->name);
 
-	switch (action) {
-	case KPMC_REGION_POPULATING:
-		/* An outer region may have come back. If this fails, the status says so. */
-		watch = kpmc_watch_find(region->name);
-		if (watch && !region->options.gate && kpmc_watch_region(watch) == region &&
-		    !kpmc_region_is_latency(region))
-			kpmc_gate_create(&region->options.gate, region, &no_filter, watch);
-		break;
-	case KPMC_REGION_DISABLED:
-		if (kpmc_watch_of(region))
-			kpmc_watch_clear(kpmc_watch_of(region));
-		break;
-	case KPMC_REGION_RELEASED:
-		if (kpmc_filter_of(region)->inside)
-			schedule_work(&tidy_work);
-		kpmc_gate_free(region->options.gate);
-		region->options.gate = NULL;
-		break;
-	}
-	return NOTIFY_OK;
+	if (watch && kpmc_filter_watched(watch) == region && !kpmc_region_is_latency(region))
+		kpmc_filter_create(&region->options, &no_conditions, watch);
 }
 
-static struct notifier_block region_notifier = { .notifier_call = kpmc_filter_follow_region };
+static void kpmc_filter_region_disabled(struct kpmc_region *region)
+{
+	if (kpmc_filter_watch(region))
+		kpmc_watch_clear(kpmc_filter_watch(region));
+}
+
+static void kpmc_filter_region_freed(struct kpmc_region *region)
+{
+	if (kpmc_filter_conditions(region)->inside)
+		schedule_work(&tidy_work);
+	kpmc_filter_free(region->options.filter);
+}
+
+static struct kpmc_listener listener = {
+	.region_created = kpmc_filter_region_created,
+	.region_disabled = kpmc_filter_region_disabled,
+	.region_freed = kpmc_filter_region_freed,
+};
 
 int kpmc_filter_init(void)
 {
-	int ret = kpmc_gate_costs_init();
-
-	if (ret)
-		return ret;
-	kpmc_lock();
-	raw_notifier_chain_register(&kpmc_region_notifiers, &region_notifier);
-	kpmc_unlock();
+	kpmc_listener_add(&listener);
 	return 0;
 }
 
-/* Every region has gone by now, and its gate with it. */
+/* Every region has gone by now, and its filter with it. */
 void kpmc_filter_exit(void)
 {
 	flush_work(&tidy_work);
-	kpmc_lock();
-	raw_notifier_chain_unregister(&kpmc_region_notifiers, &region_notifier);
-	kpmc_unlock();
-	kpmc_gate_costs_exit();
+	kpmc_listener_remove(&listener);
 }

@@ -1,79 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The list of watches, and the hook that carries a task's open spans across a context
+ * The list of watches, and carrying a task's open spans across a context
  * switch. watch.h has the overview.
  */
-#include <linux/hash.h>
 #include <linux/kprobes.h>
 #include <linux/rculist.h>
 #include <linux/slab.h>
-#include <linux/tracepoint.h>
 
+#include "core/span/switch.h"
 #include "filter/watch.h"
 
-/* A task parks in one of the few places that follow its hash. */
-#define HASH_BITS_USED	12
-#define WINDOW		8
-#define NR_PLACES	(BIT(HASH_BITS_USED) + WINDOW - 1)
-
-/* Once it has claimed this, only @task uses it. */
-struct kpmc_parked {
-	const struct task_struct *task;
+/* The open spans of a task that is off its CPU. */
+struct kpmc_watch_parked {
+	struct kpmc_task_key key;
 	struct kpmc_open_span level[KPMC_WATCH_TASK_LEVELS];
 };
 
 LIST_HEAD(kpmc_watches);
-static struct tracepoint *sched_switch;		/* NULL unless it is hooked */
-
-static __always_inline struct kpmc_parked *kpmc_watch_window(struct kpmc_watch *watch,
-							     const struct task_struct *task)
-{
-	return &watch->parked[hash_ptr(task, HASH_BITS_USED)];
-}
-
-static __always_inline struct kpmc_parked *kpmc_watch_find_parked(struct kpmc_watch *watch,
-								  const struct task_struct *task)
-{
-	struct kpmc_parked *place = kpmc_watch_window(watch, task);
-	unsigned int i;
-
-	for (i = 0; i < WINDOW; i++, place++)
-		if (READ_ONCE(place->task) == task)
-			return place;
-	return NULL;
-}
-
-void __kprobes kpmc_watch_leave_parked(struct kpmc_watch *watch, const struct kpmc_span *span)
-{
-	struct kpmc_parked *place = kpmc_watch_find_parked(watch, current);
-	unsigned int level;
-
-	for (level = 0; place && level < KPMC_WATCH_TASK_LEVELS; level++)
-		kpmc_open_span_end(&place->level[level], span);
-}
-
-static __always_inline void kpmc_watch_park(struct kpmc_watch *watch, struct kpmc_watch_cpu *cpu,
-					    const struct task_struct *task)
-{
-	struct kpmc_parked *place = kpmc_watch_window(watch, task);
-	unsigned int i, level;
-
-	for (i = 0; i < WINDOW; i++, place++) {
-		if (READ_ONCE(place->task) || cmpxchg(&place->task, NULL, task))
-			continue;
-		for (level = 0; level < KPMC_WATCH_TASK_LEVELS; level++)
-			place->level[level] = cpu->level[level];
-		return;
-	}
-	cpu->overflowed = true;
-}
 
 static __always_inline void kpmc_watch_switch_out(struct kpmc_watch *watch,
 						  struct kpmc_watch_cpu *cpu,
-						  const struct task_struct *task)
+						  const struct task_struct *task, bool dead)
 {
-	bool dead = READ_ONCE(task->__state) == TASK_DEAD, any = false;
+	struct kpmc_watch_parked *parked;
 	unsigned int level;
+	bool any = false;
 
 	for (level = 0; level < KPMC_WATCH_LEVELS; level++) {
 		struct kpmc_open_span *open = &cpu->level[level];
@@ -89,72 +40,57 @@ static __always_inline void kpmc_watch_switch_out(struct kpmc_watch *watch,
 		cpu->abandoned |= open->on_stack || !dead;
 		*open = (struct kpmc_open_span) {};
 	}
-	if (any)
-		kpmc_watch_park(watch, cpu, task);
+	if (!any)
+		return;
+
+	parked = kpmc_task_table_claim(&watch->parked, task);
+	cpu->overflowed |= !parked;
+	for (level = 0; parked && level < KPMC_WATCH_TASK_LEVELS; level++)
+		parked->level[level] = cpu->level[level];
 }
 
 static __always_inline void kpmc_watch_switch_in(struct kpmc_watch *watch,
 						 struct kpmc_watch_cpu *cpu,
 						 const struct task_struct *task)
 {
-	struct kpmc_parked *place = kpmc_watch_find_parked(watch, task);
+	struct kpmc_watch_parked *parked = kpmc_task_table_find(&watch->parked, task);
 	unsigned int level;
 
-	cpu->task = task;
 	for (level = 0; level < KPMC_WATCH_TASK_LEVELS; level++)
-		cpu->level[level] = place ? place->level[level] : (struct kpmc_open_span) {};
-	if (place)
-		/* Pairs with the claim in kpmc_watch_park(). */
-		smp_store_release(&place->task, NULL);
+		cpu->level[level] = parked ? parked->level[level] : (struct kpmc_open_span) {};
+	if (parked)
+		kpmc_task_table_release(&watch->parked, &parked->key);
 }
 
-/* Runs with interrupts off. */
-static void __kprobes kpmc_watch_switch(void *unused, bool preempt, struct task_struct *prev,
-					struct task_struct *next, unsigned int prev_state)
+static void __kprobes kpmc_watch_switched(struct task_struct *prev, struct task_struct *next,
+					  bool dead)
 {
 	struct kpmc_watch *watch;
 
 	list_for_each_entry_lockless(watch, &kpmc_watches, node) {
 		struct kpmc_watch_cpu *cpu = raw_cpu_ptr(watch->cpus);
 
-		kpmc_watch_switch_out(watch, cpu, prev);
+		kpmc_watch_switch_out(watch, cpu, prev, dead);
 		kpmc_watch_switch_in(watch, cpu, next);
 	}
 }
 
-static void kpmc_watch_find_tracepoint(struct tracepoint *tracepoint, void *found)
-{
-	if (!strcmp(tracepoint->name, "sched_switch"))
-		*(struct tracepoint **)found = tracepoint;
-}
+static struct kpmc_switch_client client = { .switched = kpmc_watch_switched };
+static bool hooked;
 
 int kpmc_watch_hook(struct kpmc_error *error)
 {
-	struct tracepoint *found = NULL;
-	int ret;
+	int ret = hooked ? 0 : kpmc_switch_get(&client, error);
 
-	if (sched_switch)
-		return 0;
-	if (IS_ENABLED(CONFIG_TRACEPOINTS))
-		for_each_kernel_tracepoint(kpmc_watch_find_tracepoint, &found);
-	if (!IS_ENABLED(CONFIG_TRACEPOINTS) || !found)
-		return kpmc_fail(error, -EOPNOTSUPP,
-				 "inside needs the sched_switch tracepoint, which this kernel lacks");
-
-	ret = tracepoint_probe_register(found, kpmc_watch_switch, NULL);
-	if (ret)
-		return kpmc_fail(error, ret, "cannot attach to sched_switch (%pe)", ERR_PTR(ret));
-	sched_switch = found;
-	return 0;
+	hooked = !ret;
+	return ret;
 }
 
 void kpmc_watch_unhook(void)
 {
-	if (!IS_ENABLED(CONFIG_TRACEPOINTS) || !sched_switch)
-		return;
-	tracepoint_probe_unregister(sched_switch, kpmc_watch_switch, NULL);
-	tracepoint_synchronize_unregister();
-	sched_switch = NULL;
+	if (hooked)
+		kpmc_switch_put(&client);
+	hooked = false;
 }
 
 struct kpmc_watch *kpmc_watch_find(const char *name)
@@ -170,7 +106,7 @@ struct kpmc_watch *kpmc_watch_find(const char *name)
 static void kpmc_watch_free(struct kpmc_watch *watch)
 {
 	free_percpu(watch->cpus);
-	kvfree(watch->parked);
+	kpmc_task_table_destroy(&watch->parked);
 	kfree(watch);
 }
 
@@ -182,8 +118,8 @@ struct kpmc_watch *kpmc_watch_create(const char *name)
 	if (!watch)
 		return NULL;
 	watch->cpus = alloc_percpu(struct kpmc_watch_cpu);
-	watch->parked = kvcalloc(NR_PLACES, sizeof(*watch->parked), GFP_KERNEL);
-	if (!watch->cpus || !watch->parked) {
+	if (!watch->cpus || kpmc_task_table_init(&watch->parked, kpmc_task_table_sleepers(),
+						 sizeof(struct kpmc_watch_parked))) {
 		kpmc_watch_free(watch);
 		return NULL;
 	}
@@ -209,7 +145,7 @@ void kpmc_watch_clear(struct kpmc_watch *watch)
 	unsigned int cpu;
 
 	kpmc_watch_unlist(watch);
-	memset(watch->parked, 0, array_size(NR_PLACES, sizeof(*watch->parked)));
+	kpmc_task_table_clear(&watch->parked);
 	for_each_possible_cpu(cpu)
 		memset(per_cpu_ptr(watch->cpus, cpu), 0, sizeof(struct kpmc_watch_cpu));
 	list_add_rcu(&watch->node, &kpmc_watches);

@@ -20,6 +20,7 @@
 #include <linux/sched.h>
 
 #include "core/error.h"
+#include "core/span/task_table.h"
 
 #define KPMC_WATCH_LEVELS	4
 /* The levels that can lose the CPU: a softirq can with PREEMPT_RT. */
@@ -32,14 +33,13 @@ struct kpmc_open_span {
 
 struct kpmc_watch_cpu {
 	struct kpmc_open_span level[KPMC_WATCH_LEVELS];
-	const struct task_struct *task;	/* whose entries these are; NULL before the first switch */
 	bool abandoned;			/* a span was found to have had no end */
 	bool overflowed;		/* a task found no room to park */
 };
 
 struct kpmc_watch {
 	struct kpmc_watch_cpu __percpu *cpus;
-	struct kpmc_parked *parked;
+	struct kpmc_task_table parked;
 	struct list_head node;
 	unsigned int users;		/* filters */
 	char name[];			/* of the region, which may go and come again */
@@ -55,14 +55,11 @@ struct kpmc_watch *kpmc_watch_find(const char *name);
 /* Forget the open spans, whose ends may never be seen, and what there was to warn of. */
 void kpmc_watch_clear(struct kpmc_watch *watch);
 
-/* Watches need the hook. The caller serializes these, which take the CPU hotplug lock. */
+/* Watches must see each context switch. The caller serializes these, outside kpmc_lock(). */
 int kpmc_watch_hook(struct kpmc_error *error);
 void kpmc_watch_unhook(void);
 
 /* The rest runs with preemption off, in any context. */
-
-/* For the few instructions in which the entries have been switched, but the task has not. */
-void kpmc_watch_leave_parked(struct kpmc_watch *watch, const struct kpmc_span *span);
 
 static __always_inline unsigned int kpmc_context_level(u32 trap)
 {
@@ -76,11 +73,6 @@ static __always_inline unsigned int kpmc_context_level(u32 trap)
 static __always_inline unsigned long kpmc_stack_position(void)
 {
 	return (unsigned long)__builtin_frame_address(0);
-}
-
-static __always_inline bool kpmc_watch_is_switching(const struct kpmc_watch_cpu *cpu)
-{
-	return unlikely(cpu->task != current) && cpu->task;
 }
 
 /* Close @open if it must have been left without an end, now that @span is beginning. */
@@ -103,8 +95,6 @@ static __always_inline bool kpmc_watch_is_inside(struct kpmc_watch *watch, unsig
 {
 	struct kpmc_watch_cpu *cpu = raw_cpu_ptr(watch->cpus);
 
-	if (kpmc_watch_is_switching(cpu) && level < KPMC_WATCH_TASK_LEVELS)
-		return false;
 	kpmc_watch_check(cpu, &cpu->level[level], span);
 	return cpu->level[level].address;
 }
@@ -117,8 +107,6 @@ static __always_inline void kpmc_watch_enter(struct kpmc_watch *watch, unsigned 
 	struct kpmc_open_span *open = &cpu->level[level];
 	unsigned long address = (unsigned long)span;
 
-	if (kpmc_watch_is_switching(cpu) && level < KPMC_WATCH_TASK_LEVELS)
-		return;
 	kpmc_watch_check(cpu, open, span);
 
 	address &= -(unsigned long)!open->address;
@@ -141,8 +129,6 @@ static __always_inline void kpmc_watch_leave(struct kpmc_watch *watch, const str
 
 	for (level = 0; level < KPMC_WATCH_LEVELS; level++)
 		kpmc_open_span_end(&cpu->level[level], span);
-	if (kpmc_watch_is_switching(cpu))
-		kpmc_watch_leave_parked(watch, span);
 }
 
 #endif

@@ -4,8 +4,8 @@
  */
 #include <linux/threads.h>
 
-#include "core/counters/counters.h"
-#include "feature.h"
+#include "core/pmu/counters.h"
+#include "debugfs/feature.h"
 #include "debugfs/writers.h"
 #include "guest/guest.h"
 

@@ -12,11 +12,11 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "core/counters/counters.h"
-#include "core/regions/region.h"
+#include "core/pmu/counters.h"
+#include "core/read_file.h"
+#include "core/region/region.h"
 #include "counter/counter.h"
 #include "counter/thread_counter.h"
-#include "debugfs/debugfs.h"
 #include "guest/guest.h"
 
 #define MAX_TRIES 8

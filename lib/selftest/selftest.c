@@ -8,8 +8,8 @@
 #include <linux/slab.h>
 
 #include "core/arch/arch.h"
-#include "core/counters/cores.h"
-#include "feature.h"
+#include "core/pmu/cores.h"
+#include "debugfs/feature.h"
 #include "selftest/trial.h"
 
 #define NR_TRIALS (KPMC_NR_METHODS + 1)

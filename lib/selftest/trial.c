@@ -1,40 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A trial has its own counters, calibration and records, so the user's stay as
- * they are. It shares two things with the user's spans: the key that takes the
- * fences out, and each CPU's total of overhead. Both are put back.
+ * they are. It shares the key that takes the fences out with the user's spans,
+ * and puts that back.
  */
 #include <linux/slab.h>
-#include <linux/smp.h>
 #include <linux/workqueue.h>
 
-#include "core/regions/calibrate.h"
-#include "core/stats.h"
+#include "core/calibrate/experiments.h"
+#include "core/pmu/check.h"
+#include "core/pmu/read.h"
 #include "selftest/trial.h"
 
-/* Spans of each work. The median leaves out those that an NMI or a hypervisor has hit. */
-#define NR_SAMPLES	31
-#define MAX_ROUNDS	(2 * NR_SAMPLES)
+/* Totals that are compared in one run, with interrupts off. */
+#define NR_TOTALS	6
 
-/* Totals that are compared with interrupts off, once in each round. */
-#define NR_TOTALS	24
-
-struct kpmc_samples {
-	unsigned int nr;
-	u64 reading[KPMC_TRIAL_MAX_EVENTS][NR_SAMPLES];
-	u64 driver[KPMC_TRIAL_MAX_EVENTS][NR_SAMPLES];
-};
+/* The experiments are the works, and then the comparison of totals. */
+#define COMPARISON	KPMC_NR_WORKS
 
 /* What a trial needs only while it runs. */
 struct kpmc_trial_setup {
 	struct kpmc_trial *trial;
 	struct kpmc_events events;
 	struct kpmc_set set;
-	struct kpmc_calibration calibration;
+	struct kpmc_costs costs;
 	struct kpmc_record *records[KPMC_NR_WORK_ROWS];
-	unsigned int next_work;
-	unsigned int nr_compared;	/* rounds in which all totals could be read */
-	struct kpmc_samples samples[KPMC_NR_WORKS];
+	struct kpmc_turns turns;
 };
 
 const char *kpmc_trial_event(const struct kpmc_trial *trial, unsigned int i)
@@ -46,51 +37,15 @@ const char *kpmc_trial_event(const struct kpmc_trial *trial, unsigned int i)
 	return i < ARRAY_SIZE(counters) ? counters[i] : NULL;
 }
 
-/* Adds nothing if the span is dropped. */
-static void kpmc_trial_sample(void *data)
-{
-	struct kpmc_trial_setup *setup = data;
-	const struct kpmc_work *work = &kpmc_works[setup->next_work];
-	struct kpmc_samples *samples = &setup->samples[setup->next_work];
-	u64 before[KPMC_MAX_EVENTS], after[KPMC_MAX_EVENTS], overhead[KPMC_OVERHEAD_WORDS];
-	struct kpmc_record *record = setup->records[work->row];
-	unsigned int i;
-	bool counting;
-
-	/* The user's spans would subtract these costs, which are not even in their events. */
-	memcpy(overhead, this_cpu_ptr(kpmc_overhead), sizeof(overhead));
-
-	/* Once to warm the caches. */
-	work->run();
-	record->ops = 0;
-	for (i = 0; i < setup->set.nr; i++)
-		kpmc_stat(record, sum, i) = 0;
-
-	counting = kpmc_set_read_driver(&setup->set, before);
-	work->run();
-	counting &= kpmc_set_read_driver(&setup->set, after);
-
-	memcpy(this_cpu_ptr(kpmc_overhead), overhead, sizeof(overhead));
-	if (!counting || record->ops != 1)
-		return;
-
-	for (i = 0; i < setup->set.nr; i++) {
-		samples->reading[i][samples->nr] = max_t(s64, kpmc_stat(record, sum, i), 0);
-		samples->driver[i][samples->nr] = after[i] - before[i];
-	}
-	samples->nr++;
-}
-
 /* Every third total is the driver's, so each kind of read follows the other, and kpmc's itself. */
-static void kpmc_trial_compare_totals(void *data)
+static bool kpmc_trial_compare_totals(struct kpmc_trial_setup *setup)
 {
 	u64 last[KPMC_MAX_EVENTS], now[KPMC_MAX_EVENTS];
-	struct kpmc_trial_setup *setup = data;
 	unsigned int n, i;
 
 	for (n = 0; n < NR_TOTALS; n++) {
 		if (!(n % 3 ? kpmc_set_read : kpmc_set_read_driver)(&setup->set, now))
-			return;
+			return false;
 		for (i = 0; i < setup->set.nr; i++) {
 			struct kpmc_trial_figures *figures = &setup->trial->event[i];
 
@@ -99,71 +54,74 @@ static void kpmc_trial_compare_totals(void *data)
 			last[i] = now[i];
 		}
 	}
-	setup->nr_compared++;
+	return true;
 }
 
-/*
- * The works take turns, so that a change in the machine's speed hits them alike.
- * Returns false if spans keep being dropped.
- */
-static bool kpmc_trial_take_samples(struct kpmc_trial_setup *setup)
+/* The values are what a work has recorded in each event, and then what the driver counted. */
+static bool kpmc_trial_run_work(struct kpmc_turns *turns, unsigned int number, unsigned int batch,
+				s64 *values)
 {
-	unsigned int round, w, cpu = setup->trial->cpu;
+	struct kpmc_trial_setup *setup = container_of(turns, struct kpmc_trial_setup, turns);
+	u64 before[KPMC_MAX_EVENTS], after[KPMC_MAX_EVENTS];
+	unsigned int i, nr = setup->set.nr;
+	struct kpmc_record *record;
+	bool counting;
 
-	for (round = 0; round < MAX_ROUNDS; round++) {
-		bool done;
+	memset(values, 0, 2 * nr * sizeof(*values));
+	if (number == COMPARISON)
+		return kpmc_trial_compare_totals(setup);
+	if (!kpmc_works[number].run)
+		return true;
 
-		smp_call_function_single(cpu, kpmc_trial_compare_totals, setup, true);
-		done = setup->nr_compared >= NR_SAMPLES;
-		for (w = 0; w < KPMC_NR_WORKS; w++) {
-			if (!kpmc_works[w].run || setup->samples[w].nr == NR_SAMPLES)
-				continue;
-			setup->next_work = w;
-			smp_call_function_single(cpu, kpmc_trial_sample, setup, true);
-			done &= setup->samples[w].nr == NR_SAMPLES;
-		}
-		if (done)
-			return true;
-		cond_resched();
+	record = setup->records[kpmc_works[number].row];
+	record->ops = 0;
+	for (i = 0; i < nr; i++)
+		record->event[i].sum = 0;
+
+	counting = kpmc_set_read_driver(&setup->set, before);
+	kpmc_works[number].run();
+	counting &= kpmc_set_read_driver(&setup->set, after);
+
+	for (i = 0; i < nr; i++) {
+		values[i] = record->event[i].sum;
+		values[nr + i] = after[i] - before[i];
 	}
-	return false;
-}
-
-static void kpmc_trial_sum_up(struct kpmc_trial_setup *setup, unsigned int i)
-{
-	struct kpmc_trial_figures *figures = &setup->trial->event[i];
-	unsigned int w;
-
-	figures->floor = setup->calibration.costs.of[KPMC_FLOOR_END][i];
-	figures->pair_cost = setup->calibration.pair_cost[i];
-	for (w = 0; w < KPMC_NR_WORKS; w++) {
-		struct kpmc_samples *samples = &setup->samples[w];
-
-		figures->reading[w] = kpmc_twice_median(samples->reading[i], NR_SAMPLES) / 2;
-		figures->driver[w] = kpmc_twice_median(samples->driver[i], NR_SAMPLES) / 2;
-	}
+	return counting && record->ops == 1;
 }
 
 /* Calibrate, and run the work. Returns false if spans keep being dropped. */
 static bool kpmc_trial_measure(struct kpmc_trial_setup *setup)
 {
-	static const struct kpmc_options options = { .sample = 1 };
-	unsigned int i, cpu = setup->trial->cpu;
+	unsigned int i, w, nr = setup->set.nr, cpu = setup->trial->cpu;
 
-	kpmc_calibrate(&setup->calibration, &options, &setup->set, cpu);
-	if (!setup->calibration.valid)
+	if (!kpmc_calibrate(&setup->costs, &kpmc_default_options, &setup->set, cpu))
 		return false;
 
-	for (i = 0; i < KPMC_NR_WORK_ROWS; i++) {
-		kpmc_record_clear(setup->records[i], &options);
-		kpmc_record_start(setup->records[i], &setup->set, &setup->calibration.costs);
-	}
+	for (i = 0; i < KPMC_NR_WORK_ROWS; i++)
+		kpmc_record_start(setup->records[i], 1, &kpmc_default_options, &setup->set,
+				  &setup->costs);
 	kpmc_work_use(setup->records, cpu);
-	if (!kpmc_trial_take_samples(setup))
+	setup->turns = (struct kpmc_turns) {
+		.cpu = cpu,
+		.set = &setup->set,
+		.batch = 1,
+		.nr_experiments = COMPARISON + 1,
+		.nr_values = 2 * nr,
+		.run = kpmc_trial_run_work,
+	};
+	if (!kpmc_turns_run(&setup->turns))
 		return false;
 
-	for (i = 0; i < setup->set.nr; i++)
-		kpmc_trial_sum_up(setup, i);
+	for (i = 0; i < nr; i++) {
+		struct kpmc_trial_figures *figures = &setup->trial->event[i];
+
+		figures->floor = setup->costs.of[KPMC_FLOOR_END][i];
+		figures->pair_cost = setup->costs.of[KPMC_COST_PAIR][i];
+		for (w = 0; w < KPMC_NR_WORKS; w++) {
+			figures->reading[w] = kpmc_turns_round(kpmc_turns_mean(w, i));
+			figures->driver[w] = kpmc_turns_round(kpmc_turns_mean(w, nr + i));
+		}
+	}
 	return true;
 }
 
@@ -265,7 +223,7 @@ int kpmc_trial_run(struct kpmc_trial *trial)
 	ret = kpmc_events_parse(&setup->events, trial->is_clock ? "time" : "cycles,instructions",
 				kpmc_arch_vendor(), &trial->cause);
 	for (row = 0; !ret && row < KPMC_NR_WORK_ROWS; row++) {
-		setup->records[row] = kpmc_record_alloc(setup->events.nr, trial->cpu, "selftest");
+		setup->records[row] = kpmc_record_alloc(setup->events.nr, trial->cpu);
 		if (!setup->records[row])
 			ret = -ENOMEM;
 	}

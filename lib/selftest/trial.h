@@ -5,7 +5,7 @@
 #ifndef _KPMC_SELFTEST_TRIAL_H
 #define _KPMC_SELFTEST_TRIAL_H
 
-#include "core/counters/counters.h"
+#include "core/pmu/counters.h"
 #include "selftest/work.h"
 
 #define KPMC_TRIAL_MAX_EVENTS 2
@@ -22,7 +22,7 @@ struct kpmc_trial_figures {
 	u32 floor;
 	u32 pair_cost;
 	u64 step_back;			/* the most that a total was below the one before */
-	u64 reading[KPMC_NR_WORKS];	/* the median of what was recorded */
+	u64 reading[KPMC_NR_WORKS];	/* the typical value that was recorded */
 	u64 driver[KPMC_NR_WORKS];	/* and of what perf's driver counted around the span */
 };
 

@@ -7,7 +7,7 @@
 #include <linux/hash.h>
 #include <linux/percpu.h>
 
-#include "core/regions/record.h"
+#include "core/record/record.h"
 #include "selftest/work.h"
 
 static DEFINE_PER_CPU(struct __kpmc_slot, work_slots[KPMC_NR_WORK_ROWS]);

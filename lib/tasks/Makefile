@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
-kpmc-y += $(addprefix tasks/,switch.o table.o tasks.o debugfs.o exports.o)
+kpmc-y += $(addprefix tasks/,rows.o slice.o tasks.o debugfs.o exports.o)
 
-kpmc-untraced += tasks/switch.o
+kpmc-untraced += tasks/rows.o tasks/slice.o

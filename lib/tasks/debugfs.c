@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Counts by task as the user sees them: the file "tasks", the commands "tasks"
- * and "follow", and the key "tasks" of the snapshot.
+ * Counts by task as the user sees them: the file "tasks", the command "tasks",
+ * and the key "tasks" of the snapshot.
  */
 #include <linux/slab.h>
 #include <linux/string_helpers.h>
 
-#include "core/counters/counters.h"
 #include "core/events/ratios.h"
+#include "core/pmu/counters.h"
+#include "debugfs/feature.h"
 #include "debugfs/writers.h"
-#include "feature.h"
 #include "tasks/tasks.h"
 
 #define ESCAPED_SIZE (4 * TASK_COMM_LEN)
@@ -128,13 +128,6 @@ static int kpmc_run_tasks(char **argv, struct kpmc_error *error)
 	return 0;
 }
 
-static int kpmc_run_follow(char **argv, struct kpmc_error *error)
-{
-	bool on;
-
-	return kpmc_parse_switch(argv[1], &on, error) ?: kpmc_tasks_follow(argv[0], on, error);
-}
-
 static void kpmc_tasks_json_line(struct kpmc_json *json, const struct kpmc_task_line *line)
 {
 	const struct kpmc_events *events = kpmc_counters_events();
@@ -182,7 +175,6 @@ const struct kpmc_feature kpmc_tasks_feature = {
 	.exit = kpmc_tasks_exit,
 	.commands = (const struct kpmc_command[]) {
 		{ "tasks", "on|off", 1, 1, .run = kpmc_run_tasks },
-		{ "follow", "GLOB on|off", 2, 2, .run = kpmc_run_follow },
 		{}
 	},
 	.files = (const struct kpmc_file[]) { { "tasks", kpmc_tasks_show }, {} },

@@ -69,7 +69,7 @@ def test_the_tree_and_the_plots_are_marked(tmp_path):
 
 
 def test_each_of_the_kernels_reasons_has_a_remedy(tmp_path):
-    source = (SOURCE.parents[1] / "lib/core/regions/record.c").read_text()
+    source = (SOURCE.parents[1] / "lib/core/record/record.c").read_text()
     reasons = re.findall(r'\[KPMC_DROP_\w+\] = "(\w+)"', source)
     text = report(tmp_path, *(row(f"a/{reason}", 1, novel=1, **{reason: 2}) for reason in reasons))
     assert len(reasons) >= 8 and set(re.findall(r"^# (\w+): .*; ", text, re.M)) >= set(reasons)

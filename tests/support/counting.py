@@ -60,7 +60,7 @@ def total(table: Iterable[Any], event: str = "instructions") -> int:
 
 
 def follow(guest: Guest) -> None:
-    guest.control("enable counting/*", "tasks on", "follow counting/* on")
+    guest.control("enable counting/*", "follow counting/* on")
 
 
 def open_counter(guest: Guest, what: str) -> Result:

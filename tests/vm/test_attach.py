@@ -266,7 +266,7 @@ class TestAccounting(Unloading):
     def test_a_private_copy_can_be_probed_but_for_its_spans(self, guest):
         with guest.loaded("kpmc_embedded"):
             assert "forbids" in guest.refused("attach kpmc_embedded:__kpmc_begin")
-            guest.control("attach kpmc_embedded:kpmc_regions_reset")
+            guest.control("attach kpmc_embedded:kpmc_run_reset")
             guest.sh("echo 'reset *' >/sys/kernel/debug/kpmc.kpmc_embedded/control")
             row = guest.region("probe/kpmc_regions_reset")
             assert kept_or_dropped(row) == 1

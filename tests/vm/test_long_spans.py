@@ -38,10 +38,9 @@ class TestNarrowCounters:
         assert (row["calls"], drops(row)) == (0, {"too_long": 2})
 
     def test_a_span_that_follows_its_task_is_dropped_too(self, guest, subject):
-        guest.control("tasks on", "follow subject/lasting on")
+        guest.control("follow subject/lasting on")
         masked, unmasked = last(guest, 5120, masked_ms=5120), last(guest, 5120)
-        guest.control("tasks off")
-        assert (masked["calls"], drops(masked)) == (0, {"counter_lost": 2})
+        assert (masked["calls"], drops(masked)) == (0, {"too_long": 2})
         assert_lasts(unmasked, 5120)
 
     @pytest.mark.parametrize("method", ["serialized", "perf"])
@@ -54,9 +53,9 @@ class TestNarrowCounters:
         row = last(guest, 500, masked_ms=500, first=f"echo events cycles >{CONTROL}")
         assert_lasts(row, 500)
 
-    def test_a_very_long_span_around_others_is_dropped(self, guest, subject):
+    def test_a_very_long_span_around_others_is_right(self, guest, subject):
         assert_lasts(last(guest, 3000, job="around"), 3000)
-        assert drops(guest.region("subject/outer")) == {"too_long": 2}
+        assert_lasts(guest.region("subject/outer"), 3000)
 
 
 class TestTime:

@@ -15,7 +15,6 @@ guest = guest_fixture(machine("arm64", modules=["nested"]))
 def nested(guest):
     with guest.loaded("nested"):
         yield guest
-    guest.control("tasks off")
 
 
 def outer_lengths(guest):
@@ -31,7 +30,7 @@ def outer_lengths(guest):
 def test_inner_spans_that_follow_their_task_are_left_out(nested):
     nested.control("disable nested/inner")
     alone = outer_lengths(nested)
-    nested.control("enable nested/inner", "tasks on", "follow nested/inner on")
+    nested.control("enable nested/inner", "follow nested/inner on")
     assert outer_lengths(nested) == alone
 
 

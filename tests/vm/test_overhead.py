@@ -110,19 +110,23 @@ def barriers_and_reads(target, module, function):
     return [name for name in names if re.fullmatch("rdpmc|.fence|isb|dmb|dsb|br|call", name)]
 
 
+HOT_FUNCTIONS = ["__kpmc_begin", "kpmc_span_start_default", "__kpmc_lap", "__kpmc_end"]
+
+
 class TestStructure:
     def test_x86_has_a_fence_before_the_first_read_and_two_in_the_caller(self):
-        assert barriers_and_reads("x86-nopmu", "kpmc", "start_default") == [
+        assert barriers_and_reads("x86-nopmu", "kpmc", "kpmc_span_start_default") == [
             "lfence", "rdpmc", "rdpmc"]
-        assert barriers_and_reads("x86-nopmu", "kpmc", "end_default") == ["rdpmc", "rdpmc"]
+        assert barriers_and_reads("x86-nopmu", "kpmc", "__kpmc_end") == ["rdpmc", "rdpmc"]
         assert barriers_and_reads("x86-nopmu", "kpmc_overhead", "subject_pair")[-5:] == [
             "call", "lfence", "call", "lfence", "call"]
 
     def test_arm64_has_all_three_fences_in_the_library(self):
-        assert barriers_and_reads("arm64", "kpmc", "start_default") == ["isb", "br", "isb"]
-        assert barriers_and_reads("arm64", "kpmc", "end_default") == ["isb", "br"]
+        assert barriers_and_reads("arm64", "kpmc", "kpmc_span_start_default") == [
+            "isb", "br", "isb"]
+        assert barriers_and_reads("arm64", "kpmc", "__kpmc_end") == ["isb", "br"]
 
-    @pytest.mark.parametrize("function", ["start_default", "lap_default", "end_default"])
+    @pytest.mark.parametrize("function", HOT_FUNCTIONS)
     def test_x86_has_no_lock_call_or_division(self, function):
         code = disassemble("x86-nopmu", "kpmc", function)
         assert "call" not in mnemonics(straight_way(code))
@@ -130,7 +134,7 @@ class TestStructure:
             assert not re.search(r"^(lock|xchg .*\(|i?div|cli|sti|popf|cpuid)", text)
             assert not re.search(r"^(call|jmp) \*|indirect_thunk|pv_ops", text)
 
-    @pytest.mark.parametrize("function", ["start_default", "lap_default", "end_default"])
+    @pytest.mark.parametrize("function", HOT_FUNCTIONS)
     def test_arm64_has_no_frame_call_or_atomic(self, function):
         names = mnemonics(text for _, text in disassemble("arm64", "kpmc", function))
         assert not {"bl", "blr", "paciasp", "udiv", "ldxr", "stadd"} & set(names)

@@ -209,15 +209,14 @@ class TestOneCpu:
         assert spin(1) < 10
         assert spin(1001) - spin(1) == 2000
 
-    def test_following_needs_tasks_on(self, guest):
-        assert "'tasks on'" in guest.refused("follow counting/* on")
+    def test_following_does_not_depend_on_tasks(self, guest):
         assert "neither on nor off" in guest.refused("tasks maybe")
         follow(guest)
         assert "no region matches" in guest.refused("follow nothing on")
-        guest.control("tasks off")
-        guest.sh(f"echo 1000 >{PARAMETERS}/spin")
-        region = guest.region("counting/spin")
-        assert not region["follow"] and region["calls"] == 1
+        guest.control("tasks on", "tasks off")
+        guest.sh(f"echo 1000 5 >{PARAMETERS}/nap")
+        region = guest.region("counting/nap")
+        assert region["follow"] and region["calls"] == 1
 
     def test_the_switch_tracepoint_has_each_slice(self, guest):
         pid = start(guest, "./load work 20000000")

@@ -5,7 +5,8 @@
  */
 #include <linux/slab.h>
 
-#include "core/regions/calibrate.h"
+#include "core/calibrate/experiments.h"
+#include "core/span/account.h"
 #include "driver.h"
 
 DEFINE_PER_CPU_ALIGNED(struct pcpu_hot, pcpu_hot);
@@ -29,7 +30,7 @@ int setup_kernel(unsigned long per_cpu_offset)
 	raw_cpu_write(pcpu_hot.preempt_count, PREEMPT_ENABLED);
 
 	for (row = 0; row < NR_ROWS; row++) {
-		records[row] = kpmc_record_alloc(KPMC_MAX_EVENTS, 0, descriptors[row]->name);
+		records[row] = kpmc_record_alloc(KPMC_MAX_EVENTS, 0);
 		if (!records[row])
 			return -ENOMEM;
 		records[row]->descriptor = descriptors[row];
@@ -39,7 +40,7 @@ int setup_kernel(unsigned long per_cpu_offset)
 			descriptors[row]->slots = &slots[row];
 	}
 	static_branch_enable(&descriptors[REGION]->key);
-	return kpmc_calibration_init();
+	return kpmc_turns_init() || kpmc_calibrate_init() ? -ENOMEM : 0;
 }
 
 static void describe_set(unsigned int nr_counters)
@@ -64,8 +65,8 @@ static void describe_set(unsigned int nr_counters)
 
 int calibrate_and_start(const struct settings *settings)
 {
-	struct kpmc_options options = { .sample = 1, .clean = settings->clean };
-	static struct kpmc_calibration calibration;
+	struct kpmc_options options = kpmc_default_options;
+	static struct kpmc_costs costs;
 	unsigned int row;
 
 	if (settings->relaxed)
@@ -74,13 +75,17 @@ int calibrate_and_start(const struct settings *settings)
 		static_branch_disable(&__kpmc_read_relaxed);
 	describe_set(settings->nr_counters);
 
-	kpmc_calibrate(&calibration, &options, &set, 0);
+	options.clean = settings->clean;
+	if (!kpmc_calibrate(&costs, &options, &set, 0))
+		return -EIO;
+	kpmc_account_start(0, &set, costs.of[KPMC_COST_SWITCH]);
 	for (row = 0; row < NR_ROWS; row++) {
+		kpmc_record_stop(records[row], 0);
 		records[row]->nr_events = set.nr;
-		kpmc_record_clear(records[row], &options);
-		kpmc_record_start(records[row], &set, &calibration.costs);
+		kpmc_record_clear(records[row]);
+		kpmc_record_start(records[row], 1, &options, &set, &costs);
 	}
-	return calibration.valid ? 0 : -EIO;
+	return 0;
 }
 
 void enable_inner(int enabled)
@@ -93,19 +98,19 @@ void enable_inner(int enabled)
 
 long take_sum(enum row row)
 {
-	return xchg(&kpmc_stat(records[row], sum, 0), 0);
+	return xchg(&records[row]->event[0].sum, 0);
 }
 
 void evict_record(enum row row)
 {
-	evict(records[row], KPMC_HISTOGRAM_AT(set.nr, set.nr));
+	evict(records[row], kpmc_record_size(set.nr));
 }
 
 void evict_counters(void)
 {
 	evict(events, set.nr * sizeof(*events));
 	evict(&set, sizeof(set));
-	evict(&task.nvcsw, 2 * sizeof(task.nvcsw));
 	evict(per_cpu(slots, 0), sizeof(slots));
-	evict(per_cpu(kpmc_overhead, 0), sizeof(kpmc_overhead));
+	evict(records[REGION]->costs, sizeof(struct kpmc_costs));
+	evict(per_cpu_ptr(&kpmc_accounts, 0), sizeof(struct kpmc_account));
 }

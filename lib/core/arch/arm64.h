@@ -22,7 +22,6 @@ extern const char kpmc_arm64_stubs[][KPMC_ARCH_MAX_READS][KPMC_STUB_SIZE];
 #define KPMC_ARCH_STALE_INDEX false
 #define KPMC_ARCH_LOCAL_INDEX true
 #define KPMC_ARCH_NARROW true
-#define KPMC_ARCH_CHAINS_TESTS true
 
 /*
  * PSTATE.I also masks pseudo-NMIs, which local_irq_save() lets through. It is
@@ -43,22 +42,6 @@ static __always_inline void kpmc_arch_thaw(unsigned long flags)
 	asm volatile("msr daif, %0" : : "r" (flags) : "memory");
 }
 
-static __always_inline unsigned long kpmc_arch_cpu(void)
-{
-	return __my_cpu_offset;
-}
-
-/* The kernel's own accessors would fetch the offset again after each barrier. */
-#define kpmc_cpu_var(cpu, var) \
-	(*(typeof(var) __kernel __force *)((unsigned long __force)&(var) + (cpu)))
-#define kpmc_cpu_read(cpu, var)		READ_ONCE(kpmc_cpu_var(cpu, var))
-#define kpmc_cpu_write(cpu, var, value)	WRITE_ONCE(kpmc_cpu_var(cpu, var), value)
-
-/* GCC pairs such loads by itself. */
-#ifdef __clang__
-#define kpmc_load_pair(first, second) asm("" : "+r" (first), "+r" (second))
-#endif
-
 static inline enum kpmc_vendor kpmc_arch_vendor(void)
 {
 	return KPMC_VENDOR_ARM;
@@ -77,25 +60,17 @@ static __always_inline u64 kpmc_arch_mask(const struct perf_event *event)
 
 static __always_inline u64 kpmc_arch_short_delta(u64 from, u64 to)
 {
-	u64 delta;
-
-	/* This is (u32)(to - from). In C, GCC may first copy the low half of each. */
-	asm("sub %w0, %w1, %w2" : "=r" (delta) : "r" (to), "r" (from));
-	return delta;
+	return (u32)(to - from);
 }
 
 static __always_inline unsigned long kpmc_arch_selector(const struct perf_event *event,
 							unsigned int place)
 {
-	unsigned long stubs = (unsigned long)kpmc_arm64_stubs[0][place];
 	unsigned long index = (unsigned int)event->hw.idx;
+	unsigned long stubs = (unsigned long)kpmc_arm64_stubs + index * sizeof(kpmc_arm64_stubs[0]);
 
-	/* Within a module, one ADR reaches what the compiler spends three instructions on. */
-	if (__is_defined(MODULE) && __builtin_constant_p(place))
-		asm("adr %0, kpmc_arm64_stubs + %c1" : "=r" (stubs) : "i" (place * KPMC_STUB_SIZE));
-	/* Without this, the compiler widens the index with a multiplication. */
-	OPTIMIZER_HIDE_VAR(index);
-	return stubs + index * sizeof(kpmc_arm64_stubs[0]);
+	OPTIMIZER_HIDE_VAR(stubs);
+	return stubs + place * KPMC_STUB_SIZE;
 }
 
 static __always_inline void kpmc_arch_fence(void)
@@ -155,18 +130,9 @@ static inline bool kpmc_arch_ticks_have_erratum(unsigned int cpu)
 #endif
 }
 
-/*
- * kpmc_kstat_sum(), out of line. A call in C would give each fast path a stack
- * frame, also for the regions that never make the call.
- */
 static __always_inline unsigned int kpmc_arch_interrupts(void)
 {
-	register unsigned long sum asm("x14");
-
-	BUILD_BUG_ON(offsetof(struct kernel_stat, softirqs) != 8 || NR_SOFTIRQS != 10);
-	asm volatile("mov x13, x30\n\tbl kpmc_arm64_kstat_sum\n\tmov x30, x13"
-		     : "=r" (sum) : : "x13", "x15", "x16", "x17", "memory");
-	return sum;
+	return kpmc_kstat_sum();
 }
 
 static inline u32 kpmc_arch_core_id(void)

@@ -8,7 +8,6 @@
  * address in x14, the second reads into x14 and goes on to x15, and so on.
  */
 #include <linux/linkage.h>
-#include <asm/assembler.h>
 
 #include "core/arch/arm64.h"
 #include "core/compat.h"
@@ -43,22 +42,10 @@ SYM_CODE_START(kpmc_arm64_stubs)
 #endif
 SYM_CODE_END(kpmc_arm64_stubs)
 
-/* For kpmc_arch_interrupts(). Returns its sum in w14, and changes only x14 to x17. */
-SYM_CODE_START(kpmc_arm64_kstat_sum)
-	adr_this_cpu x15, kstat, x16
-	ldr	x14, [x15]		/* irqs_sum */
-	.irp	offset, 8, 16, 24, 32, 40
-	ldp	w16, w17, [x15, #\offset]	/* two of softirqs[] */
-	add	w14, w14, w16
-	add	w14, w14, w17
-	.endr
-	ret
-SYM_CODE_END(kpmc_arm64_kstat_sum)
-
 /* A kprobe would step these branches out of line. */
 #ifdef CONFIG_KPROBES
 	.pushsection "_kprobe_blacklist", "aw"
 	.balign	8
-	.quad	kpmc_arm64_stubs, kpmc_arm64_kstat_sum
+	.quad	kpmc_arm64_stubs
 	.popsection
 #endif

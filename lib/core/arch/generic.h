@@ -12,7 +12,6 @@
 #define KPMC_ARCH_STALE_INDEX false
 #define KPMC_ARCH_LOCAL_INDEX false
 #define KPMC_ARCH_NARROW true
-#define KPMC_ARCH_CHAINS_TESTS false
 #define KPMC_ARCH_CAN_FREEZE false
 
 static inline bool kpmc_arch_can_read(const struct perf_event *event) { return false; }
@@ -26,7 +25,6 @@ static inline bool kpmc_arch_pmu_paused(void) { return false; }
 static inline u64 kpmc_arch_ticks(void) { return local_clock(); }
 static inline u64 kpmc_arch_tick_rate(void) { return NSEC_PER_SEC; }
 static inline bool kpmc_arch_ticks_have_erratum(unsigned int cpu) { return false; }
-static inline unsigned long kpmc_arch_cpu(void) { return 0; }
 static inline u32 kpmc_arch_core_id(void) { return 0; }
 static inline bool kpmc_arch_is_guest(void) { return false; }
 

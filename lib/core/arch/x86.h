@@ -4,7 +4,6 @@
 #define _KPMC_ARCH_X86_H
 
 #include <linux/hardirq.h>
-#include <linux/kprobes.h>
 #include <linux/processor.h>
 #include <asm/asm.h>
 #include <asm/msr.h>
@@ -13,7 +12,6 @@
 #include "core/compat.h"
 
 #define KPMC_ARCH_STALE_INDEX true
-#define KPMC_ARCH_CHAINS_TESTS false
 
 /* RDPMC has an entry in the exception table. */
 #define KPMC_ARCH_LOCAL_INDEX false
@@ -60,7 +58,7 @@ static __always_inline u64 kpmc_arch_mask(const struct perf_event *event)
 	return (2 * event->hw.sample_period + 1) | GENMASK_ULL(39, 0);
 }
 
-/* A counter that has passed zero gives a difference far above 2^32. */
+/* A counter that has passed zero gives a negative difference. */
 static __always_inline u64 kpmc_arch_short_delta(u64 from, u64 to)
 {
 	return to - from;
@@ -133,24 +131,18 @@ static inline bool kpmc_arch_ticks_have_erratum(unsigned int cpu)
 	return false;
 }
 
-static __always_inline unsigned long kpmc_arch_cpu(void)
-{
-	return 0;
-}
-
 /*
  * The timer, IPIs, NMIs and the other system vectors have no irq_desc, so kstat
  * misses them. Which of them irq_stat counts depends on the kernel's
  * configuration, but from the NMIs' on, it holds nothing but such counts.
  */
-static noinline __maybe_unused unsigned int __kprobes kpmc_arch_interrupts(void)
+static __always_inline unsigned int kpmc_arch_interrupts(void)
 {
 	const void *stat = raw_cpu_ptr(&irq_stat);
-	unsigned int offset, sum = kpmc_kstat_sum();
 
-	kpmc_for_range(offset, KPMC_FIRST_IRQ_COUNT, sizeof(irq_cpustat_t), sizeof(sum))
-		sum += *(const unsigned int *)(stat + offset);
-	return sum;
+	return kpmc_kstat_sum() +
+	       kpmc_sum_counts(stat + KPMC_FIRST_IRQ_COUNT,
+			       sizeof(irq_cpustat_t) - KPMC_FIRST_IRQ_COUNT);
 }
 
 static inline u32 kpmc_arch_core_id(void)

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Counters and clocks can be coarse, so short experiments are run in batches that are added
+ * up. The batches of all experiments take turns, so that a change in the machine's speed
+ * hits them alike. The middle half of each one's batches counts.
+ */
+#include <linux/ktime.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
+
+#include "core/calibrate/turns.h"
+#include "core/span/account.h"
+#include "core/stats.h"
+
+#define WARM_UPS	2
+#define MAX_BATCHES	128
+/* This many are taken in any case, and are enough if they are all the same. */
+#define MIN_BATCHES	4U
+#define MIN_RUNS	32
+#define MAX_NS		(20 * NSEC_PER_MSEC)
+
+struct kpmc_batches {
+	struct kpmc_turns *turns;
+	unsigned int nr;
+	bool all_same;
+	u64 sums[KPMC_MAX_EVENTS][MAX_BATCHES];
+};
+
+static struct kpmc_batches *results;	/* for each experiment */
+
+/* Without this, runs of equal length could stay in step with a coarse clock. */
+static void kpmc_turns_wait_at_random(void)
+{
+	static u32 random;
+	unsigned int n;
+
+	random = random * 1664525 + 1013904223;
+	for (n = reciprocal_scale(random, 64); n; n--)
+		barrier();
+}
+
+/* Adds nothing if a run is spoiled, as when this interrupts a kprobe's handler. */
+static void kpmc_turns_run_batch(void *data)
+{
+	struct kpmc_account *account = kpmc_account_here(), saved = *account;
+	struct kpmc_batches *b = data;
+	struct kpmc_turns *turns = b->turns;
+	u64 sum[KPMC_MAX_EVENTS] = {};
+	s64 values[KPMC_MAX_EVENTS];
+	unsigned int run, i;
+
+	/* The experiments may leave spans open, and may count other events than the user's. */
+	account->set = turns->set;
+	account->nr_events = turns->set->nr;
+	for (run = 0; run < WARM_UPS + turns->batch; run++) {
+		account->open = 0;
+		kpmc_turns_wait_at_random();
+		if (!turns->run(turns, b - results, b->nr, values))
+			goto restore;
+		for (i = 0; run >= WARM_UPS && i < turns->nr_values; i++)
+			sum[i] += max_t(s64, values[i], 0);
+	}
+
+	for (i = 0; i < turns->nr_values; i++) {
+		b->sums[i][b->nr] = sum[i];
+		b->all_same &= sum[i] == b->sums[i][0];
+	}
+	b->nr++;
+restore:
+	*account = saved;
+}
+
+bool kpmc_turns_run(struct kpmc_turns *turns)
+{
+	struct kpmc_batches *b, *end = results + turns->nr_experiments;
+	ktime_t deadline = ktime_add_ns(ktime_get(), MAX_NS);
+	unsigned int turn, least = max(MIN_BATCHES, MIN_RUNS / turns->batch);
+
+	for (b = results; b < end; b++) {
+		b->turns = turns;
+		b->nr = 0;
+		b->all_same = true;
+	}
+	for (turn = 0; turn < MAX_BATCHES; turn++) {
+		bool late = ktime_after(ktime_get(), deadline);
+
+		for (b = results; b < end; b++)
+			if (b->nr < least || !(late || b->all_same))
+				smp_call_function_single(turns->cpu, kpmc_turns_run_batch, b, true);
+	}
+	for (b = results; b < end; b++)
+		if (b->nr < least)
+			return false;
+	return true;
+}
+
+s64 kpmc_turns_mean(unsigned int experiment, unsigned int value)
+{
+	struct kpmc_batches *b = &results[experiment];
+
+	return kpmc_middle_mean(b->sums[value], b->nr, b->nr / 4,
+				KPMC_MEAN_SCALE / b->turns->batch);
+}
+
+/* Allocated now, so that a CPU coming up never finds calibration out of memory. */
+int kpmc_turns_init(void)
+{
+	results = kvmalloc_array(KPMC_MAX_TURNS, sizeof(*results), GFP_KERNEL);
+	return results ? 0 : -ENOMEM;
+}
+
+void kpmc_turns_exit(void)
+{
+	kvfree(results);
+}

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Carrying a task's account across a context switch.
+ *
+ * A task that leaves its CPU with an open span is *parked*: its own counts go into a
+ * table. When it gets a CPU again, that CPU's account is rewound to them, so the span
+ * excludes whatever was counted in between. Only time goes on. Any other task starts
+ * with a new history, which reads no counter.
+ */
+#include <linux/kprobes.h>
+#include <linux/rculist.h>
+#include <linux/timekeeping.h>
+#include <linux/tracepoint.h>
+
+#include "core/span/account.h"
+#include "core/span/switch.h"
+#include "core/span/task_table.h"
+
+struct kpmc_parked {
+	struct kpmc_task_key key;
+	struct __kpmc_history history;
+	long open;
+	u64 lost_at;
+	u64 left_ns;
+	bool has_own;
+	u64 own[KPMC_MAX_EVENTS];
+};
+
+static struct kpmc_task_table parked_tasks __read_mostly;
+static LIST_HEAD(clients);
+
+/* Guards the two above and the two below. */
+static DEFINE_MUTEX(switch_mutex);
+static struct tracepoint *sched_switch;
+static unsigned int users;
+
+/* If the table is full, the task's spans find another history, and are dropped. */
+static __always_inline void kpmc_switch_park(const struct kpmc_account *account,
+					     const struct task_struct *task)
+{
+	u64 own[KPMC_MAX_EVENTS] __kpmc_uninitialized;
+	bool counting = kpmc_account_read(account, own);
+	u64 now = ktime_get_mono_fast_ns();
+	struct kpmc_parked *parked = kpmc_task_table_claim(&parked_tasks, task);
+	unsigned int i;
+
+	if (!parked)
+		return;
+	parked->history = account->history;
+	parked->open = account->open;
+	parked->lost_at = account->lost_at;
+	parked->left_ns = now;
+	parked->has_own = counting;
+	for (i = 0; counting && i < account->nr_events; i++)
+		parked->own[i] = own[i] - account->switch_cost[i];
+}
+
+static __always_inline void kpmc_switch_unpark(struct kpmc_account *account,
+					       struct kpmc_parked *parked)
+{
+	const struct kpmc_set *set = READ_ONCE(account->set);
+	u64 own[KPMC_MAX_EVENTS] __kpmc_uninitialized;
+	u64 left_ns = parked->left_ns, away;
+	bool comparable;
+	unsigned int i;
+
+	/* Counts of different core types are never added up. */
+	comparable = set && parked->has_own &&
+		     (parked->history.core_type == account->history.core_type ||
+		      kpmc_set_is_clock(set));
+	account->history.id = parked->history.id;
+	account->history.switches = parked->history.switches + 1;
+	account->history.off_cpu = parked->history.off_cpu;
+	account->open = parked->open;
+	account->lost_at = parked->lost_at;
+	kpmc_for_each(i, KPMC_MAX_EVENTS)
+		own[i] = parked->own[i];
+	kpmc_task_table_release(&parked_tasks, &parked->key);
+
+	/* Never 0, since spans take that to mean that the task kept its CPU. */
+	away = max_t(s64, ktime_get_mono_fast_ns() - left_ns, 1);
+	account->history.off_cpu += away;
+	if (comparable && set->clocks)
+		own[__ffs(set->clocks)] += away;
+	if (!comparable || !kpmc_account_rewind(account, own))
+		account->lost_at = account->history.switches;
+}
+
+static __always_inline void kpmc_switch_new_history(struct kpmc_account *account)
+{
+	account->last_id += NR_CPUS;
+	account->history.id = account->last_id;
+}
+
+static noinline void __kprobes kpmc_switch_tasks(struct task_struct *prev, struct task_struct *next,
+						 bool dead)
+{
+	struct kpmc_account *account = kpmc_account_here();
+	struct kpmc_switch_client *client;
+	struct kpmc_parked *parked;
+
+	if (account->open > 0 && !dead)
+		kpmc_switch_park(account, prev);
+	account->open = 0;
+	kpmc_switch_new_history(account);
+
+	list_for_each_entry_lockless(client, &clients, node)
+		client->switched(prev, next, dead);
+
+	parked = kpmc_task_table_find(&parked_tasks, next);
+	if (parked)
+		kpmc_switch_unpark(account, parked);
+}
+
+/* Runs at every context switch, with interrupts off. Most involve no open span. */
+static void __kprobes kpmc_switch_hook(void *unused, bool preempt, struct task_struct *prev,
+				       struct task_struct *next, unsigned int prev_state)
+{
+	struct kpmc_account *account = kpmc_account_here();
+
+	if (unlikely(account->open || !list_empty(&clients) ||
+		     kpmc_task_table_find(&parked_tasks, next)))
+		kpmc_switch_tasks(prev, next, prev_state == TASK_DEAD);
+	else
+		kpmc_switch_new_history(account);
+}
+
+/* The scheduler does not export its tracepoint. */
+static void kpmc_switch_find_tracepoint(struct tracepoint *tracepoint, void *unused)
+{
+	if (!strcmp(tracepoint->name, "sched_switch"))
+		sched_switch = tracepoint;
+}
+
+static int kpmc_switch_register(struct kpmc_error *error)
+{
+	int ret;
+
+	if (IS_ENABLED(CONFIG_TRACEPOINTS) && !sched_switch)
+		for_each_kernel_tracepoint(kpmc_switch_find_tracepoint, NULL);
+	if (!IS_ENABLED(CONFIG_TRACEPOINTS) || !sched_switch)
+		return kpmc_fail(error, -EOPNOTSUPP, "this kernel has no sched_switch tracepoint");
+
+	ret = kpmc_task_table_init(&parked_tasks, kpmc_task_table_sleepers(),
+				   sizeof(struct kpmc_parked));
+	if (ret)
+		return kpmc_fail(error, ret, "no memory for the table of sleeping tasks (-ENOMEM)");
+
+	ret = tracepoint_probe_register(sched_switch, kpmc_switch_hook, NULL);
+	if (ret) {
+		kpmc_task_table_destroy(&parked_tasks);
+		return kpmc_fail(error, ret, "cannot attach to sched_switch (%pe)", ERR_PTR(ret));
+	}
+	return 0;
+}
+
+int kpmc_switch_get(struct kpmc_switch_client *client, struct kpmc_error *error)
+{
+	int ret = 0;
+
+	mutex_lock(&switch_mutex);
+	if (!users)
+		ret = kpmc_switch_register(error);
+	if (!ret) {
+		users++;
+		if (client)
+			list_add_tail_rcu(&client->node, &clients);
+	}
+	mutex_unlock(&switch_mutex);
+	return ret;
+}
+
+void kpmc_switch_put(struct kpmc_switch_client *client)
+{
+	mutex_lock(&switch_mutex);
+	if (client)
+		list_del_rcu(&client->node);
+	if (IS_ENABLED(CONFIG_TRACEPOINTS) && !--users)
+		tracepoint_probe_unregister(sched_switch, kpmc_switch_hook, NULL);
+
+	/* The hook runs with interrupts off, which makes it an RCU read section. */
+	if (client || !users)
+		synchronize_rcu_expedited();
+	if (!users)
+		kpmc_task_table_destroy(&parked_tasks);
+	mutex_unlock(&switch_mutex);
+}
