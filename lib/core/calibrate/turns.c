@@ -12,7 +12,7 @@
 #include "core/span/account.h"
 #include "core/stats.h"
 
-#define WARM_UPS	2
+#define MIN_WARM_UPS	2U
 #define MAX_BATCHES	128
 /* This many are taken in any case, and are enough if they are all the same. */
 #define MIN_BATCHES	4U
@@ -45,6 +45,8 @@ static void kpmc_turns_run_batch(void *data)
 	struct kpmc_account *account = kpmc_account_here(), saved = *account;
 	struct kpmc_batches *b = data;
 	struct kpmc_turns *turns = b->turns;
+	/* The experiments share their code, so its branches must be learned anew in each turn. */
+	unsigned int warm_ups = max(turns->batch, MIN_WARM_UPS);
 	u64 sum[KPMC_MAX_EVENTS] = {};
 	s64 values[KPMC_MAX_EVENTS];
 	unsigned int run, i;
@@ -52,12 +54,12 @@ static void kpmc_turns_run_batch(void *data)
 	/* The experiments may leave spans open, and may count other events than the user's. */
 	account->set = turns->set;
 	account->nr_events = turns->set->nr;
-	for (run = 0; run < WARM_UPS + turns->batch; run++) {
+	for (run = 0; run < warm_ups + turns->batch; run++) {
 		account->open = 0;
 		kpmc_turns_wait_at_random();
 		if (!turns->run(turns, b - results, b->nr, values))
 			goto restore;
-		for (i = 0; run >= WARM_UPS && i < turns->nr_values; i++)
+		for (i = 0; run >= warm_ups && i < turns->nr_values; i++)
 			sum[i] += max_t(s64, values[i], 0);
 	}
 
