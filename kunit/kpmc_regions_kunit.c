@@ -209,7 +209,7 @@ static void really_sleep(void)
 		usleep_range(100, 200);
 }
 
-static void a_span_that_sleeps_is_dropped(struct kunit *test)
+static void a_span_that_sleeps_is_dropped_only_with_follow_off(struct kunit *test)
 {
 	KPMC_SPAN(span);
 	struct kpmc_summary summary;
@@ -218,14 +218,22 @@ static void a_span_that_sleeps_is_dropped(struct kunit *test)
 	kpmc_begin(work, &span);
 	really_sleep();
 	kpmc_end(&span);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 1);
+	KUNIT_EXPECT_EQ(test, kpmc_span_value(&span, "instructions", &value), 0);
 
+	control(test, "follow", "work off");
+	kpmc_begin(work, &span);
+	really_sleep();
+	kpmc_end(&span);
 	summary = summary_of(test, ROW("work"));
+	control(test, "follow", "work on");
+
 	KUNIT_EXPECT_EQ(test, summary.calls, 0);
 	KUNIT_EXPECT_EQ(test, summary.dropped, 1);
 	KUNIT_EXPECT_EQ(test, kpmc_span_value(&span, "instructions", &value), -ENODATA);
 }
 
-static void a_span_that_migrates_is_dropped(struct kunit *test)
+static void a_span_that_migrates_is_recorded(struct kunit *test)
 {
 	KPMC_SPAN(span);
 
@@ -237,8 +245,8 @@ static void a_span_that_migrates_is_dropped(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(1)), 0);
 	kpmc_end(&span);
 
-	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 0);
-	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).dropped, 1);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 1);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).dropped, 0);
 }
 
 static noinline void sleep_in_the_second_stage(void)
@@ -255,7 +263,7 @@ static noinline void sleep_in_the_second_stage(void)
 	kpmc_end(&span);
 }
 
-static void a_sleep_costs_only_its_own_stage_and_the_total(struct kunit *test)
+static void a_sleep_leaves_the_other_stages_exact(struct kunit *test)
 {
 	unsigned int i;
 
@@ -264,8 +272,8 @@ static void a_sleep_costs_only_its_own_stage_and_the_total(struct kunit *test)
 
 	EXPECT_NEAR(test, summary_of(test, ROW("work.first")).min, 10, 2);
 	EXPECT_NEAR(test, summary_of(test, ROW("work.third")).min, 1000, 2);
-	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work.second")).dropped, CALLS);
-	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).dropped, CALLS);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work.second")).calls, CALLS);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, CALLS);
 }
 
 static noinline void span_over_a_wrap(void *unused)
@@ -724,9 +732,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(laps_read_their_own_work, setup_gen_params),
 	KUNIT_CASE(twice_the_cycles_is_an_ipc_of_a_half),
 	KUNIT_CASE(ipc_is_rounded_and_never_overflows),
-	KUNIT_CASE_PARAM(a_span_that_sleeps_is_dropped, setup_gen_params),
-	KUNIT_CASE_PARAM(a_span_that_migrates_is_dropped, setup_gen_params),
-	KUNIT_CASE_PARAM(a_sleep_costs_only_its_own_stage_and_the_total, setup_gen_params),
+	KUNIT_CASE_PARAM(a_span_that_sleeps_is_dropped_only_with_follow_off, setup_gen_params),
+	KUNIT_CASE_PARAM(a_span_that_migrates_is_recorded, setup_gen_params),
+	KUNIT_CASE_PARAM(a_sleep_leaves_the_other_stages_exact, setup_gen_params),
 	KUNIT_CASE_PARAM(a_wrap_in_a_span_is_not_seen, setup_gen_params),
 	KUNIT_CASE_PARAM(a_reload_in_a_span_loses_nothing, setup_gen_params),
 	KUNIT_CASE(spans_nest_and_recurse),

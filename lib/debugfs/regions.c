@@ -116,6 +116,16 @@ static void kpmc_tally_table_cells(struct tally_table *t)
 	kpmc_table_count(table, true, tally->all_dropped);
 }
 
+/* Say how long calls waited, if any did, after the separator @before. */
+static void kpmc_off_cpu_show(struct kpmc_text *text, const char *before,
+			      const struct kpmc_off_cpu *off_cpu)
+{
+	if (off_cpu->calls)
+		kpmc_text_printf(text, "%soff_cpu %llu calls (mean %llu ns, max %llu ns)", before,
+				 off_cpu->calls, __kpmc_ratio(off_cpu->sum, off_cpu->calls, 1),
+				 off_cpu->max);
+}
+
 static void kpmc_regions_show_line(struct tally_table *t, const struct kpmc_row *row)
 {
 	const struct kpmc_region *region = row->region;
@@ -131,6 +141,7 @@ static void kpmc_regions_show_line(struct tally_table *t, const struct kpmc_row 
 		kpmc_text_printf(text, "  %llu.%03u %s/byte", thousandths, fraction,
 				 kpmc_event_heading(t->events->event));
 	}
+	kpmc_off_cpu_show(text, "  ", &t->tally->off_cpu);
 	if (kpmc_row_is_by_type(row))
 		kpmc_text_printf(text, "  on %s", t->tally->type->name);
 	if (!region->enabled)
@@ -139,8 +150,8 @@ static void kpmc_regions_show_line(struct tally_table *t, const struct kpmc_row 
 		kpmc_text_printf(text, "  1 in %u", region->options.sample);
 	if (region->options.clean)
 		kpmc_text_puts(text, "  clean");
-	if (region->options.follow)
-		kpmc_text_puts(text, "  follows");
+	if (!region->options.follow && !kpmc_region_is_latency(region))
+		kpmc_text_puts(text, "  follow off");
 	kpmc_features_call(row_note, text, row);
 	kpmc_table_end_line(&t->table);
 }
@@ -277,6 +288,7 @@ static void kpmc_histograms_show_tally(const struct tally_table *t, const struct
 			kpmc_text_printf(text, " (%llu %s)", tally->dropped[i], kpmc_drop_names[i]);
 	if (tally->bytes)
 		kpmc_text_printf(text, ", %llu bytes", tally->bytes);
+	kpmc_off_cpu_show(text, ", ", &tally->off_cpu);
 	kpmc_text_puts(text, "\n");
 
 	for (i = 0; i < t->events->nr; i++) {
@@ -373,6 +385,12 @@ static void kpmc_row_json_figures(struct kpmc_json *json, const struct kpmc_row 
 	kpmc_json_open(json, "dropped", '{');
 	kpmc_for_each_drop(i)
 		kpmc_json_u64(json, kpmc_drop_names[i], tally->dropped[i]);
+	kpmc_json_close(json, '}');
+
+	kpmc_json_open(json, "off_cpu", '{');
+	kpmc_json_u64(json, "calls", tally->off_cpu.calls);
+	kpmc_json_u64(json, "sum", tally->off_cpu.sum);
+	kpmc_json_u64(json, "max", tally->off_cpu.max);
 	kpmc_json_close(json, '}');
 
 	kpmc_json_open(json, "events", '{');

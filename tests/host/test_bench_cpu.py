@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The benchmark on the host's CPU builds and runs. Its figures are for people to judge."""
+"""The benchmark on the host's CPU builds, runs, and finds no gross error."""
 
 import json
 import os
@@ -32,6 +32,17 @@ def test_it_prints_a_table_and_writes_every_figure(program, tmp_path):
     assert all(isinstance(figures[key], float)
                for key in ("cold_stage", "bare_pair", "pair", "lap"))
     assert all(path in output for path in figures["paths"]) and "read relaxed" in figures["paths"]
+
+
+def test_known_work_reads_about_right_on_this_processor(program, tmp_path):
+    """A missing fence or floor costs 50 cycles or more. A busy machine gets a few tries."""
+    def worst_error():
+        subprocess.run([program, tmp_path / "figures.json", "11"], check=True, capture_output=True)
+        chains = json.loads((tmp_path / "figures.json").read_text())["chains"]
+        return max(abs(chain[row] - chain["true"]) - 0.1 * chain["true"]
+                   for chain in chains for row in ("region", "stage"))
+
+    assert any(worst_error() < 20 for _ in range(5))
 
 
 def test_a_bad_number_of_rounds_is_refused(program, tmp_path):

@@ -59,10 +59,6 @@ def total(table: Iterable[Any], event: str = "instructions") -> int:
     return sum(row["events"][event] or 0 for row in table)
 
 
-def follow(guest: Guest) -> None:
-    guest.control("enable counting/*", "follow counting/* on")
-
-
 def open_counter(guest: Guest, what: str) -> Result:
     return guest.run(f"echo {what} >{PARAMETERS}/counter")
 

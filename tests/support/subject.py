@@ -50,11 +50,6 @@ def kept_or_dropped(row: Any) -> int:
     return int(row["calls"] + sum(row["dropped"].values()))
 
 
-def kept_or_switched(row: Any) -> int:
-    """Count the calls, with those that were preempted and so dropped as "switched"."""
-    return int(row["calls"] + row["dropped"]["switched"])
-
-
 def length(row: Any, figure: str = "min") -> Any:
     """A figure of the row's instructions. Without a PMU, each instruction takes a nanosecond."""
     return (row["events"].get("instructions") or row["events"]["time"])[figure]

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import boot, guest_fixture, machine
-from subject import drops, kept_or_dropped, kept_or_switched, length, warnings
+from subject import drops, kept_or_dropped, length, warnings
 
 PARAMETER = "/sys/module/kpmc/parameters/control"
 
@@ -136,7 +136,7 @@ class TestAccounting(Unloading):
         probed.control("attach probed:probed_recursive")
         row = call(probed, "recursive", 5)
         instructions = row["events"]["instructions"]
-        assert kept_or_switched(row) == 5
+        assert row["calls"] == 5
         assert instructions["min"] < instructions["p50"] < instructions["max"]
 
     def test_calls_beyond_the_limit_are_missed_until_reset(self, probed):
@@ -151,20 +151,19 @@ class TestAccounting(Unloading):
         probed.control("reset probe/*")
         assert drops(probed.region("probe/probed_recursive")) == {}
 
-    def test_a_call_that_sleeps_is_dropped_unless_followed(self, probed):
+    def test_a_call_that_sleeps_is_recorded_unless_follow_is_off(self, probed):
         probed.control("attach probed_sleeping")
+        row = call(probed, "sleeping", 3)
+        assert (row["calls"], row["off_cpu"]["calls"], drops(row)) == (3, 3, {})
+        assert 1000 < row["events"]["cycles"]["max"] < 2000000, "20 ms are 20,000,000 cycles"
+
+        probed.control("follow probe/* off")
         row = call(probed, "sleeping", 3)
         assert (row["calls"], drops(row)) == (0, {"switched": 3})
 
-        probed.control("tasks on", "follow probe/* on")
-        row = call(probed, "sleeping", 3)
-        probed.control("follow probe/* off", "tasks off")
-        assert (row["calls"], drops(row)) == (3, {})
-        assert 1000 < row["events"]["cycles"]["max"] < 2000000, "20 ms are 20,000,000 cycles"
-
     def test_options_work_as_on_any_region(self, probed):
         probed.control("attach probed_compiled", "disable probe/*")
-        assert kept_or_switched(call(probed, "compiled", 10)) == 0
+        assert call(probed, "compiled", 10)["calls"] == 0
         probed.control("enable probe/*", "sample probe/* 10")
         assert 60 < call(probed, "compiled", 1000)["calls"] < 140
         probed.control("sample probe/* 1", "clean probe/* on")
@@ -216,7 +215,7 @@ class TestAccounting(Unloading):
         assert "ambiguous" in causes["probed:probed_twice"]
         assert "forbids" in causes["probed:probed_forbidden"]
         assert "probed:probed_nop" not in causes and "copies" not in warnings(probed)
-        assert kept_or_switched(call(probed, "shared", 3)) == 3
+        assert call(probed, "shared", 3)["calls"] == 3
 
         assert "nothing that is attached" in probed.refused("detach probed_s* veth:*")
         assert attached(probed) == rows
@@ -253,15 +252,15 @@ class TestAccounting(Unloading):
         probed.sh(f"echo {kptr_restrict} >/proc/sys/kernel/kptr_restrict")
         probed.control("attach probed_compiled")
         assert "another name of probed_compiled" in probed.refused("attach probed_alias")
-        assert kept_or_switched(call(probed, "compiled", 3)) == 3
+        assert call(probed, "compiled", 3)["calls"] == 3
 
     def test_a_module_tells_namesakes_apart(self, probed):
         with probed.loaded("probed_other"):
             assert "ambiguous" in probed.refused("attach probed_shared")
             probed.control("attach probed-other:probed_shared")
-            assert kept_or_switched(call(probed, "shared", 3)) == 0
+            assert call(probed, "shared", 3)["calls"] == 0
             probed.control("detach probed_other:probed_shared", "attach probed:probed_shared")
-        assert kept_or_switched(call(probed, "shared", 3)) == 3
+        assert call(probed, "shared", 3)["calls"] == 3
 
     def test_a_private_copy_can_be_probed_but_for_its_spans(self, guest):
         with guest.loaded("kpmc_embedded"):

@@ -217,11 +217,9 @@ class TestAccounting:
         inner = length(sleeper, "sum") - length(sleeper, "self")
         assert 6 * length(leaf, "min") <= inner <= length(leaf, "sum") - 6 * length(leaf, "min")
 
-    def test_a_followed_call_keeps_its_callees_across_a_sleep(self, tree):
+    def test_a_call_keeps_its_callees_across_a_sleep(self, tree):
         attach(tree, "sleeper", "leaf")
-        tree.control("tasks on", "follow probe/* on")
         rows = call(tree, "sleeper", 6)
-        tree.control("follow probe/* off", "tasks off")
         assert counts(rows["sleeper"]) == (6, 12, 0) and callers(rows["leaf"]) == {"sleeper": 12}
         assert_adds_up(rows)
 

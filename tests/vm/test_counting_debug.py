@@ -3,7 +3,7 @@
 
 import pytest
 
-from counting import (DEBUG, PARAMETERS, by_task, counting_machine, follow, open_counter, overflows,
+from counting import (DEBUG, PARAMETERS, by_task, counting_machine, open_counter, overflows,
                       reading, resume, rows, start, tidy, total)
 from harness import CONTROL, guest_fixture
 
@@ -147,7 +147,7 @@ def test_brief_tasks_leak_nothing_while_being_read(guest):
 
 
 def test_counts_and_following_survive_hotplug_and_new_lists(guest):
-    follow(guest)
+    guest.control("enable counting/*")
     guest.sh(f"(while :; do echo 1000 1 >{PARAMETERS}/nap; done) & echo $! >/tmp/napper")
     for events in "instructions", "cycles,instructions":
         set_online(guest, 1, False)
@@ -161,7 +161,7 @@ def test_counts_and_following_survive_hotplug_and_new_lists(guest):
 
 
 def test_a_span_whose_task_ran_uncounted_is_dropped(guest):
-    follow(guest)
+    guest.control("enable counting/*")
     guest.sh(f"taskset 2 sh -c 'echo 1 1000 >{PARAMETERS}/nap' & usleep 300000; "
              "echo 0 >/sys/module/suspend/parameters/pm_test_delay; "
              "echo freezer >/sys/power/pm_test; echo freeze >/sys/power/state; wait")

@@ -127,6 +127,15 @@ def test_a_removed_instance_leaves_nothing(guest):
     assert calls(guest, "poll") == {"poll": CALLS, "poll:all": CALLS, "poll.ring": CALLS}
 
 
+def test_removing_an_instance_waits_for_no_grace_period(guest):
+    index = add(guest, "gone")
+    run(guest, "poll", index)
+    slept = guest.sh("count() { while read -r key n; do [ $key != voluntary_ctxt_switches: ] || "
+                     "slept=$n; done </proc/self/status; }; count; before=$slept; "
+                     f"echo remove {index} >{PARAMETERS}/run; count; echo $((slept - before))")
+    assert int(slept) == 0 and "poll:gone" not in rows(guest)
+
+
 def test_a_zeroed_index_names_no_instance(guest):
     assert add(guest, "first") == 1
     run(guest, "remove", 0)
@@ -261,6 +270,7 @@ def test_the_command_records_reports_and_compares(guest):
         assert "/byte" in counted and "my_driver/request" not in counted
         assert "my_driver/request" in latency and "ns/op" in latency and "cycles" not in latency
 
+    guest.control("follow */tx off")
     guest.sh(f"kpmc record --follow -o b.json '*/tx' -- sh -c 'echo transmit 0 >{PARAMETERS}/run'")
     row = json.loads(guest.get("b.json"))["regions"][0]
     assert row["follow"] and row["calls"] == CALLS and not rows(guest)["tx"]["follow"]

@@ -4,7 +4,7 @@
 import json
 
 from harness import DEBUGFS, build_modules, guest_fixture, machine
-from subject import assert_counts, kept_or_dropped
+from subject import assert_counts
 from vm.host import run
 
 COPY = f"{DEBUGFS}.kpmc_embedded"
@@ -22,8 +22,7 @@ def assert_recorded(guest, event="instructions"):
     rows = {row["name"]: row for row in snapshot(guest)["regions"]}
     assert list(rows) == [f"kpmc_embedded/buffer{stage}" for stage in ("", ".alloc", ".free")]
     for row in rows.values():
-        assert kept_or_dropped(row) == 1000
-        assert row["calls"] > 900 and row["events"][event]["p50"] > 0
+        assert row["follow"] and row["calls"] == 1000 and row["events"][event]["p50"] > 0
 
 
 def test_a_copy_exports_nothing_and_needs_no_module():

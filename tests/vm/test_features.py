@@ -18,7 +18,7 @@ TARGET = "arm64"
 COMMANDS = {
     "counter": [],
     "guest": ["vm off"],
-    "tasks": ["tasks on", "follow subject/work on", "tasks off"],
+    "tasks": ["tasks on", "tasks off"],
     "filter": ["filter subject/* cpus 0 inside subject/work", "filter subject/* off"],
     "attach": ["attach vfs_read", "detach vfs_read"],
     "bench": ["bench kpmc_netbench/rcu_read_lock rounds=1"],

@@ -72,7 +72,7 @@ def test_inside_in_each_combination(driver):
             rows = play(driver, scene)
             seen = [kept_or_dropped(rows[inner]) for inner, _ in ROWS.values()]
             assert seen == [calls] * 2, (outer, scene)
-        assert rows[outer]["dropped"]["switched"] == 10
+        assert rows[outer]["off_cpu"]["calls"] == 10
         assert rows[INNER]["filter"]["inside"] == outer and not warning(driver, INNER)
 
 

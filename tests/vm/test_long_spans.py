@@ -37,8 +37,8 @@ class TestNarrowCounters:
         row = last(guest, 5120, masked_ms=5120)
         assert (row["calls"], drops(row)) == (0, {"too_long": 2})
 
-    def test_a_span_that_follows_its_task_is_dropped_too(self, guest, subject):
-        guest.control("follow subject/lasting on")
+    def test_follow_makes_no_difference(self, guest, subject):
+        guest.control("follow subject/lasting off")
         masked, unmasked = last(guest, 5120, masked_ms=5120), last(guest, 5120)
         assert (masked["calls"], drops(masked)) == (0, {"too_long": 2})
         assert_lasts(unmasked, 5120)

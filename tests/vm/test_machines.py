@@ -74,7 +74,8 @@ class TestOtherKernels:
             echo 0 >{PARAMETERS}/load; sleep 0.1; cat {PARAMETERS}/made"""))
         row = guest.region("subject/busy")
         assert kept_or_dropped(row) == made and row["calls"] > 0.9 * made
-        assert drops(guest.region("subject/staged"))["switched"] > 0
+        staged = guest.region("subject/staged")
+        assert staged["off_cpu"]["calls"] > 0 and "switched" not in drops(staged)
         assert_counts(guest, 1)
 
     def test_the_sample_nic(self, guest):

@@ -30,7 +30,7 @@ def outer_lengths(guest):
 def test_inner_spans_that_follow_their_task_are_left_out(nested):
     nested.control("disable nested/inner")
     alone = outer_lengths(nested)
-    nested.control("enable nested/inner", "follow nested/inner on")
+    nested.control("enable nested/inner")
     assert outer_lengths(nested) == alone
 
 
@@ -38,7 +38,7 @@ def test_more_inner_calls_fail_the_gate_when_calls_follow_their_task(nested):
     """Twice the inner calls make the outer one about 11% longer."""
     for calls in 10, 20:
         nested.sh(f"echo {calls} >{PARAMETERS}/inner_calls; "
-                  f"kpmc record --follow -I 20 -a nested_outer -a nested_inner -o /tmp/{calls} -- "
+                  f"kpmc record -I 20 -a nested_outer -a nested_inner -o /tmp/{calls} -- "
                   f"sh -c 'for i in $(seq 10); do echo functions >{PARAMETERS}/run; done'")
     result = nested.run("kpmc diff -t 5 -e instructions /tmp/10 /tmp/20 probe/nested_outer")
     assert result.status == 1 and "slower" in result.stdout, result.stdout

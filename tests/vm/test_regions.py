@@ -7,7 +7,7 @@ import re
 import pytest
 
 from harness import CONTROL, DEBUGFS, guest_fixture, machine
-from subject import (KPMC_PARAMETERS, assert_reads, drops, kept_or_switched, reloaded, rows, run,
+from subject import (KPMC_PARAMETERS, assert_reads, drops, reloaded, rows, run,
                      subject, table, warnings)
 
 __all__ = ["subject"]
@@ -164,9 +164,7 @@ def test_a_second_region_of_one_name_is_disabled_and_a_stage_is_shared(guest):
 def test_the_minimal_sample(guest):
     with guest.loaded("kpmc_minimal"):
         row = guest.region("kpmc_minimal/alloc_free")
-    # The sample can be preempted, which drops the span that is open.
-    assert kept_or_switched(row) == 1000
-    assert row["calls"] > 990 and row["events"]["instructions"]["min"] > 20
+    assert row["calls"] == 1000 and row["events"]["instructions"]["min"] > 20
 
 
 def test_the_sample_nic_shows_where_work_was_planted(guest):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from counting import PARAMETERS, by_task, counting_machine, follow, resume, rows, start, tidy, total
+from counting import PARAMETERS, by_task, counting_machine, resume, rows, start, tidy, total
 from harness import CHECKOUT, CONTROL, guest_fixture
 
 __all__ = ["tidy"]
@@ -173,9 +173,9 @@ class TestOneCpu:
             guest.sh(f"{BUSY}; for i in 1 2 3 4 5; do echo {loops} {ms} >{PARAMETERS}/nap; done")
             return guest.region("counting/nap")
 
-        guest.control("enable counting/*")
+        guest.control("enable counting/*", "follow counting/* off")
         assert nap(1, 20)["dropped"]["switched"] == 5
-        follow(guest)
+        guest.control("follow counting/* on")
         scheduler = nap(1, 20)["events"]["instructions"]["min"]
         assert 0 < scheduler < 20_000
         region = nap(100_001, 50)
@@ -192,7 +192,7 @@ class TestOneCpu:
                      f"for i in 1 2 3 4 5; do echo 500 >{PARAMETERS}/nest; done; kill $!")
             return guest.region("counting/nap")["events"]["instructions"]["min"]
 
-        follow(guest)
+        guest.control("enable counting/*")
         guest.control("follow counting/spin off")
         enabled = nest()
         guest.control("disable counting/spin")
@@ -205,13 +205,13 @@ class TestOneCpu:
             guest.sh(f"echo {loops} >{PARAMETERS}/spin")
             return guest.region("counting/spin")["events"]["instructions"]["sum"]
 
-        follow(guest)
+        guest.control("enable counting/*")
         assert spin(1) < 10
         assert spin(1001) - spin(1) == 2000
 
     def test_following_does_not_depend_on_tasks(self, guest):
         assert "neither on nor off" in guest.refused("tasks maybe")
-        follow(guest)
+        guest.control("enable counting/*")
         assert "no region matches" in guest.refused("follow nothing on")
         guest.control("tasks on", "tasks off")
         guest.sh(f"echo 1000 5 >{PARAMETERS}/nap")
@@ -286,7 +286,7 @@ class TestCoreTypes:
         assert "core-type" in guest.read("tasks")
 
     def test_following_migrates_but_pools_no_core_types(self, guest):
-        follow(guest)
+        guest.control("enable counting/*")
         guest.sh(f"echo 100000 0 1 0 >{PARAMETERS}/tour")
         guest.sh(f"echo 100000 0 3 0 >{PARAMETERS}/tour")
         region = guest.region("counting/tour")

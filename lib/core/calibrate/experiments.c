@@ -178,7 +178,11 @@ const struct kpmc_site kpmc_span_site = {
 	.work_out = kpmc_experiment_work_out_spans,
 };
 
-const struct kpmc_options kpmc_default_options = { .sample = 1, .site = &kpmc_span_site };
+const struct kpmc_options kpmc_default_options = {
+	.sample = 1,
+	.follow = IS_ENABLED(CONFIG_TRACEPOINTS),
+	.site = &kpmc_span_site,
+};
 
 /* A stamp is in a request, which the compiler cannot keep in a register. */
 static struct kpmc_stamp stamp;

@@ -152,8 +152,10 @@ struct kpmc_region *kpmc_region_create(struct __kpmc_region *descriptor, const c
 	region->owner = owner;
 	region->descriptor = descriptor;
 	region->options = kpmc_default_options;
-	if (descriptor->latency)
+	if (descriptor->latency) {
+		region->options.follow = false;
 		region->options.site = &kpmc_latency_site;
+	}
 	list_add_tail(&region->node, &kpmc_regions);
 
 	ret = PTR_ERR_OR_ZERO(kpmc_row_add(region, region->name, "", "", &region->rows));

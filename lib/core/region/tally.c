@@ -72,8 +72,9 @@ static bool kpmc_tally_is_current(const struct kpmc_distribution *copy, u64 ops,
 	return ops == READ_ONCE(record->ops);
 }
 
-/* Returns the operations that go with the copy. */
-static u64 kpmc_tally_copy_record(struct kpmc_distribution *copy, struct kpmc_record *record)
+/* Returns the operations that go with the copy, and sets the waits that do. */
+static u64 kpmc_tally_copy_record(struct kpmc_distribution *copy, struct kpmc_off_cpu *off_cpu,
+				  struct kpmc_record *record)
 {
 	unsigned int i, tries = COPY_TRIES;
 	bool idle;
@@ -85,6 +86,7 @@ static u64 kpmc_tally_copy_record(struct kpmc_distribution *copy, struct kpmc_re
 		ops = READ_ONCE(record->ops);
 		for (i = 0; i < record->nr_events; i++)
 			kpmc_tally_copy_event(&copy[i], record, i);
+		*off_cpu = data_race(record->off_cpu);
 
 		if ((idle && kpmc_tally_is_current(copy, ops, record)) || !--tries)
 			return ops;
@@ -114,6 +116,7 @@ static void kpmc_tally_begin(struct kpmc_tally *tally, const struct kpmc_row *ro
 static void kpmc_tally_add_record(struct kpmc_tally *tally, const struct kpmc_row *row,
 				  unsigned int cpu)
 {
+	struct kpmc_off_cpu off_cpu;
 	struct kpmc_record *record;
 	unsigned long lost;
 	unsigned int i;
@@ -137,7 +140,10 @@ static void kpmc_tally_add_record(struct kpmc_tally *tally, const struct kpmc_ro
 	if (!kpmc_record_has_calls(record))
 		return;
 
-	tally->ops += kpmc_tally_copy_record(tally->copy, record);
+	tally->ops += kpmc_tally_copy_record(tally->copy, &off_cpu, record);
+	tally->off_cpu.calls += off_cpu.calls;
+	tally->off_cpu.sum += off_cpu.sum;
+	tally->off_cpu.max = max(tally->off_cpu.max, off_cpu.max);
 	tally->bytes += local64_read(&record->bytes);
 	tally->calls += tally->copy[0].calls;
 	for (i = 0; i < record->nr_events; i++)

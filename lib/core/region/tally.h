@@ -15,6 +15,7 @@ struct kpmc_tally {
 	u64 calls;
 	u64 ops;
 	u64 bytes;
+	struct kpmc_off_cpu off_cpu;
 	u64 dropped[KPMC_NR_DROPS];
 	u64 all_dropped;
 	unsigned int unmeasured;		/* mask of the events that have no figures */

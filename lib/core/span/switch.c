@@ -134,6 +134,7 @@ static void kpmc_switch_find_tracepoint(struct tracepoint *tracepoint, void *unu
 
 static int kpmc_switch_register(struct kpmc_error *error)
 {
+	unsigned int cpu;
 	int ret;
 
 	if (IS_ENABLED(CONFIG_TRACEPOINTS) && !sched_switch)
@@ -145,6 +146,10 @@ static int kpmc_switch_register(struct kpmc_error *error)
 				   sizeof(struct kpmc_parked));
 	if (ret)
 		return kpmc_fail(error, ret, "no memory for the table of sleeping tasks (-ENOMEM)");
+
+	/* Without the hook, a span's end may not have found the account that it began in. */
+	for_each_possible_cpu(cpu)
+		WRITE_ONCE(per_cpu(kpmc_accounts, cpu).open, 0);
 
 	ret = tracepoint_probe_register(sched_switch, kpmc_switch_hook, NULL);
 	if (ret) {
