@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One CSV record for each row and event, with the same columns whatever was measured. */
+/*
+ * One CSV record for each row and event. The columns are the same whatever was
+ * measured, except that three are added at the end if any call left the CPU.
+ */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,7 +98,15 @@ static void put_row(FILE *out, const struct row *r, const char *event, size_t e)
 	put_count(out, region ? r->latency : NONE);
 	put_real(out, NAN);
 	put_count(out, row_self(r, e));
-	fputc('\n', out);
+}
+
+static void put_off_cpu(FILE *out, const struct row *r)
+{
+	bool known = r->kind == ROW_REGION && !r->off_cpu.unknown;
+
+	put_count(out, known ? r->off_cpu.calls : NONE);
+	put_count(out, known ? r->off_cpu.sum : NONE);
+	put_count(out, known ? r->off_cpu.max : NONE);
 }
 
 static void put_bench(FILE *out, const struct bench *b, const struct bench_measure *m)
@@ -110,20 +121,30 @@ static void put_bench(FILE *out, const struct bench *b, const struct bench_measu
 	put_real(out, m->spread);
 	fputs(",,,,,,,,,,,,", out);
 	put_real(out, m->mean);
-	fputs(",\n", out);
+	fputc(',', out);
 }
 
 void format_csv(FILE *out, const struct view *v)
 {
 	const struct profile *p = v->profile;
+	bool waits = profile_has_waits(p);
 
 	fputs("kind,name,core_type,pid,cpus,event,sample,calls,ops,dropped,", out);
 	fputs("sum,per_op,spread,per_call,min,p50,p99,max,floor,", out);
-	fputs("bytes,per_byte,instance,stage,total,latency,mean,self\n", out);
-	for (struct row *r = p->rows; r != rows_end(p); r++)
-		for (size_t e = 0; e < row_nr_events(p, r); e++)
+	fputs("bytes,per_byte,instance,stage,total,latency,mean,self", out);
+	fputs(waits ? ",off_cpu_calls,off_cpu_sum,off_cpu_max\n" : "\n", out);
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		for (size_t e = 0; e < row_nr_events(p, r); e++) {
 			put_row(out, r, row_event(p, r, e), e);
-	for (struct bench *b = p->benches; b != benches_end(p); b++)
-		for (size_t e = 0; e < b->nr_measures; e++)
+			if (waits)
+				put_off_cpu(out, r);
+			fputc('\n', out);
+		}
+	}
+	for (struct bench *b = p->benches; b != benches_end(p); b++) {
+		for (size_t e = 0; e < b->nr_measures; e++) {
 			put_bench(out, b, &b->measures[e]);
+			fputs(waits ? ",,,\n" : "\n", out);
+		}
+	}
 }

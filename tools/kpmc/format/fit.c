@@ -64,14 +64,15 @@ static void shorten_cell(const struct column *c, struct cell *cell)
 {
 	int width = text_width(cell->text);
 	struct figure rounded = figure_short(cell->value);
+	const char *mark = cell->is_bound ? BOUND_MARK : "";
 
 	if (width <= text_width(c->title))
 		return;
 	if (c->stand_in && width > LONG_TEXT)
 		replace(&cell->text, xstrdup(c->stand_in));
 	else if (!c->is_text && !c->is_exact && width > LONG_FIGURE &&
-		 text_width(rounded.s) < width)
-		replace(&cell->text, xstrdup(rounded.s));
+		 text_width(mark) + text_width(rounded.s) < width)
+		replace(&cell->text, xasprintf("%s%s", mark, rounded.s));
 }
 
 static void shorten_cells(struct table *t)

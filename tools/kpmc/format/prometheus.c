@@ -11,6 +11,7 @@ struct family {
 	const char *name, *type, *help;
 	enum row_kind kind;
 	void (*put)(FILE *out, const char *name, const struct profile *p, const struct row *r);
+	bool (*applies)(const struct row *r);	/* NULL if it does to every row of @kind */
 };
 
 /* The format has an escape for a newline, but none for the other control characters. */
@@ -100,6 +101,27 @@ static void put_drops(FILE *out, const char *name, const struct profile *p, cons
 	}
 }
 
+static void put_seconds(FILE *out, const char *name, const struct row *r, s64 ns)
+{
+	begin(out, name, "", r);
+	fprintf(out, "} %lld.%09lld\n", ns / NSEC_PER_SEC, ns % NSEC_PER_SEC);
+}
+
+static void put_waited(FILE *out, const char *name, const struct profile *p, const struct row *r)
+{
+	put_plain(out, name, r, r->off_cpu.calls);
+}
+
+static void put_wait_sum(FILE *out, const char *name, const struct profile *p, const struct row *r)
+{
+	put_seconds(out, name, r, r->off_cpu.sum);
+}
+
+static void put_wait_max(FILE *out, const char *name, const struct profile *p, const struct row *r)
+{
+	put_seconds(out, name, r, r->off_cpu.max);
+}
+
 static void put_summary(FILE *out, const char *name, const struct profile *p, const struct row *r)
 {
 	for (size_t e = 0; e < row_nr_events(p, r); e++) {
@@ -157,6 +179,12 @@ static const struct family families[] = {
 	{ "bytes_total", "counter", "Bytes in the recorded spans.", ROW_REGION, put_bytes },
 	{ "dropped_total", "counter", "Spans that were not recorded, by reason.",
 	  ROW_REGION, put_drops },
+	{ "off_cpu_calls_total", "counter", "Recorded spans that left the CPU.",
+	  ROW_REGION, put_waited, row_waited },
+	{ "off_cpu_seconds_total", "counter", "The time that recorded spans were off the CPU.",
+	  ROW_REGION, put_wait_sum, row_waited },
+	{ "off_cpu_max_seconds", "gauge", "The longest time that one span was off the CPU.",
+	  ROW_REGION, put_wait_max, row_waited },
 	{ "events", "summary",
 	  "Events per call, net of the floor. The event time is in nanoseconds.",
 	  ROW_REGION, put_summary },
@@ -178,7 +206,7 @@ static void put_family(FILE *out, const struct profile *p, enum row_scope scope,
 	bool first = true;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		if (r->kind != f->kind || scope_of(r) != scope)
+		if (r->kind != f->kind || scope_of(r) != scope || (f->applies && !f->applies(r)))
 			continue;
 		if (first)
 			put_header(out, name, f->type, f->help);

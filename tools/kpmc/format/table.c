@@ -37,7 +37,7 @@ void table_line(struct table *t, const void *data)
 	};
 }
 
-static void add_cell(struct table *t, const char *text, double value)
+static struct cell *add_cell(struct table *t, const char *text, double value)
 {
 	struct line *line = &t->lines[t->nr_lines - 1];
 	struct column *column = &t->columns[line->nr_cells];
@@ -49,6 +49,7 @@ static void add_cell(struct table *t, const char *text, double value)
 	width = text_width(cell->text);
 	if (width > column->width && width <= MAX_WIDTH)
 		column->width = width;
+	return cell;
 }
 
 void table_text(struct table *t, const char *text)
@@ -66,6 +67,14 @@ void table_take(struct table *t, char *text)
 void table_count(struct table *t, s64 count)
 {
 	add_cell(t, figure_count(count).s, count == NONE ? NAN : (double)count);
+}
+
+void table_bound(struct table *t, s64 count)
+{
+	char *text = xasprintf(BOUND_MARK "%s", figure_count(count).s);
+
+	add_cell(t, text, count)->is_bound = true;
+	free(text);
 }
 
 void table_real(struct table *t, double value)

@@ -6,9 +6,13 @@
 
 #include "util.h"
 
+/* Precedes a figure that is only an upper bound. */
+#define BOUND_MARK	"<="
+
 struct cell {
 	char *text;	/* printable */
 	double value;	/* what it sorts by; NAN for text and n/a */
+	bool is_bound;	/* the true figure is at most @value */
 };
 
 /* Where not all columns fit, those of a higher rank stay. */
@@ -53,6 +57,7 @@ void table_line(struct table *t, const void *data);
 void table_text(struct table *t, const char *text);
 void table_take(struct table *t, char *text);
 void table_count(struct table *t, s64 count);
+void table_bound(struct table *t, s64 count);
 void table_real(struct table *t, double value);
 void table_rate(struct table *t, double value);
 

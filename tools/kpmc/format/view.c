@@ -63,7 +63,7 @@ static char *region_state(const struct row *r)
 
 /* What a table of regions has. Latency regions get a table of their own. */
 struct region_columns {
-	bool latency, bytes, state, filter;
+	bool latency, bytes, waits, state, filter;
 	bool drops, many_drops;
 	bool uncalled;		/* also attached functions that had no calls */
 	const char * const *events;
@@ -76,6 +76,18 @@ static bool is_listed(const struct region_columns *c, const struct row *r)
 {
 	return r->kind == ROW_REGION && r->latency == c->latency && !r->unused &&
 	       (c->uncalled || !row_is_uncalled(r));
+}
+
+static void wait_cells(struct table *t, const struct view *v, const struct row *r)
+{
+	const struct off_cpu *off = &r->off_cpu;
+
+	total_cell(t, v, off->unknown ? NONE : off->calls, r->sample);
+	table_count(t, row_waited(r) ? off->sum / off->calls : NONE);
+	if (row_waited(r) && off->max_is_bound)
+		table_bound(t, off->max);
+	else
+		table_count(t, row_waited(r) ? off->max : NONE);
 }
 
 static void region_line(struct table *t, const struct view *v, const struct region_columns *c,
@@ -100,6 +112,8 @@ static void region_line(struct table *t, const struct view *v, const struct regi
 	table_count(t, known ? m->p99 : NONE);
 	table_count(t, known ? m->max : NONE);
 	total_cell(t, v, row_dropped(r), 1);
+	if (c->waits)
+		wait_cells(t, v, r);
 	if (c->state)
 		table_take(t, region_state(r));
 	if (c->filter)
@@ -129,6 +143,11 @@ static void region_titles(struct table *t, const struct view *v, const struct re
 	table_column(t, false, "p99")->rank = RANK_USUAL;
 	table_column(t, false, "max")->rank = RANK_DETAIL;
 	table_column(t, false, "dropped%s", per)->rank = drops;
+	if (c->waits) {
+		table_column(t, false, "waited%s", per)->rank = RANK_USUAL;
+		table_column(t, false, "wait-mean")->rank = RANK_USUAL;
+		table_column(t, false, "wait-max")->rank = RANK_DETAIL;
+	}
 	if (c->state)
 		table_column(t, true, "sampling")->rank = RANK_USUAL;
 	if (c->filter) {
@@ -147,14 +166,16 @@ static void region_table(struct table *t, const struct view *v, struct region_co
 		if (!is_listed(c, r))
 			continue;
 		c->bytes |= r->has_bytes;
+		c->waits |= r->has_waits;
 		c->state |= !r->enabled || r->sample > 1;
 		c->filter |= filter_is_set(&r->filter);
 		c->drops |= row_dropped(r) > 0;
 		c->many_drops |= row_dropped_many(r);
 	}
-	t->title = xasprintf("%s (p50, p99 and max are %s per call)",
+	t->title = xasprintf("%s (p50, p99 and max are %s per call%s)",
 			     c->latency ? "Latency regions" : "Regions",
-			     view_unit(c->events[c->event]));
+			     view_unit(c->events[c->event]),
+			     c->waits ? "; a wait is a call's ns off the CPU" : "");
 	region_titles(t, v, c);
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (is_listed(c, r))

@@ -97,6 +97,17 @@ static void merge_callers(struct row *r, const struct row *other, size_t nr_even
 	}
 }
 
+static void add_off_cpu(struct off_cpu *total, const struct off_cpu *more)
+{
+	total->unknown |= more->unknown;
+	total->calls = add_counts(total->calls, more->calls);
+	total->sum = add_counts(total->sum, more->sum);
+	if (more->max > total->max || (more->max == total->max && !more->max_is_bound)) {
+		total->max = more->max;
+		total->max_is_bound = more->max_is_bound;
+	}
+}
+
 /* An event that missed some of the calls has no total. */
 static void interval_add_row(struct row *total, const struct row *more, size_t nr_events)
 {
@@ -111,10 +122,12 @@ static void interval_add_row(struct row *total, const struct row *more, size_t n
 	for (size_t i = 0; i < more->nr_drops; i++)
 		row_add_drop(total, more->drops[i].reason, more->drops[i].count);
 	merge_callers(total, more, nr_events, false);
+	add_off_cpu(&total->off_cpu, &more->off_cpu);
 	total->calls = add_counts(total->calls, more->calls);
 	total->ops = add_counts(total->ops, more->ops);
 	total->bytes = add_counts(total->bytes, more->bytes);
 	total->has_bytes |= more->has_bytes;
+	total->has_waits |= more->has_waits;
 	total->restarts += more->restarts;
 }
 
@@ -140,6 +153,21 @@ static bool subtract_measure(struct measure *m, const struct measure *old)
 	return true;
 }
 
+/*
+ * Waits have no buckets. The longest is known if it set a new record, or was the
+ * only one. Otherwise it is at most the old record, and at most their sum.
+ */
+static bool subtract_off_cpu(struct off_cpu *off, const struct off_cpu *old)
+{
+	off->unknown |= old->unknown;
+	off->calls -= old->calls;
+	off->sum -= old->sum;
+	off->max_is_bound = off->calls > 1 && (off->max_is_bound || off->max <= old->max);
+	if (off->max > off->sum)
+		off->max = off->sum;
+	return off->calls >= 0 && off->sum >= 0;
+}
+
 /* Returns false, leaving @r half changed, if @old cannot be an earlier state of it. */
 static bool subtract_row(struct row *r, const struct row *old, size_t nr_events)
 {
@@ -147,6 +175,8 @@ static bool subtract_row(struct row *r, const struct row *old, size_t nr_events)
 	r->ops -= old->ops;
 	r->bytes -= old->bytes;
 	if (r->calls < 0 || r->ops < 0 || r->bytes < 0)
+		return false;
+	if (!subtract_off_cpu(&r->off_cpu, &old->off_cpu))
 		return false;
 	for (size_t i = 0; i < old->nr_drops; i++)
 		row_add_drop(r, old->drops[i].reason, -old->drops[i].count);
@@ -174,6 +204,7 @@ static void clear_row(struct row *r, size_t nr_events)
 	r->bytes = 0;
 	r->inner_calls = 0;
 	r->unmeasured_calls = 0;
+	r->off_cpu = (struct off_cpu){ r->off_cpu.unknown, .series = r->off_cpu.series };
 	for (size_t i = 0; i < r->nr_callers; i++)
 		r->callers[i] = (struct caller){ r->callers[i].name };
 	for (size_t i = 0; i < r->nr_drops; i++)
@@ -333,6 +364,11 @@ void recording_add_row(const struct profile *p, struct row *total, const struct 
 	add_series(total->call_series, more->call_series, p->nr_intervals);
 	add_series(total->op_series, more->op_series, p->nr_intervals);
 	add_series(total->byte_series, more->byte_series, p->nr_intervals);
+	add_series(total->off_cpu.series, more->off_cpu.series, p->nr_intervals);
+	if (more->off_cpu.sum && !more->off_cpu.series) {
+		free(total->off_cpu.series);
+		total->off_cpu.series = NULL;
+	}
 	for (size_t e = 0; e < row_nr_events(p, total); e++)
 		add_series(total->measures[e].series, more->measures[e].series, p->nr_intervals);
 }
@@ -384,6 +420,7 @@ static void extend_row(struct profile *p, struct row *r, const struct row *more)
 	r->call_series[i] += more->calls;
 	r->op_series[i] += more->ops;
 	r->byte_series[i] += more->bytes;
+	r->off_cpu.series[i] += more->off_cpu.sum;
 	for (size_t e = 0; e < row_nr_events(p, r); e++) {
 		struct measure *m = &r->measures[e];
 
@@ -441,6 +478,7 @@ static void recording_halve(struct profile *p)
 		halve_series(r->call_series);
 		halve_series(r->op_series);
 		halve_series(r->byte_series);
+		halve_series(r->off_cpu.series);
 		for (size_t e = 0; e < row_nr_events(p, r); e++) {
 			halve_series(r->measures[e].series);
 			if (r->measures[e].self_series)

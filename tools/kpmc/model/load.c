@@ -184,6 +184,8 @@ static void load_all_series(struct reader *rd, const struct profile *p, json_t *
 		r->byte_series = load_series(rd, p, series, "bytes", value_count);
 	else
 		r->byte_series = xcalloc(p->nr_intervals, sizeof(*r->byte_series));
+	if (json_object_get(series, "off_cpu"))
+		r->off_cpu.series = load_series(rd, p, series, "off_cpu", value_count);
 	for (size_t e = 0; e < row_nr_events(p, r); e++) {
 		const char *event = row_event(p, r, e);
 		struct measure *m = &r->measures[e];
@@ -220,6 +222,22 @@ static void load_callers(struct reader *rd, const struct profile *p, json_t *cou
 	}
 }
 
+/* A snapshot's counts are not read at one instant, so they need not agree with each other. */
+static void load_off_cpu(struct reader *rd, json_t *counts, struct row *r)
+{
+	json_t *json = field_optional(rd, counts, "off_cpu", JSON_OBJECT);
+	struct off_cpu *off = &r->off_cpu;
+
+	off->unknown = !json;
+	if (!json)
+		return;
+	off->calls = value_count(rd, json_object_get(json, "calls"), "off_cpu.calls");
+	off->sum = value_count(rd, json_object_get(json, "sum"), "off_cpu.sum");
+	off->max = value_count(rd, json_object_get(json, "max"), "off_cpu.max");
+	off->max_is_bound = field_flag(rd, counts, "off_cpu_max_is_bound", false);
+	r->has_waits = off->calls;
+}
+
 static void load_counts(struct reader *rd, struct profile *p, json_t *json, struct row *model)
 {
 	json_t *events = field_required(rd, json, "events", JSON_OBJECT);
@@ -250,6 +268,7 @@ static void load_counts(struct reader *rd, struct profile *p, json_t *json, stru
 	for (size_t e = 0; e < row_nr_events(p, r); e++)
 		load_measure(rd, field_optional(rd, events, row_event(p, r, e), JSON_OBJECT),
 			     &r->measures[e]);
+	load_off_cpu(rd, json, r);
 	load_callers(rd, p, json, r);
 	if (p->is_recording)
 		load_all_series(rd, p, json, r);

@@ -47,6 +47,7 @@ static void row_free(struct row *r, size_t nr_events)
 	free(r->call_series);
 	free(r->op_series);
 	free(r->byte_series);
+	free(r->off_cpu.series);
 	free(r->name);
 	free(r->parent);
 	free(r->region);
@@ -127,6 +128,8 @@ struct row *profile_add(struct profile *p, const struct row *model)
 	r->filter = filter_copy(&model->filter);
 	r->unused = model->unused;
 	r->has_bytes = model->has_bytes;
+	r->has_waits = model->has_waits;
+	r->off_cpu.unknown = model->off_cpu.unknown;
 	r->epoch = model->epoch;
 	r->sample = model->sample;
 	r->measures = xcalloc(p->nr_events, sizeof(*r->measures));
@@ -248,6 +251,14 @@ bool profile_has_latencies(const struct profile *p)
 	return false;
 }
 
+bool profile_has_waits(const struct profile *p)
+{
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (row_waited(r))
+			return true;
+	return false;
+}
+
 /* The event's position, or -1. */
 int profile_event(const struct profile *p, const char *name)
 {
@@ -352,6 +363,7 @@ void row_alloc_series(const struct profile *p, struct row *r, size_t length)
 	r->call_series = xcalloc(length, sizeof(s64));
 	r->op_series = xcalloc(length, sizeof(s64));
 	r->byte_series = xcalloc(length, sizeof(s64));
+	r->off_cpu.series = xcalloc(length, sizeof(s64));
 	for (size_t e = 0; e < row_nr_events(p, r); e++)
 		r->measures[e].series = xcalloc(length, sizeof(s64));
 }
@@ -391,6 +403,27 @@ s64 row_dropped(const struct row *r)
 	for (size_t i = 0; i < r->nr_drops; i++)
 		total = add_counts(total, r->drops[i].count);
 	return total;
+}
+
+/* The spans that were dropped because their task was switched out. */
+s64 row_switched(const struct row *r)
+{
+	for (size_t i = 0; i < r->nr_drops; i++)
+		if (same(r->drops[i].reason, "switched"))
+			return r->drops[i].count;
+	return 0;
+}
+
+/* Whether it dropped spans that "follow" would have kept. "clean" drops them regardless. */
+bool row_needs_follow(const struct row *r)
+{
+	return row_switched(r) && !r->follow && !r->clean;
+}
+
+/* Whether some of its recorded calls are known to have left the CPU. */
+bool row_waited(const struct row *r)
+{
+	return !r->off_cpu.unknown && r->off_cpu.calls;
 }
 
 /* The part of its spans, or of a task's switches, that was dropped: 0 to 1, and 0 of none. */

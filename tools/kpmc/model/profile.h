@@ -41,6 +41,15 @@ struct drop {
 	s64 count;
 };
 
+/* The recorded calls that left the CPU, and the nanoseconds that they were away. */
+struct off_cpu {
+	bool unknown;		/* the file has no such key, so the counts mean nothing */
+	s64 calls, sum;
+	s64 max;		/* of one call */
+	bool max_is_bound;	/* the longest wait may have been shorter than @max */
+	s64 *series;		/* @sum in each interval of a recording, or NULL */
+};
+
 enum row_kind {
 	ROW_REGION,	/* a region, stage or instance, on one core type */
 	ROW_TASK,	/* @calls counts its context switches */
@@ -59,13 +68,14 @@ struct row {
 	bool latency;			/* its one event is LATENCY_EVENT, whatever the profile's */
 	bool enabled, clean, follow;
 	struct filter filter;
-	/* These two describe the file that was read, so they hold in an idle interval too. */
-	bool unused, has_bytes;
+	/* These three describe the file that was read, so they hold in an idle interval too. */
+	bool unused, has_bytes, has_waits;
 	s64 epoch, sample, calls, ops, bytes;
 	s64 restarts;			/* intervals that lost calls to a restart */
 	size_t restarted_in;		/* while recording: the last of them, counted from 1 */
 	struct drop *drops;
 	size_t nr_drops;
+	struct off_cpu off_cpu;
 	struct measure *measures;	/* see row_nr_events() and row_event() */
 	s64 *call_series, *op_series, *byte_series;	/* regions of a recording */
 	bool has_callers;		/* an attached function, with the fields below */
@@ -156,6 +166,7 @@ void profile_select_benches(struct profile *p, bool (*keep)(const struct bench *
 void profile_order_functions(struct profile *p, size_t event);
 size_t profile_count(const struct profile *p, enum row_kind kind);
 bool profile_has_latencies(const struct profile *p);
+bool profile_has_waits(const struct profile *p);
 int profile_event(const struct profile *p, const char *name);
 size_t profile_need_event(const struct profile *p, const char *name);
 char *profile_event_list(const struct profile *p);
@@ -175,6 +186,9 @@ char *row_label(const struct row *r);
 void row_add_drop(struct row *r, const char *reason, s64 count);
 struct caller *row_caller(struct row *r, const char *name);
 s64 row_dropped(const struct row *r);
+s64 row_switched(const struct row *r);
+bool row_needs_follow(const struct row *r);
+bool row_waited(const struct row *r);
 double row_dropped_share(const struct row *r);
 bool row_dropped_many(const struct row *r);
 s64 row_sum(const struct row *r, size_t event);

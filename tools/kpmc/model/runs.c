@@ -60,7 +60,7 @@ static bool is_copy(const struct profile *a, const struct profile *b)
 		const struct row *x = &a->rows[i], *y = &b->rows[i];
 
 		if (x->calls != y->calls || x->ops != y->ops || x->latency != y->latency ||
-		    row_dropped(x) != row_dropped(y))
+		    row_dropped(x) != row_dropped(y) || x->off_cpu.sum != y->off_cpu.sum)
 			return false;
 		for (size_t e = 0; e < row_nr_events(a, x); e++)
 			if (x->measures[e].sum != y->measures[e].sum ||

@@ -134,17 +134,19 @@ static json_t *self_series(const struct profile *p, const struct row *r, size_t 
 
 static json_t *row_series(const struct profile *p, const struct row *r, size_t join)
 {
-	json_t *events = json_object();
+	json_t *events = json_object(), *off_cpu = NULL;
 
+	if (row_waited(r) && r->off_cpu.series)
+		off_cpu = save_series(p, r->off_cpu.series, join);
 	for (size_t e = 0; e < row_nr_events(p, r); e++)
 		if (r->measures[e].measured)
 			save_set(events, row_event(p, r, e),
 				 save_series(p, r->measures[e].series, join));
-	return json_pack("{so,so,so,so,so*}",
+	return json_pack("{so,so,so,so,so*,so*}",
 			 "calls", save_series(p, r->call_series, join),
 			 "ops", save_series(p, r->op_series, join),
 			 "bytes", save_series(p, r->byte_series, join), "events", events,
-			 "self", self_series(p, r, join));
+			 "self", self_series(p, r, join), "off_cpu", off_cpu);
 }
 
 static json_t *save_difference(s64 count)
@@ -174,6 +176,14 @@ static void save_callers(json_t *json, const struct profile *p, const struct row
 	save_set(json, "unmeasured_calls", save_difference(r->unmeasured_calls));
 }
 
+static void save_off_cpu(json_t *json, const struct off_cpu *off)
+{
+	save_set(json, "off_cpu",
+		 json_pack("{sI,sI,sI}", "calls", off->calls, "sum", off->sum, "max", off->max));
+	if (off->max_is_bound)
+		save_set(json, "off_cpu_max_is_bound", json_true());
+}
+
 static json_t *save_filter(const struct filter *f)
 {
 	return json_pack("{so,ss?,ss?}", "pid", save_count(f->pid ?: NONE), "cpus", f->cpus,
@@ -196,6 +206,10 @@ static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 			      "epoch", r->epoch, "sample", r->sample, "calls", r->calls,
 			      "ops", r->ops, "bytes", r->bytes, "dropped", dropped,
 			      "ratios", row_ratios(p, ratios, r), "events", events));
+	if (!r->off_cpu.unknown)
+		save_off_cpu(json, &r->off_cpu);
+	if (r->clean)
+		save_set(json, "clean", json_true());
 	if (filter_is_set(&r->filter))
 		save_set(json, "filter", save_filter(&r->filter));
 	if (r->has_callers)
