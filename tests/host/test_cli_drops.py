@@ -80,6 +80,15 @@ def test_a_region_that_follows_is_not_told_to(tmp_path):
     assert "ended in another task" in text and "--follow" not in text
 
 
+@pytest.mark.parametrize("follow", [False, True])
+def test_a_clean_region_is_not_told_to_follow(tmp_path, follow):
+    text = report(tmp_path, {**row("a/x", 1, follow, switched=1), "clean": True},
+                  {**row("probe/few", 99, follow, switched=1), "clean": True})
+    assert "which 'clean' drops" in text and "--follow" not in text
+    assert "which 'clean' drops" in kpmc("report", "-",
+                                         input=kpmc("report", "-fjson", tmp_path / "in"))
+
+
 def test_a_tasks_switches_include_the_dropped(tmp_path):
     task = {"pid": 7, "name": "t", "switches": 8, "dropped": 2, "events": {}}
     assert "warning: t (pid 7) dropped: 2 switches; its figures lack 25%" in report(

@@ -203,27 +203,28 @@ def test_the_event_list_is_nothing_to_a_latency(kernel):
     assert text.startswith("Latency regions\n") and "cycles" not in text
     assert line_of(text, "my_nic/io")[1:3] == ["ns/op", "7000.0"] and "1 equivalent" in text
     kpmc("record", "-d.01", "-ecycles", "--follow", "*/io")
-    assert kernel.commands[:2] == ["tasks on", "events cycles"]
+    assert kernel.commands[:1] == ["events cycles"]
 
 
 def test_settings_go_to_the_region_whichever_row_names_it(kernel):
     kernel.state = lambda n: snapshot(*rx(0, {"a.b": 0}, enabled=False))
     kpmc("record", "-d.01", "-s4", "--follow", "my-nic/rx:a.b.gro")
-    assert kernel.commands == ["tasks on", f"sample {RX} 4", f"follow {RX} on", f"enable {RX}",
-                               f"disable {RX}", f"follow {RX} off", f"sample {RX} 1", "tasks off"]
+    assert kernel.commands == [f"sample {RX} 4", f"follow {RX} on", f"enable {RX}",
+                               f"disable {RX}", f"follow {RX} off", f"sample {RX} 1"]
 
 
 def test_follow_spares_others_data(kernel):
     kernel.state = lambda n: snapshot(*rx(0, {"idle": 0, "q": 5}), region("a/clean", clean=True),
                                       region("a/followed", [1], follow=True),
-                                      tasks={"enabled": True})
+                                      features=[])
     for option in "--follow", "-s2":
         assert f"discard the data of {RX}; use --force" in fails("record", option, "*:idle")
-    assert "'clean', which is on for a/clean" in fails("record", "--follow", "--force")
     kpmc("record", "-d.01", "--follow", "a/followed")
     assert kernel.commands == []
     kpmc("record", "-d.01", "--follow", "--force", RX)
     assert kernel.commands == [f"follow {RX} on", f"follow {RX} off"]
+    kpmc("record", "-d.01", "--follow", "a/clean")
+    assert kernel.commands[2:] == ["follow a/clean on", "follow a/clean off"]
 
 
 def recorded(path, costs, placed=True):

@@ -76,7 +76,6 @@ def test_copies_are_shown_and_can_be_chosen(kernel):
 
 @pytest.mark.parametrize("arguments, feature", [
     ("record -d1 --tasks", "tasks"), ("record -d1 --force -e time --vm 1", "guest"),
-    ("record -d1 --follow", "tasks"),
     ("record -d1 -a f", "attach"), ("top --tasks", "tasks"), ("bench x", "bench"),
     ("list benchmarks x", "bench"),
 ])

@@ -17,7 +17,7 @@ from cli_mock import mock_fixture, wait_until
 
 kernel = mock_fixture(readers=[".", "first", "second"])
 
-EVERYTHING = "-s8 --follow -p5 -am:f -ebranches --vm=6 a/x"
+EVERYTHING = "-s8 --follow --tasks -p5 -am:f -ebranches --vm=6 a/x"
 AT_REST = {"enable a/x": False, "sample a/x": 1, "follow a/x": "off", "filter a/x": "off",
            "tasks": "off", "vm": "off", "events": "cycles,instructions", "attached": False}
 
@@ -77,7 +77,7 @@ def left_behind():
     return re.findall(r"warn +left behind .*; '(.*)' undoes it", kpmc("doctor"))
 
 
-@pytest.mark.parametrize("args", [EVERYTHING, "-af a/x"])
+@pytest.mark.parametrize("args", [EVERYTHING, "-af --tasks a/x"])
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_the_last_record_restores_what_the_first_has_set(kernel, args, how):
     first = begin("first", EVERYTHING)

@@ -44,7 +44,7 @@ static const char usage[] =
 	"  -C, --cpus LIST         only on these CPUs, such as 0-3,8\n"
 	"      --inside NAME       only inside this MODULE/REGION or [MODULE:]FUNCTION\n"
 	"  -s, --sample N          measure one call in N\n"
-	"      --follow            let spans sleep and migrate, and count their task's work\n"
+	"      --follow            turn 'follow' on where it is off, to keep calls that sleep\n"
 	"      --tasks             also count by task\n"
 	"      --vm PID            also count a KVM guest\n"
 	"      --force             change settings even if that discards others' data\n"

@@ -13,9 +13,11 @@
 static const struct remedy {
 	const char *reason, *text;
 	const char *if_following;	/* replaces @text for a region with "follow" on */
+	const char *if_clean;		/* replaces both for a region with "clean" on */
 } remedies[] = {
 	{ "switched", "they slept or were preempted; 'record --follow' keeps them",
-	  "they ended in another task; measure that with a latency region" },
+	  "they ended in another task, which needs a latency region; or too many tasks slept",
+	  "they slept or were preempted, which 'clean' drops; turn it off to keep them" },
 	{ "counter_lost", "their CPU had no counters; see 'kpmc doctor'",
 	  "their task changed core type, or had no counters; pin it, and see 'kpmc doctor'" },
 	{ "restarted", "their row was reset or changed meanwhile; measure again without that" },
@@ -73,9 +75,13 @@ static const char *main_reason(const struct row *r)
 /* NULL for a reason that a later kernel has added. */
 static const char *remedy_for(const struct row *r, const char *reason)
 {
-	for (const struct remedy *m = remedies; m < remedies + ARRAY_SIZE(remedies); m++)
-		if (same(m->reason, reason))
-			return r->follow && m->if_following ? m->if_following : m->text;
+	for (const struct remedy *m = remedies; m < remedies + ARRAY_SIZE(remedies); m++) {
+		if (!same(m->reason, reason))
+			continue;
+		if (r->clean && m->if_clean)
+			return m->if_clean;
+		return r->follow && m->if_following ? m->if_following : m->text;
+	}
 	return NULL;
 }
 

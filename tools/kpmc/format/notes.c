@@ -214,13 +214,11 @@ static bool functions_slept_rarely(const struct profile *p)
 	bool slept = false;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		for (size_t i = 0; i < r->nr_drops && row_function(r) && !r->follow; i++) {
-			if (!r->drops[i].count || !same(r->drops[i].reason, "switched"))
-				continue;
-			if (row_dropped_many(r))
-				return false;
-			slept = true;
-		}
+		if (!row_function(r) || !row_needs_follow(r))
+			continue;
+		if (row_dropped_many(r))
+			return false;
+		slept = true;
 	}
 	return slept;
 }

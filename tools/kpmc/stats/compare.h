@@ -52,6 +52,8 @@ struct tail {
 struct drops {
 	double spans, dropped;
 	bool many;			/* in any run */
+	bool follows;			/* "follow" was on, in any run */
+	bool needs_follow;		/* some were dropped because it was off */
 	json_t *reasons;		/* a count for each that occurred, or NULL */
 };
 

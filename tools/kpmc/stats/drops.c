@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Dropped spans have no cost on record, and they are no fair sample: a call
- * that starts to sleep simply vanishes from the figures. So the rest stand for
- * the whole only if few were dropped, and about as many on each side.
+ * Dropped spans have no cost on record, and they are no fair sample: with
+ * "follow" off, a call that starts to sleep vanishes from the figures. So the rest
+ * stand for the whole only if few were dropped, and about as many on each side.
  */
 #include <math.h>
 
@@ -20,6 +20,8 @@ void drops_add(struct drops *d, const struct row *r)
 	d->spans += (double)r->calls + row_dropped(r);
 	d->dropped += row_dropped(r);
 	d->many |= row_dropped_many(r);
+	d->follows |= r->follow && !r->clean;
+	d->needs_follow |= row_needs_follow(r);
 	for (size_t i = 0; i < r->nr_drops; i++) {
 		const struct drop *drop = &r->drops[i];
 		s64 before = json_integer_value(json_object_get(d->reasons, drop->reason));
@@ -47,9 +49,18 @@ static bool share_changed(const struct drops *old, const struct drops *new)
 	       change > SIGNIFICANT * sqrt(both * (1 - both) * (1 / old->spans + 1 / new->spans));
 }
 
+/* Whether one side has recorded the kind of call that the other has dropped. */
+static bool follow_differs(const struct comparison *c)
+{
+	const struct drops *old = &c->drops[OLD], *new = &c->drops[NEW];
+
+	return (old->needs_follow && !new->needs_follow && new->follows) ||
+	       (new->needs_follow && !old->needs_follow && old->follows);
+}
+
 bool drops_matter(const struct comparison *c)
 {
-	return c->drops[OLD].many || c->drops[NEW].many ||
+	return c->drops[OLD].many || c->drops[NEW].many || c->reason == REASON_OTHER_FOLLOW ||
 	       share_changed(&c->drops[OLD], &c->drops[NEW]);
 }
 
@@ -62,13 +73,31 @@ static bool slower_anyway(const struct comparison *c, double percent)
 	return kept < 1 && (e->old + e->low) * kept - e->old > verdict_margin(c, e->old, percent);
 }
 
+/* Whether only the mean or the tail moved, and is higher on the side that follows. */
+static bool rests_on_few_calls(const struct comparison *c)
+{
+	bool rose = c->moved[ASPECT_TAIL] || c->mean.new > c->mean.old;
+
+	return !c->moved[ASPECT_TYPICAL] && (c->moved[ASPECT_MEAN] || c->moved[ASPECT_TAIL]) &&
+	       rose == c->drops[OLD].needs_follow;
+}
+
 void drops_judge(struct comparison *c, double percent)
 {
 	bool changed = share_changed(&c->drops[OLD], &c->drops[NEW]);
 
-	if (!drops_matter(c) || c->verdict == VERDICT_UNMEASURED || c->verdict == VERDICT_ADDED)
+	if (c->verdict == VERDICT_UNMEASURED || c->verdict == VERDICT_ADDED)
+		return;
+	/* However few the calls that sleep, they can be all of a change in the mean or the tail. */
+	if (follow_differs(c) && rests_on_few_calls(c))
+		verdict_block(c, VERDICT_INCONCLUSIVE, REASON_OTHER_FOLLOW);
+	if (!drops_matter(c))
 		return;
 	if (c->verdict == VERDICT_SLOWER && (!changed || slower_anyway(c, percent)))
 		return;
-	verdict_block(c, VERDICT_INCONCLUSIVE, changed ? REASON_OTHER_DROPS : REASON_MANY_DROPS);
+	if (follow_differs(c))
+		verdict_block(c, VERDICT_INCONCLUSIVE, REASON_OTHER_FOLLOW);
+	else
+		verdict_block(c, VERDICT_INCONCLUSIVE,
+			      changed ? REASON_OTHER_DROPS : REASON_MANY_DROPS);
 }

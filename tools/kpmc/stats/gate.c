@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "stats/gate.h"
+#include "stats/verdict.h"
 
 const char *gate_name(const struct gate *gate)
 {
@@ -28,15 +29,14 @@ static void raise_to(struct gate *gate, struct gate other)
 
 static struct gate gate_of_row(const struct comparison *c)
 {
-	const struct reason_text *text = &reasons[c->reason];
-
 	if (c->verdict == VERDICT_SLOWER)
-		return (struct gate){ GATE_REGRESSION, NULL, text->advice };
+		return (struct gate){ GATE_REGRESSION, NULL, verdict_advice(c) };
 	if (c->within_margin)
 		return (struct gate){ GATE_PASS };
 	return (struct gate){
 		c->verdict == VERDICT_UNMEASURED ? GATE_INVALID : GATE_INCONCLUSIVE,
-		xasprintf("%s, %s: %s", c->name, c->event, text->remark), text->advice,
+		xasprintf("%s, %s: %s", c->name, c->event, reasons[c->reason].remark),
+		verdict_advice(c),
 	};
 }
 

@@ -10,8 +10,8 @@
 	"measure both with the same load and -e, or leave the row or event out with GLOB or -e"
 #define RECORD		"compare files from 'kpmc record': a snapshot does not show its noise"
 #define MEASURE_MORE	"measure for longer or on a quieter machine, or widen the margin"
-#define KEEP_SPANS \
-	"record with --follow if spans sleep or are preempted; files.md explains other drops"
+#define KEEP_SPANS	"see 'kpmc report' for why the spans were dropped, and for the remedy"
+#define FOLLOW		"record again with --follow, which keeps spans that sleep or are preempted"
 #define REPEAT_BENCH	"run the benchmark again on a quiet CPU, and compare the means as well"
 
 const struct reason_text reasons[NR_REASONS] = {
@@ -21,7 +21,7 @@ const struct reason_text reasons[NR_REASONS] = {
 		"see 'kpmc doctor' for why the event is not counted, or leave it out with -e" },
 	[REASON_NOT_IN_OLD]	= { "not measured in the old", MEASURE_BOTH },
 	[REASON_NOT_IN_NEW]	= { "not measured in the new", MEASURE_BOTH },
-	[REASON_ALL_DROPPED]	= { "all spans of a side were dropped", KEEP_SPANS },
+	[REASON_ALL_DROPPED]	= { "all spans of a side were dropped", KEEP_SPANS, FOLLOW },
 	[REASON_BENCH_FAILED]	= { "the benchmark failed",
 		"see 'kpmc report NEW' for the benchmark's error" },
 
@@ -47,8 +47,10 @@ const struct reason_text reasons[NR_REASONS] = {
 	[REASON_TAIL_OF_FEW_RUNS] = { "the tail grew in some runs",
 		"add runs to each side, on a quieter machine" },
 	[REASON_TYPICAL]	= { "in the typical cost, not the mean", FIND_CHANGE },
-	[REASON_MANY_DROPS]	= { "too many spans were dropped", KEEP_SPANS },
-	[REASON_OTHER_DROPS]	= { "the share of dropped spans changed", KEEP_SPANS },
+	[REASON_MANY_DROPS]	= { "too many spans were dropped", KEEP_SPANS, FOLLOW },
+	[REASON_OTHER_DROPS]	= { "the share of dropped spans changed", KEEP_SPANS, FOLLOW },
+	[REASON_OTHER_FOLLOW]	= { "only one side recorded the calls that left the CPU",
+		"record the side that dropped them again, with 'follow' on" },
 	[REASON_LOAD]		= { "the load differs",
 		"record both under one load, or let the batch size vary widely during each" },
 	[REASON_OTHERS_LOAD]	= { "the load differs in other rows",
@@ -59,7 +61,7 @@ const struct reason_text reasons[NR_REASONS] = {
 	[REASON_OTHER_CALLEES]	= { "other callees were attached",
 		"record both with the same -a" },
 	[REASON_UNMEASURED_CALLS] = { "it includes unmeasured calls",
-		"record without -s and filters, and with --follow if the callees sleep" },
+		"record without -s and filters; 'kpmc report' says if callees were dropped" },
 	[REASON_INNER_CALLS]	= { "the change in inner calls can do this",
 		"record without attaching the short functions that it calls most" },
 

@@ -29,6 +29,7 @@ enum reason {
 	REASON_TYPICAL,
 	REASON_MANY_DROPS,
 	REASON_OTHER_DROPS,
+	REASON_OTHER_FOLLOW,
 	REASON_LOAD,
 	REASON_OTHERS_LOAD,
 	REASON_MIX,
@@ -51,6 +52,7 @@ enum reason {
 struct reason_text {
 	const char *remark;	/* follows the verdict */
 	const char *advice;	/* what to do next */
+	const char *if_unfollowed;	/* replaces @advice if "follow" would have kept spans */
 };
 
 extern const struct reason_text reasons[NR_REASONS];

@@ -200,9 +200,13 @@ void verdict_decide(struct comparisons *all)
 /* What to do next, or NULL if the verdict leaves nothing to do. */
 const char *verdict_advice(const struct comparison *c)
 {
+	const struct reason_text *text = &reasons[c->reason];
+
+	if (text->if_unfollowed && (c->drops[OLD].needs_follow || c->drops[NEW].needs_follow))
+		return text->if_unfollowed;
 	/* A variant that is slower is an answer, not a fault. */
 	if (c->verdict == VERDICT_INCONCLUSIVE || c->verdict == VERDICT_UNMEASURED ||
 	    (c->verdict == VERDICT_SLOWER && !c->baseline))
-		return reasons[c->reason].advice;
+		return text->advice;
 	return NULL;
 }

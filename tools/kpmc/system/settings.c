@@ -98,9 +98,6 @@ static void check_regions(const struct settings *s, const struct profile *p)
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind != ROW_REGION || !json_object_get(covered, r->region))
 			continue;
-		if (starts_following(s, r) && r->clean)
-			die("--follow cannot be combined with 'clean', which is on for %s",
-			    r->region);
 		if (s->force || !r->calls)
 			continue;
 		if (s->sample && r->sample != s->sample)
@@ -181,8 +178,6 @@ void settings_check_features(const struct settings *s, const struct profile *p)
 		kernel_need_feature(p, "attach", "--attach");
 	if (s->tasks)
 		kernel_need_feature(p, "tasks", "--tasks");
-	if (s->follow)
-		kernel_need_feature(p, "tasks", "--follow");
 	if (s->vm)
 		kernel_need_feature(p, "guest", "--vm");
 }
@@ -192,20 +187,18 @@ static void join_others(const struct settings *s, const struct profile *p)
 {
 	json_t *regions = covered_regions(s, p);
 	const struct row *filtered = NULL;
-	bool tasks = s->tasks || s->follow;
 
 	if (s->filter.inside)
 		save_set(regions, s->filter.inside, json_true());
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind != ROW_REGION || !settings_cover(r, s))
 			continue;
-		tasks |= r->follow;
 		if (!filtered && !settings_filter(s) && filter_is_set(&r->filter))
 			filtered = r;
 		if (r->filter.inside)
 			save_set(regions, r->filter.inside, json_true());
 	}
-	if (changes_join(regions, tasks, s->vm) && filtered) {
+	if (changes_join(regions, s->tasks, s->vm) && filtered) {
 		char *text = filter_text(&filtered->filter);
 
 		note("warning: this record shares another's settings, so %s has the filter '%s'",
@@ -236,7 +229,7 @@ struct profile *settings_apply(struct settings *s, pid_t command)
 	if (s->filter.inside)
 		enable_outer(s, p);
 	join_others(s, p);
-	if ((s->tasks || s->follow) && !state_tasks_on(p))
+	if (s->tasks && !state_tasks_on(p))
 		changes_plan("tasks", NULL, "tasks on");
 	set_regions(s, p);
 	if (new_events)
