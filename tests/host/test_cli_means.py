@@ -3,8 +3,10 @@
 
 import csv
 import io
+import itertools
 import json
 import re
+import statistics
 
 import pytest
 
@@ -61,6 +63,28 @@ def test_rare_work_passes_no_gate_whichever_side_lacks_a_mean(tmp_path, old, new
     result = run("diff", "-t3", *(write(tmp_path / name, snapshot(benchmarks=[variant("v", *side)]))
                                   for name, side in (("old", old), ("new", new))))
     assert (result.returncode, "\nnext: " in result.stdout) == (status, bool(status)), result.stdout
+
+
+def test_no_verdict_is_the_reverse_of_the_means(tmp_path):
+    """Every pair of medians and means, a mean that only the rounds show included."""
+    sides = [([median] * 20, median * factor) for median in (82.5, 97, 100)
+             for factor in (0.96, 1, 1.04, 1.5)]
+    sides += [([median] * 19 + [median + spike], None, 0) for median in (82.5, 100)
+              for spike in (0, 380, 830)]
+    pairs = list(itertools.product(sides, repeat=2))
+    files = (write(tmp_path / str(side), snapshot(benchmarks=[
+        variant(str(i), *pair[side]) for i, pair in enumerate(pairs)])) for side in (0, 1))
+    rows = json.loads(kpmc("diff", "-fjson", *files))["comparisons"]
+    assert {"slower", "faster"} < {row["verdict"] for row in rows} and len(rows) == len(pairs)
+    for row, pair in zip(rows, pairs):
+        old, new = (side[1] or statistics.mean(side[0]) for side in pair)
+        assert row["verdict"] != ("faster" if new > old else "slower" if new < old else ""), pair
+
+
+def test_rare_work_outweighs_a_faster_median():
+    out = report(variant("base", [100] * 20, 100), variant("this", [82.5] * 20, 124),
+                 options=["--compare"])
+    assert re.search(r"100\.0 +124\.0 +\+24\.0% .* slower \(by the means", out), out
 
 
 @pytest.mark.parametrize("means, status", [((40.1, 40.2, 39.8), 0), ((43, 43.1, 43.2), 1),

@@ -46,6 +46,8 @@ const struct reason_text reasons[NR_REASONS] = {
 	[REASON_TAIL]		= { "in the tail, not the typical cost", FIND_RARE_WORK },
 	[REASON_TAIL_OF_FEW_RUNS] = { "the tail grew in some runs",
 		"add runs to each side, on a quieter machine" },
+	[REASON_REVERSE_OF_MEANS] = { "the mean moved the other way",
+		"measure for longer, or decide whether the mean is what matters for this code" },
 	[REASON_TYPICAL]	= { "in the typical cost, not the mean", FIND_CHANGE },
 	[REASON_MANY_DROPS]	= { "too many spans were dropped", KEEP_SPANS, FOLLOW },
 	[REASON_OTHER_DROPS]	= { "the share of dropped spans changed", KEEP_SPANS, FOLLOW },

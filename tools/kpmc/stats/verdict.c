@@ -171,6 +171,24 @@ static void allow_for_hidden_load(struct comparisons *all)
 	}
 }
 
+/* A benchmark's long loops give a better mean than its rounds, but a side may lack that one. */
+static double best_mean(const struct comparison *c, int side)
+{
+	if (c->is_bench && !isnan(c->bench[side].mean))
+		return c->bench[side].mean;
+	return side == OLD ? c->mean.old : c->mean.new;
+}
+
+/* Nothing is slower if its mean fell, or faster if its mean rose, whatever else moved. */
+static void hold_to_means(struct comparison *c)
+{
+	double rise = best_mean(c, NEW) - best_mean(c, OLD);
+
+	if ((c->verdict == VERDICT_SLOWER && rise < 0) ||
+	    (c->verdict == VERDICT_FASTER && rise > 0))
+		verdict_doubt(c, REASON_REVERSE_OF_MEANS);
+}
+
 void verdict_decide(struct comparisons *all)
 {
 	struct comparison *c, *end = list_end(all);
@@ -187,6 +205,7 @@ void verdict_decide(struct comparisons *all)
 	means_judge(all);
 	for (c = all->list; c != end; c++) {
 		tail_judge(c);
+		hold_to_means(c);
 		if (c->caveat && verdict_is_change(c))
 			verdict_doubt(c, c->caveat);
 		drops_judge(c, all->margin);
