@@ -62,8 +62,8 @@ CASES = {
     "5 stalls add 20% to the mean": Case({}, {"stall_every": 2000, "stall": 0.2}),
     "5 stalls add 10% to the mean": Case({}, {"stall_every": 2000, "stall": 0.1}),
     "2% of the calls cost twice as much": Case({}, {"stall_every": 50, "stall": 0.02}),
-    "half of the calls sleep": Case({}, {"sleeps": 0.5}),
-    "2% of the calls sleep": Case({}, {"sleeps": 0.02}),
+    "half of the calls sleep, with `follow` off": Case({}, {"sleeps": 0.5}),
+    "2% of the calls sleep, with `follow` off": Case({}, {"sleeps": 0.02}),
 }
 
 

@@ -83,7 +83,7 @@ def test_the_gate_is_not_fooled(guest):
     for parameters, status, words in [
             ([], 0, "gate: pass"),
             (["stall_every=160"], 1, "the mean and the tail moved"),
-            (["sleep_every=2"], 2, "switched"),
+            (["sleep_every=2"], 1, "the calls wait longer off the CPU"),
             (["batch=4"], 2, "the load differs"),
             (["batch=16", "op_cost=3"], 2, "the load differs")]:
         record("new", *parameters)
@@ -304,14 +304,14 @@ def left_behind(guest, options=""):
 def test_a_killed_record_leaves_its_file_and_doctor_finds_its_settings(nic):
     killed = f"kpmc record -I 60000 %s {REGION} -- sh -c '{TRAFFIC} 640; sleep 2; kill -9 $PPID'"
     nic.control(f"disable {REGION}")
+    nic.control(f"follow {REGION} off")
     before = settings(nic)
     assert nic.run(killed % "-a sys_newuname --follow -C 0").status == 137
     data, rows = recorded(nic)
     assert data["recording"]["cut_short"] and rows[REGION]["ops"] >= 640
     nic.control("reset *")
     assert left_behind(nic) == [
-        "follow probe/sys_newuname off", f"disable {REGION}", f"follow {REGION} off",
-        f"filter {REGION} off", "tasks off", "detach sys_newuname"]
+        f"disable {REGION}", f"follow {REGION} off", f"filter {REGION} off", "detach sys_newuname"]
     nic.sh("kpmc doctor --restore")
     assert settings(nic) == before and left_behind(nic) == []
 

@@ -274,7 +274,7 @@ static int run(int argc, char **argv)
 	compare(&d);
 	check_selection(&d);
 	unlike = runs_unlike(d.warnings, &d.old, &d.new);
-	explain_drops(d.warnings, &d.all);
+	explain_warnings(d.warnings, &d.all);
 	if (d.is_gate)
 		d.gate = gate_decide(&d.all, unlike && !d.force);
 

@@ -48,7 +48,7 @@ static void append_step(char **text, const char *what, double old, double new)
 	       figure_real(explain_cost(new)).s);
 }
 
-/* Each of the next four returns an allocated sentence about @c, or NULL if none is needed. */
+/* Each of the next six returns an allocated sentence about @c, or NULL if none is needed. */
 static char *what_moved(const struct comparison *c)
 {
 	static const char * const names[] = { "the typical cost", "the mean", "the tail" };
@@ -101,6 +101,37 @@ static char *how_cost_divides(const struct comparison *c)
 	return text;
 }
 
+static void append_waits(char **text, const struct waits *w, const char *side)
+{
+	append(text, "%.0f of %.0f %s calls", w->waited, w->calls, side);
+	if (w->waited)
+		append(text, ", for %.0f ns on average,", w->sum / w->waited);
+}
+
+static char *who_waited(const struct comparison *c)
+{
+	char *text = NULL;
+
+	if (!same(c->event, WAIT_EVENT))
+		return NULL;
+	append_waits(&text, &c->waits[OLD], "old");
+	append(&text, " and ");
+	append_waits(&text, &c->waits[NEW], "new");
+	append(&text, " waited off the CPU");
+	return text;
+}
+
+static char *why_waits_are_unjudged(const struct comparison *c)
+{
+	char *text = NULL;
+
+	if (!c->waits[OLD].unknown || c->waits[NEW].unknown || !c->waits[NEW].beyond_chance)
+		return NULL;
+	append_waits(&text, &c->waits[NEW], "new");
+	append(&text, " waited off the CPU; that is not judged, since an old file has no off_cpu");
+	return text;
+}
+
 static void append_drops(char **text, const struct drops *drops, const char *side)
 {
 	const char *reason, *separator = " (";
@@ -135,6 +166,8 @@ json_t *explain_row(const struct comparison *c)
 	explain_add(lines, what_moved(c));
 	explain_add(lines, how_load_differs(c));
 	explain_add(lines, how_cost_divides(c));
+	explain_add(lines, who_waited(c));
+	explain_add(lines, why_waits_are_unjudged(c));
 	explain_add(lines, what_was_dropped(c));
 	return lines;
 }
@@ -163,8 +196,10 @@ static void add_each(json_t *lines, const struct comparisons *all,
 					     nr - MAX_LINES));
 }
 
-void explain_drops(json_t *lines, const struct comparisons *all)
+/* What the figures of a side lack. */
+void explain_warnings(json_t *lines, const struct comparisons *all)
 {
+	add_each(lines, all, why_waits_are_unjudged, true);
 	add_each(lines, all, what_was_dropped, true);
 }
 
@@ -173,6 +208,7 @@ json_t *explain_rows(const struct comparisons *all)
 	json_t *lines = must(json_array());
 
 	add_each(lines, all, what_moved, false);
+	add_each(lines, all, who_waited, true);
 	add_each(lines, all, how_load_differs, true);
 	add_each(lines, all, how_cost_divides, false);
 	return lines;

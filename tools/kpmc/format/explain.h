@@ -11,7 +11,7 @@ struct figure explain_change(const struct estimate *e, double difference);
 
 /* Lines are a JSON array of strings. */
 void explain_add(json_t *lines, char *text);
-void explain_drops(json_t *lines, const struct comparisons *all);
+void explain_warnings(json_t *lines, const struct comparisons *all);
 json_t *explain_row(const struct comparison *c);
 json_t *explain_rows(const struct comparisons *all);
 json_t *explain_advice(const struct comparisons *all, const char *first);

@@ -27,7 +27,10 @@ static void add_line(struct table *t, const struct comparison *c, bool variants,
 	table_text(t, c->name);
 	if (variants)
 		table_text(t, c->baseline);
-	table_take(t, xasprintf("%s/%s", view_unit(c->event), c->per_call ? "call" : "op"));
+	if (same(c->event, WAIT_EVENT))
+		table_text(t, "wait-ns/call");
+	else
+		table_take(t, xasprintf("%s/%s", view_unit(c->event), c->per_call ? "call" : "op"));
 	table_real(t, explain_cost(e->old));
 	table_real(t, explain_cost(e->new));
 	if (bytes) {

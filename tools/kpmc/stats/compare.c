@@ -8,6 +8,7 @@
 #include "model/tree.h"
 #include "stats/side.h"
 #include "stats/verdict.h"
+#include "stats/waits.h"
 
 /* A self is not judged if more than this share of its direct calls went unmeasured. */
 #define UNMEASURED_SHARE	0.01
@@ -19,6 +20,7 @@ struct rows {
 	const struct row *first;	/* that has calls, or NULL */
 	const struct profile *file;	/* of @first, or else the side's first */
 	bool has_spans, lacks_ops;
+	struct waits waits;
 };
 
 struct pair {
@@ -34,7 +36,8 @@ void compare_mark_added(struct comparison *c)
 	}
 }
 
-static struct side region_side(const struct rows *rows, const char *event, bool per_call, bool self)
+static struct side region_side(const struct rows *rows, const char *event, bool per_call,
+			       enum cost cost)
 {
 	struct side side = { .nr_files = rows->runs->nr };
 
@@ -42,9 +45,15 @@ static struct side region_side(const struct rows *rows, const char *event, bool 
 		const struct profile *p = rows->runs->files[i];
 		const struct row *r = rows->list[i];
 		int e = r && r->calls ? row_find_event(p, r, event) : -1;
+		struct run run;
 
-		if (e >= 0 && (self ? row_self(r, e) : row_sum(r, e)) != NONE)
-			side_add(&side, run_of_row(p, r, e, per_call, self));
+		if (e < 0 || (cost == COST_SELF ? row_self(r, e) : row_sum(r, e)) == NONE)
+			continue;
+		run = run_of_row(p, r, e, per_call, cost);
+		/* The histogram still has the waits, which would fill its tail. */
+		if (cost == COST_ON_CPU && waits_beyond_chance(r))
+			run.measure = NULL;
+		side_add(&side, run);
 	}
 	return side;
 }
@@ -56,13 +65,37 @@ static void count_drops(struct drops *drops, const struct rows *rows)
 			drops_add(drops, rows->list[i]);
 }
 
+/* Whether its "time" left the waiting out, as in files that follow but have no "off_cpu". */
+static bool time_was_on_cpu(const struct rows *rows)
+{
+	return rows->first && rows->first->follow && rows->first->off_cpu.unknown;
+}
+
+/*
+ * One preemption can outlast all the other calls together. So if waits are no more
+ * than chance, "time" is compared without them, and waits.c alone judges them.
+ */
+static enum cost cost_to_compare(const struct pair *pair, const char *event, bool self)
+{
+	if (self)
+		return COST_SELF;
+	if (!event_is(event, "time"))
+		return COST_WHOLE;
+	if (time_was_on_cpu(&pair->old) || time_was_on_cpu(&pair->new))
+		return COST_ON_CPU;
+	if (pair->old.waits.beyond_chance || pair->new.waits.beyond_chance)
+		return COST_WHOLE;
+	return COST_ON_CPU;
+}
+
 /* Takes ownership of @name. */
 static struct comparison *add(struct comparisons *all, const struct pair *pair, char *name,
 			      const char *event, bool self)
 {
 	bool per_call = pair->old.lacks_ops || pair->new.lacks_ops;
-	struct side old = region_side(&pair->old, event, per_call, self);
-	struct side new = region_side(&pair->new, event, per_call, self);
+	enum cost cost = cost_to_compare(pair, event, self);
+	struct side old = region_side(&pair->old, event, per_call, cost);
+	struct side new = region_side(&pair->new, event, per_call, cost);
 	struct comparison *c = side_compare(all, name, event, old, new, false);
 
 	c->per_call = per_call;
@@ -70,6 +103,8 @@ static struct comparison *add(struct comparisons *all, const struct pair *pair, 
 	c->hides_load = pair->named->latency || row_function(pair->named);
 	count_drops(&c->drops[OLD], &pair->old);
 	count_drops(&c->drops[NEW], &pair->new);
+	c->waits[OLD] = pair->old.waits;
+	c->waits[NEW] = pair->new.waits;
 	return c;
 }
 
@@ -228,6 +263,35 @@ static void compare_pair(struct comparisons *all, const struct pair *pair)
 			compare_event(all, pair, new->events[e]);
 }
 
+/* Add a line for the row's waiting, if that has grown. @like is a tested line of the row. */
+static void compare_waits(struct comparisons *all, const struct pair *pair, size_t like)
+{
+	const struct row * const *rows[NR_SIDES] = { pair->old.list, pair->new.list };
+	const struct runs *runs[NR_SIDES] = { pair->old.runs, pair->new.runs };
+	struct finding found = waits_judge(&all->list[like], runs, rows, all->margin);
+	const struct comparison *first;
+	struct comparison *c;
+
+	if (!found.reason)
+		return;
+	c = add(all, pair, row_label(pair->named), WAIT_EVENT, false);
+	first = &all->list[like];
+	c->per_call = true;
+	c->is_total = first->is_total;
+	c->parent = xstrdup(first->parent);
+	c->total = xstrdup(first->total);
+	c->callers = json_incref(first->callers);
+	c->nr_old = first->nr_old;
+	c->nr_new = first->nr_new;
+	for (int side = OLD; side <= NEW; side++) {
+		c->load[side] = first->load[side];
+		c->load[side].call_cost = NAN;
+		c->load[side].op_cost = NAN;
+	}
+	c->estimate = found.estimate;
+	verdict_block(c, found.verdict, found.reason);
+}
+
 static bool has_spans(const struct row *r)
 {
 	return r && r->kind == ROW_REGION && (r->calls || row_dropped(r));
@@ -291,7 +355,15 @@ static void compare_row(struct comparisons *all, struct pair *pair, const struct
 	    !instances_find_all(pair->old.file, r) != !instances_find_all(pair->new.file, r))
 		return;
 	is_since = use_since(pair, since);
+	pair->old.waits = waits_of(pair->old.list, pair->old.runs->nr);
+	pair->new.waits = waits_of(pair->new.list, pair->new.runs->nr);
 	compare_pair(all, pair);
+	for (size_t i = first; i < all->nr; i++) {
+		if (!all->list[i].tested)
+			continue;
+		compare_waits(all, pair, i);
+		break;
+	}
 	for (size_t i = first; is_since && i < all->nr; i++)
 		if (all->list[i].verdict == VERDICT_INCONCLUSIVE)
 			all->list[i].reason = REASON_SINCE;

@@ -10,6 +10,12 @@
 #define DIFF_MARGIN	1
 #define VARIANT_MARGIN	2
 
+/* Preemption hits a few calls, and not as many each time: up to this share of them. */
+#define PREEMPTED_SHARE	0.009
+
+/* Stands for the event in the comparison of a row's waiting. */
+#define WAIT_EVENT	"off_cpu"
+
 /* The index of what a comparison has for each side. */
 enum { OLD, NEW, NR_SIDES };
 
@@ -57,6 +63,14 @@ struct drops {
 	json_t *reasons;		/* a count for each that occurred, or NULL */
 };
 
+/* One side's waiting, added up over its runs. Times are in ns. */
+struct waits {
+	bool unknown;			/* in any run */
+	bool beyond_chance;		/* in any run, more calls waited than are preempted */
+	double calls;			/* all that were recorded */
+	double waited, sum;
+};
+
 /* What a benchmark's own loops say of one side, averaged over its runs. */
 struct bench_figures {
 	double median, mean;		/* @mean is NAN if a run has none */
@@ -84,6 +98,7 @@ struct comparison {
 	size_t nr_old, nr_new;		/* intervals or rounds; or runs, if @by_run */
 	struct load load[NR_SIDES];
 	struct drops drops[NR_SIDES];
+	struct waits waits[NR_SIDES];
 	struct bench_figures bench[NR_SIDES];
 
 	/* Only if @tested. Both sides are brought to the old load, and to the new. */

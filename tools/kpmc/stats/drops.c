@@ -9,11 +9,11 @@
 #include "model/save.h"
 #include "stats/verdict.h"
 
-/* Preemption drops a few spans, and not as many each time. A change is larger than this share. */
-#define NOISE		0.009
-
-/* It is also beyond chance, by this many standard errors. */
+/* A change is larger than PREEMPTED_SHARE, and is beyond chance by this many standard errors. */
 #define SIGNIFICANT	3
+
+/* The calls that sleep may be this many times as common in one run as in another. */
+#define MORE_SLEEPERS	2
 
 void drops_add(struct drops *d, const struct row *r)
 {
@@ -45,7 +45,7 @@ static bool share_changed(const struct drops *old, const struct drops *new)
 	if (!old->spans || !new->spans)
 		return false;
 	both = (old->dropped + new->dropped) / (old->spans + new->spans);
-	return change > NOISE &&
+	return change > PREEMPTED_SHARE &&
 	       change > SIGNIFICANT * sqrt(both * (1 - both) * (1 / old->spans + 1 / new->spans));
 }
 
@@ -73,13 +73,21 @@ static bool slower_anyway(const struct comparison *c, double percent)
 	return kept < 1 && (e->old + e->low) * kept - e->old > verdict_margin(c, e->old, percent);
 }
 
-/* Whether only the mean or the tail moved, and is higher on the side that follows. */
-static bool rests_on_few_calls(const struct comparison *c)
+/*
+ * Whether the calls that one side dropped can account for the higher cost of the side
+ * that follows. However few they are, they may be its most expensive calls.
+ */
+static bool dropped_calls_explain(const struct comparison *c)
 {
-	bool rose = c->moved[ASPECT_TAIL] || c->mean.new > c->mean.old;
+	int follower = c->drops[OLD].needs_follow ? NEW : OLD;
+	double rise = (c->mean.new - c->mean.old) * c->load[follower].batch;
+	double extra = follower == NEW ? rise : -rise;
 
-	return !c->moved[ASPECT_TYPICAL] && (c->moved[ASPECT_MEAN] || c->moved[ASPECT_TAIL]) &&
-	       rose == c->drops[OLD].needs_follow;
+	if (!(c->moved[ASPECT_MEAN] || c->moved[ASPECT_TAIL]) || extra <= 0)
+		return false;
+	if (isnan(c->tail.max[follower]))
+		return !c->moved[ASPECT_TYPICAL];
+	return extra <= MORE_SLEEPERS * drops_share(&c->drops[!follower]) * c->tail.max[follower];
 }
 
 void drops_judge(struct comparison *c, double percent)
@@ -88,8 +96,7 @@ void drops_judge(struct comparison *c, double percent)
 
 	if (c->verdict == VERDICT_UNMEASURED || c->verdict == VERDICT_ADDED)
 		return;
-	/* However few the calls that sleep, they can be all of a change in the mean or the tail. */
-	if (follow_differs(c) && rests_on_few_calls(c))
+	if (follow_differs(c) && dropped_calls_explain(c))
 		verdict_block(c, VERDICT_INCONCLUSIVE, REASON_OTHER_FOLLOW);
 	if (!drops_matter(c))
 		return;

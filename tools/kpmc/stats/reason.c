@@ -60,6 +60,11 @@ const struct reason_text reasons[NR_REASONS] = {
 	[REASON_MIX]		= { "the load is spread differently over its parts",
 		"record both under one load, or choose the instances with GLOB" },
 
+	[REASON_WAITS]		= { "the calls wait longer off the CPU",
+		"find what the calls wait for; 'kpmc record -a' shows which function sleeps" },
+	[REASON_WAITS_ROSE]	= { "the calls waited longer, perhaps by chance",
+		"record for longer, or several runs: a wait in the code will come back" },
+
 	[REASON_OTHER_CALLEES]	= { "other callees were attached",
 		"record both with the same -a" },
 	[REASON_UNMEASURED_CALLS] = { "it includes unmeasured calls",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What one file says about one cost, as the values that the statistics work on. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "stats/run.h"
 
@@ -28,10 +29,21 @@ static void join_intervals(struct run *run, const s64 *sums, const s64 *calls, c
 	}
 }
 
+/* @series, less the waiting in each interval. The caller frees it. */
+static s64 *series_on_cpu(const struct profile *p, const struct row *r, const s64 *series)
+{
+	s64 *rest = xcalloc(p->nr_intervals, sizeof(*rest));
+
+	for (size_t i = 0; i < p->nr_intervals; i++)
+		rest[i] = add_counts(series[i], -r->off_cpu.series[i]);
+	return rest;
+}
+
 /* With @per_call, each call counts as one operation. The caller frees the units. */
 struct run run_of_row(const struct profile *p, const struct row *r, int e, bool per_call,
-		      bool self)
+		      enum cost cost)
 {
+	bool self = cost == COST_SELF;
 	const struct measure *m = &r->measures[e];
 	const s64 *series = self ? m->self_series : m->series;
 	double ops = per_call ? r->calls : r->ops;
@@ -42,12 +54,36 @@ struct run run_of_row(const struct profile *p, const struct row *r, int e, bool 
 		.calls = r->calls,
 		.measure = self ? NULL : m,
 	};
+	s64 *on_cpu = NULL;
 
 	if (!series)
 		return run;
+	if (cost == COST_ON_CPU && r->off_cpu.series) {
+		on_cpu = series_on_cpu(p, r, series);
+		series = on_cpu;
+		run.whole -= r->off_cpu.sum / ops;
+	}
 	join_intervals(&run, series, r->call_series, per_call ? r->call_series : r->op_series,
 		       p->nr_intervals);
 	batch_fit(&run);
+	free(on_cpu);
+	return run;
+}
+
+/* The wait per call in a recording. If it has no series of waits, @sum is spread evenly. */
+struct run run_of_waits(const struct profile *p, const struct row *r, double sum)
+{
+	const s64 *series = r->off_cpu.series;
+	struct run run = {
+		.whole = (double)r->off_cpu.sum / r->calls,
+		.batch = 1,
+		.calls = r->calls,
+	};
+
+	join_intervals(&run, series ?: r->call_series, r->call_series, r->call_series,
+		       p->nr_intervals);
+	for (size_t i = 0; !series && i < run.nr; i++)
+		run.units[i].sum *= sum / r->calls;
 	return run;
 }
 

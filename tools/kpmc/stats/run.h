@@ -37,8 +37,16 @@ struct factor {
 	double limit;		/* if not, @value is 1, and may be off by this factor */
 };
 
+/* Which of an event's costs a run holds. */
+enum cost {
+	COST_WHOLE,
+	COST_SELF,
+	COST_ON_CPU,		/* of the event "time": less the waiting */
+};
+
 struct run run_of_row(const struct profile *p, const struct row *r, int e, bool per_call,
-		      bool self);
+		      enum cost cost);
+struct run run_of_waits(const struct profile *p, const struct row *r, double sum);
 struct run run_of_bench(double whole, const double *rounds, size_t nr);
 double run_work(const struct run *run, const struct unit *u);
 struct sample run_sample(const struct run *run, bool typical, double factor);

@@ -20,7 +20,7 @@ void side_add(struct side *s, struct run run)
 	s->runs[s->nr++] = run;
 }
 
-static void side_free(struct side *s)
+void side_free(struct side *s)
 {
 	for_each_run(run, s)
 		free(run->units);
@@ -127,6 +127,18 @@ static void estimate_at(struct estimate *e, struct drift *drift, const struct si
 	e->slack_above = fabs(e->new) * of_new.too_low + fabs(e->old) * of_old.too_high;
 	free(a.values);
 	free(b.values);
+}
+
+/* A test that stands alone, of sides that have enough units and count no operations. */
+struct estimate side_test(const struct side *old, const struct side *new, bool typical)
+{
+	struct load load = { .batch = 1 };
+	struct drift drift = {};
+	struct estimate e = {};
+
+	estimate_at(&e, &drift, old, new, &load, typical, false);
+	stats_conclude(&e, &(struct drift){});
+	return e;
 }
 
 /* Loads that are near each other meet halfway, where the two fits together are at their best. */

@@ -21,6 +21,8 @@ static inline const struct run *side_end(const struct side *s)
 }
 
 void side_add(struct side *s, struct run run);
+void side_free(struct side *s);
+struct estimate side_test(const struct side *old, const struct side *new, bool typical);
 struct comparison *side_compare(struct comparisons *all, char *name, const char *event,
 				struct side old, struct side new, bool paired);
 
