@@ -110,8 +110,10 @@ static int kpmc_run_execute(struct kpmc_run *run, const char *glob, bool exact,
 	if ((u64)options->nr_rounds * options->nr_cpus > MAX_KEPT_ROUNDS)
 		return kpmc_fail(error, -E2BIG, "rounds times cpus is at most %d", MAX_KEPT_ROUNDS);
 
-	ret = kpmc_run_choose_events(&run->passes, options->events, error) ?:
-	      kpmc_benchmarks_hold(glob, exact, &run->benchmarks, error);
+	ret = kpmc_run_choose_events(&run->passes, options->events, error);
+	if (ret)
+		return ret;
+	ret = kpmc_benchmarks_hold(glob, exact, &run->benchmarks, error);
 	if (ret)
 		return ret;
 
@@ -186,8 +188,9 @@ int kpmc_bench_run(const char *name, const char *event, u64 *median)
 	run = kpmc_run_alloc(&options, &error);
 	ret = PTR_ERR_OR_ZERO(run);
 	if (!ret) {
-		ret = kpmc_run_execute(run, name, true, &error) ?:
-		      kpmc_run_first_median(run, median, &error);
+		ret = kpmc_run_execute(run, name, true, &error);
+		if (!ret)
+			ret = kpmc_run_first_median(run, median, &error);
 		if (run->uncountable)
 			ret = -EOPNOTSUPP;
 		kpmc_run_free(run);
