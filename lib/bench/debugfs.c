@@ -297,7 +297,7 @@ static int kpmc_benchmarks_snapshot(struct kpmc_json *json)
 	return 0;
 }
 
-#define OPTIONS "[cpu=N] [cpus=N] [rounds=N] [irqs=off] [preempt=off] [events=LIST]"
+#define OPTIONS "[cpu=N] [cpus=N] [rounds=N] [mean=MS] [irqs=off] [preempt=off] [events=LIST]"
 
 static int kpmc_bench_parse_off(const char *text, bool *off, struct kpmc_error *error)
 {
@@ -324,6 +324,9 @@ static int kpmc_bench_parse_option(struct kpmc_run_options *options, char *value
 	} else if (value && !strcasecmp(key, "rounds")) {
 		ret = kpmc_parse_number(value, "rounds", 1, KPMC_MAX_ROUNDS, &number, error);
 		options->nr_rounds = number;
+	} else if (value && !strcasecmp(key, "mean")) {
+		ret = kpmc_parse_number(value, "mean", 0, KPMC_MAX_MEAN_MS, &number, error);
+		options->mean_ms = number;
 	} else if (value && !strcasecmp(key, "irqs")) {
 		ret = kpmc_bench_parse_off(value, &options->irqs_off, error);
 	} else if (value && !strcasecmp(key, "preempt")) {
@@ -356,7 +359,7 @@ const struct kpmc_feature kpmc_bench_feature = {
 	.module_coming = kpmc_benchmarks_add_module,
 	.module_going = kpmc_benchmarks_remove_module,
 	.commands = (const struct kpmc_command[]) {
-		{ "bench", "GLOB " OPTIONS, 1, 7, .slow = true, .run = kpmc_bench_command },
+		{ "bench", "GLOB " OPTIONS, 1, 8, .slow = true, .run = kpmc_bench_command },
 		{}
 	},
 	.files = (const struct kpmc_file[]) { { "benchmarks", kpmc_benchmarks_show }, {} },

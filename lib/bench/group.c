@@ -35,6 +35,10 @@
 /* One round may be long by accident, so it takes this many in a row to count as long. */
 #define LONG_STREAK	3
 
+/* What the mean covers unless the user says: half a second, with the default rounds. */
+#define MEAN_NS_PER_ROUND	(10 * NSEC_PER_MSEC)
+#define MAX_DEFAULT_MEAN_NS	(2ULL * NSEC_PER_SEC)
+
 #define CALIBRATION_ROUNDS	9
 #define MAX_TRIES		20
 
@@ -114,6 +118,13 @@ static bool kpmc_run_is_atomic(const struct kpmc_run_options *options)
 	return options->irqs_off || options->preempt_off;
 }
 
+static u64 kpmc_run_mean_ns(const struct kpmc_run_options *options)
+{
+	if (options->mean_ms >= 0)
+		return (u64)options->mean_ms * NSEC_PER_MSEC;
+	return min_t(u64, (u64)options->nr_rounds * MEAN_NS_PER_ROUND, MAX_DEFAULT_MEAN_NS);
+}
+
 static void kpmc_variant_refuse_sleeper(struct kpmc_variant *v)
 {
 	fail(v, -EINVAL, "it sleeps, so it cannot run with interrupts or preemption off");
@@ -176,18 +187,36 @@ static bool kpmc_group_run_round(struct kpmc_group *g, struct kpmc_variant *v,
 	return !v->failure;
 }
 
-/* Run a round, and repeat it until it is undisturbed. Returns false once @v has failed. */
+static void kpmc_variant_refuse_cost(struct kpmc_variant *v, const struct kpmc_events *events,
+				     unsigned int unknown)
+{
+	unsigned int i = __ffs(unknown);
+
+	fail(v, -EINVAL,
+	     "its loop runs enabled regions: disable them, or add %.64s to their events",
+	     i == KPMC_COST_TIME ? "time" : events->event[i].name);
+}
+
+/*
+ * Run a round, and repeat it until it is undisturbed. An unknown cost of kpmc's is a
+ * disturbance too, since it may be an interrupt's. Returns false once @v has failed.
+ */
 static bool kpmc_group_time_round(struct kpmc_group *g, struct kpmc_variant *v,
 				  int (*body)(struct kpmc_bench *))
 {
 	unsigned int tries = 0;
 
 	while (!v->failure && kpmc_group_run_round(g, v, body, v->result->iterations, true)) {
-		if (!kpmc_round_disturbance(&g->round))
+		const char *disturbance = kpmc_round_disturbance(&g->round);
+
+		if (!disturbance && !g->round.unknown)
 			return true;
-		if (++tries == MAX_TRIES)
-			fail(v, -EAGAIN, "%d rounds in a row %s", MAX_TRIES,
-			     kpmc_round_disturbance(&g->round));
+		if (++tries < MAX_TRIES)
+			continue;
+		if (disturbance)
+			fail(v, -EAGAIN, "%d rounds in a row %s", MAX_TRIES, disturbance);
+		else
+			kpmc_variant_refuse_cost(v, g->run->pool->events, g->round.unknown);
 	}
 	return false;
 }
@@ -422,9 +451,9 @@ static void kpmc_group_store_round(const struct kpmc_group *g, struct kpmc_varia
 
 	kpmc_result_time(result)->rounds[round] = g->round.ns;
 	result->wall_ns[round] = g->round.wall_ns;
+	result->busy_ns += g->round.longest_ns;
 	for (i = 0; i < g->nr_workers; i++)
-		result->shares[i].speed += __kpmc_ratio(g->round.ns,
-							worker[i].stop_ns - worker[i].start_ns,
+		result->shares[i].speed += __kpmc_ratio(g->round.ns, worker[i].ns,
 							KPMC_BENCH_SCALE * KPMC_BENCH_SCALE);
 }
 
@@ -444,15 +473,15 @@ static void kpmc_group_shuffle(struct kpmc_group *g)
 static void kpmc_group_finish_pass(struct kpmc_group *g, struct kpmc_variant *v)
 {
 	struct kpmc_round model = kpmc_group_new_round(g, v);
+	struct kpmc_run *run = g->run;
 	int ret;
 
 	kpmc_result_finish(v->result);
-	if (g->run->options->median_only)
-		return;
 
 	/* A long loop would seldom keep its CPU otherwise. */
 	model.realtime = true;
-	ret = kpmc_mean_measure(g->run->pool, &model, v->result, g->run->passes.first[g->pass]);
+	ret = kpmc_mean_measure(run->pool, &model, v->result, run->passes.first[g->pass],
+				kpmc_run_mean_ns(run->options));
 	if (ret == -EINTR)
 		fail(v, ret, "interrupted by a signal");
 	else if (ret)
@@ -515,7 +544,7 @@ static void kpmc_benchmark_set_running(struct kpmc_benchmark *b, const struct kp
 	b->state = KPMC_BENCH_RUNNING;
 	b->run = run->id;
 	b->rounds_done = 0;
-	b->rounds_total = run->options->nr_rounds * run->passes.nr * run->pool->nr;
+	b->rounds_total = run->options->nr_rounds * run->passes.nr * run->options->nr_cpus;
 	mutex_unlock(&kpmc_benchmarks_mutex);
 }
 
@@ -546,12 +575,13 @@ static void kpmc_variant_start(struct kpmc_variant *v, struct kpmc_benchmark *b,
 	kpmc_benchmark_set_running(b, run);
 }
 
-static void kpmc_benchmark_fail_unstarted(struct kpmc_benchmark *b, const struct kpmc_run *run)
+void kpmc_benchmark_fail_unstarted(struct kpmc_benchmark *b, const struct kpmc_run *run, int code,
+				   const char *cause)
 {
 	struct kpmc_variant v = {};
 
 	kpmc_variant_start(&v, b, run);
-	fail(&v, -ENOMEM, "no memory to run it (-ENOMEM)");
+	fail(&v, code, "%s", cause);
 	kpmc_variant_publish(&v);
 }
 
@@ -564,7 +594,8 @@ void kpmc_group_run(struct kpmc_run *run, struct kpmc_benchmark *b, unsigned int
 		if (g)
 			kpmc_variant_start(&g->variant[g->nr++], b, run);
 		else
-			kpmc_benchmark_fail_unstarted(b, run);
+			kpmc_benchmark_fail_unstarted(b, run, -ENOMEM,
+						      "no memory to run it (-ENOMEM)");
 	}
 	if (!g)
 		return;

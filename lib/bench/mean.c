@@ -2,8 +2,8 @@
 /*
  * The mean: what an operation costs when rare, heavy work, such as a refill, is
  * spread over all. Short rounds cannot tell. Most of them miss that work, and a body
- * may start afresh in each. So the mean comes from one long loop. If that disagrees
- * with the median, there is rare work, and longer loops follow to take in more of it.
+ * may start afresh in each. So the mean comes from long loops, which follow each other
+ * until their time is used up.
  *
  * A long loop is bound to be interrupted. So each is followed by short rounds of
  * steady work, the control rounds, in which whatever exceeds the median is due to
@@ -15,17 +15,21 @@
 #include "core/calibrate/turns.h"
 #include "core/stats.h"
 
-/* The first loop grows with the number of rounds, by this time or this many operations. */
-#define NS_PER_ROUND	(320 * NSEC_PER_USEC)
-#define OPS_PER_ROUND	40000
-
-/* No loop is planned to take longer: it keeps other tasks from the CPU. */
+/*
+ * A loop keeps other tasks from the CPU, so none is planned to take longer than the
+ * maximum. Rare work makes a loop take longer than planned, so they start short and
+ * grow. In a softirq they stay short.
+ */
+#define FIRST_LOOP_NS	(16 * NSEC_PER_MSEC)
 #define MAX_LOOP_NS	(200 * NSEC_PER_MSEC)
+#define GROWTH		4
+
+/* The mean is off by up to one piece of rare work, so such a body gets more time. */
+#define RARE_FACTOR	4
 
 /* Fewer operations than this give no mean. */
 #define MIN_OPS		1000
 
-#define MAX_LOOPS	3
 #define MAX_TRIES	3
 
 /* The control rounds take a quarter of the loops' time, in batches that each have a median. */
@@ -37,6 +41,7 @@
 struct kpmc_loops {
 	u64 nr;
 	u64 ops;
+	u64 busy_ns;				/* with kpmc's own cost */
 	u64 counts[KPMC_MAX_EVENTS + 1];
 };
 
@@ -45,11 +50,11 @@ struct kpmc_mean {
 	const struct kpmc_round *model;
 	const struct kpmc_result *result;
 	unsigned int time;			/* its index, which is the number of events */
-	unsigned int nr_series;			/* with the time, if that is wanted */
 	struct kpmc_series *series[KPMC_MAX_EVENTS + 1];
 	struct kpmc_round round;
 	struct kpmc_error error;
-	struct kpmc_loops all, last;
+	struct kpmc_loops all, half[2];
+	unsigned int unknown;			/* as a round's, for any of the loops */
 	u64 batch[KPMC_MAX_EVENTS + 1][BATCH];
 	u64 fixed[KPMC_MAX_EVENTS + 1];		/* the cost of a loop of no operations */
 	s64 interrupts[KPMC_MAX_EVENTS + 1];	/* their cost in @control_ns */
@@ -110,7 +115,7 @@ static bool kpmc_mean_watch_interrupts(struct kpmc_mean *m)
 	u64 medians[KPMC_MAX_EVENTS + 1];
 	unsigned int i, round;
 
-	while (m->control_ns < m->all.counts[m->time] / CONTROL_DIVISOR) {
+	while (m->control_ns < m->all.busy_ns / CONTROL_DIVISOR) {
 		if (!kpmc_mean_run_batch(m, CONTROL_ITERATIONS, medians))
 			return false;
 		for (round = 0; round < BATCH; round++) {
@@ -123,21 +128,26 @@ static bool kpmc_mean_watch_interrupts(struct kpmc_mean *m)
 	return true;
 }
 
-static bool kpmc_mean_run_loop(struct kpmc_mean *m, unsigned long ops)
+static void kpmc_mean_add_round(const struct kpmc_mean *m, struct kpmc_loops *loops)
 {
 	unsigned int i;
 
+	loops->nr++;
+	loops->ops += m->round.iterations;
+	/* A coarse clock may not have moved, and the loops must still end. */
+	loops->busy_ns += max_t(u64, m->round.longest_ns, 1);
+	for (i = 0; i <= m->time; i++)
+		loops->counts[i] += kpmc_mean_count(m, i);
+}
+
+static bool kpmc_mean_run_loop(struct kpmc_mean *m, unsigned long ops)
+{
 	if (!kpmc_mean_run_round(m, m->model->body, ops))
 		return false;
 
-	m->last.nr = 1;
-	m->last.ops = ops;
-	m->all.nr++;
-	m->all.ops += ops;
-	for (i = 0; i <= m->time; i++) {
-		m->last.counts[i] = kpmc_mean_count(m, i);
-		m->all.counts[i] += m->last.counts[i];
-	}
+	m->unknown |= m->round.unknown;
+	kpmc_mean_add_round(m, &m->all);
+	kpmc_mean_add_round(m, &m->half[m->half[1].ops < m->half[0].ops]);
 	return kpmc_mean_watch_interrupts(m);
 }
 
@@ -156,7 +166,7 @@ static u64 kpmc_mean_of(const struct kpmc_mean *m, const struct kpmc_loops *loop
 			     KPMC_BENCH_SCALE);
 	overhead = __kpmc_ratio(kpmc_less(series->overhead, m->fixed[i]), m->result->iterations,
 				KPMC_BENCH_SCALE);
-	interrupts = mul_u64_u64_div_u64(max_t(s64, m->interrupts[i], 0), loops->counts[m->time],
+	interrupts = mul_u64_u64_div_u64(max_t(s64, m->interrupts[i], 0), loops->busy_ns,
 					 m->control_ns ?: 1);
 	gross = kpmc_less(gross, overhead);
 	net = kpmc_less(gross, __kpmc_ratio(interrupts, loops->ops, KPMC_BENCH_SCALE));
@@ -165,57 +175,75 @@ static u64 kpmc_mean_of(const struct kpmc_mean *m, const struct kpmc_loops *loop
 	return gross >= series->median ? max(net, series->median) : net;
 }
 
-static bool kpmc_mean_sees_rare_work(const struct kpmc_mean *m)
+/* How many operations take @ns, at the speed of the loops so far or else of the rounds. */
+static unsigned long kpmc_mean_ops_in(const struct kpmc_mean *m, u64 ns)
 {
-	unsigned int i;
+	const struct kpmc_result *result = m->result;
+	u64 ops = m->all.ops, busy_ns = m->all.busy_ns;
 
-	for (i = 0; i < m->nr_series; i++)
-		if (kpmc_costs_differ(kpmc_mean_of(m, &m->all, i), m->series[i]->median,
-				      KPMC_RARE_PERCENT))
-			return true;
-	return false;
+	if (!ops) {
+		ops = (u64)result->nr_rounds * result->iterations;
+		busy_ns = max_t(u64, result->busy_ns, 1);
+	}
+	return clamp_t(u64, mul_u64_u64_div_u64(ns, ops, busy_ns), 1, ULONG_MAX);
 }
 
-static bool kpmc_mean_run_loops(struct kpmc_mean *m, unsigned long ops)
+/* Run loops until all of them together have taken about @ns. */
+static bool kpmc_mean_run_until(struct kpmc_mean *m, u64 ns)
 {
-	if (!kpmc_mean_run_batch(m, 0, m->fixed) || !kpmc_mean_run_loop(m, ops))
-		return false;
-	if (!kpmc_mean_sees_rare_work(m))
-		return true;
+	u64 longest = m->model->softirq ? FIRST_LOOP_NS : MAX_LOOP_NS;
 
-	while (m->all.nr < MAX_LOOPS) {
-		u64 most = div64_u64((u64)ops * MAX_LOOP_NS, m->last.counts[m->time] ?: 1);
+	/* What is left at the end is not worth a loop, which would be a short one. */
+	while (m->all.busy_ns < ns - ns / 16) {
+		u64 left = ns - m->all.busy_ns;
+		u64 most = clamp_t(u64, GROWTH * m->all.busy_ns, FIRST_LOOP_NS, longest);
+		u64 length = div64_u64(left, DIV64_U64_ROUND_UP(left, most));
 
-		ops = clamp_t(u64, most, ops, 2ULL * ops);
-		if (!kpmc_mean_run_loop(m, ops))
+		if (!kpmc_mean_run_loop(m, kpmc_mean_ops_in(m, length)))
 			return false;
 	}
 	return true;
 }
 
-/* How many operations the first loop has, if they cost what the median round's did. */
-static unsigned long kpmc_mean_first_ops(struct kpmc_result *result)
+static bool kpmc_mean_run_loops(struct kpmc_mean *m, u64 ns)
 {
-	const struct kpmc_series *time = kpmc_result_time(result);
-	u64 round_ns = div_u64(time->median * result->iterations, KPMC_BENCH_SCALE) +
-		       time->overhead;
-	u64 ns = min_t(u64, (u64)result->nr_rounds * NS_PER_ROUND, MAX_LOOP_NS);
+	if (!kpmc_mean_run_batch(m, 0, m->fixed) || !kpmc_mean_run_until(m, ns))
+		return false;
+	if (kpmc_costs_differ(kpmc_mean_of(m, &m->all, m->time), m->series[m->time]->median,
+			      KPMC_RARE_PERCENT))
+		return kpmc_mean_run_until(m, RARE_FACTOR * ns);
+	return true;
+}
 
-	return min_t(u64, div64_u64(ns * result->iterations, round_ns ?: 1),
-		     result->nr_rounds * OPS_PER_ROUND);
+/* The halves differ if each has seen the rare work only a few times. */
+static bool kpmc_mean_is_settled(const struct kpmc_mean *m, unsigned int i)
+{
+	const struct kpmc_loops *half;
+
+	for (half = m->half; half < m->half + ARRAY_SIZE(m->half); half++)
+		if (half->nr && kpmc_costs_differ(kpmc_mean_of(m, half, i), m->series[i]->mean,
+						  KPMC_SETTLED_PERCENT))
+			return false;
+	return true;
+}
+
+static void kpmc_mean_store(const struct kpmc_mean *m, unsigned int i, bool complete)
+{
+	bool known = !(m->unknown & BIT(i == m->time ? KPMC_COST_TIME : i));
+	struct kpmc_series *series = m->series[i];
+
+	/* Readers take 0 to mean that no loop was tried. */
+	series->mean_ops = max_t(u64, m->all.ops, 1);
+	series->mean = kpmc_mean_of(m, &m->all, i);
+	series->has_mean = complete && known && !series->absent && kpmc_mean_is_settled(m, i);
 }
 
 int kpmc_mean_measure(struct kpmc_pool *pool, const struct kpmc_round *model,
-		      struct kpmc_result *result, unsigned int first)
+		      struct kpmc_result *result, unsigned int first, u64 ns)
 {
-	unsigned long ops = kpmc_mean_first_ops(result);
-	struct kpmc_mean *m;
+	struct kpmc_mean *m = kzalloc(sizeof(*m), GFP_KERNEL);
 	unsigned int i;
-	bool complete;
 
-	if (ops < MIN_OPS)
-		return 0;
-	m = kzalloc(sizeof(*m), GFP_KERNEL);
 	if (!m)
 		return -ENOMEM;
 
@@ -224,20 +252,16 @@ int kpmc_mean_measure(struct kpmc_pool *pool, const struct kpmc_round *model,
 	m->result = result;
 	m->time = pool->worker->set.nr;
 	for (i = 0; i < m->time; i++)
-		m->series[m->nr_series++] = &result->series[first + i];
-	if (!first)
-		m->series[m->nr_series++] = kpmc_result_time(result);
+		m->series[i] = &result->series[first + i];
+	m->series[m->time] = kpmc_result_time(result);
 
-	complete = kpmc_mean_run_loops(m, ops);
-	for (i = 0; i < m->nr_series; i++) {
-		struct kpmc_series *series = m->series[i];
+	if (kpmc_mean_ops_in(m, ns) >= MIN_OPS) {
+		bool complete = kpmc_mean_run_loops(m, ns);
 
-		series->mean_ops = m->all.ops ?: ops;
-		series->mean = kpmc_mean_of(m, &m->all, i);
-		/* Loops differ if each has seen the rare work only a few times. */
-		series->has_mean = complete && !series->absent &&
-				   !kpmc_costs_differ(kpmc_mean_of(m, &m->last, i), series->mean,
-						      KPMC_SETTLED_PERCENT);
+		for (i = 0; i < m->time; i++)
+			kpmc_mean_store(m, i, complete);
+		if (!first)
+			kpmc_mean_store(m, m->time, complete);
 	}
 	kfree(m);
 	return READ_ONCE(pool->interrupted) ? -EINTR : 0;

@@ -9,11 +9,11 @@
 #include "bench/worker.h"
 
 /*
- * On the leader: run long rounds like @model, and set the means of the open pass. Its
- * events are @result's series from @first on, and their medians must be known. If
- * the body fails in so long a loop, there is no mean, but that is no error.
+ * On the leader: run long rounds like @model for about @ns, and set the means of the open
+ * pass. Its events are @result's series from @first on, and their medians must be known.
+ * If the body fails in so long a loop, there is no mean, but that is no error.
  */
 int kpmc_mean_measure(struct kpmc_pool *pool, const struct kpmc_round *model,
-		      struct kpmc_result *result, unsigned int first);
+		      struct kpmc_result *result, unsigned int first, u64 ns);
 
 #endif

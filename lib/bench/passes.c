@@ -36,7 +36,10 @@ int kpmc_passes_open(struct kpmc_passes *passes, unsigned int pass, struct kpmc_
 	passes->part.nr = passes->first[pass + 1] - first;
 	for (i = 0; i < passes->part.nr; i++)
 		passes->part.event[i] = passes->events.event[first + i];
+	pool->events = &passes->part;
 
+	if (per_task)
+		ret = kpmc_loop_cost_follow(error);
 	for (i = 0; !ret && i < nr_workers; i++)
 		ret = kpmc_passes_open_worker(passes, &pool->worker[i], per_task, error);
 	if (ret)
@@ -48,6 +51,7 @@ void kpmc_passes_close(struct kpmc_pool *pool)
 {
 	unsigned int i;
 
+	kpmc_loop_cost_unfollow();
 	cpus_read_lock();
 	for (i = 0; i < pool->nr; i++) {
 		kpmc_set_close(&pool->worker[i].set);

@@ -13,7 +13,7 @@
 /* A mean that is further than this from the median shows rare work. */
 #define KPMC_RARE_PERCENT	5
 
-/* There is no mean if that of the last long loop is further than this from that of all. */
+/* There is no mean if that of half the long loops is further than this from that of all. */
 #define KPMC_SETTLED_PERCENT	10
 
 /* One event. With several CPUs, a round's total is their mean. */
@@ -43,6 +43,7 @@ struct kpmc_result {
 	unsigned int nr_rounds;
 	unsigned long iterations;	/* in a round, on each CPU */
 	u64 ops_per_sec;
+	u64 busy_ns;			/* of all rounds together, with kpmc's own cost */
 	u64 *wall_ns;			/* of each round, from the first start to the last stop */
 	struct kpmc_share *shares;
 	int instructions, cycles;	/* the series that give an IPC, or -1 */

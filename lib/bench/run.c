@@ -6,11 +6,14 @@
  * 2. It starts a pool of workers, one on each CPU that it uses (worker.c).
  * 3. It divides the events into passes that fit on the free counters (passes.c).
  * 4. The first worker measures one group of variants after another (group.c).
+ * 5. Between groups, a long run lets CPUs come and go, and continues at step 2.
  *
- * A round is one call of a benchmark's body on each worker. result.c turns the
- * rounds into figures, mean.c adds the mean, and debugfs.c shows them.
+ * A round is one call of a benchmark's body on each worker. cost.c finds kpmc's own
+ * share of it, result.c turns the rounds into figures, mean.c adds the mean, and
+ * debugfs.c shows them.
  */
 #include <linux/cpu.h>
+#include <linux/delay.h>
 #include <linux/slab.h>
 
 #include "bench/result.h"
@@ -22,6 +25,10 @@
 
 /* Rounds times CPUs. This limits a benchmark's results to some megabytes. */
 #define MAX_KEPT_ROUNDS 100000
+
+/* Once CPU hotplug has been disabled for this long, it gets a pause before the next group. */
+#define STRETCH_MS	200
+#define PAUSE_MS	20
 
 static int kpmc_run_choose_events(struct kpmc_passes *passes, const char *text,
 				  struct kpmc_error *error)
@@ -59,20 +66,24 @@ static int kpmc_run_choose_cpus(struct cpumask *cpus, unsigned int first, unsign
 static void kpmc_run_groups(void *data)
 {
 	struct kpmc_run *run = data;
-	struct kpmc_benchmark *b, *first = NULL;
+	unsigned long deadline = jiffies + msecs_to_jiffies(STRETCH_MS);
+	struct kpmc_benchmark *b = run->next;
 	unsigned int nr = 0;
 
-	list_for_each_entry(b, &run->benchmarks, held) {
-		if (!nr++)
-			first = b;
-		if (!list_is_last(&b->held, &run->benchmarks) &&
-		    !strcmp(b->group, list_next_entry(b, held)->group))
+	list_for_each_entry_from(b, &run->benchmarks, held) {
+		bool is_last = list_is_last(&b->held, &run->benchmarks);
+
+		nr++;
+		if (!is_last && !strcmp(b->group, list_next_entry(b, held)->group))
 			continue;
 
 		if (READ_ONCE(run->pool->interrupted))
 			return;
-		kpmc_group_run(run, first, nr);
+		kpmc_group_run(run, run->next, nr);
+		run->next = is_last ? NULL : list_next_entry(b, held);
 		nr = 0;
+		if (time_after(jiffies, deadline))
+			return;
 	}
 }
 
@@ -101,6 +112,44 @@ static int kpmc_run_on_cpus(struct kpmc_run *run, struct kpmc_error *error)
 	return ret;
 }
 
+/* Run some groups, from @run->next on. */
+static int kpmc_run_stretch(struct kpmc_run *run, struct kpmc_error *error)
+{
+	bool holds_counters;
+	int ret;
+
+	/*
+	 * A group can take minutes. If it held the hotplug lock, an attempt to take a
+	 * CPU offline would wait for it, and block every other user of that lock.
+	 */
+	cpu_hotplug_disable();
+	holds_counters = kpmc_loop_cost_hold_counters();
+	ret = kpmc_run_on_cpus(run, error);
+	if (holds_counters)
+		kpmc_loop_cost_release_counters();
+	cpu_hotplug_enable();
+	return ret;
+}
+
+/* The run has results, so from here on a failure is that of the remaining benchmarks. */
+static int kpmc_run_continue(struct kpmc_run *run, struct kpmc_error *error)
+{
+	struct kpmc_benchmark *b;
+	int ret = 0;
+
+	while (!ret && run->next) {
+		msleep(PAUSE_MS);
+		ret = kpmc_run_stretch(run, error);
+	}
+	if (!ret || ret == -EINTR)
+		return ret;
+
+	b = run->next;
+	list_for_each_entry_from(b, &run->benchmarks, held)
+		kpmc_benchmark_fail_unstarted(b, run, ret, error->text);
+	return 0;
+}
+
 static int kpmc_run_execute(struct kpmc_run *run, const char *glob, bool exact,
 			    struct kpmc_error *error)
 {
@@ -117,14 +166,11 @@ static int kpmc_run_execute(struct kpmc_run *run, const char *glob, bool exact,
 	if (ret)
 		return ret;
 
-	/*
-	 * A run can take minutes. If it held the hotplug lock, an attempt to take a
-	 * CPU offline would wait for it, and block every other user of that lock.
-	 */
-	cpu_hotplug_disable();
-	ret = kpmc_run_on_cpus(run, error);
-	cpu_hotplug_enable();
-	return ret;
+	run->next = list_first_entry(&run->benchmarks, struct kpmc_benchmark, held);
+	ret = kpmc_run_stretch(run, error);
+	if (ret)
+		return ret;
+	return kpmc_run_continue(run, error);
 }
 
 static struct kpmc_run *kpmc_run_alloc(const struct kpmc_run_options *options,
@@ -184,7 +230,7 @@ int kpmc_bench_run(const char *name, const char *event, u64 *median)
 	int ret;
 
 	options.events = event;
-	options.median_only = true;
+	options.mean_ms = 0;
 	run = kpmc_run_alloc(&options, &error);
 	ret = PTR_ERR_OR_ZERO(run);
 	if (!ret) {

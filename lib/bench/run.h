@@ -9,8 +9,10 @@
 
 #define KPMC_DEFAULT_ROUNDS	51
 #define KPMC_MAX_ROUNDS		10000
+#define KPMC_MAX_MEAN_MS	60000
 
-#define KPMC_RUN_DEFAULTS { .cpu = -1, .nr_cpus = 1, .nr_rounds = KPMC_DEFAULT_ROUNDS }
+#define KPMC_RUN_DEFAULTS \
+	{ .cpu = -1, .nr_cpus = 1, .nr_rounds = KPMC_DEFAULT_ROUNDS, .mean_ms = -1 }
 
 /*
  * Run the benchmarks that match @glob. If one fails, the cause is kept with it

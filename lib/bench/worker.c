@@ -67,6 +67,7 @@ unsigned long __kpmc_bench_start(struct kpmc_bench *bench)
 		local_irq_save(worker->flags);
 
 	preempt_disable();
+	kpmc_loop_cost_begin(&worker->cost, &worker->set);
 	worker->switches = kpmc_task_switches();
 	worker->sleeps = current->nvcsw;
 	kpmc_stopwatch_start(&worker->stopwatch, current->stime);
@@ -102,6 +103,7 @@ void __kpmc_bench_stop(struct kpmc_bench *bench, unsigned long left)
 	preempt_disable();
 	worker->counting &= kpmc_set_read(&worker->set, worker->stop);
 	worker->stop_ns = ktime_get_mono_fast_ns();
+	kpmc_loop_cost_end(&worker->cost, worker->pool->events);
 	worker->switches = kpmc_task_switches() - worker->switches;
 	worker->sleeps = current->nvcsw - worker->sleeps;
 	worker->counting &= kpmc_worker_kept_counting(worker);
@@ -181,10 +183,16 @@ static int kpmc_worker_check_body(const struct kpmc_worker *worker, struct kpmc_
 	return 0;
 }
 
-/* Combine what the workers have measured. */
-static void kpmc_pool_gather(const struct kpmc_pool *pool, struct kpmc_round *round)
+/* The cost is calibrated, not measured, so it may exceed what was counted. */
+static u64 kpmc_worker_net(u64 start, u64 stop, u64 cost)
 {
-	const struct kpmc_worker *worker, *end = pool->worker + round->nr_workers;
+	return stop - start - min(stop - start, cost);
+}
+
+/* Combine what the workers have measured. */
+static void kpmc_pool_gather(struct kpmc_pool *pool, struct kpmc_round *round)
+{
+	struct kpmc_worker *worker, *end = pool->worker + round->nr_workers;
 	u64 first = U64_MAX, last = 0, sum = 0;
 	unsigned int i;
 
@@ -193,15 +201,20 @@ static void kpmc_pool_gather(const struct kpmc_pool *pool, struct kpmc_round *ro
 	round->slept = false;
 	round->late = false;
 	round->lost = false;
+	round->unknown = 0;
 	for (worker = pool->worker; worker < end; worker++) {
-		sum += worker->stop_ns - worker->start_ns;
+		worker->ns = kpmc_worker_net(worker->start_ns, worker->stop_ns, worker->cost.ns);
+		sum += worker->ns;
 		first = min(first, worker->start_ns);
-		last = max(last, worker->stop_ns);
+		last = max(last, worker->start_ns + worker->ns);
 		round->longest_ns = max(round->longest_ns, worker->stop_ns - worker->start_ns);
 		round->switched |= !!worker->switches;
 		round->slept |= !!worker->sleeps;
 		round->late |= worker->late;
 		round->lost |= !worker->counting;
+		/* A round that is preempted is not followed, and is repeated for that reason. */
+		round->lost |= worker->cost.lost && (round->task_counters || !worker->switches);
+		round->unknown |= worker->cost.unknown;
 	}
 	round->ns = DIV_ROUND_CLOSEST_ULL(sum, round->nr_workers);
 	round->wall_ns = last - first;
@@ -209,7 +222,8 @@ static void kpmc_pool_gather(const struct kpmc_pool *pool, struct kpmc_round *ro
 	for (i = 0; i < pool->worker->set.nr; i++) {
 		sum = 0;
 		for (worker = pool->worker; worker < end; worker++)
-			sum += worker->stop[i] - worker->start[i];
+			sum += kpmc_worker_net(worker->start[i], worker->stop[i],
+					       worker->cost.counts[i]);
 		round->counts[i] = DIV_ROUND_CLOSEST_ULL(sum, round->nr_workers);
 	}
 }

@@ -9,6 +9,7 @@
 #include <linux/interrupt.h>
 #include <linux/kthread.h>
 
+#include "bench/cost.h"
 #include "core/pmu/set.h"
 
 /* One call of a body on each of the first @nr_workers workers. */
@@ -24,11 +25,13 @@ struct kpmc_round {
 	bool realtime;			/* ordinary tasks must wait for it to end */
 	bool task_counters;		/* the counters follow the workers' threads */
 
-	/* What it measured: */
+	/* What it measured, without kpmc's own cost: */
 	u64 counts[KPMC_MAX_EVENTS];	/* the workers' mean, like @ns */
 	u64 ns;
-	u64 longest_ns;
 	u64 wall_ns;			/* from the first start to the last stop */
+	unsigned int unknown;		/* the cost is still in these; see kpmc_loop_cost */
+
+	u64 longest_ns;			/* of the workers' loops, with that cost */
 	bool switched;			/* a worker lost its CPU for a while */
 	bool slept;			/* and gave it up itself */
 	bool late;			/* a worker missed the start */
@@ -56,13 +59,16 @@ struct kpmc_worker {
 	bool late;			/* it gave up waiting for the others */
 	bool counting;			/* @start and @stop can be subtracted */
 	struct __kpmc_stopwatch stopwatch;
+	struct kpmc_loop_cost cost;
 	u64 start_ns, stop_ns;
+	u64 ns;				/* between those, without kpmc's cost */
 	u64 start[KPMC_MAX_EVENTS];
 	u64 stop[KPMC_MAX_EVENTS];
 } ____cacheline_aligned;
 
 struct kpmc_pool {
 	bool interrupted;
+	const struct kpmc_events *events;	/* those of the workers' sets */
 	const struct kpmc_round *round;
 	atomic_t awake;			/* workers that are about to call the body */
 	atomic_t ready;			/* workers that have reached its loop, or never will */

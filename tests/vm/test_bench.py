@@ -31,8 +31,8 @@ def rows(guest):
 
 
 def bench(guest, glob, options=""):
-    """Return the rows of this run."""
-    guest.control(f"bench */{glob} {options}")
+    """Return the rows of this run. Long means are slow to emulate, so a test must ask for one."""
+    guest.control(f"bench */{glob} mean=2 {options}")
     found = rows(guest)
     run = max(row["run"] for row in found.values())
     return {name: row for name, row in found.items() if row["run"] == run}
@@ -80,11 +80,14 @@ class TestExact:
     def test_an_attached_call_costs_less_than_with_bpftrace(self, benches):
         if benches.machine.target != "arm64":
             pytest.skip("bpftrace's 2,086 instructions are those of the target arm64")
-        bare = per_op(bench(benches, "call", "rounds=5")["call"])
+        # The rounds are net of kpmc's cost, so this asks the caller's own clock.
+        bench(benches, "call", "rounds=5")
+        bare = parameter(benches, "call_ns")
         benches.control("attach benches_callee")
-        attached = per_op(bench(benches, "call", "rounds=5")["call"])
+        bench(benches, "call", "rounds=5")
         assert benches.region("probe/benches_callee")["events"]["cycles"]["p50"]
-        assert 100 < attached - bare <= 0.6 * 2086
+        cost = parameter(benches, "call_ns") - bare
+        assert 100 < cost <= 0.7 * 2086
 
     @pytest.mark.parametrize("name", ["sleeps", "undeclared_sleep"])
     def test_a_body_that_sleeps_is_charged_its_own_work_alone(self, benches, name):
@@ -99,40 +102,132 @@ class TestMean:
     guest = guest_fixture(benching("arm64"), scope="class")
 
     def test_steady_work_has_its_median_for_a_mean(self, benches):
-        found = bench(benches, "nops*")
+        found = bench(benches, "nops*", "mean=20")
         for nops in 0, 1, 10, 1000:
             assert figures(found[f"nops{nops}"])["mean"] == pytest.approx(nops, 0.005, 0.05)
         assert "disagree" not in benches.read("benchmarks")
 
+    @pytest.mark.parametrize("options, ms", [("", 500), ("rounds=5", 50), ("mean=100", 100),
+                                             ("mean=0", 0)])
+    def test_it_covers_the_time_that_was_asked_for(self, benches, options, ms):
+        benches.control(f"bench benches/nops1000 {options}")
+        found = figures(rows(benches)["nops1000"])
+        assert found["mean_ops"] == pytest.approx(1000 * ms, rel=0.08)
+        assert (found["mean"] is None) == (not ms)
+
+    @pytest.mark.parametrize("name, ms, limit", [("longest", 600, 200),
+                                                 ("longest_softirq", 60, 16)])
+    def test_no_loop_holds_the_cpu_for_long(self, benches, name, ms, limit):
+        bench(benches, name, f"rounds=5 mean={ms}")
+        assert limit / 2 < parameter(benches, "longest_ns") / 1e6 < limit * 1.02
+
+    def test_by_default_it_sees_work_once_in_400000_operations(self, benches):
+        out = benches.sh("kpmc bench --compare benches/seldom")
+        flat, heavy = (figures(rows(benches)[f"seldom.{name}"]) for name in ("flat", "heavy"))
+        assert heavy["median"] < 0.85 * flat["median"]
+        assert heavy["mean"] == pytest.approx(heavy["median"] + 50, abs=1.5)
+        assert "slower: benches/seldom.heavy" in out and "faster" not in out, out
+
     # 5 NOPs, 2 or 3 instructions to count down, and 40 of the refill.
-    @pytest.mark.parametrize("name, error", [
-        ("refill:100", 0.03), ("refill:25000", 0.03), ("refill:1000000", 0.1),
-        ("rare.afresh:100000", 0.03)])
-    def test_rare_work_is_spread_over_all(self, benches, name, error):
-        row = bench(benches, name)[name]
+    @pytest.mark.parametrize("name, ms, error", [
+        ("refill:100", 20, 0.03), ("refill:25000", 20, 0.03), ("refill:1000000", 300, 0.05),
+        ("rare.afresh:100000", 100, 0.03)])
+    def test_rare_work_is_spread_over_all(self, benches, name, ms, error):
+        row = bench(benches, name, f"mean={ms}")[name]
         for event in "instructions", "cycles", "time":
             assert figures(row, event)["mean"] == pytest.approx(47.5, rel=error)
         assert ("disagree" in benches.read("benchmarks")) == (name != "refill:100")
 
     def test_interrupts_are_not_taken_for_rare_work(self, benches):
-        assert figures(bench(benches, "noisy")["noisy"])["mean"] == pytest.approx(1000, rel=0.02)
+        found = figures(bench(benches, "noisy", "mean=50")["noisy"])
+        assert found["mean"] == pytest.approx(1000, rel=0.02)
 
-    @pytest.mark.parametrize("name, options, tried", [("sleeps", "rounds=3", False),
-                                                      ("once", "", True)])
+    @pytest.mark.parametrize("name, options, tried", [("sleeps", "rounds=3 mean=500", False),
+                                                      ("once", "mean=50", True)])
     def test_too_little_gives_no_mean(self, benches, name, options, tried):
         found = figures(bench(benches, name, options)[name])
         assert found["mean"] is None and bool(found["mean_ops"]) == tried
         assert re.search(r"mean +1( +n/a){3}", benches.read("benchmarks"))
 
     def test_a_variant_is_not_faster_because_its_cost_is_rare(self, benches):
-        out = benches.sh("kpmc bench --compare benches/rare")
+        out = benches.sh("kpmc bench --compare -r 9 benches/rare")
         assert per_op(rows(benches)["rare.afresh:100000"]) < 9
         assert "slower: benches/rare.afresh" in out and "faster" not in out, out
         assert "disagree" in out
 
 
+class TestOwnCost:
+    """A loop reads the same with its regions enabled as with them disabled."""
+
+    guest = guest_fixture(machine("arm64", modules=["bench_regions"]), scope="class")
+
+    @pytest.fixture
+    def regions(self, guest):
+        with guest.loaded("bench_regions"):
+            guest.control("disable *")
+            yield guest
+        guest.control("events cycles,instructions")
+
+    @pytest.mark.parametrize("commands, options", [
+        (["enable *"], ""),
+        (["enable *"], "irqs=off"),
+        (["enable *"], "events=instructions,cycles"),
+        (["enable */request"], ""),
+        (["enable *", "tail * 1"], ""),
+        (["enable *", "sample * 4"], ""),
+        (["enable *", "filter */inner inside bench_regions/outer"], ""),
+        (["attach bench_regions_plain"], ""),
+        (["enable *", "events time,instructions"], ""),
+    ], ids=str)
+    def test_it_is_left_out(self, regions, commands, options):
+        options = f"rounds=5 mean=16 {options}"
+        disabled = bench(regions, "busy_*", options)
+        regions.control(*commands)
+        for name, row in bench(regions, "busy_*", options).items():
+            # An enabled call site is a few instructions longer or shorter than calibration's.
+            for event in "instructions", "time":
+                true = per_op(disabled[name], event)
+                assert per_op(row, event) == pytest.approx(true, abs=5), (name, event)
+                # So short a mean has only a rough estimate of what interrupts cost.
+                assert figures(row, event)["mean"] == pytest.approx(true, rel=0.1), (name, event)
+            assert row["results"][0]["ops_per_sec"] == \
+                pytest.approx(disabled[name]["results"][0]["ops_per_sec"], rel=0.06)
+        assert any(row["calls"] for row in regions.snapshot()["regions"])
+
+    @pytest.mark.parametrize("commands", [
+        ["enable *"], ["enable */request"],
+        ["enable *", "filter */inner inside bench_regions/outer"]], ids=str)
+    def test_a_loop_that_sleeps_loses_it_but_keeps_its_own_work(self, regions, commands):
+        disabled = bench(regions, "nap", "rounds=31")["nap"]
+        regions.control(*commands)
+        row = bench(regions, "nap", "rounds=31")["nap"]
+        # What the scheduler does varies by some hundreds. The spans cost about 7,000.
+        assert min(figures(row)["rounds"]) == \
+            pytest.approx(min(figures(disabled)["rounds"]), abs=600)
+        assert per_op(row, "time") == pytest.approx(per_op(disabled, "time"), abs=2000)
+
+    @pytest.mark.parametrize("shared, own, lacking", [
+        ("cycles", "instructions", "instructions"), ("instructions", "instructions", "time")])
+    def test_an_unknown_cost_fails_only_the_loops_that_have_it(self, regions, shared, own, lacking):
+        regions.control("enable *", f"events {shared}")
+        found = bench(regions, "*", f"rounds=3 events={own}")
+        assert per_op(found.pop("busy_plain")) == pytest.approx(204, abs=3)
+        assert {row["error"] for row in found.values()} == {
+            f"its loop runs enabled regions: disable them, or add {lacking} to their events"}
+
+
 class TestThreads:
-    guest = guest_fixture(benching("arm64", cpus=2), scope="class")
+    guest = guest_fixture(machine("arm64", cpus=2, modules=["benches", "bench_regions"]),
+                          scope="class")
+
+    def test_a_span_is_left_out_exactly_on_each_cpu(self, guest):
+        with guest.loaded("bench_regions"):
+            guest.control("disable *")
+            true = per_op(bench(guest, "busy_span", "rounds=5")["busy_span"])
+            guest.control("enable *")
+            for cpu in 0, 1:
+                row = bench(guest, "busy_span", f"rounds=5 cpu={cpu}")["busy_span"]
+                assert per_op(row) == pytest.approx(true, abs=0.05)
 
     @pytest.mark.parametrize("options", ["", "irqs=off"])
     def test_each_has_its_own_data_in_a_softirq(self, benches, options):
@@ -151,6 +246,18 @@ class TestThreads:
         found = bench(benches, "tasklet_*")
         assert found["tasklet_sleeps"]["error"] == "it sleeps, so it cannot run in a softirq"
         assert "too long for a softirq" in found["tasklet_slow"]["error"]
+
+    def test_a_cpu_can_go_offline_between_benchmarks(self, benches):
+        benches.sh(f"""
+            echo 'bench benches/longest* rounds=3 cpu=1 mean=250' >{CONTROL} &
+            until grep -q running {DEBUGFS}/benchmarks; do sleep 0.01; done
+            cd /sys/devices/system/cpu/cpu1
+            until echo 0 2>/dev/null >online; do sleep 0.005; done
+            wait $!
+            echo 1 >online""")
+        found = rows(benches)
+        assert figures(found["longest"])["mean"]
+        assert found["longest_softirq"]["error"] == "CPU 1 is not online"
 
     def test_the_sample_reaches_the_cache_of_page_pool(self, guest):
         with guest.loaded("kpmc_netbench"):
@@ -264,6 +371,7 @@ class TestRunner(Sample):
         ("bench nothing", "no benchmark matches 'nothing'"),
         ("bench * rounds=0", "from 1 to 10000"),
         ("bench * rounds", "unknown option 'rounds'"),
+        ("bench * mean=60001", "from 0 to 60000"),
         ("bench * cpu=7", "CPU 7 is not online"),
         ("bench * cpus=4", "from 1 to 3"),
         ("bench * irqs=no", "neither on nor off"),
@@ -327,8 +435,8 @@ class TestRunner(Sample):
 
 def test_the_command_runs_and_compares():
     with boot(benching("arm64")) as guest, guest.loaded("benches"):
-        assert re.search(r"nops10 .* 10\.0", guest.sh("kpmc bench benches/nops10"))
-        verdict = guest.sh("kpmc bench --compare benches/pair")
+        assert re.search(r"nops10 .* 10\.0", guest.sh("kpmc bench -r 5 benches/nops10"))
+        verdict = guest.sh("kpmc bench --compare -r 15 benches/pair")
         assert re.search(r"fast .*-99\.0.*(faster|better)", verdict), verdict
         failed = guest.run("kpmc bench --compare benches/differ")
         assert failed.status and "values differ" in failed.stdout + failed.stderr

@@ -70,14 +70,30 @@ static noinline void benches_callee(void)
 	NOPS(10);
 }
 
-static int call(struct kpmc_bench *bench)
+/* The least time that a call has taken in a loop of the last run, whatever it was spent on. */
+static unsigned long call_ns;
+module_param(call_ns, ulong, 0444);
+
+static int forget_calls(struct kpmc_bench *bench)
 {
-	kpmc_bench_loop(bench)
-		benches_callee();
+	call_ns = ULONG_MAX;
 	return 0;
 }
 
-DEFINE_KPMC_BENCH(call, call);
+static int call(struct kpmc_bench *bench)
+{
+	u64 start = ktime_get_ns(), calls = 0;
+
+	kpmc_bench_loop(bench) {
+		benches_callee();
+		calls++;
+	}
+	if (calls)
+		call_ns = min_t(u64, call_ns, div64_u64(ktime_get_ns() - start, calls));
+	return 0;
+}
+
+DEFINE_KPMC_BENCH(call, call, .setup = forget_calls);
 
 /* What the loop saw: the CPUs, and the bits below. */
 static unsigned long cpus, context;
@@ -269,6 +285,46 @@ static int refill_afresh(struct kpmc_bench *bench)
 DEFINE_KPMC_BENCH(refill, refill_kept, KPMC_BENCH_ARGS(100, 25000, 1000000));
 DEFINE_KPMC_VARIANT(rare, steady, nops_10, KPMC_BENCH_ARGS(100000));
 DEFINE_KPMC_VARIANT(rare, afresh, refill_afresh, KPMC_BENCH_ARGS(100000));
+
+static int flat(struct kpmc_bench *bench)
+{
+	kpmc_bench_loop(bench)
+		NOPS(120);
+	return 0;
+}
+
+/* The heavy work comes to 50 instructions for each operation. */
+static int seldom_heavy(struct kpmc_bench *bench)
+{
+	static unsigned long done;
+
+	kpmc_bench_loop(bench) {
+		NOPS(94);
+		if (unlikely(++done == 400000)) {
+			done = 0;
+			hundreds(200000);
+		}
+	}
+	return 0;
+}
+
+DEFINE_KPMC_VARIANT(seldom, flat, flat);
+DEFINE_KPMC_VARIANT(seldom, heavy, seldom_heavy);
+
+static unsigned long longest_ns;
+module_param(longest_ns, ulong, 0444);
+
+static int note_longest(struct kpmc_bench *bench)
+{
+	u64 start = ktime_get_ns();
+	int ret = nops_1000(bench);
+
+	longest_ns = max_t(u64, longest_ns, ktime_get_ns() - start);
+	return ret;
+}
+
+DEFINE_KPMC_BENCH(longest, note_longest);
+DEFINE_KPMC_BENCH(longest_softirq, note_longest, .softirq = true);
 
 /* Heavy work in the first long loop alone, as if its period were longer than all of them. */
 static int once(struct kpmc_bench *bench)
