@@ -38,6 +38,7 @@ kpmc-asflags += $(shell grep -qsw ARMV8_PMU_CYCLE_IDX $(srctree)/include/linux/p
 			echo -DKPMC_HAVE_CYCLE_IDX)
 
 # A begin and a lap end by jumping to the same code. A return from it would be in the reading.
+# The hook on the context switch jumps too, and so needs no stack frame.
 kpmc-span-ccflags := -foptimize-sibling-calls
 # Its arrays hold counts, never input. A canary would put a stack frame into every step.
 kpmc-span-ccflags += -fno-stack-protector
@@ -49,5 +50,5 @@ endif
 
 # The flags to add for the object $(1), and those to remove.
 kpmc-object-ccflags = $(if $(filter $(1),$(kpmc-small)),-Os) \
-		      $(if $(filter $(1),core/span/span.o),$(kpmc-span-ccflags))
+		      $(if $(filter $(1),core/span/span.o core/span/switch.o),$(kpmc-span-ccflags))
 kpmc-object-removed = $(if $(filter $(1),$(kpmc-untraced)),$(CC_FLAGS_FTRACE))

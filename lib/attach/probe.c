@@ -175,13 +175,27 @@ static int __kprobes kpmc_probe_entry_handler(struct kretprobe_instance *instanc
 	return 0;
 }
 
+/* This is rare and of varying length, so it measures what it takes. */
+static noinline unsigned int __kprobes kpmc_probe_search_callers(struct kpmc_tree *tree, u32 id)
+{
+	struct kpmc_account *account = kpmc_account_here();
+	u64 own[KPMC_MAX_EVENTS] __kpmc_uninitialized;
+	bool enclosed = account->open && kpmc_account_read(account, own);
+	unsigned int entry = kpmc_tree_find_entry(tree, id);
+
+	if (enclosed)
+		kpmc_account_rewind(account, own);
+	kpmc_probe_charge(container_of(tree, struct kpmc_probe, tree), KPMC_PROBE_SEARCH, 1);
+	return entry;
+}
+
 static int __kprobes kpmc_probe_return_handler(struct kretprobe_instance *instance,
 					       struct pt_regs *regs)
 {
 	struct kpmc_call *call = (void *)instance->data;
 
 	kpmc_end(&call->span);
-	kpmc_tree_leave(call);
+	kpmc_tree_leave(call, kpmc_probe_search_callers);
 	return 0;
 }
 

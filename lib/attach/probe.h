@@ -15,6 +15,7 @@ enum kpmc_probe_cost {
 	KPMC_PROBE_DISABLED,		/* a whole call, whose return is not hooked */
 	KPMC_PROBE_HOP,			/* each hop of the kernel's lookup */
 	KPMC_PROBE_LOOKUP,		/* charging for those */
+	KPMC_PROBE_SEARCH,		/* what the search for a caller's entry cannot measure */
 	KPMC_PROBE_TAIL,		/* a tail call, less an ordinary one: negative */
 	KPMC_PROBE_TAIL_STEP,		/* more for each tail call that led to it */
 	KPMC_PROBE_TAIL_LATE,		/* the part that comes after its callers' readings */

@@ -41,7 +41,7 @@ struct kpmc_reference {
 static LIST_HEAD(references);
 
 enum {
-	OWN, PROBED, RARE, TWIN, TWICE, AND_JUMP, DISABLED, PASSED, WITH_HOPS, NEAR, FAR,
+	OWN, PROBED, RARE, TWIN, TWICE, AND_JUMP, DISABLED, PASSED, WITH_HOPS, SEARCH, NEAR, FAR,
 	OWN_CHAIN_1, OWN_CHAIN_2, OWN_LAST_OF_2, OWN_LAST_OF_3,
 	CHAIN_1, CHAIN_2, CHAIN_3, TWIN_CHAIN_1, TWIN_CHAIN_2,
 	NOTHING, IRQ_ENABLE,
@@ -57,6 +57,7 @@ static const struct kpmc_experiment experiments[NR_EXPERIMENTS] = {
 	[RARE]		= { .calls = 1, .rare = true },
 	[PASSED]	= { .skip = 1 },
 	[WITH_HOPS]	= { .calls = 1 },
+	[SEARCH]	= { .calls = 1 },
 	[NEAR]		= { kpmc_lookup_near },
 	[FAR]		= { kpmc_lookup_far },
 	[OWN_CHAIN_1]	= { .calls = 1, .own = true },
@@ -107,6 +108,8 @@ static kpmc_experiment_fn *kpmc_reference_prepare(const struct kpmc_site *site,
 
 	kpmc_reference_aim(reference, kpmc_scratch.slots, experiment != DISABLED);
 	WRITE_ONCE(reference->probe.hops, experiment == WITH_HOPS);
+	if (experiment == SEARCH)
+		reference->probe.tree.cache[KPMC_TREE_NO_CALLER] = 0;
 	return reference->type->call[calls[experiment]];
 }
 
@@ -135,6 +138,7 @@ static void kpmc_reference_work_out(const struct kpmc_site *site, const s64 *m,
 	own[KPMC_PROBE_DISABLED][event] = kpmc_calibrate_cost(m[DISABLED] - bare);
 	own[KPMC_PROBE_HOP][event] = kpmc_calibrate_cost(hop);
 	own[KPMC_PROBE_LOOKUP][event] = kpmc_calibrate_cost(m[WITH_HOPS] - m[PROBED]);
+	own[KPMC_PROBE_SEARCH][event] = kpmc_calibrate_cost(m[SEARCH] - m[PROBED]);
 	own[KPMC_PROBE_IRQ_ENABLE][event] = kpmc_calibrate_cost(m[IRQ_ENABLE] - m[NOTHING]);
 	own[KPMC_PROBE_TAIL][event] = kpmc_turns_round(second - ordinary);
 	own[KPMC_PROBE_TAIL_STEP][event] = kpmc_turns_round(m[CHAIN_3] - m[CHAIN_2] - second);

@@ -194,8 +194,12 @@ static __always_inline void kpmc_tree_add_pair(u64 *sum, u64 first, u64 second)
 	sum[1] = second;
 }
 
-/* Finish a call whose span has ended, or was never opened. */
-static __always_inline void kpmc_tree_leave(struct kpmc_call *call)
+/*
+ * Finish a call whose span has ended, or was never opened. If its caller's entry is not
+ * in the cache, @search must do the work of kpmc_tree_find_entry().
+ */
+static __always_inline void kpmc_tree_leave(struct kpmc_call *call,
+					    typeof(kpmc_tree_find_entry) *search)
 {
 	struct kpmc_inner *outer = &call->caller->inner;
 	u64 inner_calls = call->inner.calls;
@@ -216,7 +220,7 @@ static __always_inline void kpmc_tree_leave(struct kpmc_call *call)
 	cpu = raw_cpu_ptr(tree->cpus);
 	cached = READ_ONCE(tree->cache[id % KPMC_TREE_CACHE_SIZE]);
 	entry = &cpu->entry[likely(lower_32_bits(cached) == id) ? upper_32_bits(cached) :
-								  kpmc_tree_find_entry(tree, id)];
+								  search(tree, id)];
 	entry->calls++;
 	cpu->inner.calls += inner_calls;
 	cpu->inner.unmeasured += call->inner.unmeasured;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Random programs of known length, under random settings, beside a task that is always busy.
+"""Random programs of known length, under random settings, beside a busy task.
 
 tests/modules/player plays them. What each kind of step takes is measured once, alone and with
 nothing else enabled. The length of any program follows from that.
@@ -104,7 +104,7 @@ def generate(rng, unused, leaves):
     return body
 
 
-def choose_settings(rng):
+def choose_settings(rng, cpus):
     events = rng.choice(["cycles,instructions"] * 4 + ["instructions", "instructions,cycles,r8",
                                                        "instructions,time"])
     commands = [f"events {events}", f"read {rng.choice(['serialized'] * 4 + ['relaxed', 'perf'])}",
@@ -115,7 +115,7 @@ def choose_settings(rng):
                              (f"follow {name} on", f"follow {name} off"),
                              (f"clean {name} off", f"clean {name} on"),
                              (f"tail {name} off", f"tail {name} 1"),
-                             (f"filter {name} off", f"filter {name} cpus 0-1")):
+                             (f"filter {name} off", f"filter {name} cpus 0-{cpus - 1}")):
             commands.append(other if rng.random() < 0.15 else usual)
     return commands
 
@@ -148,7 +148,8 @@ def check_row(guest, row, body, lengths):
     figures = row["events"]["instructions"]
     # Emulated CPUs share one count, so with two of them any call may have the other's turn in it.
     most = figures["min" if guest.machine.cpus == 2 else "max"]
-    assert true - slack <= figures["min"] and most <= true + slack + waits * MOST_IN_A_WAIT, true
+    assert true - slack <= figures["min"] and most <= true + slack + waits * MOST_IN_A_WAIT, \
+        (true, row["name"], figures, body)
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -160,11 +161,13 @@ def test_every_row_reads_its_true_length(guest, lengths, seed):
     while unused:
         program += generate(rng, unused, leaves)
 
-    guest.control(*choose_settings(rng))
+    guest.control(*choose_settings(rng, guest.machine.cpu_count))
     tracer = "/sys/kernel/tracing/events/kpmc/kpmc_tail/enable"
+    # An emulated CPU that is never idle keeps the other from running.
+    pause = "usleep 500" if guest.machine.cpus == 2 else ":"
     found = play(guest, program,
                  before=f"echo {rng.randint(0, 1)} >{tracer}; "
-                        "taskset 1 sh -c 'while :; do :; done' & trap 'kill $!' EXIT; ")
+                        f"while :; do {pause}; done & trap 'kill $!' EXIT; ")
     for step in walk(program):
         if step.bodies:
             name = name_of(step.kind)

@@ -47,14 +47,14 @@ def test_other_switches_stay_cheap_while_ten_thousand_tasks_sleep_in_spans(guest
 
     base = int(guest.sh("./pingpong"))
     with guest.loaded("sleepers"):
-        assert 0 < added() <= 60
-        guest.sh(f"echo 10000 >{SLEEPERS}/sleep")
-        crowded = sorted(added() for _ in range(5))
+        alone = added()
+        guest.sh(f"echo 20000 >/proc/sys/kernel/threads-max; echo 10000 >{SLEEPERS}/sleep")
+        crowded = added()
         guest.sh(f"echo 1 >{SLEEPERS}/wake")
         row = guest.region("sleepers/sleep")
         guest.control("disable *")
         assert added() == 0
-    assert crowded[2] <= 60
+    assert 0 < crowded == alone <= 60
     assert (row["calls"], row["off_cpu"]["calls"], drops(row)) == (10000, 10000, {})
     assert row["events"]["instructions"]["p50"] < 10_000
 

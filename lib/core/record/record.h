@@ -74,7 +74,7 @@ enum kpmc_cost {
 	KPMC_COST_SWITCH,
 	KPMC_COST_PAIR,		/* shown to users: a begin and an end, beyond having neither */
 	KPMC_COST_SITE,		/* the first of those that a site defines for itself */
-	KPMC_NR_COSTS = KPMC_COST_SITE + 9
+	KPMC_NR_COSTS = KPMC_COST_SITE + 10
 };
 
 struct kpmc_costs {

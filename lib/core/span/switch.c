@@ -6,12 +6,18 @@
  * table. When it gets a CPU again, that CPU's account is rewound to them, so the span
  * excludes whatever was counted in between. Only time goes on. Any other task starts
  * with a new history, which reads no counter.
+ *
+ * Most switches involve no open span, and must find that out at once, however full the
+ * table is. So a bitmap has a bit for each PID, which is set while its task is parked.
  */
+#include <linux/jump_label.h>
 #include <linux/kprobes.h>
 #include <linux/rculist.h>
+#include <linux/slab.h>
 #include <linux/timekeeping.h>
 #include <linux/tracepoint.h>
 
+#include "core/record/record.h"
 #include "core/span/account.h"
 #include "core/span/switch.h"
 #include "core/span/task_table.h"
@@ -27,9 +33,11 @@ struct kpmc_parked {
 };
 
 static struct kpmc_task_table parked_tasks __read_mostly;
+static unsigned long *parked_pids __read_mostly;
 static LIST_HEAD(clients);
+static DEFINE_STATIC_KEY_FALSE(has_clients);
 
-/* Guards the two above and the two below. */
+/* Guards the four above and the two below. */
 static DEFINE_MUTEX(switch_mutex);
 static struct tracepoint *sched_switch;
 static unsigned int users;
@@ -46,6 +54,7 @@ static __always_inline void kpmc_switch_park(const struct kpmc_account *account,
 
 	if (!parked)
 		return;
+	set_bit(task->pid, parked_pids);
 	parked->history = account->history;
 	parked->open = account->open;
 	parked->lost_at = account->lost_at;
@@ -108,18 +117,22 @@ static noinline void __kprobes kpmc_switch_tasks(struct task_struct *prev, struc
 		client->switched(prev, next, dead);
 
 	parked = kpmc_task_table_find(&parked_tasks, next);
-	if (parked)
-		kpmc_switch_unpark(account, parked);
+	if (!parked)
+		return;
+	/* The idle tasks all have PID 0, so one cannot speak for the others. */
+	if (next->pid)
+		clear_bit(next->pid, parked_pids);
+	kpmc_switch_unpark(account, parked);
 }
 
-/* Runs at every context switch, with interrupts off. Most involve no open span. */
-static void __kprobes kpmc_switch_hook(void *unused, bool preempt, struct task_struct *prev,
+/* Runs at every context switch, with interrupts off. @pids is parked_pids. */
+static void __kprobes kpmc_switch_hook(void *pids, bool preempt, struct task_struct *prev,
 				       struct task_struct *next, unsigned int prev_state)
 {
 	struct kpmc_account *account = kpmc_account_here();
 
-	if (unlikely(account->open || !list_empty(&clients) ||
-		     kpmc_task_table_find(&parked_tasks, next)))
+	if (static_branch_unlikely(&has_clients) ||
+	    unlikely(account->open || test_bit((unsigned int)next->pid, pids)))
 		kpmc_switch_tasks(prev, next, prev_state == TASK_DEAD);
 	else
 		kpmc_switch_new_history(account);
@@ -132,6 +145,12 @@ static void kpmc_switch_find_tracepoint(struct tracepoint *tracepoint, void *unu
 		sched_switch = tracepoint;
 }
 
+static void kpmc_switch_free(void)
+{
+	kpmc_task_table_destroy(&parked_tasks);
+	kvfree(parked_pids);
+}
+
 static int kpmc_switch_register(struct kpmc_error *error)
 {
 	unsigned int cpu;
@@ -142,18 +161,22 @@ static int kpmc_switch_register(struct kpmc_error *error)
 	if (!IS_ENABLED(CONFIG_TRACEPOINTS) || !sched_switch)
 		return kpmc_fail(error, -EOPNOTSUPP, "this kernel has no sched_switch tracepoint");
 
-	ret = kpmc_task_table_init(&parked_tasks, kpmc_task_table_sleepers(),
-				   sizeof(struct kpmc_parked));
-	if (ret)
-		return kpmc_fail(error, ret, "no memory for the table of sleeping tasks (-ENOMEM)");
+	parked_pids = kvcalloc(BITS_TO_LONGS(PID_MAX_LIMIT), sizeof(long), KPMC_GFP);
+	if (!parked_pids || kpmc_task_table_init(&parked_tasks, kpmc_task_table_sleepers(),
+						 sizeof(struct kpmc_parked))) {
+		kpmc_switch_free();
+		return kpmc_fail(error, -ENOMEM, "no memory for sleeping tasks (-ENOMEM)");
+	}
 
 	/* Without the hook, a span's end may not have found the account that it began in. */
-	for_each_possible_cpu(cpu)
-		WRITE_ONCE(per_cpu(kpmc_accounts, cpu).open, 0);
+	for_each_possible_cpu(cpu) {
+		per_cpu(kpmc_accounts, cpu).open = 0;
+		kpmc_switch_new_history(per_cpu_ptr(&kpmc_accounts, cpu));
+	}
 
-	ret = tracepoint_probe_register(sched_switch, kpmc_switch_hook, NULL);
+	ret = tracepoint_probe_register(sched_switch, kpmc_switch_hook, parked_pids);
 	if (ret) {
-		kpmc_task_table_destroy(&parked_tasks);
+		kpmc_switch_free();
 		return kpmc_fail(error, ret, "cannot attach to sched_switch (%pe)", ERR_PTR(ret));
 	}
 	return 0;
@@ -166,10 +189,11 @@ int kpmc_switch_get(struct kpmc_switch_client *client, struct kpmc_error *error)
 	mutex_lock(&switch_mutex);
 	if (!users)
 		ret = kpmc_switch_register(error);
-	if (!ret) {
+	if (!ret)
 		users++;
-		if (client)
-			list_add_tail_rcu(&client->node, &clients);
+	if (!ret && client) {
+		list_add_tail_rcu(&client->node, &clients);
+		static_branch_inc(&has_clients);
 	}
 	mutex_unlock(&switch_mutex);
 	return ret;
@@ -178,15 +202,17 @@ int kpmc_switch_get(struct kpmc_switch_client *client, struct kpmc_error *error)
 void kpmc_switch_put(struct kpmc_switch_client *client)
 {
 	mutex_lock(&switch_mutex);
-	if (client)
+	if (client) {
+		static_branch_dec(&has_clients);
 		list_del_rcu(&client->node);
+	}
 	if (IS_ENABLED(CONFIG_TRACEPOINTS) && !--users)
-		tracepoint_probe_unregister(sched_switch, kpmc_switch_hook, NULL);
+		tracepoint_probe_unregister(sched_switch, kpmc_switch_hook, parked_pids);
 
 	/* The hook runs with interrupts off, which makes it an RCU read section. */
 	if (client || !users)
 		synchronize_rcu_expedited();
 	if (!users)
-		kpmc_task_table_destroy(&parked_tasks);
+		kpmc_switch_free();
 	mutex_unlock(&switch_mutex);
 }

@@ -25,6 +25,11 @@ module_param_array(program, uint, NULL, 0200);
 
 static noinline const struct step *body(const struct step *step);
 
+static const struct step *end(const struct step *step)
+{
+	return step + 1;
+}
+
 static const struct step *work(const struct step *step)
 {
 	unsigned int i;
@@ -125,16 +130,20 @@ static const struct step *leave_open(const struct step *step)
 }
 
 static step_fn * const steps[] = {
-	NULL, work, sleep, migrate, leave_open,
+	end, work, sleep, migrate, leave_open,
 	player_region0, player_region1, player_region2, player_staged0, player_staged1,
 	player_function0, player_function1, player_function2, player_latency0, player_latency1,
 };
 
 static noinline const struct step *body(const struct step *step)
 {
-	while (step->kind)
-		step = steps[step->kind](step);
-	return step + 1;
+	unsigned int kind;
+
+	do {
+		kind = step->kind;
+		step = steps[kind](step);
+	} while (kind);
+	return step;
 }
 
 static int run(const char *text, const struct kernel_param *param)
