@@ -44,7 +44,7 @@ static int kpmc_attach_add_row(struct kpmc_attachment *a, struct kpmc_error *err
 static void kpmc_attach_destroy_rows(struct list_head *batch)
 {
 	struct kpmc_attachment *a;
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 
 	list_for_each_entry(a, batch, node)
 		if (a->probe.descriptor.region)

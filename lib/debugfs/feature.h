@@ -65,8 +65,8 @@ extern const struct kpmc_feature * const *kpmc_features;
 	const struct kpmc_feature * const *__feature;		\
 								\
 	kpmc_for_each_feature(__feature)			\
-		if ((*__feature)->function)			\
-			(*__feature)->function(__VA_ARGS__);	\
+		if ((**__feature).function)			\
+			(**__feature).function(__VA_ARGS__);	\
 } while (0)
 
 /* The name of the feature that has the command @word, if this build leaves it out. */

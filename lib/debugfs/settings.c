@@ -103,7 +103,7 @@ static int kpmc_settings_change(const char *glob, enum kpmc_setting setting, u64
 				struct kpmc_error *error)
 {
 	struct kpmc_region *region;
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 	int ret;
 
 	change.reset = setting == RESET;

@@ -104,7 +104,7 @@ static int kpmc_filter_create(struct kpmc_options *options,
 static int kpmc_filter_set_watch(struct kpmc_region *region, struct kpmc_watch *watch)
 {
 	const struct kpmc_filter *old;
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 
 	if (!region || kpmc_filter_watch(region) == watch)
 		return 0;
@@ -246,7 +246,7 @@ static int kpmc_filter_apply(struct kpmc_change *change, const struct kpmc_condi
 static int kpmc_filter_set_locked(const char *glob, struct kpmc_conditions conditions,
 				  const char *outer, struct kpmc_error *error)
 {
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 	int ret;
 
 	ret = kpmc_change_add_matches(&change, glob, error);

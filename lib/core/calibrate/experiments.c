@@ -60,19 +60,24 @@ DEFINE_STAGES(11)
 DEFINE_STAGES(22)
 
 /* For the costs: @steps on the enabled region, and the same on a disabled one. */
-#define DEFINE_ON(region, function, steps)	\
-static noinline void function(void)		\
-{						\
-	KPMC_SPAN(span);			\
-						\
-	__kpmc_open(region, &span);		\
-	barrier();				\
-	steps;					\
+#define DEFINE_STEPS(name, steps)				\
+static noinline void kpmc_experiment_##name##_on(void)		\
+{								\
+	KPMC_SPAN(span);					\
+								\
+	__kpmc_open(&kpmc_scratch, &span);			\
+	barrier();						\
+	steps;							\
+}								\
+								\
+static noinline void kpmc_experiment_##name##_off(void)		\
+{								\
+	KPMC_SPAN(span);					\
+								\
+	__kpmc_open(&disabled, &span);				\
+	barrier();						\
+	steps;							\
 }
-
-#define DEFINE_STEPS(name, steps)					\
-	DEFINE_ON(&kpmc_scratch, kpmc_experiment_##name##_on, steps)	\
-	DEFINE_ON(&disabled, kpmc_experiment_##name##_off, steps)
 
 DEFINE_STEPS(begin, barrier())
 DEFINE_STEPS(pair, kpmc_end(&span))

@@ -85,10 +85,12 @@ static __always_inline bool kpmc_marks_cover(const struct __kpmc_mark *mark, con
 {
 	unsigned int n;
 
-	kpmc_for_each(n, nr)
-		if (KPMC_ARCH_STALE_INDEX &&
-		    unlikely(kpmc_mark_is_idle(&mark[n]) & (raw[n] != mark[n].raw)))
+	kpmc_for_each(n, nr) {
+		bool moved = raw[n] != mark[n].raw;
+
+		if (KPMC_ARCH_STALE_INDEX && unlikely(kpmc_mark_is_idle(&mark[n]) & moved))
 			return false;
+	}
 	return kpmc_marks_equal(mark, event, nr);
 }
 

@@ -225,7 +225,7 @@ static __always_inline u32 kpmc_record_random(struct kpmc_record *record, u32 li
 static __always_inline bool kpmc_record_samples(struct kpmc_record *record, bool passes)
 {
 	u32 skip = READ_ONCE(record->skip);
-	u32 unwanted = skip | !passes;
+	u32 unwanted = skip + !passes;
 
 	/* One branch for both causes, since one cost is calibrated for both. */
 	OPTIMIZER_HIDE_VAR(unwanted);

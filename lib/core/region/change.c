@@ -337,7 +337,7 @@ int kpmc_change_apply(struct kpmc_change *change, struct kpmc_error *error)
 /* Open or close the counters, as their users now need. */
 static void kpmc_change_settle(void)
 {
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 
 	kpmc_change_apply(&change, NULL);
 }
@@ -358,7 +358,7 @@ int kpmc_change_list(const struct kpmc_events *events, enum kpmc_method method,
 		     struct kpmc_error *error)
 {
 	struct kpmc_region *region;
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 	int ret;
 
 	ret = kpmc_counters_try(events, method, error);
@@ -387,7 +387,7 @@ int kpmc_change_list(const struct kpmc_events *events, enum kpmc_method method,
 static void kpmc_change_repair(struct work_struct *work)
 {
 	static struct cpumask broken;
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 	unsigned int cpu;
 
 	kpmc_lock();

@@ -27,10 +27,10 @@ struct kpmc_change {
 	const struct cpumask *cpus;
 };
 
-#define KPMC_CHANGE(name) struct kpmc_change name = {	\
-	.regions = LIST_HEAD_INIT(name.regions),	\
-	.closing = cpu_none_mask,			\
-	.cpus = cpu_online_mask,			\
+#define DEFINE_KPMC_CHANGE(name) struct kpmc_change name = {	\
+	.regions = LIST_HEAD_INIT(name.regions),		\
+	.closing = cpu_none_mask,				\
+	.cpus = cpu_online_mask,				\
 }
 
 /*

@@ -19,7 +19,7 @@ static void kpmc_hotplug_cpus_came(const struct cpumask *cpus)
 {
 	struct kpmc_region *region;
 	struct kpmc_error error;
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 
 	change.cpus = cpus;
 	kpmc_change_apply(&change, NULL);
@@ -38,7 +38,7 @@ static void kpmc_hotplug_cpus_came(const struct cpumask *cpus)
 
 static void kpmc_hotplug_cpus_going(const struct cpumask *cpus)
 {
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 
 	change.closing = cpus;
 	change.cpus = cpu_none_mask;

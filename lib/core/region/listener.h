@@ -53,8 +53,8 @@ void kpmc_listener_remove(struct kpmc_listener *listener);
 	struct kpmc_listener *__listener;			\
 								\
 	list_for_each_entry(__listener, &kpmc_listeners, node)	\
-		if (__listener->function)			\
-			__listener->function(__VA_ARGS__);	\
+		if ((*__listener).function)			\
+			(*__listener).function(__VA_ARGS__);	\
 } while (0)
 
 #endif

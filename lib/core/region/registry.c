@@ -62,7 +62,7 @@ static bool kpmc_registry_announce_owner(const void *owner, bool added)
 
 int kpmc_registry_enable(struct kpmc_region *region, struct kpmc_error *error)
 {
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 
 	change.populate = true;
 	change.what = region->name;
@@ -182,7 +182,7 @@ void kpmc_registry_remove_module(const struct kpmc_module *module)
 {
 	const struct __kpmc_region *descriptor;
 	struct kpmc_region *region;
-	KPMC_CHANGE(change);
+	DEFINE_KPMC_CHANGE(change);
 
 	/* One without slots has not been through kpmc_registry_add_module(). */
 	for_each_region_descriptor(descriptor, module)

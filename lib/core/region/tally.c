@@ -86,6 +86,7 @@ static u64 kpmc_tally_copy_record(struct kpmc_distribution *copy, struct kpmc_of
 		ops = READ_ONCE(record->ops);
 		for (i = 0; i < record->nr_events; i++)
 			kpmc_tally_copy_event(&copy[i], record, i);
+		/* A call that changes this meanwhile is noticed below. */
 		*off_cpu = data_race(record->off_cpu);
 
 		if ((idle && kpmc_tally_is_current(copy, ops, record)) || !--tries)

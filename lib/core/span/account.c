@@ -67,7 +67,6 @@ void kpmc_account_stop(unsigned int cpu)
 	WRITE_ONCE(per_cpu(kpmc_accounts, cpu).set, NULL);
 }
 
-/* Each CPU makes IDs in steps of NR_CPUS from its own number, so no two are equal. */
 int kpmc_account_init(void)
 {
 	unsigned int cpu;

@@ -29,6 +29,9 @@
 #include "core/compat.h"
 #include "core/pmu/set.h"
 
+/* Each CPU makes IDs in these steps from its own number, so no two are equal. */
+#define KPMC_HISTORY_ID_STEP CONFIG_NR_CPUS
+
 struct kpmc_account {
 	/*
 	 * These go with the task while it has open spans. If a span finds the same

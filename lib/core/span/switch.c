@@ -97,7 +97,7 @@ static __always_inline void kpmc_switch_unpark(struct kpmc_account *account,
 
 static __always_inline void kpmc_switch_new_history(struct kpmc_account *account)
 {
-	account->last_id += NR_CPUS;
+	account->last_id += KPMC_HISTORY_ID_STEP;
 	account->history.id = account->last_id;
 }
 

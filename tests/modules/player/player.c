@@ -17,9 +17,6 @@ struct step {
 	unsigned int argument;
 };
 
-/* Plays one step with its bodies, and returns the step after those. */
-typedef const struct step *step_fn(const struct step *step);
-
 static unsigned int program[512];
 module_param_array(program, uint, NULL, 0200);
 
@@ -42,7 +39,7 @@ static const struct step *work(const struct step *step)
 static const struct step *sleep(const struct step *step)
 {
 	local_irq_enable();
-	usleep_range(step->argument, step->argument);
+	usleep_range(step->argument, step->argument + 1);
 	local_irq_disable();
 	return step + 1;
 }
@@ -129,7 +126,8 @@ static const struct step *leave_open(const struct step *step)
 	return step + 1;
 }
 
-static step_fn * const steps[] = {
+/* Each plays one step with its bodies, and returns the step after those. */
+static const struct step *(* const steps[])(const struct step *step) = {
 	end, work, sleep, migrate, leave_open,
 	player_region0, player_region1, player_region2, player_staged0, player_staged1,
 	player_function0, player_function1, player_function2, player_latency0, player_latency1,
