@@ -211,6 +211,7 @@ class TestAccounting:
 
     def test_a_dropped_call_takes_its_inner_calls_with_it(self, tree):
         attach(tree, "sleeper", "leaf")
+        tree.control("follow probe/* off")
         rows = call(tree, "sleeper", 6)
         sleeper, leaf = rows["sleeper"], rows["leaf"]
         assert counts(sleeper) == (3, 6, 0) and callers(leaf) == {"sleeper": 12}

@@ -252,7 +252,9 @@ def test_a_thousand_regions_cost_ten_times_a_hundred(guest):
     few, many = costs("hundred", 100), costs("thousand", 1000)
     growth = {step: round(many[step] / few[step], 1) for step in few}
     print(few, growth)
-    assert all(2 < factor < (11 if step in ("table", "snapshot") else 15)
+    # Disabling has a large fixed part: it removes the hook on the context switch, and its table.
+    assert all((1.5 if step == "disable" else 2) < factor <
+               (11 if step in ("table", "snapshot") else 15)
                for step, factor in growth.items()), growth
 
 

@@ -2,29 +2,14 @@
 # SPDX-License-Identifier: GPL-2.0
 # Print NAME<TAB>INSTRUCTIONS for what each method adds to a context switch. Run it as
 #   tools/kpmc-vm --package linux-perf --program tools/overhead/pingpong.c \
-#           --module tools/overhead/module --file tools/overhead/switch.sh -- 'sh switch.sh'
+#           --file tools/overhead/switch.sh -- 'sh switch.sh'
 set -eu
 
 control=/sys/kernel/debug/kpmc/control
 group='{sched:sched_switch,cycles,instructions}:S'
 
 printf 'tasks off\nevents cycles,instructions\n' >$control
-rmmod kpmc
 base=$(./pingpong)
-insmod kpmc.ko
-insmod kpmc_overhead.ko
-
-enabled=$(./pingpong)
-echo 'disable *' >$control
-disabled=$(./pingpong)
-printf 'a switch, no region enabled\t%d\n' $((disabled - base))
-printf 'a switch, regions enabled but no span open\t%d\n' $((enabled - base))
-
-echo 'attach pipe_read' >$control
-inside=$(./pingpong)
-echo 'detach *' >$control
-rmmod kpmc_overhead
-printf 'a switch inside an attached call, with that call\t%d\n' $((inside - base))
 
 echo 'tasks on' >$control
 tasks=$(./pingpong)
