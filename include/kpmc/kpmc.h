@@ -15,7 +15,8 @@
  * DOC: Regions and spans
  *
  * A *region* is a named piece of code. A *span* is one pass through it, from
- * kpmc_begin() to kpmc_end(), and lives on the caller's stack.
+ * kpmc_begin() to kpmc_end(), and lives on the caller's stack. If its task
+ * sleeps, is preempted or moves to another CPU, it counts only that task's work.
  *
  * The span macros never sleep, allocate or lock. They are legal in task,
  * softirq, hardirq and NMI context, but not in ``noinstr`` code or where RCU
@@ -199,7 +200,7 @@
 /**
  * DOC: Latency
  *
- * A latency region measures elapsed nanoseconds, across sleeps and CPUs. In place
+ * A latency region measures elapsed nanoseconds, across tasks and interrupts. In place
  * of a span it has a ``struct kpmc_stamp`` of 8 bytes, which fits in a request. It
  * uses no counter, and has no floor. The calls are legal wherever spans are.
  */

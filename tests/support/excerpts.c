@@ -17,7 +17,7 @@ static int clean_rx(struct napi_struct *napi, int budget)
 
 #include "README-0.h"
 #include "benchmarks-0.h"
-#include "overflow-0-0.h"
+#include "tasks-2-0.h"
 
 /* These three are only compiled: the guest lacks their events. The samples run the same calls. */
 static int __maybe_unused count(int cpu)
@@ -25,7 +25,7 @@ static int __maybe_unused count(int cpu)
 	struct kpmc_counter *counter;
 	int ret;
 
-#include "counters-0.h"
+#include "tasks-1.h"
 	return ret;
 }
 
@@ -34,7 +34,7 @@ static int __maybe_unused count_guest(pid_t pid)
 	struct kpmc_guest *guest;
 	int ret;
 
-#include "guests-0.h"
+#include "tasks-0.h"
 	return ret;
 }
 
@@ -42,7 +42,7 @@ static int __maybe_unused count_overflows(void)
 {
 	struct kpmc_counter *counter;
 
-#include "overflow-0-1.h"
+#include "tasks-2-1.h"
 	return PTR_ERR_OR_ZERO(counter);
 }
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Guests for tests. Documentation/testing.md is the manual."""
+"""Guests for tests. Documentation/internals.md is the manual."""
 
 import json
 import os
