@@ -233,6 +233,16 @@ static void a_span_that_sleeps_is_dropped_only_with_follow_off(struct kunit *tes
 	KUNIT_EXPECT_EQ(test, kpmc_span_value(&span, "instructions", &value), -ENODATA);
 }
 
+static bool has_two_core_types(void)
+{
+#ifdef CONFIG_X86
+	return boot_cpu_has(X86_FEATURE_HYBRID_CPU);
+#else
+	return false;
+#endif
+}
+
+/* Unless it moves to another core type, as it does in the model of a hybrid processor. */
 static void a_span_that_migrates_is_recorded(struct kunit *test)
 {
 	KPMC_SPAN(span);
@@ -245,8 +255,8 @@ static void a_span_that_migrates_is_recorded(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(1)), 0);
 	kpmc_end(&span);
 
-	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 1);
-	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).dropped, 0);
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, !has_two_core_types());
+	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).dropped, has_two_core_types());
 }
 
 static noinline void sleep_in_the_second_stage(void)

@@ -15,7 +15,7 @@ ARM64_KUNIT = [
     "kpmc_regions.twice_the_cycles_is_an_ipc_of_a_half",
 ]
 PAUSED_OUTSIDE_NMI = "kpmc_regions.so_are_those_of_an_event_that_is_often_0"
-MIGRATION = "kpmc_regions.a_span_that_migrates_is_dropped.*"
+MIGRATION = "kpmc_regions.a_span_that_migrates_is_recorded.*"
 X86_KUNIT = [
     # The NMI watchdog holds one of the four counters.
     "kpmc_*.four events",

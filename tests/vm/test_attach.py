@@ -267,7 +267,7 @@ class TestAccounting(Unloading):
             assert "forbids" in guest.refused("attach kpmc_embedded:__kpmc_begin")
             guest.control("attach kpmc_embedded:kpmc_run_reset")
             guest.sh("echo 'reset *' >/sys/kernel/debug/kpmc.kpmc_embedded/control")
-            row = guest.region("probe/kpmc_regions_reset")
+            row = guest.region("probe/kpmc_run_reset")
             assert kept_or_dropped(row) == 1
         assert not attached(guest) and not guest.read("../kprobes/list")
 

@@ -320,7 +320,10 @@ class TestRunner(Sample):
             assert event["spread"] == pytest.approx(median(abs(v - middle) for v in values),
                                                     abs=0.001)
         assert 100000 <= median(result["events"]["time"]["rounds"]) <= 200000
-        assert result["ops_per_sec"] == pytest.approx(1e6, rel=0.02)
+        seconds = median(result["events"]["time"]["rounds"]) / 1e9
+        assert result["ops_per_sec"] == pytest.approx(result["iterations"] / seconds, rel=0.001)
+        # It includes reading the counters, which takes 3,500 instructions with KASAN and lockdep.
+        assert result["ops_per_sec"] == pytest.approx(1e6, rel=0.04)
         assert re.search(r"nops1000 +1( +(1000|999)\.\d\d +0\.\d\d){3} +1\.00 +0\.9\d\d +n/a",
                          benches.read("benchmarks"))
 

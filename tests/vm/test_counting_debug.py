@@ -147,7 +147,7 @@ def test_brief_tasks_leak_nothing_while_being_read(guest):
 
 
 def test_counts_and_following_survive_hotplug_and_new_lists(guest):
-    guest.control("enable counting/*")
+    guest.control("enable counting/*", "tasks on")
     guest.sh(f"(while :; do echo 1000 1 >{PARAMETERS}/nap; done) & echo $! >/tmp/napper")
     for events in "instructions", "cycles,instructions":
         set_online(guest, 1, False)

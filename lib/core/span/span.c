@@ -77,6 +77,9 @@ static __always_inline void kpmc_span_fetch(const void *code, unsigned int lines
 {
 	unsigned int i;
 
+	/* objtool takes an address inside a function for the target of an indirect jump. */
+	if (lines > 1)
+		OPTIMIZER_HIDE_VAR(code);
 	kpmc_for_each(i, lines - 1)
 		prefetch(code + (i + 1) * L1_CACHE_BYTES);
 	READ_ONCE_NOCHECK(*(const unsigned long *)code);
@@ -687,8 +690,8 @@ static __always_inline struct kpmc_span *kpmc_span_stop(struct kpmc_span *span, 
  * Two functions for each shape, so that none pays for the registers or the calls of
  * another. A begin and a lap finish in the same function, so one floor is right for both.
  */
-#define DEFINE_SHAPE(name, shape)								\
-static kpmc_stop_fn kpmc_span_stop_##name;							\
+#define DEFINE_SHAPE(name, shape, attributes...)						\
+static attributes kpmc_stop_fn kpmc_span_stop_##name;						\
 												\
 static noinline void __kprobes kpmc_span_start_##name(struct kpmc_span *span,			\
 						      struct kpmc_record *record,		\
@@ -712,8 +715,9 @@ DEFINE_SHAPE(two, KPMC_SHAPE_TWO)
 DEFINE_SHAPE(three, KPMC_SHAPE_THREE)
 DEFINE_SHAPE(four, KPMC_SHAPE_FOUR)
 DEFINE_SHAPE(ticks, KPMC_SHAPE_TICKS)
-DEFINE_SHAPE(any, KPMC_SHAPE_ANY)
-DEFINE_SHAPE(driver, KPMC_SHAPE_DRIVER)
+/* These two have arrays on the stack, for which KASAN would put code after the last jump. */
+DEFINE_SHAPE(any, KPMC_SHAPE_ANY, __no_sanitize_address)
+DEFINE_SHAPE(driver, KPMC_SHAPE_DRIVER, __no_sanitize_address)
 
 /* The default shape is stopped by __kpmc_end() and __kpmc_lap() themselves. */
 static noinline void __kprobes kpmc_span_start_default(struct kpmc_span *span,

@@ -5,7 +5,7 @@
 #include <linux/kprobes.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
-#include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "core/record/record.h"
 #include "core/span/task_table.h"
@@ -18,13 +18,13 @@ int kpmc_task_table_init(struct kpmc_task_table *table, unsigned int capacity, s
 	table->capacity = capacity;
 	table->entry_size = entry_size;
 	table->reach = min(capacity, MAX_REACH);
-	table->entries = kvcalloc(capacity, entry_size, KPMC_GFP);
+	table->entries = __vmalloc(array_size(capacity, entry_size), KPMC_GFP | __GFP_ZERO);
 	return table->entries ? 0 : -ENOMEM;
 }
 
 void kpmc_task_table_destroy(struct kpmc_task_table *table)
 {
-	kvfree(table->entries);
+	vfree(table->entries);
 	table->entries = NULL;
 }
 
