@@ -425,20 +425,25 @@ static __always_inline void __kpmc_close_bytes(struct kpmc_span *span, long ops,
 	}
 }
 
+/* The stamp stays in memory, so that every call site is as long as the one that was calibrated. */
 static __always_inline void __kpmc_open_stamp(struct __kpmc_region *region,
 					      struct kpmc_stamp *stamp)
 {
-	stamp->value = 0;
+	WRITE_ONCE(stamp->value, 0);
 	if (static_branch_likely(&region->key))
-		stamp->value = __kpmc_stamp(__kpmc_address(region));
+		WRITE_ONCE(stamp->value, __kpmc_stamp(__kpmc_address(region)));
 }
 
 static __always_inline void __kpmc_close_stamp(struct __kpmc_region *region, unsigned long index,
 					       struct kpmc_stamp *stamp)
 {
-	if (static_branch_likely(&region->key) && stamp->value) {
-		__kpmc_elapsed(__kpmc_address(region), index, stamp->value);
-		stamp->value = 0;
+	if (static_branch_likely(&region->key)) {
+		u64 value = READ_ONCE(stamp->value);
+
+		if (likely(value)) {
+			__kpmc_elapsed(__kpmc_address(region), index, value);
+			WRITE_ONCE(stamp->value, 0);
+		}
 	}
 }
 
