@@ -42,10 +42,14 @@ def test_fsync_takes_as_long_as_its_caller_finds(guest):
 
 
 def test_other_switches_stay_cheap_while_ten_thousand_tasks_sleep_in_spans(guest):
-    def added():
-        return int(guest.sh("./pingpong")) - base
+    def switch():
+        """The kernel's own part is 14 instructions longer in some runs."""
+        return min(map(int, guest.sh("for i in $(seq 12); do ./pingpong; done").split()))
 
-    base = int(guest.sh("./pingpong"))
+    def added():
+        return switch() - base
+
+    base = switch()
     with guest.loaded("sleepers"):
         alone = added()
         guest.sh(f"echo 20000 >/proc/sys/kernel/threads-max; echo 10000 >{SLEEPERS}/sleep")
@@ -54,8 +58,7 @@ def test_other_switches_stay_cheap_while_ten_thousand_tasks_sleep_in_spans(guest
         row = guest.region("sleepers/sleep")
         guest.control("disable *")
         disabled = added()
-    # Each figure is a rounded mean.
-    assert 1 < alone <= 60 and 1 < crowded <= 60 and abs(disabled) <= 1
+    assert 20 < alone <= 60 and 20 < crowded <= 60 and abs(disabled) <= 15
     assert (row["calls"], row["off_cpu"]["calls"], drops(row)) == (10000, 10000, {})
     assert row["events"]["instructions"]["p50"] < 10_000
 

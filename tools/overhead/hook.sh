@@ -7,13 +7,19 @@ set -eu
 
 control=/sys/kernel/debug/kpmc/control
 
+# The kernel's own part is a little longer in some runs.
+least()
+{
+	for _ in $(seq 12); do ./pingpong; done | sort -n | head -n 1
+}
+
 report()
 {
-	printf '%s\t%d\n' "$1" $(($(./pingpong) - base))
+	printf '%s\t%d\n' "$1" $(($(least) - base))
 }
 
 rmmod kpmc
-base=$(./pingpong)
+base=$(least)
 insmod kpmc.ko
 insmod kpmc_overhead.ko
 trap 'rmmod kpmc_overhead' EXIT
