@@ -23,9 +23,8 @@
 
 static DEFINE_PER_CPU(struct kpmc_loop_cost *, open_loop);
 
-/* Only one run goes on at a time, so these need no lock. */
-static struct tracepoint *sched_switch;
-static bool following;
+/* NULL unless the probes are on it. Only one run goes on at a time, so this needs no lock. */
+static struct tracepoint *followed;
 
 static __always_inline void kpmc_loop_cost_start_turn(struct kpmc_loop_cost *cost,
 						      const struct kpmc_account *account)
@@ -212,14 +211,9 @@ static void __kprobes kpmc_loop_cost_after_hook(void *unused, bool preempt,
 	}
 }
 
-static void kpmc_loop_cost_find_tracepoint(struct tracepoint *tracepoint, void *unused)
-{
-	if (!strcmp(tracepoint->name, "sched_switch"))
-		sched_switch = tracepoint;
-}
-
 int kpmc_loop_cost_follow(struct kpmc_error *error)
 {
+	struct tracepoint *sched_switch;
 	int ret;
 
 	/* While nothing is charged, the hook would only add to the loop. */
@@ -230,7 +224,7 @@ int kpmc_loop_cost_follow(struct kpmc_error *error)
 	ret = kpmc_switch_get(NULL, error);
 	if (ret)
 		return ret;
-	for_each_kernel_tracepoint(kpmc_loop_cost_find_tracepoint, NULL);
+	sched_switch = kpmc_switch_tracepoint();
 	ret = tracepoint_probe_register_prio(sched_switch, kpmc_loop_cost_before_hook, NULL,
 					     TRACEPOINT_DEFAULT_PRIO + 1);
 	if (ret)
@@ -239,7 +233,7 @@ int kpmc_loop_cost_follow(struct kpmc_error *error)
 					     TRACEPOINT_DEFAULT_PRIO - 1);
 	if (ret)
 		goto unregister;
-	following = true;
+	followed = sched_switch;
 	return 0;
 
 unregister:
@@ -252,12 +246,12 @@ put:
 
 void kpmc_loop_cost_unfollow(void)
 {
-	if (!IS_ENABLED(CONFIG_TRACEPOINTS) || !following)
+	if (!IS_ENABLED(CONFIG_TRACEPOINTS) || !followed)
 		return;
-	tracepoint_probe_unregister(sched_switch, kpmc_loop_cost_after_hook, NULL);
-	tracepoint_probe_unregister(sched_switch, kpmc_loop_cost_before_hook, NULL);
+	tracepoint_probe_unregister(followed, kpmc_loop_cost_after_hook, NULL);
+	tracepoint_probe_unregister(followed, kpmc_loop_cost_before_hook, NULL);
 	/* The probes run with interrupts off, which makes them RCU read sections. */
 	synchronize_rcu_expedited();
 	kpmc_switch_put(NULL);
-	following = false;
+	followed = NULL;
 }

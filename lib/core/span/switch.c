@@ -145,6 +145,11 @@ static void kpmc_switch_find_tracepoint(struct tracepoint *tracepoint, void *unu
 		sched_switch = tracepoint;
 }
 
+struct tracepoint *kpmc_switch_tracepoint(void)
+{
+	return sched_switch;
+}
+
 static void kpmc_switch_free(void)
 {
 	kpmc_task_table_destroy(&parked_tasks);

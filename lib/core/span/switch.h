@@ -10,6 +10,7 @@
 #include "core/error.h"
 
 struct task_struct;
+struct tracepoint;
 
 /* A feature that needs to see each context switch. No span includes what it does then. */
 struct kpmc_switch_client {
@@ -24,5 +25,8 @@ struct kpmc_switch_client {
  */
 int kpmc_switch_get(struct kpmc_switch_client *client, struct kpmc_error *error);
 void kpmc_switch_put(struct kpmc_switch_client *client);
+
+/* The tracepoint that the hook is on. Call this between a get and its put. */
+struct tracepoint *kpmc_switch_tracepoint(void);
 
 #endif
