@@ -1,22 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Attaching and detaching functions. The caller serializes these.
+ * Attaching and detaching functions. Everything here needs kpmc_attach_mutex.
  */
 #ifndef _KPMC_ATTACH_ATTACH_H
 #define _KPMC_ATTACH_ATTACH_H
 
-#include "attach/symbol.h"
+#include "attach/attachment.h"
 
 /*
- * Attach the functions on the list @symbols, and leave only those that are refused
- * on it. If one of these was named, or if all are refused, fail and attach nothing.
+ * Guards the attachments and the reference probes. It is taken before the locks of
+ * kprobes and of the registry. kpmc_mutex cannot serve: both take locks that come
+ * before that one.
  */
-int kpmc_attach(struct list_head *symbols, struct kpmc_error *error);
+extern struct mutex kpmc_attach_mutex;
 
-/* Detach what @patterns match. Fails, and detaches nothing, if one of them matches nothing. */
-int kpmc_detach(struct kpmc_patterns *patterns, struct kpmc_error *error);
+extern struct list_head kpmc_attachments;
 
-/* Detach from the functions of @module, or from all if that is NULL. */
-void kpmc_detach_module(const char *module);
+#define kpmc_for_each_attachment(a) list_for_each_entry(a, &kpmc_attachments, node)
+
+/* More symbols than this cannot fit into memory, whatever functions they make up. */
+unsigned int kpmc_attach_limit(void);
+
+/*
+ * Attach the functions on the list @symbols, as callees of @root unless that is NULL.
+ * Those that are refused stay on the list. If one of these was named, this fails and
+ * attaches nothing. Otherwise it returns how many are attached now, or were before.
+ */
+int kpmc_attach(struct list_head *symbols, const struct kpmc_attachment *root,
+		struct kpmc_error *error);
+
+/* Detach each function whose leader has been marked as leaving. */
+void kpmc_detach(void);
 
 #endif

@@ -12,9 +12,9 @@
 #include <linux/timekeeping.h>
 
 #include "attach/dry_run.h"
+#include "core/lock.h"
 #include "core/pmu/counters.h"
 #include "core/pmu/read.h"
-#include "core/region/region.h"
 
 /* An NMI or another CPU may hit a probe by chance, but not in each round of each try. */
 #define ROUNDS	8
@@ -23,38 +23,29 @@
 /* The CPU that is in a dry run, with interrupts off. */
 static int dry_cpu = -1;
 
-static int __kprobes kpmc_dry_run_handler(struct kretprobe_instance *instance, struct pt_regs *regs)
+int __kprobes kpmc_dry_run_entered(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	struct kretprobe *kretprobe = get_kretprobe(instance);
-
-	if (kretprobe && READ_ONCE(dry_cpu) == raw_smp_processor_id())
-		container_of(kretprobe, struct kpmc_attachment, probe.kretprobe)->dry_hits++;
-	return 1;
-}
-
-void kpmc_dry_run_enter(struct kpmc_attachment *a)
-{
-	a->probe.kretprobe.entry_handler = kpmc_dry_run_handler;
+	if (READ_ONCE(dry_cpu) == raw_smp_processor_id())
+		container_of(kprobe, struct kpmc_attachment, probe.kprobe)->dry_hits++;
+	return 0;
 }
 
 /* A hit from within another probe's handler runs no handler, and counts as missed. */
 static unsigned int kpmc_dry_run_missed(const struct kpmc_attachment *a)
 {
-	return READ_ONCE(a->probe.kretprobe.kp.nmissed);
+	return READ_ONCE(a->probe.kprobe.nmissed);
 }
 
 static void kpmc_dry_run_round(void)
 {
 	const struct kpmc_cpu *cpu = kpmc_counters_cpu(dry_cpu);
-	static struct __kpmc_region no_region;
 	u64 totals[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 
 	ktime_get_mono_fast_ns();
 	if (cpu->counting)
 		kpmc_set_read_driver(&cpu->set, totals);
 
-	kpmc_descriptor_detach(&no_region);
-	kpmc_reference_call_all(no_region.slots);
+	kpmc_reference_call_all();
 }
 
 /* Leaves in each attachment's @dry_hits how often its probe was hit. */

@@ -4,8 +4,8 @@
 
 #include "attach/attachment.h"
 
-/* Have a probe that is prepared count its hits for the dry run, and measure nothing. */
-void kpmc_dry_run_enter(struct kpmc_attachment *a);
+/* The first handler of each attachment's probe. It counts hits, and measures nothing. */
+int kpmc_dry_run_entered(struct kprobe *kprobe, struct pt_regs *regs);
 
 /* Refuse those that kpmc itself runs into. All are armed, and have their references. */
 void kpmc_dry_run(struct list_head *batch);

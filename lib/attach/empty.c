@@ -66,6 +66,8 @@ void kpmc_mimic_irq_enable(void)
 
 #include <asm/insn.h>
 
+KPMC_DECLARE_EMPTY(ftrace);
+DEFINE_TYPE(ftrace);
 KPMC_DECLARE_EMPTY(stepped);
 DEFINE_TYPE(stepped);
 KPMC_DECLARE_EMPTY(nop);
@@ -85,13 +87,16 @@ DEFINE_TYPE(ret);
 
 /*
  * The kernel single-steps most instructions, which costs a second exception. It
- * simulates the others, each with a function of its own.
+ * simulates the others, each with a function of its own. kpmc does the one that
+ * starts ftrace's hook itself.
  */
 const struct kpmc_probe_type *kpmc_probe_type_of(const struct kpmc_probe *probe)
 {
-	const struct kprobe *kprobe = &probe->kretprobe.kp;
+	const struct kprobe *kprobe = &probe->kprobe;
 	u32 insn = (__force u32)kprobe->opcode;
 
+	if (insn == KPMC_ARM64_SAVE_LR)
+		return &ftrace_type;
 	if (!kprobe->ainsn.api.handler)
 		return &stepped_type;
 	if (aarch64_insn_is_hint(insn))
@@ -124,7 +129,7 @@ DEFINE_TYPE(emulated);
 /* A probe is ftrace's hook, a jump, or a breakpoint on an instruction to emulate or step. */
 const struct kpmc_probe_type *kpmc_probe_type_of(const struct kpmc_probe *probe)
 {
-	const struct kprobe *kprobe = &probe->kretprobe.kp;
+	const struct kprobe *kprobe = &probe->kprobe;
 
 	if (kprobe->flags & KPROBE_FLAG_FTRACE)
 		return &ftrace_type;

@@ -42,7 +42,6 @@ void kpmc_mimic_irq_enable(void);
 
 /* The chain is a function that jumps to its own start, until it has made its @passes. */
 #define KPMC_HAS_CHAIN		(IS_ENABLED(CONFIG_ARM64) || IS_ENABLED(CONFIG_X86_64))
-#define KPMC_LONGEST_CHAIN	3
 
 extern const struct kpmc_probe_type kpmc_chain_type;
 

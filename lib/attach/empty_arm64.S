@@ -18,7 +18,8 @@
 #define CHAIN(name) FUNCTION(name, subs w0, w0, 1; b.ne name)
 
 	.text
-EMPTY(stepped, mov x9, x30)
+EMPTY(ftrace, mov x9, x30)
+EMPTY(stepped, mov x9, x29)
 EMPTY(nop, nop)
 EMPTY(adrp, adrp x9, kpmc_empty_adrp)
 EMPTY(ldr, ldr w9, 1f)

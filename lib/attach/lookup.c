@@ -19,8 +19,8 @@
 /* As in kernel/kprobes.c. */
 #define KPROBE_HASH_BITS	6
 
-static LIST_HEAD(probes);		/* the newest first */
-static DEFINE_MUTEX(probes_mutex);
+/* kpmc's probes in the same lists. Those who add and remove them are serialized. */
+static struct hlist_head lists[BIT(KPROBE_HASH_BITS)];
 
 unsigned int kpmc_lookup_hops(const struct kpmc_probe *probe)
 {
@@ -32,14 +32,17 @@ unsigned int kpmc_lookup_hops(const struct kpmc_probe *probe)
 	return READ_ONCE(probe->ahead);
 }
 
-static void kpmc_lookup_renumber(u32 bucket)
+static struct hlist_head *kpmc_lookup_list(const struct kpmc_probe *probe)
+{
+	return &lists[hash_ptr(probe->kprobe.addr, KPROBE_HASH_BITS)];
+}
+
+static void kpmc_lookup_renumber(struct hlist_head *list)
 {
 	struct kpmc_probe *probe;
 	unsigned int ahead = 0;
 
-	list_for_each_entry(probe, &probes, lookup_node) {
-		if (probe->bucket != bucket)
-			continue;
+	hlist_for_each_entry(probe, list, lookup_node) {
 		WRITE_ONCE(probe->ahead, ahead++);
 		WRITE_ONCE(probe->hops, kpmc_lookup_hops(probe));
 	}
@@ -47,19 +50,14 @@ static void kpmc_lookup_renumber(u32 bucket)
 
 void kpmc_lookup_add(struct kpmc_probe *probe)
 {
-	mutex_lock(&probes_mutex);
-	probe->bucket = hash_ptr(probe->kretprobe.kp.addr, KPROBE_HASH_BITS);
-	list_add(&probe->lookup_node, &probes);
-	kpmc_lookup_renumber(probe->bucket);
-	mutex_unlock(&probes_mutex);
+	hlist_add_head(&probe->lookup_node, kpmc_lookup_list(probe));
+	kpmc_lookup_renumber(kpmc_lookup_list(probe));
 }
 
 void kpmc_lookup_remove(struct kpmc_probe *probe)
 {
-	mutex_lock(&probes_mutex);
-	list_del(&probe->lookup_node);
-	kpmc_lookup_renumber(probe->bucket);
-	mutex_unlock(&probes_mutex);
+	hlist_del(&probe->lookup_node);
+	kpmc_lookup_renumber(kpmc_lookup_list(probe));
 }
 
 /* A list to search. Each entry's address is that of the entry itself. */

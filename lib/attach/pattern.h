@@ -19,9 +19,10 @@ struct kpmc_pattern {
 	const char *function;
 	char initial;			/* of each name that it matches; 0 if that varies */
 	bool is_glob;
-	bool matched;			/* for the caller's use, as are the next two */
+	bool matched;			/* for the caller's use, as are the rest */
 	bool matched_own;
 	bool matched_data;
+	bool matched_new;
 };
 
 struct kpmc_patterns {

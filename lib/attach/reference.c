@@ -31,6 +31,7 @@ struct kpmc_reference {
 	struct list_head node;
 	const struct kpmc_probe_type *type;
 	unsigned int users;
+	struct kpmc_function function;
 	struct kpmc_probe probe;
 	struct kpmc_reference *chain;
 	struct kpmc_site site;
@@ -41,7 +42,8 @@ struct kpmc_reference {
 static LIST_HEAD(references);
 
 enum {
-	OWN, PROBED, RARE, TWIN, TWICE, AND_JUMP, DISABLED, PASSED, WITH_HOPS, SEARCH, NEAR, FAR,
+	OWN, PROBED, RARE, TWIN, TWICE, AND_JUMP,
+	IGNORED, FILTERED, PASSED, WITH_HOPS, SEARCH, NEAR, FAR,
 	OWN_CHAIN_1, OWN_CHAIN_2, OWN_LAST_OF_2, OWN_LAST_OF_3,
 	CHAIN_1, CHAIN_2, CHAIN_3, TWIN_CHAIN_1, TWIN_CHAIN_2,
 	NOTHING, IRQ_ENABLE,
@@ -55,6 +57,7 @@ static const struct kpmc_experiment experiments[NR_EXPERIMENTS] = {
 	[OWN]		= { .calls = 1, .own = true },
 	[PROBED]	= { .calls = 1 },
 	[RARE]		= { .calls = 1, .rare = true },
+	[FILTERED]	= { .skip = 1 },
 	[PASSED]	= { .skip = 1 },
 	[WITH_HOPS]	= { .calls = 1 },
 	[SEARCH]	= { .calls = 1 },
@@ -91,9 +94,9 @@ static const enum kpmc_empty_call calls[NR_EXPERIMENTS] = {
 static void kpmc_reference_aim(struct kpmc_reference *reference, struct __kpmc_slot __percpu *slot,
 			       bool enabled)
 {
-	reference->probe.descriptor.slots = slot;
+	reference->function.descriptor.slots = slot;
 	/* No code is patched for this key: the entry handler only reads it. */
-	atomic_set(&reference->probe.descriptor.key.key.enabled, enabled);
+	atomic_set(&reference->function.descriptor.key.key.enabled, enabled);
 }
 
 static kpmc_experiment_fn *kpmc_reference_prepare(const struct kpmc_site *site,
@@ -106,10 +109,11 @@ static kpmc_experiment_fn *kpmc_reference_prepare(const struct kpmc_site *site,
 	if (experiment >= OWN_CHAIN_1)
 		reference = reference->chain;
 
-	kpmc_reference_aim(reference, kpmc_scratch.slots, experiment != DISABLED);
+	kpmc_reference_aim(reference, kpmc_scratch.slots, experiment != IGNORED);
+	reference->function.rejects = experiment == FILTERED;
 	WRITE_ONCE(reference->probe.hops, experiment == WITH_HOPS);
 	if (experiment == SEARCH)
-		reference->probe.tree.cache[KPMC_TREE_NO_CALLER] = 0;
+		kpmc_paths_evict(reference->function.paths);
 	return reference->type->call[calls[experiment]];
 }
 
@@ -135,9 +139,10 @@ static void kpmc_reference_work_out(const struct kpmc_site *site, const s64 *m,
 	core[KPMC_COST_RARE_END][event] = kpmc_calibrate_cost(m[RARE] - bare);
 	core[KPMC_COST_PASS][event] = kpmc_calibrate_cost(m[PASSED] - bare);
 
-	own[KPMC_PROBE_DISABLED][event] = kpmc_calibrate_cost(m[DISABLED] - bare);
+	own[KPMC_PROBE_IGNORED][event] = kpmc_calibrate_cost(m[IGNORED] - bare);
+	own[KPMC_PROBE_FILTERED][event] = kpmc_calibrate_cost(m[FILTERED] - bare);
 	own[KPMC_PROBE_HOP][event] = kpmc_calibrate_cost(hop);
-	own[KPMC_PROBE_LOOKUP][event] = kpmc_calibrate_cost(m[WITH_HOPS] - m[PROBED]);
+	own[KPMC_PROBE_UNUSUAL][event] = kpmc_calibrate_cost(m[WITH_HOPS] - m[PROBED]);
 	own[KPMC_PROBE_SEARCH][event] = kpmc_calibrate_cost(m[SEARCH] - m[PROBED]);
 	own[KPMC_PROBE_IRQ_ENABLE][event] = kpmc_calibrate_cost(m[IRQ_ENABLE] - m[NOTHING]);
 	own[KPMC_PROBE_TAIL][event] = kpmc_turns_round(second - ordinary);
@@ -184,7 +189,13 @@ static void kpmc_reference_free(struct kpmc_reference *reference)
 {
 	if (reference->chain)
 		kpmc_reference_put(reference->chain);
-	kpmc_tree_destroy(&reference->probe.tree);
+	/* Its calls all return before they let go of kpmc_mutex, so there is nothing to wait for. */
+	if (reference->function.paths) {
+		mutex_lock(&kpmc_mutex);
+		kpmc_paths_close(reference->function.paths);
+		kpmc_paths_release(reference->function.paths);
+		mutex_unlock(&kpmc_mutex);
+	}
 	free_percpu(reference->costs);
 	kvfree(reference);
 }
@@ -193,6 +204,8 @@ static void kpmc_reference_free(struct kpmc_reference *reference)
 static int kpmc_reference_start(struct kpmc_reference *reference)
 {
 	struct kpmc_probe *probe = &reference->probe;
+	struct kpmc_paths *paths;
+	struct kpmc_error error;
 	int ret;
 
 	reference->costs = alloc_percpu(struct kpmc_probe_costs);
@@ -207,10 +220,18 @@ static int kpmc_reference_start(struct kpmc_reference *reference)
 		reference->chain = chain;
 	}
 
-	probe->kretprobe.kp.addr = reference->type->empty;
-	ret = kpmc_tree_init(&probe->tree, NULL);
-	if (!ret)
-		ret = kpmc_probe_register(probe, KPMC_LONGEST_CHAIN);
+	mutex_lock(&kpmc_mutex);
+	paths = kpmc_paths_create("", &error);
+	mutex_unlock(&kpmc_mutex);
+	if (IS_ERR(paths))
+		return PTR_ERR(paths);
+	reference->function.paths = paths;
+	reference->function.context_mask = KPMC_CONTEXT_REFERENCE;
+
+	probe->function = &reference->function;
+	probe->kprobe.addr = reference->type->empty;
+	probe->kprobe.pre_handler = kpmc_probe_entered;
+	ret = kpmc_probe_register(probe);
 	if (ret || kpmc_is_chain(reference->type))
 		return ret;
 
@@ -297,7 +318,7 @@ bool kpmc_reference_is_site(const struct kpmc_site *site)
 	return site->experiments == experiments;
 }
 
-void kpmc_reference_call_all(struct __kpmc_slot __percpu *slot)
+void kpmc_reference_call_all(void)
 {
 	struct kpmc_reference *reference;
 
@@ -305,7 +326,7 @@ void kpmc_reference_call_all(struct __kpmc_slot __percpu *slot)
 		enum kpmc_empty_call call = kpmc_is_chain(reference->type) ? KPMC_CALL_CHAIN_2 :
 									     KPMC_CALL_EMPTY;
 
-		kpmc_reference_aim(reference, slot, true);
+		kpmc_reference_aim(reference, &kpmc_no_slot, true);
 		reference->type->call[call]();
 	}
 }

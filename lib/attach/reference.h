@@ -30,7 +30,7 @@ bool kpmc_reference_is_site(const struct kpmc_site *site);
  */
 void kpmc_reference_calibrate(const struct cpumask *cpus);
 
-/* Make a span on @slot through each reference. */
-void kpmc_reference_call_all(struct __kpmc_slot __percpu *slot);
+/* Make a call through each reference, with a span that is not recorded. */
+void kpmc_reference_call_all(void);
 
 #endif

@@ -53,24 +53,22 @@ static u8 kpmc_probe_final_opcode(const struct kprobe *kprobe, unsigned long dea
  * The kernel holds the probed module while it registers a probe, and rmmod fails
  * meanwhile. Patching the code is what takes time, so that is left for later.
  */
-int kpmc_probe_prepare(struct kpmc_probe *probe, unsigned int max_calls)
+int kpmc_probe_prepare(struct kpmc_probe *probe)
 {
-	struct kretprobe *kretprobe = &probe->kretprobe;
+	struct kprobe *kprobe = &probe->kprobe;
 	int ret;
 
 	probe->costs = &kpmc_probe_no_costs;
-	kpmc_probe_set_handlers(kretprobe);
-	kretprobe->maxactive = max_calls;
-	kretprobe->kp.flags = KPROBE_FLAG_DISABLED;
-	ret = register_kretprobe(kretprobe);
+	kprobe->flags = KPROBE_FLAG_DISABLED;
+	ret = register_kprobe(kprobe);
 	if (ret)
 		return ret;
 
 	/* A probe that was never armed has not touched ftrace, so it is safe to remove. */
-	if (kprobe_ftrace(&kretprobe->kp)) {
+	if (kprobe_ftrace(kprobe)) {
 		ret = kpmc_ftrace_get();
 		if (ret) {
-			unregister_kretprobe(kretprobe);
+			unregister_kprobe(kprobe);
 			return ret;
 		}
 	}
@@ -80,18 +78,18 @@ int kpmc_probe_prepare(struct kpmc_probe *probe, unsigned int max_calls)
 
 int kpmc_probe_arm(struct kpmc_probe *probe)
 {
-	return enable_kretprobe(&probe->kretprobe);
+	return enable_kprobe(&probe->kprobe);
 }
 
 void kpmc_probe_settle(struct kpmc_probe *probe, unsigned long since)
 {
-	probe->opcode = kpmc_probe_final_opcode(&probe->kretprobe.kp, since + OPTIMIZER_TIMEOUT);
+	probe->opcode = kpmc_probe_final_opcode(&probe->kprobe, since + OPTIMIZER_TIMEOUT);
 	WRITE_ONCE(probe->hops, kpmc_lookup_hops(probe));
 }
 
-int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls)
+int kpmc_probe_register(struct kpmc_probe *probe)
 {
-	int ret = kpmc_probe_prepare(probe, max_calls);
+	int ret = kpmc_probe_prepare(probe);
 
 	if (ret)
 		return ret;
@@ -113,7 +111,7 @@ static bool kpmc_probe_has_jump(const u32 *code, u32 armed)
 }
 
 /*
- * No handler runs after this, not even for a call that has yet to return.
+ * No call enters the handler after this. Those in progress still return to the pool's.
  *
  * A probe that was made a jump is taken out later, by the optimizer. If its
  * module goes before that, the kernel keeps a dead entry and warns at the next
@@ -121,31 +119,31 @@ static bool kpmc_probe_has_jump(const u32 *code, u32 armed)
  */
 void kpmc_probes_unregister(struct kpmc_probe **probes, unsigned int nr)
 {
-	struct kretprobe *kretprobes[KPMC_PROBES_AT_ONCE];
+	struct kprobe *kprobes[KPMC_PROBES_AT_ONCE];
 	u32 armed[KPMC_PROBES_AT_ONCE];
 	unsigned long deadline;
 	unsigned int i;
 
 	for (i = 0; i < nr; i++) {
-		struct kprobe *kprobe = &probes[i]->kretprobe.kp;
+		struct kprobe *kprobe = &probes[i]->kprobe;
 
-		kretprobes[i] = &probes[i]->kretprobe;
+		kprobes[i] = kprobe;
 		if (!IS_ENABLED(CONFIG_OPTPROBES) || kprobe_disabled(kprobe) ||
 		    kprobe_ftrace(kprobe) || list_empty(&kprobe->list) ||
 		    get_kernel_nofault(armed[i], (const u32 *)kprobe->addr))
 			armed[i] = 0;
 	}
-	unregister_kretprobes(kretprobes, nr);
+	unregister_kprobes(kprobes, nr);
 	for (i = 0; i < nr; i++) {
 		kpmc_lookup_remove(probes[i]);
-		if (kprobe_ftrace(&kretprobes[i]->kp))
+		if (kprobe_ftrace(kprobes[i]))
 			kpmc_ftrace_put();
 	}
 
 	deadline = jiffies + OPTIMIZER_TIMEOUT;
 	for (i = 0; i < nr; i++)
 		while (armed[i] && time_before(jiffies, deadline) &&
-		       kpmc_probe_has_jump((const u32 *)kretprobes[i]->kp.addr, armed[i]))
+		       kpmc_probe_has_jump((const u32 *)kprobes[i]->addr, armed[i]))
 			msleep(OPTIMIZER_POLL_MS);
 }
 
@@ -157,7 +155,7 @@ void kpmc_probe_unregister(struct kpmc_probe *probe)
 /* The kernel does not export whether kprobes are disarmed, so look at the code itself. */
 bool kpmc_probe_is_armed(const struct kpmc_probe *probe)
 {
-	const struct kprobe *kprobe = &probe->kretprobe.kp;
+	const struct kprobe *kprobe = &probe->kprobe;
 	kprobe_opcode_t now;
 
 	if (copy_from_kernel_nofault(&now, kprobe->addr, sizeof(now)))

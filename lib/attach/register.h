@@ -5,10 +5,10 @@
 #include "attach/probe.h"
 
 /*
- * These sleep, and take the CPU hotplug lock. @probe must be zeroed, except for its
- * kprobe's address or symbol. @max_calls can be in progress at once.
+ * These sleep, and take the CPU hotplug lock. The caller serializes them. @probe must be
+ * zeroed, except for its function, and for its kprobe's handler and address or symbol.
  */
-int kpmc_probe_register(struct kpmc_probe *probe, unsigned int max_calls);
+int kpmc_probe_register(struct kpmc_probe *probe);
 void kpmc_probe_unregister(struct kpmc_probe *probe);
 
 /*
@@ -16,7 +16,7 @@ void kpmc_probe_unregister(struct kpmc_probe *probe);
  * prepared must be unregistered. All of a batch have the same @since, in jiffies.
  * Preparing returns -EBUSY if the probe needs ftrace, and that is switched off.
  */
-int kpmc_probe_prepare(struct kpmc_probe *probe, unsigned int max_calls);
+int kpmc_probe_prepare(struct kpmc_probe *probe);
 int kpmc_probe_arm(struct kpmc_probe *probe);
 void kpmc_probe_settle(struct kpmc_probe *probe, unsigned long since);
 

@@ -4,6 +4,7 @@
  * other, but for its site.
  */
 #include "attach/attachment.h"
+#include "attach/paths_json.h"
 #include "attach/register.h"
 #include "attach/rows.h"
 #include "core/region/listener.h"
@@ -14,17 +15,24 @@ static struct kpmc_attachment *kpmc_attachment_of(const struct kpmc_region *regi
 {
 	if (!kpmc_reference_is_site(region->options.site))
 		return NULL;
-	return container_of(region->descriptor, struct kpmc_attachment, probe.descriptor);
+	return container_of(region->descriptor, struct kpmc_attachment, function.descriptor);
+}
+
+static void kpmc_attach_collect_missed(struct kpmc_attachment *leader)
+{
+	struct kpmc_attachment *a;
+
+	kpmc_for_each_entry_of(a, leader)
+		kpmc_probe_collect_missed(&a->probe);
 }
 
 static int kpmc_attach_add_row(struct kpmc_attachment *a, struct kpmc_error *error)
 {
-	struct __kpmc_region *descriptor = &a->probe.descriptor;
+	struct __kpmc_region *descriptor = &a->function.descriptor;
 	struct kpmc_region *region;
 
 	descriptor->module = "probe";
-	descriptor->name = a->symbol->function;
-	kpmc_descriptor_detach(descriptor);
+	descriptor->name = kpmc_attachment_name(a);
 	region = kpmc_region_create(descriptor, descriptor->module, descriptor);
 	if (!region)
 		return kpmc_fail(error, -ENOMEM, "%.128s: no memory for a region (-ENOMEM)",
@@ -35,8 +43,8 @@ static int kpmc_attach_add_row(struct kpmc_attachment *a, struct kpmc_error *err
 		return kpmc_fail(error, -EEXIST, "%.128s exists already", region->name);
 
 	/* There is no record yet, so this forgets the hits that were missed during the dry run. */
-	kpmc_probe_collect_missed(&a->probe);
-	a->probe.has_missed = false;
+	kpmc_attach_collect_missed(a);
+	a->function.has_missed = false;
 	kpmc_listeners_tell(region_created, region);
 	return kpmc_registry_enable(region, error);
 }
@@ -47,8 +55,8 @@ static void kpmc_attach_destroy_rows(struct list_head *batch)
 	DEFINE_KPMC_CHANGE(change);
 
 	list_for_each_entry(a, batch, node)
-		if (a->probe.descriptor.region)
-			kpmc_change_add(&change, a->probe.descriptor.region);
+		if (a->function.descriptor.region)
+			kpmc_change_add(&change, a->function.descriptor.region);
 	kpmc_registry_destroy(&change);
 }
 
@@ -57,7 +65,8 @@ static void kpmc_attach_announce_rows(struct list_head *batch, bool added)
 	struct kpmc_attachment *a;
 
 	list_for_each_entry(a, batch, node)
-		kpmc_registry_announce(a->probe.descriptor.region, KPMC_OWN, added);
+		if (a->leader == a)
+			kpmc_registry_announce(a->function.descriptor.region, KPMC_OWN, added);
 }
 
 int kpmc_attach_add_rows(struct list_head *batch, struct kpmc_error *error)
@@ -68,7 +77,7 @@ int kpmc_attach_add_rows(struct list_head *batch, struct kpmc_error *error)
 	mutex_lock(&kpmc_registry_mutex);
 	kpmc_change_lock(true);
 	list_for_each_entry(a, batch, node) {
-		ret = kpmc_attach_add_row(a, error);
+		ret = a->leader == a ? kpmc_attach_add_row(a, error) : 0;
 		if (ret) {
 			kpmc_attach_destroy_rows(batch);
 			break;
@@ -93,30 +102,46 @@ void kpmc_attach_remove_rows(struct list_head *batch)
 	mutex_unlock(&kpmc_registry_mutex);
 }
 
-static bool kpmc_attach_has_row(const char *function)
-{
-	char name[sizeof("probe/") + KPMC_FUNCTION_SIZE];
-
-	snprintf(name, sizeof(name), "probe/%s", function);
-	return kpmc_row_find(name);
-}
-
 bool kpmc_attach_warning(const struct kpmc_region *region, struct kpmc_error *warning)
 {
-	const struct kpmc_attachment *a = kpmc_attachment_of(region);
+	struct kpmc_attachment *a = kpmc_attachment_of(region);
 
 	if (!a || READ_ONCE(a->leaving))
 		return false;
+
+	kpmc_attach_collect_missed(a);
 	if (!kpmc_probe_is_armed(&a->probe))
 		kpmc_fail(warning, 0, "sees no calls: " KPMC_DISARMED);
-	else if (kpmc_probe_has_missed(&a->probe))
+	else if (READ_ONCE(a->function.has_missed))
 		kpmc_fail(warning, 0, "has missed calls, whose probes count in the spans around");
-	else if (a->symbol->copy[0] && !kpmc_attach_has_row(a->symbol->copy))
-		kpmc_fail(warning, 0, "does not see calls of the compiler's copies, such as %.96s",
-			  a->symbol->copy);
+	else if (a->unseen)
+		kpmc_fail(warning, 0, "does not see the calls of %.96s, which has no probe",
+			  a->unseen);
 	else
 		return false;
 	return true;
+}
+
+void kpmc_attach_row_note(struct kpmc_text *text, const struct kpmc_row *row)
+{
+	const struct kpmc_attachment *a = kpmc_attachment_of(row->region);
+
+	if (a && a->root)
+		kpmc_text_printf(text, "  below %s", a->root->function.paths->name);
+}
+
+void kpmc_attach_row_settings(struct kpmc_json *json, const struct kpmc_row *row)
+{
+	const struct kpmc_attachment *a = kpmc_attachment_of(row->region);
+
+	if (!a)
+		return;
+	kpmc_json_open(json, "function", '{');
+	kpmc_json_string(json, "module", a->symbol->module);
+	kpmc_json_string(json, "name", a->symbol->function);
+	kpmc_json_close(json, '}');
+	if (a->root)
+		kpmc_json_string(json, "below", a->root->function.paths->name);
 }
 
 void kpmc_attach_row_figures(struct kpmc_json *json, const struct kpmc_row *row,
@@ -125,7 +150,7 @@ void kpmc_attach_row_figures(struct kpmc_json *json, const struct kpmc_row *row,
 	const struct kpmc_attachment *a = kpmc_attachment_of(row->region);
 
 	if (a)
-		kpmc_tree_json(json, &a->probe.tree, tally);
+		kpmc_paths_json_row(json, a->function.paths, tally);
 }
 
 void kpmc_attach_row_event(struct kpmc_json *json, const struct kpmc_row *row,
@@ -134,7 +159,7 @@ void kpmc_attach_row_event(struct kpmc_json *json, const struct kpmc_row *row,
 	const struct kpmc_attachment *a = kpmc_attachment_of(row->region);
 
 	if (a)
-		kpmc_tree_json_event(json, &a->probe.tree, tally, event);
+		kpmc_paths_json_event(json, a->function.paths, tally, event);
 }
 
 static void kpmc_attach_region_reading(const struct kpmc_region *region)
@@ -142,7 +167,7 @@ static void kpmc_attach_region_reading(const struct kpmc_region *region)
 	struct kpmc_attachment *a = kpmc_attachment_of(region);
 
 	if (a && region->has_records)
-		kpmc_probe_collect_missed(&a->probe);
+		kpmc_attach_collect_missed(a);
 }
 
 static void kpmc_attach_row_emptied(const struct kpmc_row *row)
@@ -151,8 +176,8 @@ static void kpmc_attach_row_emptied(const struct kpmc_row *row)
 
 	if (!a)
 		return;
-	WRITE_ONCE(a->probe.has_missed, false);
-	kpmc_tree_clear(&a->probe.tree);
+	WRITE_ONCE(a->function.has_missed, false);
+	kpmc_paths_clear(a->function.paths);
 }
 
 static struct kpmc_listener listener = {

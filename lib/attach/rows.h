@@ -8,7 +8,7 @@
 #include "core/region/tally.h"
 #include "debugfs/writers.h"
 
-/* Make and enable the region of each attachment on @batch, or of none. */
+/* Make and enable the region of each leader on @batch, or of none. */
 int kpmc_attach_add_rows(struct list_head *batch, struct kpmc_error *error);
 
 /* Remove those regions. Their probes are gone. */
@@ -16,6 +16,8 @@ void kpmc_attach_remove_rows(struct list_head *batch);
 
 /* For struct kpmc_feature. They add nothing for other regions. */
 bool kpmc_attach_warning(const struct kpmc_region *region, struct kpmc_error *warning);
+void kpmc_attach_row_note(struct kpmc_text *text, const struct kpmc_row *row);
+void kpmc_attach_row_settings(struct kpmc_json *json, const struct kpmc_row *row);
 void kpmc_attach_row_figures(struct kpmc_json *json, const struct kpmc_row *row,
 			     const struct kpmc_tally *tally);
 void kpmc_attach_row_event(struct kpmc_json *json, const struct kpmc_row *row,

@@ -59,6 +59,12 @@ static const char * const labels[] = {
 	NULL
 };
 
+/* These run inside a call only because it has a probe, or because an interrupt has come. */
+static const char * const machinery[] = {
+	"*kprobe*", "*kretprobe*", "*rethook*", "objpool_*", "do_debug_exception",
+	"debug_exception_*", "brk_handler", "call_break_hook", "irq_enter", "irq_enter_rcu", NULL
+};
+
 static const struct {
 	const char * const *globs;
 	const char *cause;
@@ -88,4 +94,14 @@ void kpmc_symbol_check_safe(struct kpmc_symbol *symbol)
 		for (glob = kinds[i].globs; *glob; glob++)
 			if (glob_match(*glob, original))
 				kpmc_symbol_refuse(symbol, -EINVAL, " %s", kinds[i].cause);
+}
+
+bool kpmc_symbol_is_machinery(const struct kpmc_symbol *symbol)
+{
+	const char * const *glob;
+
+	for (glob = machinery; *glob && !strcmp(symbol->module, KPMC_VMLINUX); glob++)
+		if (glob_match(*glob, symbol->function))
+			return true;
+	return false;
 }

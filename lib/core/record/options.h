@@ -17,7 +17,10 @@ struct kpmc_site;
  * each must take equally long whatever it finds.
  */
 struct kpmc_filter {
-	/* Sees every begin, also while the records are stopped. A latency has no @span. */
+	/*
+	 * Sees every begin, also while the records are stopped. Without a @span, as for a
+	 * latency, it only answers.
+	 */
 	bool (*passes)(const struct kpmc_filter *filter, const struct kpmc_span *span);
 	/* If set, sees every end, measured or not, even of spans that began under another. */
 	void (*ended)(const struct kpmc_filter *filter, const struct kpmc_span *span);

@@ -74,7 +74,7 @@ enum kpmc_cost {
 	KPMC_COST_SWITCH,
 	KPMC_COST_PAIR,		/* shown to users: a begin and an end, beyond having neither */
 	KPMC_COST_SITE,		/* the first of those that a site defines for itself */
-	KPMC_NR_COSTS = KPMC_COST_SITE + 10
+	KPMC_NR_COSTS = KPMC_COST_SITE + 11
 };
 
 struct kpmc_costs {
@@ -161,6 +161,9 @@ static inline bool kpmc_record_has_calls(const struct kpmc_record *record)
 
 /* Stands in where a slot has no record. It is stopped, and nothing writes to it. */
 extern struct kpmc_record kpmc_no_record;
+
+/* The slot of a region that has none of its own. It never has a record. */
+DECLARE_PER_CPU(struct __kpmc_slot, kpmc_no_slot);
 
 /* The bytes that kpmc_record_alloc() takes. */
 size_t kpmc_record_size(unsigned int nr_events);

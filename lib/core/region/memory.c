@@ -27,9 +27,9 @@
 
 static unsigned int memory_limit_mb = LIMIT_NOT_GIVEN;
 kpmc_param(memory_limit_mb, uint, 0644,
-	   "The most memory for all regions' records, in MiB (default: by the machine's memory)");
+	   "The most memory for records and attached functions, in MiB (default: by the machine's memory)");
 
-/* Of the records in slots, with their wide histograms. */
+/* Of the records in slots, with their wide histograms, and what features have taken. */
 static u64 bytes_in_use;
 
 static void kpmc_memory_widen_periodically(struct work_struct *work);
@@ -89,6 +89,27 @@ static int kpmc_memory_check_room(u64 total, u64 more, const char *what, struct 
 				 "%.64s: no memory for %llu KiB of records, with %llu KiB available (-ENOMEM); %s",
 				 what, more >> 10, available >> 10, advice);
 	return 0;
+}
+
+u64 kpmc_memory_room(void)
+{
+	u64 limit = kpmc_memory_limit();
+
+	return min(limit - min(bytes_in_use, limit), kpmc_memory_spare());
+}
+
+int kpmc_memory_take(u64 bytes, const char *what, struct kpmc_error *error)
+{
+	int ret = kpmc_memory_check_room(bytes_in_use + bytes, bytes, what, error);
+
+	if (!ret)
+		bytes_in_use += bytes;
+	return ret;
+}
+
+void kpmc_memory_give_back(u64 bytes)
+{
+	bytes_in_use -= bytes;
 }
 
 u64 kpmc_memory_missing(const struct kpmc_region *region, const struct cpumask *cpus)

@@ -21,6 +21,13 @@ struct kpmc_record *kpmc_row_next_record(const struct kpmc_row *row, unsigned in
 u64 kpmc_memory_used(void);
 u64 kpmc_memory_limit(void);
 
+/* The bytes that can still be taken, under the limit and from the machine. */
+u64 kpmc_memory_room(void);
+
+/* Count other memory than records' against the limit, before it is allocated. */
+int kpmc_memory_take(u64 bytes, const char *what, struct kpmc_error *error);
+void kpmc_memory_give_back(u64 bytes);
+
 /* The bytes of the records that a region lacks on @cpus. */
 u64 kpmc_memory_missing(const struct kpmc_region *region, const struct cpumask *cpus);
 

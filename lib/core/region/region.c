@@ -23,7 +23,7 @@ LIST_HEAD(kpmc_regions);
 static struct kpmc_events time_alone;
 static DEFINE_HASHTABLE(rows_by_name, 10);
 
-static DEFINE_PER_CPU(struct __kpmc_slot, no_slot);
+DEFINE_PER_CPU(struct __kpmc_slot, kpmc_no_slot);
 
 /* Not an initialiser: the module loader may leave pointers in per-CPU data unrelocated. */
 int kpmc_region_init(void)
@@ -31,7 +31,7 @@ int kpmc_region_init(void)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
-		per_cpu(no_slot, cpu).record = &kpmc_no_record;
+		per_cpu(kpmc_no_slot, cpu).record = &kpmc_no_record;
 
 	time_alone.nr = 1;
 	time_alone.event[0].type = KPMC_TYPE_TIME;
@@ -41,7 +41,7 @@ int kpmc_region_init(void)
 
 void kpmc_descriptor_detach(struct __kpmc_region *descriptor)
 {
-	descriptor->slots = &no_slot;
+	descriptor->slots = &kpmc_no_slot;
 	descriptor->region = NULL;
 	if (descriptor->handle)
 		*descriptor->handle = (struct __kpmc_stage) {};
