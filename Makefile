@@ -75,7 +75,7 @@ demo test test-all bench bench-cpu lint: | /usr/bin/python3
 	$(SUDO) apt-get -qy install python3
 
 demo:
-	@$(VM) --file tools/demo.sh --package ethtool -- 'sh demo.sh'
+	@$(VM) --file tools/demo.sh --package ethtool --kernel-module zram -- 'sh demo.sh'
 
 test test-all:
 	@$(VM) --install $(PACKAGES)

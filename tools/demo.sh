@@ -52,6 +52,13 @@ say "The probes inside veth_poll are subtracted from it. Attached alone, it read
 show "kpmc record -a veth_poll 'probe/*' -- sh veth-traffic.sh 2000 2>/dev/null"
 show "kpmc report | grep -A 2 ^Regions"
 
+say "Or name one function, and kpmc finds all that it calls. Where does a write to zram go?"
+show modprobe zram
+show "echo 64M >/sys/block/zram0/disksize"
+show "cat /bin/* | head -c 1638400 >/tmp/in"
+show "kpmc record --callees vfs_write -- dd if=/tmp/in of=/dev/zram0 bs=4096 oflag=direct 2>&1"
+show "kpmc report --min-share 3 | sed '/^Regions/,\$d'"
+
 say "Microbenchmarks: a copy by size, and three ways to get a page and give it back."
 show insmod kpmc_netbench.ko
 show kpmc bench kpmc_netbench/memcpy

@@ -36,7 +36,6 @@ struct kpmc_trail {
 	unsigned long base;		/* the stack pointer at the root's entry */
 	u32 context;
 	bool interrupted;
-	u32 found;			/* functions that were known at the root's entry */
 	unsigned int depth;
 	u32 offset[KPMC_MAX_DEPTH];	/* below @base, of each function that has not returned */
 };

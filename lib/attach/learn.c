@@ -65,6 +65,11 @@ void __kprobes kpmc_learn_entered(struct pt_regs *regs, u32 context)
 	if ((outer && outer->context == context) ||
 	    (!context && kpmc_current_process() == READ_ONCE(ignored_process)))
 		return;
+	if (!context)
+		WRITE_ONCE(last_process, kpmc_current_process());
+	if (atomic64_inc_return(&nr_calls) == 1)
+		WRITE_ONCE(since_ns, ktime_get_mono_fast_ns());
+
 	call = kpmc_call_hook(regs);
 	if (!call)
 		return;
@@ -72,7 +77,6 @@ void __kprobes kpmc_learn_entered(struct pt_regs *regs, u32 context)
 	call->trail.base = kernel_stack_pointer(regs);
 	call->trail.context = context;
 	call->trail.interrupted = false;
-	call->trail.found = atomic_read(&nr_found);
 	call->trail.depth = 0;
 	/* To other attached functions, this call is like none. */
 	call->stack = 0;
@@ -80,17 +84,11 @@ void __kprobes kpmc_learn_entered(struct pt_regs *regs, u32 context)
 	call->path = &no_path;
 	call->id = U32_MAX;
 	call->context = KPMC_CONTEXT_LEARNING;
-
-	if (!context)
-		WRITE_ONCE(last_process, kpmc_current_process());
-	if (atomic64_inc_return(&nr_calls) == 1)
-		WRITE_ONCE(since_ns, ktime_get_mono_fast_ns());
 }
 
-void __kprobes kpmc_learn_returned(const struct kpmc_call *call)
+void __kprobes kpmc_learn_returned(void)
 {
-	if (call->trail.found == atomic_read(&nr_found))
-		atomic64_inc(&nr_quiet_calls);
+	atomic64_inc(&nr_quiet_calls);
 }
 
 struct kpmc_learning kpmc_learn_progress(void)
@@ -167,6 +165,16 @@ static __always_inline void kpmc_learn_note(unsigned long address, unsigned int 
 	raw_cpu_inc(inside_calls[i]);
 }
 
+/* Whether this is inside a probe's exception. On x86 that has the context of an NMI. */
+static __always_inline bool kpmc_learn_in_breakpoint(void)
+{
+#ifdef CONFIG_ARM64
+	return read_sysreg(daif) & PSR_D_BIT;
+#else
+	return false;
+#endif
+}
+
 /* The depth of a function that the root's call with @trail enters, or 0 if it is no callee. */
 static __always_inline unsigned int kpmc_learn_step(struct kpmc_trail *trail, u32 context,
 						    unsigned long address)
@@ -182,7 +190,8 @@ static __always_inline unsigned int kpmc_learn_step(struct kpmc_trail *trail, u3
 		trail->interrupted |= context & HARDIRQ_MASK;
 		return 0;
 	}
-	if (offset >= THREAD_SIZE || (trail->interrupted && irqs_disabled()))
+	if (offset >= THREAD_SIZE || (trail->interrupted && irqs_disabled()) ||
+	    kpmc_learn_in_breakpoint())
 		return 0;
 	trail->interrupted = false;
 

@@ -48,6 +48,6 @@ struct kpmc_learning kpmc_learn_progress(void);
 
 /* For the handlers: a call of the root has begun in @context, or has returned. */
 void kpmc_learn_entered(struct pt_regs *regs, u32 context);
-void kpmc_learn_returned(const struct kpmc_call *call);
+void kpmc_learn_returned(void);
 
 #endif

@@ -61,8 +61,7 @@ static const char * const labels[] = {
 
 /* These run inside a call only because it has a probe, or because an interrupt has come. */
 static const char * const machinery[] = {
-	"*kprobe*", "*kretprobe*", "*rethook*", "objpool_*", "do_debug_exception",
-	"debug_exception_*", "brk_handler", "call_break_hook", "irq_enter", "irq_enter_rcu", NULL
+	"*kprobe*", "*kretprobe*", "*rethook*", "objpool_*", "irq_enter", "irq_enter_rcu", NULL
 };
 
 static const struct {

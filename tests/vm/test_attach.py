@@ -77,9 +77,11 @@ class TestLength(Unloading):
             lengths = {name: self.call_length(probed, name) for name in names}
             assert all(abs(found - 100) <= 10 for found in lengths.values()), lengths
 
+        listed = probed.read("../kprobes/list")
+        if probed.machine.target.startswith("x86"):
+            assert re.search(r"probed_compiled\S* +probed \[FTRACE\]", listed)
         if probed.machine.target == "x86-nopmu":
-            listed = probed.read("../kprobes/list")
-            assert "[FTRACE]" in listed and "[OPTIMIZED]" in listed
+            assert "[OPTIMIZED]" in listed
 
     def test_an_outer_call_leaves_out_the_inner_probes(self, probed):
         if probed.machine.target == "x86-model":
@@ -124,9 +126,14 @@ class TestLength(Unloading):
         assert "probe/probed_compiled: sees no calls" in warned and "disarmed" in cause
         assert "sees no calls" not in warnings(probed)
 
-    def test_a_copy_of_the_function_is_named(self, probed):
-        probed.control("attach probed_split")
-        assert "copies, such as probed_split.part.0" in warnings(probed)
+    def test_a_name_covers_the_compilers_copies(self, probed):
+        """Of each two calls, one goes through the function to its part, and one straight there."""
+        probed.control("attach probed_split probed_cloned")
+        assert attached(probed) == ["probe/probed_cloned", "probe/probed_split"]
+        assert call(probed, "cloned", 5)["calls"] == 5
+        row = call(probed, "split", 20)
+        assert (row["calls"], row["inner_calls"]) == (40, 0)
+        assert 95 <= length(row, "min") and length(row, "p50") <= 125
 
 
 class TestAccounting(Unloading):
@@ -138,18 +145,6 @@ class TestAccounting(Unloading):
         instructions = row["events"]["instructions"]
         assert row["calls"] == 5
         assert instructions["min"] < instructions["p50"] < instructions["max"]
-
-    def test_calls_beyond_the_limit_are_missed_until_reset(self, probed):
-        probed.control("attach probed_recursive")
-        assert "has missed calls" not in probed.read("status")
-        row = call(probed, "recursive", 150)
-        assert "has missed calls" in probed.read("status")
-        assert row["dropped"]["missed"] == 150 - 132
-        assert kept_or_dropped(row) == 150
-
-        probed.sh("echo recursive 150 >/sys/module/probed/parameters/call")
-        probed.control("reset probe/*")
-        assert drops(probed.region("probe/probed_recursive")) == {}
 
     def test_a_call_that_sleeps_is_recorded_unless_follow_is_off(self, probed):
         probed.control("attach probed_sleeping")
@@ -186,8 +181,6 @@ class TestAccounting(Unloading):
         ("probed_unknown", "no such function"),
         ("probed_inlined", "inlined"),
         ("vmlinux:probed_nop", "no such function in vmlinux"),
-        ("probed_cloned", "probed_cloned.isra.0"),
-        ("probed_twice", "ambiguous"),
         ("probed_forbidden", "forbids"),
         ("start_kernel", "forbids"),
         ("__kpmc_begin", "kpmc's own"),
@@ -200,7 +193,6 @@ class TestAccounting(Unloading):
         ("probed_unknown*", "matches no function"),
         ("probd:*", "matches no function"),
         ("kpmc:*", "kpmc's own"),
-        ("*", "at most 1000 functions"),
         pytest.param("f" * 256, "at most 255 bytes", id="long"),
     ])
     def test_refusals_name_the_function(self, probed, spec, cause):
@@ -211,10 +203,9 @@ class TestAccounting(Unloading):
     def test_a_glob_attaches_what_it_can_and_lists_the_rest(self, probed):
         probed.control("attach probed_nop", "attach probed:probed_* sys_newun?me")
         rows, causes = attached(probed), skipped(probed)
-        assert {"probe/probed_nop", "probe/probed_cloned.isra.0", "probe/sys_newuname"} < set(rows)
-        assert "ambiguous" in causes["probed:probed_twice"]
+        assert {"probe/probed_nop", "probe/probed_cloned", "probe/sys_newuname"} < set(rows)
         assert "forbids" in causes["probed:probed_forbidden"]
-        assert "probed:probed_nop" not in causes and "copies" not in warnings(probed)
+        assert "probed:probed_nop" not in causes and "does not see" not in warnings(probed)
         assert call(probed, "shared", 3)["calls"] == 3
 
         assert "nothing that is attached" in probed.refused("detach probed_s* veth:*")
@@ -224,15 +215,31 @@ class TestAccounting(Unloading):
         probed.control("detach *")
         assert not attached(probed) and not probed.read("../kprobes/list")
 
-    def test_a_glob_names_the_copies_that_it_misses(self, probed):
-        probed.control("attach probed_spli? probed_clone?")
-        assert "copies, such as probed_split.part.0" in warnings(probed)
-        assert "made probed_cloned.isra.0" in skipped(probed)["probed:probed_cloned"]
+    def test_a_copy_that_is_named_has_a_row_of_its_own(self, probed):
+        probed.control("attach probed_split probed_split.part.0")
+        assert call(probed, "split", 3)["calls"] == 3
+        assert probed.region("probe/probed_split.part.0")["calls"] == 6
+
+    def test_functions_of_one_name_each_get_a_row(self, probed):
+        probed.control("attach probed_twice")
+        names = ["probe/probed_twice@probed", "probe/probed_twice@probed-2"]
+        assert attached(probed) == names
+        probed.sh("echo twice 3 >/sys/module/probed/parameters/call")
+        assert sorted(probed.region(name)["calls"] for name in names) == [0, 3]
+        assert probed.region(names[1])["function"] == {"module": "probed", "name": "probed_twice"}
+        probed.control("detach probed_twice@probed")
+        assert attached(probed) == names[1:]
+
+    def test_hidden_addresses_leave_namesakes_ambiguous(self, probed):
+        probed.sh("echo 2 >/proc/sys/kernel/kptr_restrict")
+        cause = probed.refused("attach probed_twice")
+        probed.sh("echo 0 >/proc/sys/kernel/kptr_restrict")
+        assert "ambiguous" in cause and "kptr_restrict" in cause
 
     @pytest.mark.parametrize("words, cause", [
         ("probed_n* probed_forbidden", "forbids"),
         ("probed_n* probed_unknown", "no such function"),
-        ("probed_forbid* probed_twi*", "no match can be attached"),
+        ("probed_forbid*", "no match can be attached"),
     ])
     def test_a_refused_line_attaches_nothing(self, probed, words, cause):
         assert cause in probed.refused(f"attach {words}")
@@ -242,9 +249,10 @@ class TestAccounting(Unloading):
         limit = "/sys/module/kpmc/parameters/memory_limit_mb"
         before = guest.read(limit).strip()
         guest.sh(f"echo 1 >{limit}")
-        cause = guest.refused("attach sys_[a-z]*")
+        causes = [guest.refused(f"attach {glob}") for glob in ("sys_[a-z]*", "*")]
         guest.sh(f"echo {before} >{limit}")
-        assert "memory_limit_mb" in cause
+        assert all("memory_limit_mb" in cause for cause in causes)
+        assert not guest.snapshot()["memory"]["used"]
         assert not attached(guest) and not guest.read("../kprobes/list")
 
     @pytest.mark.parametrize("kptr_restrict", [2, 0])
@@ -256,10 +264,16 @@ class TestAccounting(Unloading):
 
     def test_a_module_tells_namesakes_apart(self, probed):
         with probed.loaded("probed_other"):
-            assert "ambiguous" in probed.refused("attach probed_shared")
+            probed.control("attach probed_shared")
+            assert attached(probed) == ["probe/probed_shared@probed",
+                                        "probe/probed_shared@probed_other"]
+            assert "attached already" in probed.refused("attach probed_shared")
+            probed.control("detach probed_shared")
             probed.control("attach probed-other:probed_shared")
             assert call(probed, "shared", 3)["calls"] == 0
-            probed.control("detach probed_other:probed_shared", "attach probed:probed_shared")
+            probed.control("detach probed_other:probed_shared", "attach probed:probed_shared",
+                           "attach probed_shared")
+            assert attached(probed) == ["probe/probed_shared", "probe/probed_shared@probed_other"]
         assert call(probed, "shared", 3)["calls"] == 3
 
     def test_a_private_copy_can_be_probed_but_for_its_spans(self, guest):
@@ -276,6 +290,23 @@ class TestAccounting(Unloading):
         cause = guest.refused("attach vfs_read")
         guest.sh("umount /proc/kallsyms")
         assert "/proc/kallsyms" in cause
+
+
+def test_a_system_call_covers_its_32_bit_entry():
+    with boot(machine("x86-nopmu", programs=["call_32"])) as guest:
+        guest.control("attach sys_getpgid sys_getppid")
+        guest.sh("./call_32")
+        assert attached(guest) == ["probe/sys_getpgid", "probe/sys_getppid"]
+        assert guest.region("probe/sys_getpgid")["calls"] == 7 + 5
+        assert not warnings(guest).count("does not see")
+
+
+def test_hundreds_of_sleepers_leave_room_for_other_calls():
+    with boot(machine("arm64")) as guest:
+        guest.control("attach sys_clock_nanosleep")
+        guest.sh("for i in $(seq 300); do sleep 5 & done; sleep 1; wait")
+        row = guest.region("probe/sys_clock_nanosleep")
+        assert (row["calls"], drops(row)) == (301, {})
 
 
 def test_lockdown_refuses():

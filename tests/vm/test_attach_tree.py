@@ -1,16 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The call tree of attached functions: self, callers and inner calls."""
+"""The call tree of attached functions: paths, self, callers and inner calls."""
 
 import pytest
 
-from harness import guest_fixture, machine
+from calltree import CALL, attach, call, calling, paths_of, rows_of, selves
+from harness import guest_fixture
 from subject import length
-
-CALL = "/sys/module/calltree/parameters/call"
-
-
-def calling(target):
-    return machine(target, modules=["calltree"])
 
 
 @pytest.fixture
@@ -18,28 +13,6 @@ def tree(guest):
     """Unloading the module detaches from it."""
     with guest.loaded("calltree"):
         yield guest
-
-
-def attach(guest, *names):
-    """Each command reads all of kallsyms, which takes a second of the host's time."""
-    guest.control("attach " + " ".join(f"tree_{name}" for name in names))
-
-
-def rows_of(guest):
-    """The attached functions' rows by their short names. In each, the callers must add up."""
-    rows = {row["name"].removeprefix("probe/tree_"): row for row in guest.snapshot()["regions"]
-            if row["name"].startswith("probe/")}
-    for row in rows.values():
-        for part in [row, *row.get("core_types", [])]:
-            assert sum(caller["calls"] for caller in part["callers"]) == part["calls"]
-            for event, figures in part["events"].items():
-                assert sum(c["events"][event] for c in part["callers"]) == figures["sum"]
-    return rows
-
-
-def call(guest, name, count):
-    guest.sh(f"echo {name} {count} >{CALL}")
-    return rows_of(guest)
 
 
 def callers(row):
@@ -157,6 +130,30 @@ class TestEachKernel:
         assert callers(rows["top"]) == {None: 10}
         assert callers(rows["leaf"]) == {"top": 100, "interrupted": 5}
         assert rows["interrupted"]["inner_calls"] == rows["interrupted"]["calls"]
+        assert {name: path["calls"] for name, path in paths_of(tree).items()} == {
+            "interrupted": 5, "interrupted;leaf": 5, "[softirq];top": 5, "[softirq];top;leaf": 50,
+            "[interrupt];top": 5, "[interrupt];top;leaf": 50}
+        assert sum(selves(tree).values()) == length(rows["interrupted"], "sum"), "no cycle twice"
+
+    def test_each_path_has_its_own_counts(self, tree):
+        attach(tree, "both", "left", "right", "middle", "leaf", "costly")
+        rows = call(tree, "both", 20)
+        paths, own = paths_of(tree), selves(tree)
+        assert {name: path["calls"] for name, path in paths.items()} == dict.fromkeys([
+            "both", "both;left", "both;left;middle", "both;left;middle;leaf", "both;right",
+            "both;right;middle", "both;right;middle;costly", "left", "left;middle",
+            "left;middle;leaf", "leaf"], 20)
+        assert own["both;right;middle;costly"] == 20 * length(rows["costly"], "min")
+        assert own["both;left;middle"] == pytest.approx(own["both;right;middle"], abs=40)
+        assert sum(own[name] for name in own if name.startswith("both")) == length(
+            rows["both"], "sum")
+
+    def test_a_first_call_reads_like_any_other(self, tree):
+        attach(tree, "both")
+        alone = lengths(tree, "both")["both"]
+        attach(tree, "left", "right", "middle", "leaf", "costly")
+        tree.control("reset *")
+        assert length(call(tree, "both", 1)["both"], "sum") == pytest.approx(alone, abs=6)
 
     def test_a_breakpoint_is_not_taken_for_an_interrupt(self, tree):
         optimization = "/proc/sys/debug/kprobes-optimization"
@@ -231,17 +228,69 @@ class TestAccounting:
         root, top, leaf = rows["root"], rows["top"], rows["leaf"]
         assert 0 < top["calls"] < 40 and counts(root) == (20, 460, 40 - top["calls"])
         assert callers(leaf) == {"top": 400, "root": 20}
-        direct, = (c["events"]["instructions"] for c in leaf["callers"] if c["calls"] == 20)
-        assert length(root, "self") == length(root, "sum") - length(top, "sum") - direct
+        assert sum(selves(tree).values()) == length(root, "sum"), "no cycle twice"
 
-    def test_callers_beyond_sixteen_are_one_entry_until_a_restart(self, tree):
+    def test_a_tree_is_sampled_whole(self, tree):
+        attach(tree, "both", "left", "right", "middle", "leaf", "costly")
+        call(tree, "both", 20)
+        exact = {name: own / 20 for name, own in selves(tree).items()}
+        tree.control("sample probe/* 10")
+        call(tree, "both", 500)
+        paths = paths_of(tree)
+        assert all(path["calls"] + path["skipped"] == 500 for path in paths.values())
+        assert 30 < paths["both"]["calls"] == paths["both;right;middle;costly"]["calls"] < 70
+        assert {name: own / paths[name]["calls"]
+                for name, own in selves(tree).items()} == pytest.approx(exact, abs=2)
+
+    def test_any_number_of_callers_is_kept_apart(self, tree):
         names = [f"caller{n}" for n in range(10, 28)]
         attach(tree, "leaf", "top", *names)
-        assert callers(call(tree, "callers", 2)["leaf"]) == {
-            None: 2, **dict.fromkeys(names[:16], 2), "(others)": 4}
+        assert callers(call(tree, "callers", 2)["leaf"]) == {None: 2, **dict.fromkeys(names, 2)}
         tree.control("reset probe/*")
         rows = call(tree, "top", 1)
         assert callers(rows["leaf"]) == {"top": 10} and counts(rows["caller10"]) == (0, 0, 0)
+
+    def test_a_deep_recursion_is_measured_at_each_level(self, tree):
+        attach(tree, "recursive")
+        each = length(call(tree, "five_deep", 20)["recursive"], "min")
+        tree.control("reset *")
+        row = call(tree, "deep", 20)["recursive"]
+        assert row["calls"] == 4000 and len(paths_of(tree)) == 200
+        assert length(row, "self") == pytest.approx(4000 * each, rel=0.1)
+
+    def test_paths_that_do_not_fit_are_marked_and_counted_once(self, tree):
+        attach(tree, "even", "odd")
+        used = tree.snapshot()["memory"]["used"]
+        rows = call(tree, "bush", 1)
+        paths = paths_of(tree)
+        assert paths["[others];even"]["calls"] + paths["[others];odd"]["calls"] > 2500
+        assert sum(path["calls"] for path in paths.values()) == 4095
+        assert sum(selves(tree).values()) == paths["even"]["events"]["instructions"]["sum"]
+        assert "(others)" in callers(rows["odd"]) and tree.snapshot()["memory"]["used"] == used
+
+    def test_the_paths_of_a_detached_function_are_used_again(self, tree):
+        attach(tree, "leaf", "even", "odd")
+        call(tree, "bush", 1)
+        tree.control("detach tree_even tree_odd")
+        assert [path["name"] for path in tree.snapshot()["paths"]] == ["probe/tree_leaf"]
+        attach(tree, "top")
+        call(tree, "top", 1)
+        assert set(paths_of(tree)) == {"top", "top;leaf"}
+
+    def test_a_caller_may_be_detached_while_it_sleeps(self, tree):
+        attach(tree, "sleeper", "leaf")
+        tree.sh(f"echo sleeper 20 >{CALL} & sleep 0.05; "
+                "echo detach tree_sleeper >/sys/kernel/debug/kpmc/control; wait")
+        assert rows_of(tree)["leaf"]["calls"] == 40
+
+    def test_calls_that_a_filter_leaves_out_take_nothing(self, tree):
+        call(tree, "region", 20)
+        alone = length(tree.region("calltree/around"), "min")
+        attach(tree, "top", "leaf")
+        tree.control("filter probe/* pid 1", "reset *")
+        call(tree, "region", 20)
+        assert length(tree.region("calltree/around"), "min") == alone
+        assert {path["place"] for path in tree.snapshot()["paths"]} == {"others"}
 
     def test_a_detached_caller_keeps_its_name(self, tree):
         attach(tree, "top", "leaf")

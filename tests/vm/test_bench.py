@@ -87,7 +87,11 @@ class TestExact:
         bench(benches, "call", "rounds=5")
         assert benches.region("probe/benches_callee")["events"]["cycles"]["p50"]
         cost = parameter(benches, "call_ns") - bare
-        assert 100 < cost <= 0.7 * 2086
+        assert 100 < cost <= 0.6 * 2086
+
+        benches.control("disable probe/*")
+        bench(benches, "call", "rounds=5")
+        assert 100 < parameter(benches, "call_ns") - bare <= 0.7 * cost
 
     @pytest.mark.parametrize("name", ["sleeps", "undeclared_sleep"])
     def test_a_body_that_sleeps_is_charged_its_own_work_alone(self, benches, name):

@@ -69,6 +69,16 @@ def test_a_cpu_without_room_comes_online_and_counts_its_drops(guest, limit):
         set_online(guest, 5, False)
 
 
+def test_functions_are_counted_before_they_take_memory(guest, limit):
+    guest.control("attach vfs_read")
+    first = used(guest)
+    guest.control("attach vfs_write vfs_open vfs_fstat vfs_statx")
+    assert (used(guest) - first) // 4 == pytest.approx(2 * RECORD + 64 * 2688, rel=0.02)
+    assert "attach fewer, or raise" in guest.refused("attach tcp_*")
+    guest.control("detach *")
+    assert first < 24 << 20 and used(guest) == 0
+
+
 def test_the_default_limit_follows_the_memory(guest):
     total = int(guest.sh("grep MemTotal /proc/meminfo").split()[1]) // 1024
     assert int(guest.read(LIMIT)) == total // 4

@@ -134,6 +134,10 @@ part_attach()
 	run bare
 	read_row probe/mktime64
 	report "kpmc, attached" "$bare" "$body"
+	# To a probe, a disabled function is the same as a callee that runs outside its root.
+	control "disable probe/mktime64"
+	run bare
+	report "kpmc, attached, disabled or outside the root" "$bare"
 	control "detach mktime64"
 }
 

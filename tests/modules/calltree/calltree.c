@@ -87,6 +87,78 @@ static void tree_five_deep(void)
 	tree_recursive(5);
 }
 
+static void tree_deep(void)
+{
+	tree_recursive(200);
+}
+
+static noinline __used void tree_costly(void)
+{
+	NOPS(2000);
+}
+
+static noinline __used void tree_middle(void (*callee)(void))
+{
+	OPTIMIZER_HIDE_VAR(callee);
+	callee();
+	NOPS(7);
+}
+
+static noinline __used void tree_left(void)
+{
+	tree_middle(tree_leaf);
+	NOPS(8);
+}
+
+static noinline __used void tree_right(void)
+{
+	tree_middle(tree_costly);
+	NOPS(9);
+}
+
+/* Only the left reaches the leaf, and only the right the costly function. */
+static noinline __used void tree_both(void)
+{
+	tree_left();
+	tree_right();
+	NOPS(11);
+}
+
+static void tree_both_and_outside(void)
+{
+	local_irq_disable();
+	tree_both();
+	tree_left();
+	tree_leaf();
+	local_irq_enable();
+}
+
+/* These two call each other and themselves, so that each call has a path of its own. */
+static void tree_odd(unsigned int depth);
+
+static noinline __used void tree_even(unsigned int depth)
+{
+	if (depth > 1) {
+		tree_even(depth - 1);
+		tree_odd(depth - 1);
+	}
+	NOPS(12);
+}
+
+static noinline __used void tree_odd(unsigned int depth)
+{
+	if (depth > 1) {
+		tree_even(depth - 1);
+		tree_odd(depth - 1);
+	}
+	NOPS(13);
+}
+
+static void tree_bush(void)
+{
+	tree_even(12);
+}
+
 /* Every second call sleeps, between two inner calls. */
 static noinline __used void tree_sleeper(void)
 {
@@ -207,6 +279,10 @@ static const struct {
 	{ "jumps", tree_jumps },
 	{ "above_jumps", tree_above_jumps },
 	{ "five_deep", tree_five_deep },
+	{ "deep", tree_deep },
+	{ "both", tree_both_and_outside },
+	{ "leaf", tree_leaf },
+	{ "bush", tree_bush },
 	{ "sleeper", tree_sleeper },
 	{ "interrupted", tree_interrupted },
 	{ "untraced", tree_untraced },

@@ -45,6 +45,7 @@ static noinline __used void probed_shared(void)
 
 static noinline __used void probed_twice(void)
 {
+	asm volatile(".rept 300\n\tnop\n\t.endr");
 }
 
 static __used void __kprobes probed_forbidden(void)
@@ -56,6 +57,7 @@ static void probed_cloned(int unused) asm("probed_cloned.isra.0");
 
 static noinline __used void probed_cloned(int unused)
 {
+	barrier();
 }
 
 /* A function that exists beside a copy of itself. */
@@ -63,10 +65,20 @@ static void probed_split_part(int unused) asm("probed_split.part.0");
 
 static noinline __used void probed_split_part(int unused)
 {
+	asm volatile(".rept 100\n\tnop\n\t.endr");
 }
 
 static noinline __used void probed_split(void)
 {
+	probed_split_part(0);
+	barrier();	/* no tail call */
+}
+
+/* One caller has the start of the function inlined, and calls only the rest. */
+static void split_both_ways(void)
+{
+	probed_split();
+	probed_split_part(0);
 }
 
 static __always_inline void probed_inlined(void)
@@ -90,6 +102,12 @@ static int call_once(const char *name)
 		probed_sleeping();
 	else if (!strcmp(name, "shared"))
 		probed_shared();
+	else if (!strcmp(name, "split"))
+		split_both_ways();
+	else if (!strcmp(name, "cloned"))
+		probed_cloned(0);
+	else if (!strcmp(name, "twice"))
+		probed_twice();
 	else if (!strcmp(name, "inlined"))
 		probed_inlined();
 	else
