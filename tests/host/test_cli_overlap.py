@@ -26,6 +26,8 @@ def settings(kernel):
     """What the commands so far have made of AT_REST."""
     now = dict(AT_REST)
     for verb, name, *rest in map(str.split, kernel.commands):
+        if verb == "attach" and now["attached"]:
+            continue
         if verb in ("attach", "detach"):
             now = {key: value for key, value in now.items() if "probe/" not in key}
             now["attached"] = verb == "attach"
@@ -43,7 +45,8 @@ def state(kernel):
         pid = now.get(f"filter {name}", "off")
         return region(name, enabled=now.get(f"enable {name}", True),
                       sample=now.get(f"sample {name}", 1), follow=now.get(f"follow {name}") == "on",
-                      filter=None if pid == "off" else {"pid": int(pid)})
+                      filter=None if pid == "off" else {"pid": int(pid)},
+                      function={"module": "m", "name": "f"} if "probe/" in name else None)
 
     now = settings(kernel)
     return snapshot(row("a/x"), row("b/y"), *[row("probe/f")] * now["attached"],
@@ -150,7 +153,7 @@ def test_doctor_finds_the_functions_of_a_record_that_was_killed_as_it_attached(k
         kernel.state = kill_when_attached
         process = start("record", "-a", "f*", cwd="first")
     process.wait()
-    assert left_behind() == ["detach f"]
+    assert left_behind() == ["detach m:f"]
 
 
 def test_doctor_finds_a_command_that_outlives_its_record():

@@ -212,7 +212,7 @@ def test_the_commands_own_process_is_filtered_before_it_runs(kernel):
                "--", "sh", "-c", f"echo $$; echo running >{kernel.folder}/control").strip()
     assert kernel.commands == [
         "attach nic_xmit m:nic_poll", f"filter probe/nic_xmit pid {pid} inside probe/nic_poll",
-        f"filter probe/nic_poll pid {pid}", "running", "detach nic_xmit m:nic_poll"]
+        f"filter probe/nic_poll pid {pid}", "running", "detach nic_xmit nic_poll"]
 
 
 @pytest.mark.parametrize("args, message", [

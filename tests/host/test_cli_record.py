@@ -134,7 +134,8 @@ def test_a_long_recording_joins_its_intervals(kernel):
 
 def obedient(kernel):
     def state(n):
-        attached = [region("probe/f", [5] * n)] * ("attach m:f" in kernel.commands)
+        attached = [region("probe/f", [5] * n, function={"module": "m", "name": "f"})
+                    ] * ("attach m:f" in kernel.commands)
         return snapshot(region("a/x", enabled="enable a/x" in kernel.commands),
                         region("a/x.stage", enabled="enable a/x" in kernel.commands),
                         region("b/y"), *attached,

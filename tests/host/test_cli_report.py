@@ -188,7 +188,7 @@ def test_html_is_one_file_with_distributions_and_stages(data):
     assert {keys["href"] for _, keys in page.tags if "href" in keys} == \
         {"#" + keys["id"] for _, keys in page.tags if "id" in keys}
     assert [path.count("z") for path in page.paths("bar")] == [3, 3, 2, 2, 2, 2, 1, 1, 1]
-    assert "gro12.5075.0%ring4.1725.0%" in page.text
+    assert "gro12.5025.0%ring4.178.3%(the rest)33.3366.7%" in page.text
 
 
 def test_html_draws_the_course_with_gaps():
@@ -202,3 +202,10 @@ def test_html_draws_the_course_with_gaps():
 
 def test_a_thousand_regions():
     assert len(report(many_regions(1000), "-fcsv").splitlines()) == 2001
+
+
+def test_a_stages_share_is_of_its_region():
+    data = snapshot(region("a/x", [1000]), region("a/x.one", [25]), region("a/x.two", [75]))
+    text = kpmc("report", "-fhtml", "-ecycles", "-", input=json.dumps(data))
+    assert re.findall(r'"t">([^<]*)</td><td>[^<]*</td><td>([\d.]+)%', text) == [
+        ("one", "2.5"), ("two", "7.5"), ("(the rest)", "90.0")]

@@ -66,6 +66,7 @@ _kpmc() {
 	diff/-f | diff/--format | selftest/-f | selftest/--format)
 		_kpmc_offer < <(printf '%s\n' table json) ;;
 	*/-[adnrstCI] | */--attach | */--cpu | */--cpus | */--delay | */--duration | */--interval | \
+	*/--callees | */--depth | */--learn | */--min-share | \
 	*/--margin | */--rounds | */--sample | */--sort | */--threshold | */--updates | */--vm)
 		;;
 	*)

@@ -116,6 +116,14 @@ void append(char **s, const char *fmt, ...)
 	free(tail);
 }
 
+struct key id_key(s64 id)
+{
+	struct key key;
+
+	snprintf(key.s, sizeof(key.s), "%lld", id);
+	return key;
+}
+
 /* String equality, where NULL equals only NULL. */
 bool same(const char *a, const char *b)
 {

@@ -36,6 +36,12 @@ __printf(1, 2) char *xasprintf(const char *fmt, ...);
 void *xgrow(void *array, size_t n, size_t size);
 __printf(2, 3) void append(char **s, const char *fmt, ...);
 
+/* A number as the key of a JSON object, returned by value so that it can be an argument. */
+struct key {
+	char s[24];
+};
+
+struct key id_key(s64 id);
 bool same(const char *a, const char *b);
 bool glob_matches(const char *glob, const char *name);
 s64 add_counts(s64 a, s64 b);

@@ -8,12 +8,14 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "format/notes.h"
 #include "format/text.h"
 #include "model/reader.h"
 #include "system/changes.h"
 #include "system/journal.h"
 #include "system/kernel.h"
 #include "system/pmu.h"
+#include "system/tracers.h"
 
 /* How many of the settings that were left behind are listed. */
 #define MAX_LISTED	20
@@ -240,6 +242,28 @@ static void check_snapshot(struct profile *p, bool has_pmu)
 	finding(OK, "regions", "%zu, of which %zu enabled", profile_count(p, ROW_REGION), enabled);
 }
 
+static void check_tracers(struct profile *p)
+{
+	json_t *traced = must(json_object()), *notes = must(json_array()), *text;
+	char *current = tracers_current();
+	size_t i;
+
+	if (current) {
+		finding(WARN, "other tracers", "%s is on, and its cost counts in what it traces",
+			current);
+		remedy("write 'nop' to current_tracer in /sys/kernel/tracing, or in the instance");
+	}
+	if (profile_has_paths(p))
+		tracers_find(traced);
+	tracers_mark(p, traced);
+	notes_tracers(notes, p);
+	json_array_foreach(notes, i, text)
+		finding(WARN, "other tracers", "%s", json_string_value(text) + strlen("warning: "));
+	json_decref(traced);
+	json_decref(notes);
+	free(current);
+}
+
 static void list_left_behind(json_t *left)
 {
 	const char *copy = kernel_copy();
@@ -319,8 +343,10 @@ static int run(int argc, char **argv)
 	journal_unlock();
 	if (has_pmu && (!p || !p->nr_core_types))
 		check_free_counters(NULL, sched_getcpu());
-	if (p)
+	if (p) {
 		check_snapshot(p, has_pmu);
+		check_tracers(p);
+	}
 	printf("\n%s\n", conclusions[worst]);
 	free(error);
 	profile_free(p);

@@ -10,10 +10,12 @@
 #include "format/notes.h"
 #include "model/interval.h"
 #include "stats/stats.h"
+#include "system/callees.h"
 #include "system/changes.h"
 #include "system/checkpoint.h"
 #include "system/child.h"
 #include "system/events.h"
+#include "system/hold.h"
 #include "system/journal.h"
 #include "system/kernel.h"
 #include "system/recorder.h"
@@ -27,7 +29,10 @@
 /* What the file may lack if record is killed. It warns if it cannot keep to that. */
 #define MAX_LOSS_NS	(2 * NSEC_PER_SEC)
 
-enum { OPT_TASKS = LONG_ONLY, OPT_VM, OPT_FOLLOW, OPT_INSIDE, OPT_FORCE };
+enum {
+	OPT_TASKS = LONG_ONLY, OPT_VM, OPT_FOLLOW, OPT_INSIDE, OPT_FORCE, OPT_CALLEES, OPT_DEPTH,
+	OPT_LEARN,
+};
 
 static const char usage[] =
 	" [OPTIONS] [GLOB] [-- COMMAND...]\n\n"
@@ -40,6 +45,9 @@ static const char usage[] =
 	"  -o, --output FILE       the default is " DEFAULT_FILE "\n"
 	"  -a, --attach FUNCTION   measure [MODULE:]FUNCTION, or a glob such as 'veth:*';\n"
 	"                          may be repeated\n"
+	"      --callees FUNCTION  measure [MODULE:]FUNCTION and all that it calls\n"
+	"      --depth N           with --callees, only N levels down (1 to 32)\n"
+	"      --learn CALLS       with --callees, find them during this many calls\n"
 	"  -p, --pid PID           only in this process; '-p command' is COMMAND's own\n"
 	"  -C, --cpus LIST         only on these CPUs, such as 0-3,8\n"
 	"      --inside NAME       only inside this MODULE/REGION or [MODULE:]FUNCTION\n"
@@ -56,6 +64,9 @@ static const struct option options[] = {
 	{ "interval", required_argument, NULL, 'I' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "attach", required_argument, NULL, 'a' },
+	{ "callees", required_argument, NULL, OPT_CALLEES },
+	{ "depth", required_argument, NULL, OPT_DEPTH },
+	{ "learn", required_argument, NULL, OPT_LEARN },
 	{ "pid", required_argument, NULL, 'p' },
 	{ "cpus", required_argument, NULL, 'C' },
 	{ "inside", required_argument, NULL, OPT_INSIDE },
@@ -102,6 +113,20 @@ static void parse_option(struct record *r, int option)
 	case 'a':
 		probes_add(&s->probes, optarg);
 		break;
+	case OPT_CALLEES:
+		if (s->callees.spec)
+			die("--callees takes one function, and can be given only once");
+		if (strpbrk(optarg, "*?["))
+			die("--callees takes one function, not the glob '%s'", optarg);
+		s->callees.spec = optarg;
+		probes_add(&s->probes, optarg);
+		break;
+	case OPT_DEPTH:
+		s->callees.depth = parse_integer("--depth", optarg, 1, MAX_CALLEE_DEPTH);
+		break;
+	case OPT_LEARN:
+		s->callees.learn = parse_integer("--learn", optarg, 1, INT_MAX);
+		break;
 	case 'p':
 		s->own_pid = same(optarg, "command");
 		s->filter.pid = s->own_pid ? 0 : parse_integer("-p", optarg, 1, INT_MAX);
@@ -143,6 +168,7 @@ static void parse_inside(struct settings *s, const char *name)
 		s->filter.inside = xstrdup(name);
 		return;
 	}
+	s->inside = name;
 	s->filter.inside = probes_row_name(name);
 	probes_add(&s->probes, name);
 }
@@ -164,8 +190,10 @@ static void parse_arguments(struct record *r, int argc, char **argv)
 		die("unexpected argument '%s': quote the GLOB, and put -- before a command",
 		    argv[optind + 1]);
 	s->glob = optind < own ? argv[optind] : NULL;
+	if (!s->callees.spec && (s->callees.depth || s->callees.learn))
+		die("--depth and --learn need --callees FUNCTION");
 	/* Whoever globs or filters functions does not mean all that happens to be enabled. */
-	s->only_named = probes_have_glob(&s->probes) ||
+	s->only_named = s->callees.spec || probes_have_glob(&s->probes) ||
 			(s->probes.nr && (settings_filter(s) || r->inside));
 	if (r->inside)
 		parse_inside(s, r->inside);
@@ -209,6 +237,11 @@ static void with_empty_recording(const struct record *r, const struct profile *p
 	profile_free(empty);
 }
 
+static void print_skipped(const struct profile *p)
+{
+	notes_print(p, notes_skipped);
+}
+
 /* Whatever can be refused comes before the first checkpoint moves an earlier recording. */
 static void prepare(struct record *r)
 {
@@ -228,7 +261,28 @@ static void prepare(struct record *r)
 	p = settings_apply(&r->settings, r->child.pid);
 	with_empty_recording(r, p, checkpoint_first);
 	changes_commit(p);
+	with_empty_recording(r, p, print_skipped);
 	profile_free(p);
+}
+
+/* Take the first snapshot, and let the command run or go on. */
+static void start_recording(struct record *r)
+{
+	bool callees = r->settings.callees.spec, endless = !r->command && !r->duration_ns;
+
+	if (callees) {
+		callees_find(&r->settings, &r->child, r->command, r->duration_ns);
+		/* A message after the first snapshot could be a call of the root. */
+		note("recording%s", endless ? "; press Ctrl-C to stop" : "");
+	}
+	recorder_find_tracers(&r->recorder);
+	recorder_start(&r->recorder);
+	if (callees)
+		hold_release();
+	else if (r->command)
+		child_release(&r->child, r->command);
+	else if (endless)
+		note("recording; press Ctrl-C to stop");
 }
 
 static s64 cpu_time_ns(void)
@@ -298,6 +352,10 @@ static void summarize(const struct record *r, const struct profile *p)
 		busy += row->kind == ROW_REGION && !row->total && row->calls;
 		unfiltered += !row->parent && settings_miss_filter(&r->settings, row);
 	}
+	notes_print(p, notes_callees);
+	if (r->settings.probes.nr && !probes_have_glob(&r->settings.probes))
+		notes_print(p, notes_no_calls);
+	notes_print(p, notes_tracers);
 	notes_print(p, notes_row_warnings);
 	notes_print(p, notes_gaps);
 	notes_print(p, drops_warn);
@@ -324,14 +382,9 @@ static int run(int argc, char **argv)
 	parse_arguments(&r, argc, argv);
 	child_block_signals();
 	prepare(&r);
-	recorder_start(&r.recorder);
-	notes_print(r.recorder.recording, notes_skipped);
-	if (r.command)
-		child_release(&r.child, r.command);
-	else if (!r.duration_ns)
-		note("recording; press Ctrl-C to stop");
-
+	start_recording(&r);
 	status = record_intervals(&r) == WAKE_EXIT ? r.child.status : 0;
+	recorder_find_tracers(&r.recorder);
 	failed = !changes_undo() || r.recorder.cut_short;
 	child_stop(&r.child);
 	result = recorder_result(&r.recorder, true);
@@ -343,6 +396,7 @@ static int run(int argc, char **argv)
 
 	recorder_free(&r.recorder);
 	free(r.settings.events);
+	free(r.settings.callees.root);
 	probes_free(&r.settings.probes);
 	filter_free(&r.settings.filter);
 	return status ?: failed;

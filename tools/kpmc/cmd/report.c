@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "cmd/command.h"
@@ -11,23 +13,35 @@
 #include "model/tree.h"
 #include "system/output.h"
 
-enum { OPT_NO_HISTOGRAMS = LONG_ONLY, OPT_COMPARE, OPT_MARGIN };
+/* How many functions the table of regions has on a terminal, unless the user asks for more. */
+#define MAX_FUNCTIONS	30
+
+enum {
+	OPT_NO_HISTOGRAMS = LONG_ONLY, OPT_HISTOGRAMS, OPT_MIN_SHARE, OPT_DEPTH, OPT_COMPARE,
+	OPT_MARGIN,
+};
 
 static const char usage[] =
 	" [OPTIONS] [FILE [GLOB]]\n\n"
 	"FILE is a recording, benchmark results or a snapshot.json; - is standard input.\n"
 	"The default is " DEFAULT_FILE ". GLOB selects regions and benchmarks.\n\n"
-	"  -f, --format FORMAT   table (the default), csv, json, prometheus, html or folded\n"
-	"  -o, --output FILE     replace FILE atomically; the default is standard output\n"
-	"  -e, --event EVENT     the event of the percentiles, histograms and call tree\n"
-	"      --no-histograms   only the tables\n"
-	"      --compare         judge each benchmark variant against the first of its group\n"
-	"      --margin PERCENT  with --compare, smaller changes are equivalent (2)\n";
+	"  -f, --format FORMAT      table (the default), csv, json, prometheus, html or folded\n"
+	"  -o, --output FILE        replace FILE atomically; the default is standard output\n"
+	"  -e, --event EVENT        the event of the percentiles, histograms and call tree\n"
+	"      --min-share PERCENT  fold the call tree's smaller branches (1 if it is large)\n"
+	"      --depth N            show the call tree only N levels down\n"
+	"      --histograms         histograms however many rows there are\n"
+	"      --no-histograms      only the tables\n"
+	"      --compare            judge each benchmark variant against the first of its group\n"
+	"      --margin PERCENT     with --compare, smaller changes are equivalent (2)\n";
 
 static const struct option options[] = {
 	{ "format", required_argument, NULL, 'f' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "event", required_argument, NULL, 'e' },
+	{ "min-share", required_argument, NULL, OPT_MIN_SHARE },
+	{ "depth", required_argument, NULL, OPT_DEPTH },
+	{ "histograms", no_argument, NULL, OPT_HISTOGRAMS },
 	{ "no-histograms", no_argument, NULL, OPT_NO_HISTOGRAMS },
 	{ "compare", no_argument, NULL, OPT_COMPARE },
 	{ "margin", required_argument, NULL, OPT_MARGIN },
@@ -66,7 +80,7 @@ static int run(int argc, char **argv)
 	const char *output = NULL, *event = NULL;
 	const struct format *format = formats;
 	double margin = VARIANT_MARGIN;
-	struct view view = {};
+	struct view view = { .min_share = NAN };
 	bool compare = false;
 	struct output out;
 	struct profile *p;
@@ -81,6 +95,12 @@ static int run(int argc, char **argv)
 			event = optarg;
 		else if (option == OPT_NO_HISTOGRAMS)
 			view.no_plots = true;
+		else if (option == OPT_HISTOGRAMS)
+			view.all_plots = true;
+		else if (option == OPT_MIN_SHARE)
+			view.min_share = parse_number("--min-share", optarg, "%", 0, 100);
+		else if (option == OPT_DEPTH)
+			view.max_depth = 1 + parse_integer("--depth", optarg, 0, INT_MAX);
 		else if (option == OPT_COMPARE)
 			compare = true;
 		else
@@ -89,6 +109,8 @@ static int run(int argc, char **argv)
 	command_arguments(argc, argv, 0, 2);
 	if (compare && format != formats)
 		die("--compare prints a table; it has no other format");
+	if (view.all_plots && view.no_plots)
+		die("--histograms and --no-histograms exclude each other");
 
 	p = load(optind < argc ? argv[optind] : DEFAULT_FILE);
 	output_spare(output, p->path);
@@ -97,6 +119,8 @@ static int run(int argc, char **argv)
 		if (!p->nr_rows && !p->nr_benches)
 			die("%s: no region or benchmark matches '%s'", p->path, argv[optind + 1]);
 	}
+	if (format == formats && optind + 1 >= argc && view.min_share != 0)
+		view.max_functions = MAX_FUNCTIONS;
 	view.profile = p;
 	view.only_event = event;
 	view.event = event ? profile_need_event(p, event) : 0;
@@ -104,7 +128,7 @@ static int run(int argc, char **argv)
 		profile_order_functions(p, view.event);
 
 	if (format->write == format_folded && !tree_has_functions(p))
-		die("%s: there is no call tree to fold: no attached function lists its callers",
+		die("%s: there is no call tree to fold: no attached function has paths or callers",
 		    p->path);
 
 	output_open(&out, output);
@@ -113,10 +137,14 @@ static int run(int argc, char **argv)
 	else
 		format->write(out.file, &view);
 	output_commit(&out);
-	if (format->write == format_folded)
+	if (format->write == format_folded) {
 		profile_select_rows(p, PROBE_PREFIX "*");
-	if (!format->for_people)
+		notes_print(p, notes_paths);
+	}
+	if (!format->for_people) {
+		notes_print(p, notes_tracers);
 		notes_print(p, drops_warn);
+	}
 	profile_free(p);
 	return EXIT_SUCCESS;
 }

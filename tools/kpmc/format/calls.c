@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The call tree as a table, as a flame graph in SVG, and as folded stacks. */
+/* The call tree as tables, as a flame graph in SVG, and as folded stacks. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +17,14 @@
 #define LETTER_WIDTH	7.3
 #define TEXT_INDENT	3
 
+/* By default, a tree of over SMALL_TREE nodes has its branches below MIN_SHARE percent folded. */
+#define SMALL_TREE	40
+#define MIN_SHARE	1
+/* How many functions the list by self has, unless --min-share decides. */
+#define TOP_FUNCTIONS	15
+/* Deeper lines say their depth instead. */
+#define MAX_INDENT	32
+
 static const char swamped_legend[] =
 	"~ may be mostly error: what subtracting the inner calls can leave (+-) is over half of it";
 static const char unmeasured_legend[] =
@@ -27,9 +35,10 @@ static bool is_swamped(double value, double error)
 	return error > value / 2;
 }
 
-static bool has_unmeasured(const struct node *n)
+/* Scaling has taken out the inner calls that sampling passed over. */
+static bool has_unmeasured(const struct tree *tree, const struct node *n)
 {
-	return n->row && n->row->unmeasured_calls > 0;
+	return n->row && n->row->unmeasured_calls > 0 && !tree->scaled;
 }
 
 /* Marks come first, so that the digits of a column stay aligned. */
@@ -43,24 +52,46 @@ static struct figure marked(double value, double error, bool unmeasured)
 	return f;
 }
 
-static struct figure total_of(const struct node *n)
-{
-	return marked(n->total, n->total_error, false);
-}
-
-static struct figure self_of(const struct node *n)
-{
-	return marked(n->self, n->self_error, has_unmeasured(n));
-}
-
 static struct figure rounded(double value)
 {
 	return marked(value, 0, false);
 }
 
+/* Noise can leave a figure below zero. NAN stays. */
+static double shown(double value)
+{
+	return value <= 0 ? 0 : value;
+}
+
+static double total_of(const struct node *n, size_t event)
+{
+	return n->measured || n->nr_below ? shown(n->totals[event]) : NAN;
+}
+
+static double self_of(const struct node *n, size_t event)
+{
+	return n->measured ? shown(n->selves[event]) : NAN;
+}
+
+static struct figure calls_of(const struct node *n)
+{
+	return rounded(n->calls ? n->calls : NAN);
+}
+
+/* What the subtraction of so many inner calls may leave in a figure of @n. */
+static double error_of(const struct view *v, const struct node *n, double calls)
+{
+	return n->row ? calls * tree_error_per_call(v->profile->events[v->event]) : NAN;
+}
+
 static bool has_filter(const struct row *r)
 {
 	return filter_is_set(&r->filter);
+}
+
+static bool has_tracer(const struct row *r)
+{
+	return r->tracer;
 }
 
 static bool any_row(const struct tree *tree, bool (*test)(const struct row *))
@@ -71,66 +102,229 @@ static bool any_row(const struct tree *tree, bool (*test)(const struct row *))
 	return false;
 }
 
-static void add_line(struct table *t, const struct tree *tree, const struct node *n,
-		     const struct ratios *ratios, bool drops)
-{
-	double share = 100 * n->total / tree->total;
+/* A table of nodes, and which of the columns at its right it has. */
+struct listing {
+	struct table *table;
+	const struct view *view;
+	struct tree tree;
+	struct ratios ratios;
+	bool drops, filter, tracer;
+};
 
-	table_line(t, NULL);
-	table_take(t, xasprintf("%*s%s%s", 2 * (int)n->depth, "", n->name,
-				n->recursive ? " (recursive)" : ""));
-	/* A part of a function that has several callers can have less than one call. */
-	table_text(t, n->calls > 0 && n->calls < 1 ? figure_real(n->calls).s : rounded(n->calls).s);
-	table_take(t, isfinite(share) ? xasprintf("%.1f%%", share) : xstrdup("n/a"));
-	table_text(t, total_of(n).s);
-	table_text(t, rounded(n->total_error).s);
-	table_text(t, self_of(n).s);
-	table_text(t, rounded(n->self_error).s);
-	for (const struct ratio *r = ratios->list; r < ratios->list + ratios->nr; r++)
-		table_real(t, ratio_of(r, n->totals[r->numerator], n->totals[r->denominator]));
+static void begin_listing(struct listing *l, struct table *t, const struct view *v)
+{
+	*l = (struct listing){ t, v };
+	tree_build(&l->tree, v->profile, v->event);
+	ratios_of_profile(&l->ratios, v->profile);
+	l->drops = any_row(&l->tree, row_dropped_many);
+	l->filter = any_row(&l->tree, has_filter);
+	l->tracer = any_row(&l->tree, has_tracer);
+	table_column(t, true, "function");
+	table_column(t, false, "calls");
+	table_column(t, false, "share");
+}
+
+static void add_last_columns(const struct listing *l)
+{
+	const struct profile *p = l->view->profile;
+
+	for (size_t e = 0; e < p->nr_events; e++)
+		if (e != l->view->event)
+			table_column(l->table, false, "%s", view_unit(p->events[e]));
+	for (size_t i = 0; i < l->ratios.nr; i++)
+		table_column(l->table, false, "%s", l->ratios.list[i].name);
+	if (l->drops)
+		table_column(l->table, false, "dropped");
+	if (l->filter)
+		table_column(l->table, true, "filter");
+	if (l->tracer)
+		table_column(l->table, true, "other tracer");
+}
+
+/* Frees @name. */
+static void begin_line(const struct listing *l, char *name, const struct node *n, double cost)
+{
+	double share = 100 * cost / l->tree.total;
+
+	table_line(l->table, NULL);
+	table_take(l->table, name);
+	table_text(l->table, calls_of(n).s);
+	table_take(l->table, isfinite(share) ? xasprintf("%.1f%%", share) : xstrdup("n/a"));
+}
+
+static void add_cost(const struct listing *l, double cost, double error, bool unmeasured)
+{
+	table_text(l->table, marked(cost, error, unmeasured).s);
+	table_text(l->table, rounded(isnan(cost) ? NAN : error).s);
+	if (is_swamped(cost, error))
+		l->table->legend[0] = swamped_legend;
+	if (unmeasured)
+		l->table->legend[1] = unmeasured_legend;
+}
+
+static void add_self(const struct listing *l, const struct node *n)
+{
+	add_cost(l, self_of(n, l->view->event), error_of(l->view, n, n->direct_calls),
+		 has_unmeasured(&l->tree, n));
+}
+
+/* The other events and the ratios are those of @cost. */
+static void end_line(const struct listing *l, const struct node *n,
+		     double (*cost)(const struct node *, size_t))
+{
+	struct table *t = l->table;
+
+	for (size_t e = 0; e < l->view->profile->nr_events; e++)
+		if (e != l->view->event)
+			table_text(t, rounded(cost(n, e)).s);
+	for (const struct ratio *r = l->ratios.list; r < l->ratios.list + l->ratios.nr; r++)
+		table_real(t, ratio_of(r, cost(n, r->numerator), cost(n, r->denominator)));
 	if (n->row && row_dropped_many(n->row))
 		table_take(t, xasprintf("%d%%", drops_percent(n->row)));
-	else if (drops)
+	else if (l->drops)
 		table_text(t, "");
-	if (n->row && has_filter(n->row))
-		table_take(t, filter_text(&n->row->filter));
-	if (is_swamped(n->total, n->total_error) || is_swamped(n->self, n->self_error))
-		t->legend[0] = swamped_legend;
-	if (has_unmeasured(n))
-		t->legend[1] = unmeasured_legend;
+	if (l->filter)
+		table_take(t, n->row ? filter_text(&n->row->filter) : NULL);
+	if (l->tracer)
+		table_text(t, n->row ? n->row->tracer : NULL);
+}
+
+static int compare_selves(const void *left, const void *right, void *event)
+{
+	const struct node *a = left, *b = right;
+	double x = fmax(a->selves[*(size_t *)event], 0), y = fmax(b->selves[*(size_t *)event], 0);
+
+	if (x != y)
+		return x < y ? 1 : -1;
+	return strcmp(a->name, b->name);
+}
+
+/* A node for each function, with the sum of its paths, in order of self. The caller frees them. */
+static struct node *sum_by_function(struct tree *tree, const struct profile *p, size_t *nr)
+{
+	struct node *sums = xcalloc(p->nr_rows, sizeof(*sums));
+
+	for (const struct node *n = tree->nodes; n < tree->nodes + tree->nr_nodes; n++) {
+		struct node *sum;
+
+		if (!n->row || !n->calls)
+			continue;
+		sum = &sums[n->row - p->rows];
+		sum->name = n->name;
+		sum->row = n->row;
+		sum->measured |= n->measured;
+		sum->calls += n->calls;
+		sum->direct_calls += n->direct_calls;
+		for (size_t e = 0; e < p->nr_events; e++)
+			sum->selves[e] += n->selves[e];
+	}
+	*nr = 0;
+	for (size_t i = 0; i < p->nr_rows; i++)
+		if (sums[i].row)
+			sums[(*nr)++] = sums[i];
+	qsort_r(sums, *nr, sizeof(*sums), compare_selves, &tree->event);
+	return sums;
+}
+
+/* A single function needs no ranking, so it gets no line. */
+void calls_by_self(struct table *t, const struct view *v)
+{
+	struct node *functions;
+	struct listing l;
+	size_t nr, omitted = 0;
+	double rest = 0;
+
+	begin_listing(&l, t, v);
+	t->title = xasprintf("Functions by their own cost (%s of all calls, without %s)",
+			     view_unit(v->profile->events[v->event]), "attached callees");
+	table_column(t, false, "self");
+	table_column(t, false, "+-");
+	add_last_columns(&l);
+	functions = sum_by_function(&l.tree, v->profile, &nr);
+	for (size_t i = 0; nr > 1 && i < nr; i++) {
+		const struct node *n = &functions[i];
+		double self = self_of(n, v->event);
+
+		if (isnan(v->min_share) ? i >= TOP_FUNCTIONS :
+					  i && 100 * self < v->min_share * l.tree.total) {
+			omitted++;
+			rest += fmax(self, 0);
+			continue;
+		}
+		begin_line(&l, xstrdup(n->name), n, self);
+		add_self(&l, n);
+		end_line(&l, n, self_of);
+	}
+	if (omitted)
+		t->omitted = xasprintf("%zu more, with %.1f%% in all; --min-share 0 shows them",
+				       omitted, l.tree.total > 0 ? 100 * rest / l.tree.total : 0);
+	free(functions);
+	tree_free(&l.tree);
+}
+
+static void add_branch(const struct listing *l, const struct node *n)
+{
+	double total = total_of(n, l->view->event);
+	char *name;
+
+	if (n->depth > MAX_INDENT)
+		name = xasprintf("%*s%s (level %zu)", 2 * MAX_INDENT, "", n->name, n->depth);
+	else
+		name = xasprintf("%*s%s", 2 * (int)n->depth, "", n->name);
+	begin_line(l, name, n, total);
+	add_cost(l, total, error_of(l->view, n, n->inner_calls), false);
+	add_self(l, n);
+	end_line(l, n, total_of);
+}
+
+static bool is_folded(const struct listing *l, const struct node *n, double min_share)
+{
+	if (l->view->max_depth && n->depth >= l->view->max_depth)
+		return true;
+	return 100 * shown(n->totals[l->view->event]) < min_share * l->tree.total;
 }
 
 void calls_table(struct table *t, const struct view *v)
 {
-	static const char * const titles[] = { "calls", "share", "total", "+-", "self", "+-" };
-	struct ratios ratios;
-	struct tree tree;
-	bool drops;
+	static const char * const titles[] = { "total", "+-", "self", "+-" };
+	double min_share = v->min_share;
+	const struct node *n;
+	struct listing l;
 
-	tree_build(&tree, v->profile, v->event);
-	drops = any_row(&tree, row_dropped_many);
-	ratios_of_profile(&ratios, v->profile);
+	begin_listing(&l, t, v);
 	t->title = xasprintf("Call tree (%s of all calls; %s)",
 			     view_unit(v->profile->events[v->event]),
-			     "self is total less the lines below; +- is the possible error");
-	table_column(t, true, "function");
+			     "self is total less the paths below; +- is the possible error");
 	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
 		table_column(t, false, "%s", titles[i]);
-	for (size_t i = 0; i < ratios.nr; i++)
-		table_column(t, false, "%s", ratios.list[i].name);
-	if (drops)
-		table_column(t, false, "dropped");
-	if (any_row(&tree, has_filter))
-		table_column(t, true, "filter");
-	for (size_t i = 0; i < tree.nr_nodes; i++)
-		add_line(t, &tree, &tree.nodes[i], &ratios, drops);
-	tree_free(&tree);
+	add_last_columns(&l);
+	if (isnan(min_share))
+		min_share = l.tree.nr_nodes > SMALL_TREE ? MIN_SHARE : 0;
+	for (n = l.tree.nodes; n < l.tree.nodes + l.tree.nr_nodes; n++) {
+		/* The first line stays, so that the table is there to say what it lacks. */
+		if (n != l.tree.nodes && is_folded(&l, n, min_share))
+			n += n->nr_below;
+		else
+			add_branch(&l, n);
+	}
+	if (t->nr_lines < l.tree.nr_nodes) {
+		append(&t->omitted, "%zu of %zu paths are folded into their callers' totals:",
+		       l.tree.nr_nodes - t->nr_lines, l.tree.nr_nodes);
+		if (min_share)
+			append(&t->omitted, " those under %g%% (--min-share)", min_share);
+		if (v->max_depth)
+			append(&t->omitted, "%s those over %zu levels down (--depth)",
+			       min_share ? ", and" : "", v->max_depth - 1);
+	}
+	tree_free(&l.tree);
 }
 
 /* Every frame is an attached function, so the prefix of its row says nothing. */
 static const char *frame_name(const struct node *n)
 {
-	return n->name + (n->row && row_function(n->row) ? strlen(PROBE_PREFIX) : 0);
+	size_t length = strlen(PROBE_PREFIX);
+
+	return n->name + (strncmp(n->name, PROBE_PREFIX, length) ? 0 : length);
 }
 
 /* A warm colour that is the same for a function wherever it appears. */
@@ -144,10 +338,10 @@ static unsigned int frame_hue(const char *name)
 }
 
 /* As much of the name as fits in @width. */
-static void put_frame_text(FILE *out, const struct node *n, double x, size_t y, double width)
+static void put_frame_text(FILE *out, const struct node *n, bool swamped, double x, size_t y,
+			   double width)
 {
-	char *text = xasprintf("%s%s", is_swamped(n->total, n->total_error) ? "~" : "",
-			       frame_name(n));
+	char *text = xasprintf("%s%s", swamped ? "~" : "", frame_name(n));
 	int room = (width - 2 * TEXT_INDENT) / LETTER_WIDTH, length = strlen(text);
 	bool cut = length > room;
 
@@ -164,12 +358,27 @@ static void put_frame_text(FILE *out, const struct node *n, double x, size_t y, 
 	free(text);
 }
 
-static void put_frame(FILE *out, const struct node *n, double x, size_t y, double width)
+static void put_frame(FILE *out, const struct listing *l, const struct node *n, double x, size_t y,
+		      double width)
 {
+	const struct view *v = l->view;
+	double total = total_of(n, v->event), error = error_of(v, n, n->inner_calls);
+	struct figure self = marked(self_of(n, v->event), error_of(v, n, n->direct_calls),
+				    has_unmeasured(&l->tree, n));
 	char *title = xasprintf("%s: %.1f%%, calls %s, total %s, self %s", frame_name(n),
-				100 * width / FLAME_WIDTH, rounded(n->calls).s, total_of(n).s,
-				self_of(n).s);
+				100 * width / FLAME_WIDTH, calls_of(n).s,
+				marked(total, error, false).s, self.s);
 
+	for (size_t e = 0; e < v->profile->nr_events; e++)
+		if (e != v->event)
+			append(&title, ", %s %s", view_unit(v->profile->events[e]),
+			       rounded(total_of(n, e)).s);
+	for (const struct ratio *r = l->ratios.list; r < l->ratios.list + l->ratios.nr; r++)
+		append(&title, ", %s %s", r->name,
+		       figure_real(ratio_of(r, total_of(n, r->numerator),
+					    total_of(n, r->denominator))).s);
+	if (n->row && n->row->tracer)
+		append(&title, ", with the cost of %s", n->row->tracer);
 	drops_remark(&title, n->row);
 	fputs("<g><title>", out);
 	text_put_html(out, title);
@@ -177,7 +386,7 @@ static void put_frame(FILE *out, const struct node *n, double x, size_t y, doubl
 	fprintf(out, "</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" ",
 		x, y, width, FRAME_HEIGHT);
 	fprintf(out, "fill=\"hsl(%u,90%%,68%%)\"/>", frame_hue(frame_name(n)));
-	put_frame_text(out, n, x, y, width);
+	put_frame_text(out, n, is_swamped(total, error), x, y, width);
 	fputs("</g>\n", out);
 }
 
@@ -191,21 +400,22 @@ static size_t tree_height(const struct tree *tree)
 	return height;
 }
 
-static void put_frames(FILE *out, const struct tree *tree)
+static void put_frames(FILE *out, const struct listing *l)
 {
+	const struct tree *tree = &l->tree;
 	size_t height = tree_height(tree);
 	double *next_x = xcalloc(height + 1, sizeof(*next_x));	/* for each depth */
 
 	fprintf(out, "<svg class=\"flame\" viewBox=\"0 0 %d %zu\">\n",
 		FLAME_WIDTH, height * FRAME_HEIGHT);
 	for (const struct node *n = tree->nodes; n < tree->nodes + tree->nr_nodes; n++) {
-		double width = fmin(FLAME_WIDTH * fmax(n->total, 0) / tree->total, FLAME_WIDTH);
+		double width = FLAME_WIDTH * fmin(fmax(n->totals[tree->event], 0) / tree->total, 1);
 		double x = next_x[n->depth];
 
 		next_x[n->depth] += width;
 		next_x[n->depth + 1] = x;
 		if (width >= 0.1)
-			put_frame(out, n, x, (height - 1 - n->depth) * FRAME_HEIGHT, width);
+			put_frame(out, l, n, x, (height - 1 - n->depth) * FRAME_HEIGHT, width);
 	}
 	fputs("</svg>\n", out);
 	free(next_x);
@@ -213,19 +423,20 @@ static void put_frames(FILE *out, const struct tree *tree)
 
 void calls_flame_graph(FILE *out, const struct view *v)
 {
-	struct tree tree;
+	struct listing l = { .view = v };
 
-	tree_build(&tree, v->profile, v->event);
-	if (tree.total > 0) {
+	tree_build(&l.tree, v->profile, v->event);
+	ratios_of_profile(&l.ratios, v->profile);
+	if (l.tree.total > 0) {
 		fputs("<h2>Flame graph (width is ", out);
 		text_put_html(out, view_unit(v->profile->events[v->event]));
 		fputs("; a function stands on its caller)</h2>\n", out);
-		put_frames(out, &tree);
+		put_frames(out, &l);
 	}
-	tree_free(&tree);
+	tree_free(&l.tree);
 }
 
-/* A line "outer;inner SELF" for each node that has a cost of its own. */
+/* A line "outer;inner SELF" for each path that was measured. */
 void format_folded(FILE *out, const struct view *v)
 {
 	struct tree tree;
@@ -233,18 +444,18 @@ void format_folded(FILE *out, const struct view *v)
 
 	tree_build(&tree, v->profile, v->event);
 	stack = xcalloc(tree_height(&tree), sizeof(*stack));
-	for (const struct node *n = tree.nodes; tree.nodes && n < tree.nodes + tree.nr_nodes; n++) {
+	for (const struct node *n = tree.nodes; n < tree.nodes + tree.nr_nodes; n++) {
 		char *name = text_distinct(frame_name(n));
 
 		for (char *c = name; (c = strchr(c, ';'));)
 			*c = '_';
 		free(stack[n->depth]);
 		stack[n->depth] = name;
-		if (!(n->self >= 0.5))
+		if (isnan(self_of(n, v->event)))
 			continue;
 		for (size_t i = 0; i < n->depth; i++)
 			fprintf(out, "%s;", stack[i]);
-		fprintf(out, "%s %.0f\n", name, n->self);
+		fprintf(out, "%s %.0f\n", name, self_of(n, v->event));
 	}
 	for (size_t i = tree_height(&tree); i--;)
 		free(stack[i]);

@@ -4,7 +4,8 @@
 
 #include "format/view.h"
 
-/* Neither adds anything if no attached function was called. */
+/* None adds anything if no attached function was called. */
+void calls_by_self(struct table *t, const struct view *v);
 void calls_table(struct table *t, const struct view *v);
 void calls_flame_graph(FILE *out, const struct view *v);
 

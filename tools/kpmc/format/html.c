@@ -15,6 +15,9 @@
 /* Beyond this many, a section's plots are folded away. */
 #define OPEN_SECTIONS	12
 
+/* What a region spent outside its stages is shown from this share on. */
+#define MIN_REST	0.0005
+
 static const char head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -103,6 +106,8 @@ static void put_table(FILE *out, const struct view *v,
 		for (size_t i = 0; i < ARRAY_SIZE(t.legend); i++)
 			if (t.legend[i])
 				element(out, "p", t.legend[i]);
+		if (t.omitted)
+			element(out, "p", t.omitted);
 	}
 	table_free(&t);
 }
@@ -141,28 +146,35 @@ static size_t *link_stages(const struct profile *p)
 	return next;
 }
 
+static void put_share(FILE *out, const char *name, double cost, double total, s64 ops)
+{
+	double share = 100 * cost / total;
+
+	fputs("<tr><td class=\"t\">", out);
+	text_put_html(out, name);
+	fprintf(out, "</td><td>%s</td>", figure_real(ops > 0 ? cost / ops : NAN).s);
+	if (isfinite(share)) {
+		fprintf(out, "<td>%.1f%%</td><td class=\"share\">", share);
+		fprintf(out, "<div style=\"width:%.1f%%\"></div></td>", share);
+	}
+	fputs("</tr>", out);
+}
+
+/* The shares are of the region, which may go on after its last stage. */
 static void put_stages(FILE *out, const struct profile *p, const struct row *r, size_t e,
 		       const size_t *next)
 {
-	double total = 0;
+	double staged = 0, total;
 
 	for (size_t i = next[r - p->rows]; i; i = next[i])
-		total += fmax(row_sum(&p->rows[i], e), 0);
+		staged += fmax(row_sum(&p->rows[i], e), 0);
+	total = fmax(staged, row_sum(r, e));
 	begin_figure(out, row_event(p, r, e), "by stage: per operation of the region, and share");
 	fputs("<table>", out);
-	for (size_t i = next[r - p->rows]; i; i = next[i]) {
-		const struct row *stage = &p->rows[i];
-		double share = 100 * row_per(stage, e, 1) / total;
-
-		fputs("<tr><td class=\"t\">", out);
-		text_put_html(out, stage->stage);
-		fprintf(out, "</td><td>%s</td>", figure_real(row_per(stage, e, r->ops)).s);
-		if (isfinite(share)) {
-			fprintf(out, "<td>%.1f%%</td><td class=\"share\">", share);
-			fprintf(out, "<div style=\"width:%.1f%%\"></div></td>", share);
-		}
-		fputs("</tr>", out);
-	}
+	for (size_t i = next[r - p->rows]; i; i = next[i])
+		put_share(out, p->rows[i].stage, row_per(&p->rows[i], e, 1), total, r->ops);
+	if (total - staged > MIN_REST * total)
+		put_share(out, "(the rest)", total - staged, total, r->ops);
 	fputs("</table></figure>\n", out);
 }
 
@@ -301,6 +313,7 @@ void format_html(FILE *out, const struct view *v)
 	fputs("</header>\n", out);
 	if (!v->no_plots)
 		calls_flame_graph(out, v);
+	put_table(out, v, calls_by_self);
 	put_table(out, v, calls_table);
 	put_table(out, v, view_regions);
 	put_table(out, v, view_latencies);

@@ -8,10 +8,23 @@
 
 #include "format/drops.h"
 #include "format/notes.h"
+#include "model/paths.h"
 #include "model/save.h"
+#include "model/tree.h"
 
 /* How many rows one note names. */
 #define MAX_NAMES	4
+
+#define CALL_IN_PROGRESS \
+	"a call began before it was attached or is still running"
+#define CALL_OUTLASTED \
+	"a call began before the recording or was still running at its end"
+#define PATHS_SCALED \
+	"calls were sampled: the call tree's figures are scaled up to all calls"
+#define PATHS_UNFIT \
+	"the kernel's table of paths was full: calls on further paths are below " UNFIT_PATHS
+#define PATHS_UNKNOWN \
+	"this file has callers but no paths: what they cannot place is below " UNKNOWN_CALLERS
 
 /* Frees @text. */
 void notes_add(json_t *notes, char *text)
@@ -249,6 +262,117 @@ void notes_uncalled(json_t *notes, const struct profile *p, const struct profile
 	json_decref(uncalled);
 }
 
+/* The functions without calls, and the likely causes. A callee needs none: it is just rare. */
+void notes_no_calls(json_t *notes, const struct profile *p)
+{
+	size_t before = json_array_size(notes);
+	bool explain = false, filtered = false;
+
+	notes_uncalled(notes, p, NULL);
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (!row_is_uncalled(r) || r->below)
+			continue;
+		explain = true;
+		filtered |= filter_is_set(&r->filter);
+	}
+	if (explain && json_array_size(notes) > before)
+		notes_add(notes, xasprintf("if it did run: %s%s, or %s",
+					   filtered ? "the filter left its calls out, " : "",
+					   "the compiler inlined it into its callers",
+					   p->is_recording ? CALL_OUTLASTED : CALL_IN_PROGRESS));
+}
+
+static void note_left_out(json_t *notes, json_t *callees, const char *reason, const char *why)
+{
+	json_t *functions = must(json_object()), *item;
+	char *names;
+	size_t i;
+
+	json_array_foreach(json_object_get(callees, "left_out"), i, item) {
+		const char *function = json_string_value(json_object_get(item, "function"));
+
+		if (function && same(json_string_value(json_object_get(item, "reason")), reason))
+			save_set(functions, function, json_true());
+	}
+	names = notes_some_names(functions);
+	if (names)
+		notes_add(notes, xasprintf("left in their callers' self, as %s: %s", why, names));
+	free(names);
+	json_decref(functions);
+}
+
+/* What "record --callees" spent on learning, and what it does not show apart. */
+void notes_callees(json_t *notes, const struct profile *p)
+{
+	json_t *callees = json_object_get(p->json, "callees"), *shared, *item;
+	s64 calls = json_integer_value(json_object_get(callees, "calls"));
+	const char *root = profile_text(p, "callees", "root");
+	char *names;
+	size_t i;
+
+	if (!root)
+		return;
+	notes_add(notes, xasprintf("%lld call%s of %s went into learning its callees, %s", calls,
+				   calls == 1 ? "" : "s", root,
+				   "unrecorded; callees count only below it"));
+	note_left_out(notes, callees, "deep", "too deep");
+	note_left_out(notes, callees, "hot", "too hot");
+	note_left_out(notes, callees, "unprobeable", "not probeable");
+
+	shared = must(json_object());
+	json_array_foreach(json_object_get(json_object_get(p->json, "recording"), "shared_callees"),
+			   i, item)
+		save_set(shared, json_string_value(item) ?: "?", json_true());
+	names = notes_some_names(shared);
+	if (names)
+		notes_add(notes, xasprintf("%s: %s; the tree has only those below %s", names,
+					   "attached by someone else, so the row has all calls",
+					   root));
+	free(names);
+	json_decref(shared);
+}
+
+/* A note for each other tracer that was on a function. */
+void notes_tracers(json_t *notes, const struct profile *p)
+{
+	json_t *tracers = must(json_object()), *rows;
+	const char *tracer;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (r->tracer)
+			save_set(group_of(tracers, r->tracer), r->name, json_true());
+	json_object_foreach(tracers, tracer, rows) {
+		char *names = notes_some_names(rows);
+
+		notes_add(notes, xasprintf("warning: %s: another tracer, %s, is on it; %s", names,
+					   tracer, "the figures include that tracer's cost"));
+		free(names);
+	}
+	json_decref(tracers);
+}
+
+/* Where the call tree is not simply what was measured on each path. */
+void notes_paths(json_t *notes, const struct profile *p)
+{
+	bool scaled = false, unfit = false, called = false;
+	struct link link;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		called |= r->inner_calls > 0;
+		for (size_t i = 0; i < r->nr_paths; i++) {
+			paths_get(p->shape, r->paths[i].id, &link);
+			unfit |= path_ran(&r->paths[i]) && same(link.place, "others");
+			scaled |= r->paths[i].skipped > 0;
+		}
+	}
+	if (scaled)
+		notes_add(notes, xstrdup(PATHS_SCALED));
+	if (unfit)
+		notes_add(notes, xstrdup(PATHS_UNFIT));
+	if (called && !profile_has_paths(p))
+		notes_add(notes, xstrdup(PATHS_UNKNOWN));
+}
+
 /* A large share is left to drops_warn(). */
 static bool dropped_few(const struct row *r)
 {
@@ -315,6 +439,9 @@ json_t *notes_of(const struct profile *p)
 		if (json_is_string(item) && !notes_is_of_row(json_string_value(item)))
 			notes_add(notes, xasprintf("warning: %s", json_string_value(item)));
 	notes_row_warnings(notes, p);
+	notes_tracers(notes, p);
+	notes_callees(notes, p);
+	notes_paths(notes, p);
 	note_own_calls(notes, p, reads_results, "reading");
 	/* Only a recording that has "gaps" was saved while it ran. */
 	if (json_object_get(json_object_get(p->json, "recording"), "gaps") &&
@@ -330,7 +457,7 @@ json_t *notes_of(const struct profile *p)
 	if (cut)
 		notes_add(notes, xasprintf("the recording ended early: %s", cut));
 	notes_gaps(notes, p);
-	notes_uncalled(notes, p, NULL);
+	notes_no_calls(notes, p);
 	notes_skipped(notes, p);
 	note_all_losses(notes, p);
 	for (struct bench *b = p->benches; b != benches_end(p); b++)

@@ -12,6 +12,10 @@ void notes_add(json_t *notes, char *text);
 void notes_skipped(json_t *notes, const struct profile *p);
 void notes_gaps(json_t *notes, const struct profile *p);
 void notes_row_warnings(json_t *notes, const struct profile *p);
+void notes_callees(json_t *notes, const struct profile *p);
+void notes_tracers(json_t *notes, const struct profile *p);
+void notes_paths(json_t *notes, const struct profile *p);
+void notes_no_calls(json_t *notes, const struct profile *p);
 void notes_uncalled(json_t *notes, const struct profile *p, const struct profile *other);
 
 bool notes_is_of_row(const char *warning);

@@ -161,6 +161,8 @@ void table_print(FILE *out, const struct table *t)
 	for (size_t i = 0; i < ARRAY_SIZE(t->legend); i++)
 		if (t->legend[i])
 			fprintf(out, "# %s\n", t->legend[i]);
+	if (t->omitted)
+		fprintf(out, "# %s\n", t->omitted);
 }
 
 void table_free(struct table *t)
@@ -175,5 +177,6 @@ void table_free(struct table *t)
 	free(t->lines);
 	free(t->columns);
 	free(t->title);
+	free(t->omitted);
 	*t = (struct table){};
 }

@@ -39,6 +39,7 @@ struct line {
 struct table {
 	char *title;
 	const char *legend[2];	/* lines below it that explain its marks, or NULL */
+	char *omitted;		/* a line below those that says what it leaves out, or NULL */
 	struct column *columns;
 	size_t nr_columns;
 	struct line *lines;

@@ -10,8 +10,8 @@
 
 #define HISTOGRAM_LINES	12
 
-/* The histograms of more attached functions than this would bury the tables. */
-#define MAX_FUNCTIONS	8
+/* The histograms of more regions, or more functions, than this would bury the tables. */
+#define MAX_DRAWN	8
 
 static void comment(FILE *out, const char *text)
 {
@@ -72,29 +72,39 @@ static void print_histogram(FILE *out, const struct row *r, const char *event,
 	free(label);
 }
 
-static void print_histograms(FILE *out, const struct view *v)
+/* Whether too many of the attached functions, or else of the regions, had calls. */
+static bool are_many(const struct profile *p, bool functions)
 {
-	const struct profile *p = v->profile;
-	json_t *functions = must(json_object());
+	json_t *names = must(json_object());
 	bool many;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (row_function(r) && r->calls)
-			json_object_set_new(functions, r->name, json_true());
-	many = json_object_size(functions) > MAX_FUNCTIONS;
-	json_decref(functions);
-	if (many && !v->no_plots)
-		comment(out, "for a function's histograms: kpmc report FILE probe/FUNCTION");
+		if (r->kind == ROW_REGION && r->calls && !!row_function(r) == functions)
+			json_object_set_new(names, r->region, json_true());
+	many = json_object_size(names) > MAX_DRAWN;
+	json_decref(names);
+	return many;
+}
+
+static void print_histograms(FILE *out, const struct view *v)
+{
+	const struct profile *p = v->profile;
+	bool no_functions = !v->all_plots && are_many(p, true);
+	bool no_regions = !v->all_plots && are_many(p, false);
+
+	if ((no_functions || no_regions) && !v->no_plots)
+		comment(out, "for a row's histograms: kpmc report FILE ROW; for all: --histograms");
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		for (size_t e = 0; e < row_nr_events(p, r); e++)
-			if (view_draws(v, r, e) && !(many && row_function(r)))
+			if (view_draws(v, r, e) && !(row_function(r) ? no_functions : no_regions))
 				print_histogram(out, r, row_event(p, r, e), &r->measures[e]);
 }
 
 void format_table(FILE *out, const struct view *v)
 {
 	static void (* const views[])(struct table *, const struct view *) = {
-		calls_table, view_regions, view_latencies, view_tasks, view_vm, view_benches,
+		calls_by_self, calls_table, view_regions, view_latencies, view_tasks, view_vm,
+		view_benches,
 	};
 	const struct profile *p = v->profile;
 	bool any = false;

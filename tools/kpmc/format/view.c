@@ -63,7 +63,7 @@ static char *region_state(const struct row *r)
 
 /* What a table of regions has. Latency regions get a table of their own. */
 struct region_columns {
-	bool latency, bytes, waits, state, filter;
+	bool latency, bytes, waits, state, filter, tracer;
 	bool drops, many_drops;
 	bool uncalled;		/* also attached functions that had no calls */
 	const char * const *events;
@@ -118,6 +118,8 @@ static void region_line(struct table *t, const struct view *v, const struct regi
 		table_take(t, region_state(r));
 	if (c->filter)
 		table_take(t, filter_text(&r->filter));
+	if (c->tracer)
+		table_text(t, r->tracer);
 }
 
 static void region_titles(struct table *t, const struct view *v, const struct region_columns *c)
@@ -156,11 +158,14 @@ static void region_titles(struct table *t, const struct view *v, const struct re
 		filter->rank = RANK_KEY;
 		filter->stand_in = "yes";
 	}
+	if (c->tracer)
+		table_column(t, true, "other tracer");
 }
 
 static void region_table(struct table *t, const struct view *v, struct region_columns *c)
 {
 	const struct profile *p = v->profile;
+	size_t functions = 0, limit = v->max_functions ?: p->nr_rows;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (!is_listed(c, r))
@@ -169,6 +174,7 @@ static void region_table(struct table *t, const struct view *v, struct region_co
 		c->waits |= r->has_waits;
 		c->state |= !r->enabled || r->sample > 1;
 		c->filter |= filter_is_set(&r->filter);
+		c->tracer |= !!r->tracer;
 		c->drops |= row_dropped(r) > 0;
 		c->many_drops |= row_dropped_many(r);
 	}
@@ -178,8 +184,11 @@ static void region_table(struct table *t, const struct view *v, struct region_co
 			     c->waits ? "; a wait is a call's ns off the CPU" : "");
 	region_titles(t, v, c);
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (is_listed(c, r))
+		if (is_listed(c, r) && (!row_function(r) || functions++ < limit))
 			region_line(t, v, c, r);
+	if (functions > limit)
+		t->omitted = xasprintf("%zu cheaper functions are left out; %s", functions - limit,
+				       "--min-share 0 shows all");
 }
 
 void view_regions(struct table *t, const struct view *v)

@@ -11,6 +11,10 @@ struct view {
 	size_t event;		/* whose percentiles the table of regions has */
 	const char *only_event;	/* the one event to draw, or NULL for all */
 	bool no_plots;
+	bool all_plots;		/* however many rows there are */
+	double min_share;	/* in percent: smaller branches are folded. NAN for the default */
+	size_t max_depth;	/* the levels of the tree to show, or 0 for all */
+	size_t max_functions;	/* in the table of regions, or 0 for all */
 	bool rates;		/* per second, not totals */
 };
 

@@ -8,6 +8,7 @@
 
 #include "model/instances.h"
 #include "model/interval.h"
+#include "model/paths.h"
 
 /* Whether latency regions can be subtracted. Events and read methods do not affect them. */
 bool interval_same_boot(const struct profile *old, const struct profile *new)
@@ -30,7 +31,7 @@ const char *interval_mismatch(const struct profile *old, const struct profile *n
 	for (size_t e = 0; e < old->nr_events; e++)
 		if (!same(old->events[e], new->events[e]))
 			return "the event list changed";
-	return NULL;
+	return paths_conflict(old->shape, new->shape) ? "kpmc was loaded again" : NULL;
 }
 
 static s64 clamp_known(s64 value, s64 low, s64 high)
@@ -97,6 +98,23 @@ static void merge_callers(struct row *r, const struct row *other, size_t nr_even
 	}
 }
 
+/* A path's figures may fall as a caller's do. */
+static void merge_paths(struct row *r, const struct row *other, size_t nr_events, bool subtract)
+{
+	r->has_paths |= other->has_paths;
+	for (size_t i = 0; i < other->nr_paths; i++) {
+		const struct path *from = &other->paths[i];
+		struct path *to = row_path(r, from->id);
+
+		to->calls = add_or_subtract(to->calls, from->calls, subtract);
+		to->skipped = add_or_subtract(to->skipped, from->skipped, subtract);
+		for (size_t e = 0; e < nr_events; e++) {
+			to->sums[e] = add_or_subtract(to->sums[e], from->sums[e], subtract);
+			to->selves[e] = add_or_subtract(to->selves[e], from->selves[e], subtract);
+		}
+	}
+}
+
 static void add_off_cpu(struct off_cpu *total, const struct off_cpu *more)
 {
 	total->unknown |= more->unknown;
@@ -122,6 +140,7 @@ static void interval_add_row(struct row *total, const struct row *more, size_t n
 	for (size_t i = 0; i < more->nr_drops; i++)
 		row_add_drop(total, more->drops[i].reason, more->drops[i].count);
 	merge_callers(total, more, nr_events, false);
+	merge_paths(total, more, nr_events, false);
 	add_off_cpu(&total->off_cpu, &more->off_cpu);
 	total->calls = add_counts(total->calls, more->calls);
 	total->ops = add_counts(total->ops, more->ops);
@@ -194,6 +213,7 @@ static bool subtract_row(struct row *r, const struct row *old, size_t nr_events)
 			return false;
 	}
 	merge_callers(r, old, nr_events, true);
+	merge_paths(r, old, nr_events, true);
 	return true;
 }
 
@@ -207,6 +227,8 @@ static void clear_row(struct row *r, size_t nr_events)
 	r->off_cpu = (struct off_cpu){ r->off_cpu.unknown, .series = r->off_cpu.series };
 	for (size_t i = 0; i < r->nr_callers; i++)
 		r->callers[i] = (struct caller){ r->callers[i].name };
+	for (size_t i = 0; i < r->nr_paths; i++)
+		r->paths[i] = (struct path){ r->paths[i].id };
 	for (size_t i = 0; i < r->nr_drops; i++)
 		r->drops[i].count = 0;
 	for (size_t e = 0; e < nr_events; e++) {
@@ -391,6 +413,8 @@ struct profile *recording_new(const struct profile *first,
 {
 	struct profile *p = profile_new_like(first);
 
+	json_decref(p->shape);
+	p->shape = must(json_copy(first->shape));
 	p->is_recording = true;
 	p->intervals = xcalloc(MAX_INTERVALS, sizeof(*p->intervals));
 	for (struct row *r = first->rows; r != rows_end(first); r++)
@@ -448,6 +472,8 @@ void recording_add(struct profile *p, const struct profile *interval,
 
 	p->intervals[p->nr_intervals - 1] += interval->intervals[0];
 	p->time_ns = interval->time_ns;
+	if (json_object_update(p->shape, interval->shape))
+		must(NULL);
 	for (more = interval->rows; more != rows_end(interval); more++) {
 		struct row *all = more->parent ? NULL : instances_find_all(p, more);
 		struct row *r = profile_find(p, more);

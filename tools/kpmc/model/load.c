@@ -9,10 +9,10 @@
 
 #include "model/instances.h"
 #include "model/load.h"
+#include "model/paths.h"
 #include "model/reader.h"
 
 #define MAX_DROP_REASONS	64
-#define MAX_CALLERS		4096
 
 static void load_rounds(struct reader *rd, json_t *json, const struct bench *b,
 			struct bench_measure *m)
@@ -204,10 +204,6 @@ static void load_callers(struct reader *rd, const struct profile *p, json_t *cou
 
 	if (!callers || r->latency)
 		return;
-	if (json_array_size(callers) > MAX_CALLERS) {
-		field_fail(rd, "\"callers\" has more than %d entries", MAX_CALLERS);
-		return;
-	}
 	r->has_callers = true;
 	r->inner_calls = field_count(rd, counts, "inner_calls", 0);
 	r->unmeasured_calls = field_count(rd, counts, "unmeasured_calls", 0);
@@ -219,6 +215,30 @@ static void load_callers(struct reader *rd, const struct profile *p, json_t *cou
 		c->calls = add_counts(c->calls, calls);
 		for (size_t e = 0; e < p->nr_events; e++)
 			load_sum(rd, events, p->events[e], &c->sums[e]);
+	}
+}
+
+static void load_paths(struct reader *rd, const struct profile *p, json_t *counts, struct row *r)
+{
+	json_t *paths = field_optional(rd, counts, "paths", JSON_ARRAY), *json;
+	size_t i;
+
+	if (!paths || r->latency)
+		return;
+	r->has_paths = true;
+	json_array_foreach(paths, i, json) {
+		struct path *path = row_path(r, value_count(rd, json_object_get(json, "id"), "id"));
+		s64 calls = value_count(rd, json_object_get(json, "calls"), "calls");
+		json_t *events = field_required(rd, json, "events", JSON_OBJECT);
+
+		path->calls = add_counts(path->calls, calls);
+		path->skipped = add_counts(path->skipped, field_count(rd, json, "skipped", 0));
+		for (size_t e = 0; e < p->nr_events; e++) {
+			json_t *figures = field_optional(rd, events, p->events[e], JSON_OBJECT);
+
+			load_sum(rd, figures, "sum", &path->sums[e]);
+			load_sum(rd, figures, "self", &path->selves[e]);
+		}
 	}
 }
 
@@ -270,6 +290,7 @@ static void load_counts(struct reader *rd, struct profile *p, json_t *json, stru
 			     &r->measures[e]);
 	load_off_cpu(rd, json, r);
 	load_callers(rd, p, json, r);
+	load_paths(rd, p, json, r);
 	if (p->is_recording)
 		load_all_series(rd, p, json, r);
 }
@@ -328,6 +349,7 @@ static struct filter load_filter(struct reader *rd, json_t *region)
 static void load_region_on(struct reader *rd, struct profile *p, json_t *region, json_t *counts,
 			   const char *core_type)
 {
+	json_t *function = field_optional(rd, region, "function", JSON_OBJECT);
 	struct row model = {
 		.name = (char *)rd->context,
 		.instance = (char *)field_text(rd, region, "instance"),
@@ -342,8 +364,15 @@ static void load_region_on(struct reader *rd, struct profile *p, json_t *region,
 		.filter = load_filter(rd, region),
 		.epoch = field_count(rd, region, "epoch", 0),
 		.sample = field_count(rd, region, "sample", 1),
+		.below = (char *)field_text(rd, region, "below"),
+		.tracer = (char *)field_text(rd, region, "other_tracer"),
 	};
 
+	if (function) {
+		model.function = (char *)field_name(rd, function);
+		model.module = (char *)json_string_value(field_required(rd, function, "module",
+									JSON_STRING));
+	}
 	if (json_object_get(region, "parent"))
 		model.parent = xstrdup(field_text(rd, region, "parent"));
 	else
@@ -458,6 +487,26 @@ static void load_rows(struct reader *rd, struct profile *p)
 	json_object_del(p->json, "regions");
 }
 
+static void load_shape(struct reader *rd, struct profile *p)
+{
+	json_t *paths = field_optional(rd, p->json, "paths", JSON_ARRAY), *json;
+	size_t i;
+
+	p->shape = must(json_object());
+	rd->context = "a path";
+	json_array_foreach(paths, i, json) {
+		struct link link = {
+			.name = field_name(rd, json),
+			.parent = field_count(rd, json, "parent", NONE),
+			.place = field_text(rd, json, "place"),
+		};
+
+		paths_set(p->shape, value_count(rd, json_object_get(json, "id"), "id"), &link);
+	}
+	rd->context = NULL;
+	json_object_del(p->json, "paths");
+}
+
 static void check_format(struct reader *rd, json_t *json)
 {
 	const char *kind = json_string_value(json_object_get(json, "kind"));
@@ -511,7 +560,7 @@ static void load_description(struct reader *rd, struct profile *p)
 struct profile *load_try(const char *path, char **error)
 {
 	static void (* const steps[])(struct reader *, struct profile *) = {
-		load_events, load_description, load_rows, load_benches,
+		load_events, load_description, load_shape, load_rows, load_benches,
 	};
 	struct profile *p = profile_new();
 	struct reader rd = {};

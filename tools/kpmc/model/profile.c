@@ -21,6 +21,7 @@ struct profile *profile_new_like(const struct profile *model)
 
 	p->path = model->path;
 	p->json = must(json_copy(model->json));
+	p->shape = json_incref(model->shape);
 	p->boot_id = model->boot_id;
 	p->read = model->read;
 	p->time_ns = model->time_ns;
@@ -40,6 +41,12 @@ static void row_free(struct row *r, size_t nr_events)
 	for (size_t i = 0; i < r->nr_callers; i++)
 		free(r->callers[i].name);
 	free(r->callers);
+	free(r->paths);
+	json_decref(r->index);
+	free(r->module);
+	free(r->function);
+	free(r->below);
+	free(r->tracer);
 	for (size_t i = 0; i < r->nr_drops; i++)
 		free(r->drops[i].reason);
 	free(r->drops);
@@ -75,6 +82,7 @@ void profile_free(struct profile *p)
 	free(p->benches);
 	free(p->intervals);
 	json_decref(p->index);
+	json_decref(p->shape);
 	json_decref(p->json);
 	free(p);
 }
@@ -119,6 +127,10 @@ struct row *profile_add(struct profile *p, const struct row *model)
 	r->instance = xstrdup(model->instance);
 	r->stage = xstrdup(model->stage);
 	r->core_type = xstrdup(model->core_type);
+	r->module = xstrdup(model->module);
+	r->function = xstrdup(model->function);
+	r->below = xstrdup(model->below);
+	r->tracer = xstrdup(model->tracer);
 	r->pid = model->pid;
 	r->total = model->total;
 	r->latency = model->latency;
@@ -217,7 +229,7 @@ static int compare_sums(const void *left, const void *right, void *event)
 	return strcmp(((const struct row *)left)->name, ((const struct row *)right)->name);
 }
 
-/* Put the attached functions in order, the dearest first. Other rows keep their places. */
+/* Put the attached functions in order, the most expensive first. Other rows stay in place. */
 void profile_order_functions(struct profile *p, size_t event)
 {
 	struct row *functions = xcalloc(p->nr_rows, sizeof(*functions)), *next = functions;
@@ -247,6 +259,14 @@ bool profile_has_latencies(const struct profile *p)
 {
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (r->latency)
+			return true;
+	return false;
+}
+
+bool profile_has_paths(const struct profile *p)
+{
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (r->has_paths)
 			return true;
 	return false;
 }
@@ -385,15 +405,44 @@ void row_add_drop(struct row *r, const char *reason, s64 count)
 	r->drops[r->nr_drops++] = (struct drop){ xstrdup(reason), count };
 }
 
+/* The position that @r's index has under @key. A key that is new gets @next. */
+static size_t row_position(struct row *r, const char *key, size_t next)
+{
+	json_t *position = json_object_get(r->index, key);
+
+	if (position)
+		return json_integer_value(position);
+	if (!r->index)
+		r->index = must(json_object());
+	if (json_object_set_new_nocheck(r->index, key, json_integer(next)))
+		must(NULL);
+	return next;
+}
+
 /* Adds the caller if @r does not have it yet. */
 struct caller *row_caller(struct row *r, const char *name)
 {
-	for (size_t i = 0; i < r->nr_callers; i++)
-		if (same(r->callers[i].name, name))
-			return &r->callers[i];
-	r->callers = xgrow(r->callers, r->nr_callers, sizeof(*r->callers));
-	r->callers[r->nr_callers].name = xstrdup(name);
-	return &r->callers[r->nr_callers++];
+	char *key = name ? xasprintf("from %s", name) : xstrdup("from");
+	size_t i = row_position(r, key, r->nr_callers);
+
+	free(key);
+	if (i == r->nr_callers) {
+		r->callers = xgrow(r->callers, r->nr_callers++, sizeof(*r->callers));
+		r->callers[i].name = xstrdup(name);
+	}
+	return &r->callers[i];
+}
+
+/* Adds the path if @r does not have it yet. */
+struct path *row_path(struct row *r, s64 id)
+{
+	size_t i = row_position(r, id_key(id).s, r->nr_paths);
+
+	if (i == r->nr_paths) {
+		r->paths = xgrow(r->paths, r->nr_paths++, sizeof(*r->paths));
+		r->paths[i].id = id;
+	}
+	return &r->paths[i];
 }
 
 s64 row_dropped(const struct row *r)

@@ -36,6 +36,14 @@ struct caller {
 	s64 sums[MAX_EVENTS];
 };
 
+/* The calls of an attached function on one path of calls. The profile's shape says which. */
+struct path {
+	s64 id;
+	s64 calls;
+	s64 skipped;			/* by sampling */
+	s64 sums[MAX_EVENTS], selves[MAX_EVENTS];
+};
+
 struct drop {
 	char *reason;
 	s64 count;
@@ -78,7 +86,14 @@ struct row {
 	struct off_cpu off_cpu;
 	struct measure *measures;	/* see row_nr_events() and row_event() */
 	s64 *call_series, *op_series, *byte_series;	/* regions of a recording */
-	bool has_callers;		/* an attached function, with the fields below */
+	/* The rest is for attached functions. */
+	char *module, *function;	/* both are NULL in an older file */
+	char *below;			/* the row of the root, if it counts only calls below one */
+	char *tracer;			/* another tracer that was on the function, or NULL */
+	bool has_callers, has_paths;
+	struct path *paths;
+	size_t nr_paths;
+	json_t *index;			/* the positions in @paths and @callers, or NULL */
 	struct caller *callers;
 	size_t nr_callers;
 	s64 inner_calls;		/* attached calls inside its own, at any depth */
@@ -117,6 +132,7 @@ struct profile {
 	struct row *rows;
 	size_t nr_rows;
 	json_t *index;			/* from a row's identity to its position */
+	json_t *shape;			/* of the call tree: see paths.c */
 	struct bench *benches;
 	size_t nr_benches;
 	bool is_recording;
@@ -150,6 +166,11 @@ static inline bool row_is_all(const struct row *r)
 	return r->total && !r->stage;
 }
 
+static inline bool path_ran(const struct path *path)
+{
+	return path->calls > 0 || path->skipped > 0;
+}
+
 struct profile *profile_new(void);
 struct profile *profile_new_like(const struct profile *model);
 void profile_free(struct profile *p);
@@ -166,6 +187,7 @@ void profile_select_benches(struct profile *p, bool (*keep)(const struct bench *
 void profile_order_functions(struct profile *p, size_t event);
 size_t profile_count(const struct profile *p, enum row_kind kind);
 bool profile_has_latencies(const struct profile *p);
+bool profile_has_paths(const struct profile *p);
 bool profile_has_waits(const struct profile *p);
 int profile_event(const struct profile *p, const char *name);
 size_t profile_need_event(const struct profile *p, const char *name);
@@ -185,6 +207,7 @@ void row_alloc_series(const struct profile *p, struct row *r, size_t length);
 char *row_label(const struct row *r);
 void row_add_drop(struct row *r, const char *reason, s64 count);
 struct caller *row_caller(struct row *r, const char *name);
+struct path *row_path(struct row *r, s64 id);
 s64 row_dropped(const struct row *r);
 s64 row_switched(const struct row *r);
 bool row_needs_follow(const struct row *r);

@@ -176,6 +176,52 @@ static void save_callers(json_t *json, const struct profile *p, const struct row
 	save_set(json, "unmeasured_calls", save_difference(r->unmeasured_calls));
 }
 
+static json_t *save_path(const struct profile *p, const struct row *r, const struct path *path)
+{
+	json_t *events = json_object();
+
+	for (size_t e = 0; e < p->nr_events; e++)
+		save_set(events, p->events[e], !r->measures[e].measured ? json_null() :
+			 json_pack("{sI,sI}", "sum", path->sums[e], "self", path->selves[e]));
+	return json_pack("{sI,so,so,so}", "id", path->id, "calls", save_difference(path->calls),
+			 "skipped", save_difference(path->skipped), "events", events);
+}
+
+static json_t *save_paths(const struct profile *p, const struct row *r)
+{
+	json_t *paths = json_array();
+
+	for (size_t i = 0; i < r->nr_paths; i++)
+		if (path_ran(&r->paths[i]))
+			save_push(paths, save_path(p, r, &r->paths[i]));
+	return paths;
+}
+
+static json_t *save_shape(const struct profile *p)
+{
+	json_t *paths = json_array(), *entry;
+	const char *id;
+
+	json_object_foreach(p->shape, id, entry)
+		save_push(paths, json_incref(entry));
+	return paths;
+}
+
+static void save_function(json_t *json, const struct profile *p, const struct row *r)
+{
+	if (r->function)
+		save_set(json, "function",
+			 json_pack("{ss,ss}", "module", r->module, "name", r->function));
+	if (r->below)
+		save_set(json, "below", save_text(r->below));
+	if (r->tracer)
+		save_set(json, "other_tracer", save_text(r->tracer));
+	if (r->has_callers)
+		save_callers(json, p, r);
+	if (r->has_paths)
+		save_set(json, "paths", save_paths(p, r));
+}
+
 static void save_off_cpu(json_t *json, const struct off_cpu *off)
 {
 	save_set(json, "off_cpu",
@@ -212,8 +258,7 @@ static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 		save_set(json, "clean", json_true());
 	if (filter_is_set(&r->filter))
 		save_set(json, "filter", save_filter(&r->filter));
-	if (r->has_callers)
-		save_callers(json, p, r);
+	save_function(json, p, r);
 	if (p->is_recording) {
 		save_set(json, "restarts", json_integer(r->restarts));
 		save_set(json, "series", row_series(p, r, join));
@@ -267,6 +312,8 @@ static json_t *save_profile(const struct profile *p, size_t join)
 	if (p->is_recording)
 		save_set(json_object_get(root, "recording"), "intervals_ns",
 			 save_series(p, p->intervals, join));
+	if (profile_has_paths(p))
+		save_set(root, "paths", save_shape(p));
 	save_set(root, "regions", regions);
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind == ROW_REGION)

@@ -1,69 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The call tree of the attached functions.
+ * The call tree of the attached functions, from the paths that the kernel measured.
  *
- * The kernel records who called each function, but not the whole path. So the
- * rows form a graph, which becomes a tree in three steps:
- *
- *   1. Each call that closes a cycle is cut.
- *   2. Each function is divided among its remaining callers, by what their calls cost.
- *   3. The graph is unfolded from the top, the dearest paths first, up to a limit.
- *
- * Only the functions' own costs are divided, and totals are added up from them.
- * So every self is in the tree exactly once, however deep a recursion went.
+ * Paths that spell the same names become one node. A node's total is added up from the
+ * selves below it, so each cycle is in the tree once. Nothing here recurses, since a
+ * file decides how deep the tree is.
  */
 #include <math.h>
 #include <stdlib.h>
 
+#include "model/paths.h"
 #include "model/tree.h"
-
-/* Paths can be exponentially many. The tree has a node for each edge, and this many more. */
-#define SPARE_NODES	2000
-#define MAX_DEPTH	64
 
 /* Rows are not read at one instant, so they may disagree by this share of a sum. */
 #define SLACK		0.01
 
-/* Calls are divided as the events are, so they follow them in each array of figures. */
-#define CALLS		MAX_EVENTS
-#define NR_FIGURES	(MAX_EVENTS + 1)
+/* The branch that stands above the tree's top level. */
+#define TOP		0
 
-struct edge {
-	struct function *callee;
-	struct edge *next;		/* of the same caller */
-	double weight[NR_FIGURES];
-	bool cut;
+/* A node while the tree grows. It comes after its parent in the array. */
+struct branch {
+	struct node node;
+	size_t parent;
+	double recorded;		/* of its calls */
+	double sums[MAX_EVENTS];	/* as measured: with interrupts, and all callees */
+	double inner_sums[MAX_EVENTS];	/* those of its children, scaled */
+	bool mixed;			/* a child has another sampling period */
+	bool lacks_child;		/* it calls an attached function that has no row here */
+	size_t next;			/* where its next child goes in the tree's order */
 };
 
-struct function {
-	const struct row *row;		/* NULL for the graph's top and others */
-	struct edge *callees;
-	enum { UNSEEN, ON_PATH, DONE } state;
-	bool recursive;
-	double incoming[NR_FIGURES];	/* the weight of the edges to it that are not cut */
-	double self[MAX_EVENTS], total[MAX_EVENTS];
-	double direct_calls;
-};
-
-/* A node while the tree grows. Its children are neighbours in the array of paths. */
-struct path {
-	const struct function *function;
-	double share[NR_FIGURES];	/* of the function's figures */
-	double total;
-	size_t depth, first_child, nr_children;
-};
-
-struct graph {
+struct builder {
 	const struct profile *profile;
-	size_t event;
-	struct function *functions;	/* one for each row, then @top and @others */
-	struct function *top;		/* calls what no attached function calls */
-	struct function *others;	/* the callers and callees that the file does not name */
-	size_t nr_functions, nr_edges;
-	struct function **order;	/* callees before their callers */
-	size_t nr_ordered;
-	struct path *paths;
-	size_t nr_paths;
+	struct tree *tree;
+	json_t *shape;
+	struct branch *branches;
+	size_t nr;
+	json_t *by_name;	/* from a parent and a name to a branch */
+	json_t *by_id;		/* for each core type, from a path's ID to its branch */
+	bool has_interrupts;
 };
 
 /* The most that one inner call leaves in a figure on a real processor; NAN if not known. */
@@ -79,320 +54,334 @@ double tree_error_per_call(const char *event)
 bool tree_has_functions(const struct profile *p)
 {
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (r->has_callers)
+		if (r->has_callers || r->has_paths)
 			return true;
 	return false;
 }
 
-static struct edge *add_edge(struct graph *g, struct function *caller, struct function *callee)
+static void remember(json_t *index, const char *key, size_t branch)
 {
-	struct edge *edge = xcalloc(1, sizeof(*edge));
-
-	*edge = (struct edge){ callee, caller->callees, .weight[CALLS] = 1 };
-	caller->callees = edge;
-	g->nr_edges++;
-	return edge;
+	if (json_object_set_new_nocheck(index, key, json_integer(branch)))
+		must(NULL);
 }
 
-static struct function *find_caller(struct graph *g, const struct row *r, const char *name)
+/* Adds the branch if need be. Other branches may move. */
+static size_t child_of(struct builder *b, size_t parent, const char *name, const char *core_type)
 {
-	const struct row *row = name ? profile_find_region(g->profile, name, r->core_type) : NULL;
+	struct row like = { .name = (char *)name, .core_type = (char *)core_type };
+	char *label = row_label(&like), *key = xasprintf("%zu %s", parent, label);
+	size_t child = json_integer_value(json_object_get(b->by_name, key));
 
-	if (row && row->has_callers)
-		return &g->functions[row - g->profile->rows];
-	return same(name, OTHER_CALLERS) ? g->others : g->top;
+	if (child == TOP) {
+		child = b->nr++;
+		b->branches = xgrow(b->branches, child, sizeof(*b->branches));
+		b->branches[child].parent = parent;
+		b->branches[child].node.name = xstrdup(label);
+		b->branches[child].node.row = profile_find(b->profile, &like);
+		b->branches[child].node.depth = b->branches[parent].node.depth + (parent != TOP);
+		remember(b->by_name, key, child);
+	}
+	free(label);
+	free(key);
+	return child;
 }
 
-static void add_function(struct graph *g, struct function *f, const struct row *r)
+/* The branch below which a path goes that began in @place. */
+static size_t start_of(struct builder *b, const char *place)
 {
-	f->row = r;
-	if (!r->calls)
+	size_t marker;
+	char *name;
+
+	if (!place)
+		return TOP;
+	if (same(place, "others"))
+		return child_of(b, TOP, UNFIT_PATHS, NULL);
+	b->has_interrupts = true;
+	name = xasprintf("[%s]", place);
+	marker = child_of(b, TOP, name, NULL);
+	free(name);
+	return marker;
+}
+
+static json_t *ids_of(struct builder *b, const char *core_type)
+{
+	const char *key = core_type ?: "";
+
+	if (!json_object_get(b->by_id, key) && json_object_set_new(b->by_id, key, json_object()))
+		must(NULL);
+	return json_object_get(b->by_id, key);
+}
+
+/* Go up from the path @id to one that has a branch, and add the branches on the way back. */
+static size_t branch_of(struct builder *b, const struct row *r, s64 id)
+{
+	json_t *ids = ids_of(b, r->core_type), *known;
+	size_t nr = 0, branch = TOP;
+	struct link link;
+	s64 *way = NULL;
+
+	if (!paths_get(b->shape, id, &link))
+		return child_of(b, child_of(b, TOP, UNKNOWN_CALLERS, NULL), r->name, r->core_type);
+	while (!(known = json_object_get(ids, id_key(id).s)) && paths_get(b->shape, id, &link)) {
+		way = xgrow(way, nr, sizeof(*way));
+		way[nr++] = id;
+		remember(ids, id_key(id).s, TOP);
+		id = link.parent;
+	}
+	branch = json_integer_value(known);
+	if (id == NONE) {
+		paths_get(b->shape, way[nr - 1], &link);
+		branch = start_of(b, link.place);
+	} else if (branch == TOP) {
+		/* A parent is missing, or the parents form a circle. */
+		branch = child_of(b, TOP, UNKNOWN_CALLERS, NULL);
+	}
+	while (nr--) {
+		paths_get(b->shape, way[nr], &link);
+		branch = child_of(b, branch, link.name, r->core_type);
+		remember(ids, id_key(way[nr]).s, branch);
+	}
+	free(way);
+	return branch;
+}
+
+static void add_path(struct builder *b, const struct row *r, const struct path *path)
+{
+	struct branch *branch;
+	size_t position;
+
+	if (!path_ran(path))
 		return;
-	for (size_t e = 0; e < g->profile->nr_events; e++)
-		f->self[e] = row_self(r, e) == NONE ? NAN : (double)row_self(r, e);
-	for (size_t i = 0; i < r->nr_callers; i++) {
-		const struct caller *c = &r->callers[i];
-		struct function *caller = find_caller(g, r, c->name);
-		struct edge *edge = caller->callees;
-
-		if (c->calls <= 0)
-			continue;
-		/* Several callers can all stand for the top. */
-		if (!edge || edge->callee != f) {
-			edge = add_edge(g, caller, f);
-			edge->weight[CALLS] = 0;
-		}
-		edge->weight[CALLS] += c->calls;
-		for (size_t e = 0; e < g->profile->nr_events; e++)
-			edge->weight[e] += fmax(c->sums[e], 0);
-		caller->direct_calls += c->calls;
-	}
-}
-
-static double weight_of_callees(const struct function *f, size_t e)
-{
-	double weight = 0;
-
-	for (const struct edge *edge = f->callees; edge; edge = edge->next)
-		weight += edge->weight[e];
-	return weight;
-}
-
-/* What @f spent in callees that do not name it: they were left out, or had too many callers. */
-static double unexplained(const struct function *f, size_t e)
-{
-	return fmax(row_sum(f->row, e) - f->self[e] - weight_of_callees(f, e), 0);
-}
-
-static void link_others(struct graph *g)
-{
-	double spent[MAX_EVENTS] = {};
-
-	for (struct function *f = g->functions; f != g->top; f++) {
-		double rest[MAX_EVENTS];
-		struct edge *edge;
-
-		if (!f->row || !f->row->calls ||
-		    unexplained(f, g->event) <= SLACK * fmax(row_sum(f->row, g->event), 0))
-			continue;
-		for (size_t e = 0; e < g->profile->nr_events; e++)
-			rest[e] = unexplained(f, e);
-		edge = add_edge(g, f, g->others);
-		for (size_t e = 0; e < g->profile->nr_events; e++) {
-			edge->weight[e] = rest[e];
-			spent[e] += rest[e];
-		}
-		f->direct_calls = fmax(f->direct_calls, f->row->inner_calls);
-	}
-	for (size_t e = 0; e < g->profile->nr_events; e++)
-		g->others->self[e] = fmax(spent[e] - weight_of_callees(g->others, e), 0);
-}
-
-/* The dearest edge goes first, so that a cycle is entered where most of its cost came in. */
-static struct edge *next_to_visit(const struct graph *g, const struct function *f)
-{
-	struct edge *best = NULL;
-
-	for (struct edge *edge = f->callees; edge; edge = edge->next)
-		if (edge->callee->state == UNSEEN &&
-		    (!best || edge->weight[g->event] > best->weight[g->event]))
-			best = edge;
-	return best;
-}
-
-/* A search in depth. It also cuts a chain that is too long, whose rest then starts at the top. */
-static void cut_cycles(struct graph *g, struct function *f, size_t depth)
-{
-	struct edge *edge;
-
-	f->state = ON_PATH;
-	while (depth < MAX_DEPTH && (edge = next_to_visit(g, f)))
-		cut_cycles(g, edge->callee, depth + 1);
-	for (edge = f->callees; edge; edge = edge->next) {
-		edge->cut = edge->callee->state != DONE;
-		edge->callee->recursive |= edge->callee->state == ON_PATH;
-		for (size_t i = 0; i < NR_FIGURES && !edge->cut; i++)
-			edge->callee->incoming[i] += edge->weight[i];
-	}
-	f->state = DONE;
-	g->order[g->nr_ordered++] = f;
-}
-
-/* Also reach what the top does not lead to, as when all calls of a caller were dropped. */
-static void order_functions(struct graph *g)
-{
-	struct edge *edge;
-
-	while ((edge = next_to_visit(g, g->top)))
-		cut_cycles(g, edge->callee, 1);
-	for (struct function *f = g->functions; f != g->functions + g->nr_functions; f++)
-		if (f != g->top && f->state == UNSEEN && (f->callees || (f->row && f->row->calls)))
-			cut_cycles(g, f, 1);
-	for (edge = g->top->callees; edge; edge = edge->next)
-		for (size_t i = 0; i < NR_FIGURES; i++)
-			edge->callee->incoming[i] += edge->weight[i];
-	for (size_t i = 0; i < g->nr_ordered; i++) {
-		struct function *f = g->order[i];
-
-		if (!f->incoming[CALLS])
-			f->incoming[CALLS] = add_edge(g, g->top, f)->weight[CALLS];
-	}
-}
-
-/* The part of the callee's figure @i that belongs to this caller. */
-static double edge_share(const struct edge *edge, size_t i)
-{
-	if (!edge->callee->incoming[i])
-		i = CALLS;
-	return edge->weight[i] / edge->callee->incoming[i];
-}
-
-static void add_up(const struct graph *g, struct function *f)
-{
-	for (size_t e = 0; e < g->profile->nr_events; e++) {
-		f->total[e] = f->self[e];
-		for (const struct edge *edge = f->callees; edge; edge = edge->next)
-			if (!edge->cut)
-				f->total[e] += edge_share(edge, e) * edge->callee->total[e];
-	}
-}
-
-static bool calls_any(const struct function *f)
-{
-	for (const struct edge *edge = f->callees; edge; edge = edge->next)
-		if (!edge->cut)
-			return true;
-	return false;
-}
-
-static int compare_paths(const void *left, const void *right)
-{
-	const struct path *a = left, *b = right;
-
-	if (a->total != b->total)
-		return a->total < b->total ? 1 : -1;
-	return (a->function > b->function) - (a->function < b->function);
-}
-
-static void add_children(struct graph *g, size_t position)
-{
-	struct path parent = g->paths[position];
-	size_t first = g->nr_paths;
-
-	for (const struct edge *edge = parent.function->callees; edge; edge = edge->next) {
-		struct path *child;
-
-		if (edge->cut)
-			continue;
-		g->paths = xgrow(g->paths, g->nr_paths, sizeof(*child));
-		child = &g->paths[g->nr_paths++];
-		child->function = edge->callee;
-		child->depth = parent.depth + 1;
-		for (size_t i = 0; i < NR_FIGURES; i++)
-			child->share[i] = parent.share[i] * edge_share(edge, i);
-		child->total = fmax(child->share[g->event] * edge->callee->total[g->event], 0);
-	}
-	qsort(g->paths + first, g->nr_paths - first, sizeof(*g->paths), compare_paths);
-	g->paths[position].first_child = first;
-	g->paths[position].nr_children = g->nr_paths - first;
-}
-
-static void unfold(struct graph *g)
-{
-	struct path *best;
-
-	g->paths = xgrow(NULL, g->nr_paths++, sizeof(*g->paths));
-	best = g->paths;
-	best->function = g->top;
-	for (size_t i = 0; i < NR_FIGURES; i++)
-		best->share[i] = 1;
-	while (best && g->nr_paths <= g->nr_edges + SPARE_NODES) {
-		add_children(g, best - g->paths);
-		best = NULL;
-		for (struct path *p = g->paths + 1; p != g->paths + g->nr_paths; p++)
-			if (!p->nr_children && p->depth < MAX_DEPTH &&
-			    (!best || p->total > best->total) && calls_any(p->function))
-				best = p;
-	}
-}
-
-/* Takes ownership of @name. */
-static struct node *add_node(struct tree *tree, char *name, size_t depth)
-{
-	struct node *n;
-
-	tree->nodes = xgrow(tree->nodes, tree->nr_nodes, sizeof(*n));
-	n = &tree->nodes[tree->nr_nodes++];
-	*n = (struct node){
-		.name = name, .depth = depth, .calls = NAN, .total_error = NAN, .self_error = NAN,
-	};
-	return n;
-}
-
-static void estimate_errors(struct node *n, const struct graph *g, const struct path *path)
-{
-	double error = path->share[g->event] * tree_error_per_call(g->profile->events[g->event]);
-	const struct function *f = path->function;
-	s64 sum = row_sum(f->row, g->event);
-
-	n->self_error = error * f->direct_calls;
-	n->total_error = error * fmax(f->row->inner_calls, 0);
-	/* The inner calls of a recursion are counted again at each level, as its sum is. */
-	if (f->recursive && sum > 0)
-		n->total_error *= f->total[g->event] / sum;
-}
-
-static void add_subtree(struct tree *tree, const struct graph *g, const struct path *path)
-{
-	const struct function *f = path->function;
-	char *name = f->row ? row_label(f->row) : xstrdup(OTHER_CALLERS);
-	struct node *n = add_node(tree, name, path->depth - 1);
-
-	for (size_t e = 0; e < g->profile->nr_events; e++)
-		n->totals[e] = path->share[e] * f->total[e];
-	n->total = n->totals[g->event];
-	n->self = path->share[g->event] * f->self[g->event];
-	n->row = f->row;
-	if (f->row) {
-		n->recursive = f->recursive;
-		n->calls = path->share[CALLS] * f->row->calls;
-		estimate_errors(n, g, path);
-	}
-	for (size_t i = 0; i < path->nr_children; i++)
-		add_subtree(tree, g, &g->paths[path->first_child + i]);
-	if (path->nr_children || !calls_any(f))
+	position = branch_of(b, r, path->id);
+	branch = &b->branches[position];
+	branch->recorded += fmax(path->calls, 0);
+	branch->node.calls += fmax(path->calls, 0) + fmax(path->skipped, 0);
+	b->tree->scaled |= path->skipped > 0;
+	if (path->calls <= 0)
 		return;
-
-	/* One node stands for the callees that were not unfolded. */
-	n = add_node(tree, xstrdup("(more)"), path->depth);
-	for (size_t e = 0; e < g->profile->nr_events; e++)
-		n->totals[e] = path->share[e] * (f->total[e] - f->self[e]);
-	n->total = n->totals[g->event];
-	n->self = n->total;
+	branch->node.measured = true;
+	for (size_t e = 0; e < b->profile->nr_events; e++) {
+		branch->sums[e] += path->sums[e];
+		branch->node.selves[e] += row_self(r, e) == NONE ? NAN : (double)path->selves[e];
+	}
 }
 
-static void graph_free(struct graph *g)
+/* Note which branches call a function whose row was not recorded, or is not shown. */
+static void find_lacking_children(struct builder *b)
 {
-	for (size_t i = 0; i < g->nr_functions; i++) {
-		struct edge *edge, *next;
+	const char *core_type, *id;
+	json_t *ids, *entry;
+	struct link link;
 
-		for (edge = g->functions[i].callees; edge; edge = next) {
-			next = edge->next;
-			free(edge);
+	json_object_foreach(b->by_id, core_type, ids) {
+		json_object_foreach(b->shape, id, entry) {
+			json_t *parent;
+
+			paths_get(b->shape, atoll(id), &link);
+			parent = json_object_get(ids, id_key(link.parent).s);
+			if (parent && !profile_find_region(b->profile, link.name,
+							   *core_type ? core_type : NULL))
+				b->branches[json_integer_value(parent)].lacks_child = true;
 		}
 	}
-	free(g->functions);
-	free(g->order);
-	free(g->paths);
+}
+
+/* In a file without paths, a function's ID is its row's position. No path has the one after. */
+static s64 id_of_caller(const struct profile *p, const struct row *r, const struct caller *c)
+{
+	const struct row *caller = c->name ? profile_find_region(p, c->name, r->core_type) : NULL;
+
+	if (!c->name)
+		return NONE;
+	return caller ? caller - p->rows : (s64)p->nr_rows;
+}
+
+/* A function with one caller is below that. With several, nobody knows where its callees ran. */
+static s64 sole_caller(const struct profile *p, const struct row *r)
+{
+	s64 id = p->nr_rows;
+	size_t nr = 0;
+
+	for (size_t i = 0; i < r->nr_callers; i++)
+		if (r->callers[i].calls > 0)
+			id = nr++ ? (s64)p->nr_rows : id_of_caller(p, r, &r->callers[i]);
+	return id;
+}
+
+/* Whether all of its cost is its own, so that each caller's sum is a self. */
+static bool is_leaf(const struct profile *p, const struct row *r)
+{
+	for (size_t e = 0; e < p->nr_events; e++)
+		if (row_self(r, e) != row_sum(r, e))
+			return false;
+	return r->nr_callers && r->inner_calls <= 0;
+}
+
+/* For a file that has only callers: add the paths that those prove. */
+static void add_callers(struct builder *b)
+{
+	const struct profile *p = b->profile;
+	s64 last_id = p->nr_rows;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		paths_set(b->shape, r - p->rows, &(struct link){ r->name, sole_caller(p, r) });
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		struct path path = { r - p->rows, r->calls };
+
+		if (!r->has_callers)
+			continue;
+		if (!is_leaf(p, r)) {
+			for (size_t e = 0; e < p->nr_events; e++)
+				path.selves[e] = r->measures[e].self;
+			add_path(b, r, &path);
+			continue;
+		}
+		for (struct caller *c = r->callers; c != r->callers + r->nr_callers; c++) {
+			path = (struct path){ ++last_id, c->calls };
+			for (size_t e = 0; e < p->nr_events; e++)
+				path.selves[e] = c->sums[e];
+			paths_set(b->shape, path.id,
+				  &(struct link){ r->name, id_of_caller(p, r, c) });
+			add_path(b, r, &path);
+		}
+	}
+}
+
+/*
+ * Scale a branch's figures from its recorded calls to all. Calls with one sampling period are
+ * measured together, so a self is exact. With two periods it holds the children's calls that
+ * were passed over, and is worked out from the sums instead.
+ */
+static void scale(struct builder *b, struct branch *branch)
+{
+	struct branch *parent = &b->branches[branch->parent];
+	struct node *n = &branch->node;
+
+	for (size_t e = 0; e < b->profile->nr_events; e++) {
+		double sum = branch->inner_sums[e];
+
+		if (n->measured) {
+			sum = branch->sums[e] * n->calls / branch->recorded;
+			n->selves[e] *= n->calls / branch->recorded;
+		}
+		if (branch->mixed && !isnan(n->selves[e]))
+			n->selves[e] = fmax(sum - branch->inner_sums[e], 0);
+		parent->inner_sums[e] += sum;
+	}
+	if (n->row && parent->node.row && n->row->sample != parent->node.row->sample)
+		parent->mixed = true;
+	if (!n->measured && branch->mixed)
+		parent->mixed = true;
+}
+
+/*
+ * What a branch's sum has beyond its total was spent in the callees that have no row. That does
+ * not hold if the sum is scaled, or may include interrupts that the tree has elsewhere.
+ */
+static void add_others(struct builder *b, size_t position)
+{
+	struct branch *branch = &b->branches[position];
+	size_t event = b->tree->event, child;
+	struct node *others;
+
+	if (!branch->lacks_child || !branch->node.measured || b->tree->scaled ||
+	    b->has_interrupts ||
+	    !(branch->sums[event] - branch->node.totals[event] > SLACK * branch->sums[event]))
+		return;
+	child = child_of(b, position, OTHER_CALLERS, NULL);
+	branch = &b->branches[position];
+	others = &b->branches[child].node;
+	others->measured = true;
+	for (size_t e = 0; e < b->profile->nr_events; e++) {
+		others->selves[e] = branch->sums[e] - branch->node.totals[e];
+		others->totals[e] = others->selves[e];
+		branch->node.totals[e] += others->selves[e];
+	}
+	branch->node.nr_below++;
+}
+
+static void add_up(struct builder *b)
+{
+	for (size_t i = b->nr - 1; i != TOP; i--) {
+		struct node *n = &b->branches[i].node, *parent;
+
+		if (b->tree->scaled)
+			scale(b, &b->branches[i]);
+		for (size_t e = 0; e < b->profile->nr_events; e++)
+			n->totals[e] += n->selves[e];
+		add_others(b, i);
+		n = &b->branches[i].node;
+		parent = &b->branches[b->branches[i].parent].node;
+		for (size_t e = 0; e < b->profile->nr_events; e++)
+			parent->totals[e] += n->totals[e];
+		parent->direct_calls += n->calls;
+		parent->inner_calls += n->calls + n->inner_calls;
+		parent->nr_below += 1 + n->nr_below;
+	}
+}
+
+/* Parents come before their children, and of those the most expensive first. */
+static int compare_branches(const void *left, const void *right, void *builder)
+{
+	const struct builder *b = builder;
+	const struct branch *x = &b->branches[*(const size_t *)left];
+	const struct branch *y = &b->branches[*(const size_t *)right];
+	double x_total = fmax(x->node.totals[b->tree->event], 0);
+	double y_total = fmax(y->node.totals[b->tree->event], 0);
+
+	if (x->parent != y->parent)
+		return x->parent < y->parent ? -1 : 1;
+	if (x_total != y_total)
+		return x_total < y_total ? 1 : -1;
+	return (x > y) - (x < y);
+}
+
+static void put_in_order(struct builder *b)
+{
+	struct tree *tree = b->tree;
+	size_t *order = xcalloc(b->nr, sizeof(*order));
+
+	tree->total = b->branches[TOP].node.totals[tree->event];
+	tree->nr_nodes = b->nr - 1;
+	tree->nodes = xcalloc(tree->nr_nodes, sizeof(*tree->nodes));
+	for (size_t i = 0; i < tree->nr_nodes; i++)
+		order[i] = i + 1;
+	qsort_r(order, tree->nr_nodes, sizeof(*order), compare_branches, b);
+	for (size_t i = 0; i < tree->nr_nodes; i++) {
+		struct branch *branch = &b->branches[order[i]];
+		struct branch *parent = &b->branches[branch->parent];
+
+		tree->nodes[parent->next] = branch->node;
+		branch->next = parent->next + 1;
+		parent->next += 1 + branch->node.nr_below;
+	}
+	free(order);
 }
 
 /* The tree has no nodes if no attached function was called. */
 void tree_build(struct tree *tree, const struct profile *p, size_t event)
 {
-	struct graph g = { .profile = p, .event = event, .nr_functions = p->nr_rows + 2 };
+	struct builder b = {
+		.profile = p, .tree = tree, .nr = 1,
+		.branches = xgrow(NULL, 0, sizeof(*b.branches)),
+		.by_name = must(json_object()), .by_id = must(json_object()),
+	};
 
-	*tree = (struct tree){};
-	if (!tree_has_functions(p))
-		return;
-	g.functions = xcalloc(g.nr_functions, sizeof(*g.functions));
-	g.order = xcalloc(g.nr_functions, sizeof(*g.order));
-	g.top = &g.functions[p->nr_rows];
-	g.others = g.top + 1;
-	for (size_t i = 0; i < p->nr_rows; i++)
-		if (p->rows[i].has_callers)
-			add_function(&g, &g.functions[i], &p->rows[i]);
-	link_others(&g);
-	order_functions(&g);
-	for (size_t i = 0; i < g.nr_ordered; i++)
-		add_up(&g, g.order[i]);
-	unfold(&g);
-	for (size_t i = 0; i < g.paths->nr_children; i++) {
-		const struct path *root = &g.paths[g.paths->first_child + i];
-
-		add_subtree(tree, &g, root);
-		tree->total += root->total;
-	}
-	graph_free(&g);
+	*tree = (struct tree){ .event = event, .from_callers = !profile_has_paths(p) };
+	b.shape = tree->from_callers ? must(json_object()) : json_incref(p->shape);
+	if (tree->from_callers)
+		add_callers(&b);
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		for (size_t i = 0; i < r->nr_paths; i++)
+			add_path(&b, r, &r->paths[i]);
+	if (!tree->from_callers)
+		find_lacking_children(&b);
+	add_up(&b);
+	put_in_order(&b);
+	json_decref(b.shape);
+	json_decref(b.by_name);
+	json_decref(b.by_id);
+	free(b.branches);
 }
 
 void tree_free(struct tree *tree)

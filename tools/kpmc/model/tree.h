@@ -4,22 +4,29 @@
 
 #include "model/profile.h"
 
-/* An attached function, reached by one path of calls. A figure that is not known is NAN. */
+#define UNKNOWN_CALLERS	"[unknown callers]"
+#define UNFIT_PATHS	"[paths that did not fit]"
+
+/* A function on one path of calls, or a marker. A figure that is not known is NAN. */
 struct node {
 	char *name;
-	const struct row *row;		/* NULL if it stands for several functions */
-	size_t depth;			/* 0 if no attached function called it */
-	bool recursive;			/* it includes calls that a cycle led back to it */
-	double calls;
-	double totals[MAX_EVENTS];	/* each is the self plus the totals of its children */
-	double total, self;		/* of the tree's event */
-	double total_error, self_error;	/* what the subtraction of inner calls may leave */
+	const struct row *row;		/* NULL for a marker, or a function that has no row */
+	size_t depth;			/* 0 at the top */
+	size_t nr_below;		/* the nodes below it, at any depth */
+	bool measured;			/* if not, its @selves are 0 and mean nothing */
+	double calls;			/* with those that sampling passed over */
+	double selves[MAX_EVENTS];	/* noise can make them negative */
+	double totals[MAX_EVENTS];	/* its self, and that of all nodes below it */
+	double direct_calls, inner_calls;	/* those of its children; of all nodes below it */
 };
 
 struct tree {
-	struct node *nodes;		/* each is followed by its children, the dearest first */
+	struct node *nodes;	/* each is followed by those below it, the most expensive first */
 	size_t nr_nodes;
-	double total;
+	size_t event;		/* which orders them */
+	double total;		/* of that event */
+	bool scaled;		/* sampling passed over some calls, and the figures allow for it */
+	bool from_callers;	/* the file has no paths */
 };
 
 bool tree_has_functions(const struct profile *p);

@@ -18,6 +18,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "model/save.h"
 #include "system/changes.h"
@@ -125,17 +126,20 @@ static void finish_attaching(struct probes *probes, const struct profile *now)
 	s64 user = number_of(attaching, "user");
 
 	for (struct row *r = now->rows; r != rows_end(now); r++) {
-		const char *word = probes_word(probes, r);
+		char *word;
 
-		if (!word || json_object_get(json_object_get(attaching, "known"), r->name))
+		if (!probes_cover(probes, r) ||
+		    json_object_get(json_object_get(attaching, "known"), r->name))
 			continue;
 		/* It has a row for each core type. */
 		json_object_set(json_object_get(attaching, "known"), r->name, json_true());
 		if (is_self(user))
 			save_set(attached, r->name, json_true());
+		word = probes_word(r);
 		save_push(list_of("changes"),
 			  new_change("attach", r->name, json_sprintf("attach %s", row_function(r)),
 				     json_sprintf(DETACH "%s", word), user));
+		free(word);
 	}
 	json_object_del(journal, "attaching");
 }
@@ -280,7 +284,7 @@ bool changes_join(json_t *regions, bool tasks, bool vm)
 
 		if ((region && !json_object_get(regions, region)) ||
 		    (!tasks && is_about(change, "tasks")) || (!vm && is_about(change, "vm")) ||
-		    !has_user(change, journal_is_running))
+		    is_about(change, "callees") || !has_user(change, journal_is_running))
 			continue;
 		save_push(json_object_get(change, "users"), json_integer(own_id));
 		joined = true;
@@ -364,12 +368,41 @@ void changes_commit(const struct profile *now)
 	committed = true;
 }
 
+/* Start learning what the row @root calls. This comes after changes_commit(). */
+void changes_learn(const char *root)
+{
+	const char *function = root + strlen(PROBE_PREFIX);
+	char *command = xasprintf("callees learn %s %d", function, getpid()), *cause;
+	struct profile *now;
+	json_t *changes;
+
+	journal_lock(false);
+	now = kernel_snapshot();
+	changes_load(now);
+	changes = list_of("changes");
+	save_push(changes, new_change("callees", root, json_sprintf("callees learn %s", function),
+				      json_string("callees off"), own_id));
+	journal_write(journal);
+	cause = kernel_command(command);
+	if (cause) {
+		json_array_remove(changes, json_array_size(changes) - 1);
+		journal_write(journal);
+		die("'%s' was refused: %s", command, cause);
+	}
+	journal_unlock();
+	profile_free(now);
+	free(command);
+}
+
 static bool undo_change(json_t *change, json_t *to_detach)
 {
 	const char *undo = text_of(change, "undo"), *region = text_of(change, "region");
 	char *cause;
 
 	if (!undo || !value_of(change, state))
+		return true;
+	/* "callees off" names no root, so by now it could end someone else's. */
+	if (is_about(change, "callees") && !has_value(change, state, "set"))
 		return true;
 	if (region && !strncmp(undo, DETACH, strlen(DETACH))) {
 		save_set(to_detach, region, json_string(undo + strlen(DETACH)));

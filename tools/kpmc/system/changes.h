@@ -15,6 +15,7 @@ bool changes_join(json_t *regions, bool tasks, bool vm);
 __printf(3, 4) void changes_plan(const char *setting, const char *region, const char *fmt, ...);
 void changes_make(struct profile **p);
 void changes_commit(const struct profile *now);
+void changes_learn(const char *root);
 bool changes_undo(void);
 
 /* What records that were killed left behind. The caller owns the lists. */

@@ -15,9 +15,6 @@
 #include "system/kernel.h"
 #include "system/probes.h"
 
-#define KALLSYMS	"/proc/kallsyms"
-#define KERNEL_ITSELF	"vmlinux"
-
 static bool is_glob(const char *spec)
 {
 	return strpbrk(spec, "*?[");
@@ -28,11 +25,6 @@ static const char *function_of(const char *spec)
 	const char *colon = strchr(spec, ':');
 
 	return colon ? colon + 1 : spec;
-}
-
-static bool needs_members(const char *spec)
-{
-	return is_glob(spec) && function_of(spec) != spec;
 }
 
 static bool names_module(const char *spec, const char *module)
@@ -67,82 +59,68 @@ char *probes_row_name(const char *spec)
 	return xasprintf(PROBE_PREFIX "%s", function_of(spec));
 }
 
-/* @line is "ADDRESS TYPE NAME", and then "[MODULE]" if the symbol is a module's. */
-static void add_member(struct probes *probes, char *line)
+/* A row's name has the module in it only if several functions have one name. */
+static bool stands_for(const char *spec, const struct row *r)
 {
-	const char *name, *module;
+	const char *function = function_of(spec);
 
-	strsep(&line, " ");
-	strsep(&line, " ");
-	name = strsep(&line, "\t\n");
-	if (!line)
-		return;
-	module = strtok(line, "[]\n") ?: KERNEL_ITSELF;
-	for (size_t i = 0; i < probes->nr; i++) {
-		const char *spec = probes->specs[i];
-
-		if (!needs_members(spec) || !names_module(spec, module) ||
-		    fnmatch(function_of(spec), name, 0))
-			continue;
-		if (!json_object_get(probes->members, spec))
-			save_set(probes->members, spec, json_object());
-		save_set(json_object_get(probes->members, spec), name, json_true());
-	}
-}
-
-/* A row's name has no module in it, so only the symbols tell whether MODULE:GLOB means it. */
-static void read_members(struct probes *probes)
-{
-	bool needed = false;
-	char *line = NULL;
-	FILE *symbols;
-	size_t size;
-
-	probes->members = must(json_object());
-	for (size_t i = 0; i < probes->nr; i++)
-		needed |= needs_members(probes->specs[i]);
-	if (!needed)
-		return;
-	symbols = fopen(KALLSYMS, "re");
-	if (!symbols)
-		die("cannot read " KALLSYMS ": %s", strerror(errno));
-	while (getline(&line, &size, symbols) > 0)
-		add_member(probes, line);
-	fclose(symbols);
-	free(line);
-}
-
-static bool stands_for(const struct probes *probes, const char *spec, const char *function)
-{
-	json_t *members = json_object_get(probes->members, spec);
-
-	if (!is_glob(spec))
-		return same(function_of(spec), function);
-	if (fnmatch(function_of(spec), function, 0))
+	if (!row_function(r) || (function != spec && r->module && !names_module(spec, r->module)))
 		return false;
-	/* A system call's short name is no symbol. */
-	return !members || json_object_get(members, function) ||
-	       (!strncmp(function, "sys_", 4) && names_module(spec, KERNEL_ITSELF));
+	if (same(function, row_function(r)))
+		return true;
+	return !fnmatch(function, r->function ?: row_function(r), 0);
 }
 
-/* The name by which to detach @r's function, or NULL if @probes do not stand for it. */
-const char *probes_word(const struct probes *probes, const struct row *r)
+static const struct row *first_row(const char *spec, const struct profile *p)
 {
-	for (size_t i = 0; i < probes->nr && row_function(r); i++)
-		if (stands_for(probes, probes->specs[i], row_function(r)))
-			return is_glob(probes->specs[i]) ? row_function(r) : probes->specs[i];
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (stands_for(spec, r))
+			return r;
 	return NULL;
+}
+
+bool probes_cover(const struct probes *probes, const struct row *r)
+{
+	for (size_t i = 0; i < probes->nr; i++)
+		if (stands_for(probes->specs[i], r))
+			return true;
+	return false;
+}
+
+/* The allocated name of the row that @spec stands for. Dies if there is not just one. */
+char *probes_only_row(const char *option, const char *spec, const struct profile *p)
+{
+	const struct row *first = first_row(spec, p);
+
+	if (!first)
+		die("%s: %s is not attached; its module may have been unloaded", option, spec);
+	for (const struct row *r = first; r != rows_end(p); r++) {
+		if (!stands_for(spec, r) || same(r->name, first->name))
+			continue;
+		if (same(r->module, first->module))
+			die("%s takes one function, but %s has several named %s", option,
+			    r->module ?: "the kernel", function_of(spec));
+		die("%s takes one function, but several are named %s: give %s:%s or %s:%s", option,
+		    function_of(spec), first->module, first->function, r->module, r->function);
+	}
+	return xstrdup(first->name);
+}
+
+/* The allocated name by which to detach @r's function. */
+char *probes_word(const struct row *r)
+{
+	if (!r->module)
+		return xstrdup(row_function(r));
+	return xasprintf("%s:%s", r->module, row_function(r));
 }
 
 /* Note those of the functions that are attached in the snapshot @p. */
 void probes_find(struct probes *probes, const struct profile *p)
 {
-	if (!probes->rows) {
+	if (!probes->rows)
 		probes->rows = must(json_object());
-		read_members(probes);
-	}
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (probes_word(probes, r))
+		if (probes_cover(probes, r))
 			save_set(probes->rows, r->name, json_true());
 }
 
@@ -194,15 +172,17 @@ static void read_skipped(struct probes *probes)
 	free(path);
 }
 
-/* Returns how many of @specs it took. */
-static size_t attach_line(struct probes *probes, struct profile **p, const char **specs, size_t nr)
+/* Returns how many of @specs it took. With @present, it is no fault if they are attached. */
+static size_t attach_line(struct probes *probes, struct profile **p, const char **specs, size_t nr,
+			  bool present)
 {
 	char *line, *cause;
 
 	nr = fill_line(&line, "attach", specs, nr);
 	cause = kernel_command(line);
-	if (cause)
+	if (cause && !(present && strstr(cause, "attached already")))
 		die_refused(line, specs, nr, cause);
+	free(cause);
 	free(line);
 
 	profile_free(*p);
@@ -213,7 +193,7 @@ static size_t attach_line(struct probes *probes, struct profile **p, const char 
 	return nr;
 }
 
-/* Attach what probes_find() did not find in the snapshot *@p, and bring that up to date. */
+/* Attach what the snapshot *@p lacks, and bring that up to date. */
 void probes_attach(struct probes *probes, struct profile **p)
 {
 	const char **missing = xcalloc(probes->nr, sizeof(*missing));
@@ -221,17 +201,21 @@ void probes_attach(struct probes *probes, struct profile **p)
 
 	/* Plain names go first: the kernel would refuse one that a glob had attached. */
 	for (size_t i = 0; i < probes->nr; i++) {
-		char *row = probes_row_name(probes->specs[i]);
+		const struct row *r = first_row(probes->specs[i], *p);
 
-		if (!is_glob(probes->specs[i]) && !json_object_get(probes->rows, row))
+		if (is_glob(probes->specs[i]))
+			continue;
+		/* Only the kernel knows whether more functions have the name of one with a row. */
+		if (!r)
 			missing[nr++] = probes->specs[i];
-		free(row);
+		else if (same(r->function, function_of(probes->specs[i])))
+			attach_line(probes, p, &probes->specs[i], 1, true);
 	}
 	for (size_t i = 0; i < probes->nr; i++)
 		if (is_glob(probes->specs[i]))
 			missing[nr++] = probes->specs[i];
 	for (size_t done = 0; done < nr;)
-		done += attach_line(probes, p, missing + done, nr - done);
+		done += attach_line(probes, p, missing + done, nr - done, false);
 	free(missing);
 }
 
@@ -307,7 +291,6 @@ bool probes_detach(json_t *words, const struct profile *now)
 void probes_free(struct probes *probes)
 {
 	free(probes->specs);
-	json_decref(probes->members);
 	json_decref(probes->rows);
 	json_decref(probes->skipped);
 }

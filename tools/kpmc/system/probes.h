@@ -8,7 +8,6 @@
 struct probes {
 	const char **specs;	/* each is [MODULE:]GLOB, or a plain name */
 	size_t nr;
-	json_t *members;	/* for a glob with a module: that module's matching functions */
 	json_t *rows;		/* its keys are the names of the rows that @specs stand for */
 	json_t *skipped;	/* a list of what the globs could not attach, and why */
 };
@@ -18,7 +17,9 @@ bool probes_have_glob(const struct probes *probes);
 char *probes_row_name(const char *spec);
 void probes_find(struct probes *probes, const struct profile *p);
 void probes_attach(struct probes *probes, struct profile **p);
-const char *probes_word(const struct probes *probes, const struct row *r);
+bool probes_cover(const struct probes *probes, const struct row *r);
+char *probes_only_row(const char *option, const char *spec, const struct profile *p);
+char *probes_word(const struct row *r);
 bool probes_detach(json_t *words, const struct profile *now);
 void probes_free(struct probes *probes);
 

@@ -7,9 +7,11 @@
 #include "model/exited.h"
 #include "model/instances.h"
 #include "model/interval.h"
+#include "model/paths.h"
 #include "model/save.h"
 #include "system/kernel.h"
 #include "system/recorder.h"
+#include "system/tracers.h"
 
 /* The "cut_short" of every version of the file but the last. */
 #define UNFINISHED \
@@ -24,6 +26,8 @@ void recorder_init(struct recorder *r, const struct settings *settings, char **c
 		append(&text, "%s%s", text ? " " : "", *word);
 	*r = (struct recorder){ settings, save_text(text), save_origin() };
 	r->warnings = must(json_object());
+	r->traced = must(json_object());
+	r->shared = must(json_object());
 	free(text);
 }
 
@@ -32,6 +36,8 @@ struct profile *recorder_empty(const struct recorder *r, const struct profile *s
 {
 	struct profile *p = recording_new(snapshot, settings_cover, r->settings);
 
+	if (!r->settings->callees.spec)
+		json_object_del(p->json, "callees");
 	save_set(p->json, "kind", json_string("recording"));
 	save_set(p->json, "origin", json_incref(r->origin));
 	save_set(p->json, "recording",
@@ -50,6 +56,13 @@ static void keep_warnings(struct recorder *r)
 	json_array_foreach(json_object_get(r->last->json, "warnings"), i, warning)
 		if (notes_is_of_row(json_string_value(warning)))
 			save_set(r->warnings, json_string_value(warning), json_true());
+}
+
+/* This reads files, so it belongs before the first snapshot and after the last. */
+void recorder_find_tracers(struct recorder *r)
+{
+	if (r->settings->probes.nr || (r->recording && profile_has_paths(r->recording)))
+		tracers_find(r->traced);
 }
 
 void recorder_start(struct recorder *r)
@@ -105,6 +118,24 @@ static bool has_module(const struct profile *p, const char *module)
 	return false;
 }
 
+/* A callee that someone else had attached counts all its calls. Take its paths below the root. */
+static void find_shared_callees(struct recorder *r, struct profile *interval)
+{
+	const char *root = r->settings->callees.root;
+
+	for (struct row *row = interval->rows; root && row != rows_end(interval); row++)
+		if (!settings_cover(row, r->settings) && paths_keep_below(interval, row, root))
+			save_set(r->shared, row->name, json_true());
+}
+
+static bool is_wanted(const struct row *row, const void *recorder)
+{
+	const struct recorder *r = recorder;
+
+	return settings_cover(row, r->settings) ||
+	       (row_function(row) && json_object_get(r->shared, row->name));
+}
+
 static void add_snapshot(struct recorder *r, struct profile *next, json_t *short_lived)
 {
 	struct profile *interval = interval_between(r->last, next);
@@ -113,7 +144,8 @@ static void add_snapshot(struct recorder *r, struct profile *next, json_t *short
 
 	if (!r->mid_interval)
 		recording_next_interval(r->recording);
-	recording_add(r->recording, interval, settings_cover, r->settings);
+	find_shared_callees(r, interval);
+	recording_add(r->recording, interval, is_wanted, r);
 	profile_free(interval);
 	exited_fold(r->recording, next);
 	gaps_find(&r->gaps, r->recording, r->last, next);
@@ -168,6 +200,19 @@ static json_t *all_warnings(const struct recorder *r)
 	return all;
 }
 
+/* Keep the kernel's latest account of the callees, and add which of them were shared. */
+static void describe_callees(struct recorder *r)
+{
+	json_t *json = r->recording->json, *shared = json_array(), *unused;
+	const char *name;
+
+	if (same(profile_text(r->last, "callees", "root"), r->settings->callees.root))
+		json_object_set(json, "callees", json_object_get(r->last->json, "callees"));
+	json_object_foreach(r->shared, name, unused)
+		save_push(shared, save_text(name));
+	save_set(json_object_get(json, "recording"), "shared_callees", shared);
+}
+
 /* The recording so far, ready to be saved. */
 const struct profile *recorder_result(struct recorder *r, bool finished)
 {
@@ -179,6 +224,9 @@ const struct profile *recorder_result(struct recorder *r, bool finished)
 		json_object_set(json, "core_types", types);
 	save_set(json, "warnings", all_warnings(r));
 	save_set(recording, "gaps", gaps_list(&r->gaps));
+	if (r->settings->callees.root)
+		describe_callees(r);
+	tracers_mark(r->recording, r->traced);
 	if (finished)
 		save_set(recording, "cut_short", save_text(r->cut_short));
 	instances_order(r->recording);
@@ -190,6 +238,8 @@ void recorder_free(struct recorder *r)
 	json_decref(r->command);
 	json_decref(r->origin);
 	json_decref(r->warnings);
+	json_decref(r->traced);
+	json_decref(r->shared);
 	profile_free(r->last);
 	profile_free(r->recording);
 	gaps_free(&r->gaps);

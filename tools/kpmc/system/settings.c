@@ -26,7 +26,9 @@ bool settings_cover(const struct row *r, const void *settings)
 		return r->kind == ROW_TASK ? s->tasks : s->vm;
 	if (json_object_get(s->probes.rows, r->name))
 		return true;
-	return s->glob ? row_matches(r, s->glob) : r->enabled && !s->only_named;
+	if (r->below && same(r->below, s->callees.root))
+		return true;
+	return s->glob ? row_matches(r, s->glob) : r->enabled && !r->below && !s->only_named;
 }
 
 /* Whether a new event list would discard something of @r. */
@@ -74,7 +76,9 @@ bool settings_miss_filter(const struct settings *s, const struct row *r)
 {
 	struct filter f = filter_for(s, r);
 
-	return r->kind == ROW_REGION && filter_is_set(&f) && !filter_is_set(&r->filter);
+	/* A callee follows the filter of its root. */
+	return r->kind == ROW_REGION && !r->below && filter_is_set(&f) &&
+	       !filter_is_set(&r->filter);
 }
 
 /* The row that --inside names. Its name replaces the user's, which may have a dash. */
@@ -126,6 +130,21 @@ static void check_harmless(const struct settings *s, const struct profile *p)
 		    state_vm(p));
 }
 
+/* The kernel follows one root at a time, and its callees measure only a part of their calls. */
+static void check_callees(const struct settings *s, const struct profile *p)
+{
+	static const char remedy[] = "wait for that record to end, or see 'kpmc doctor'";
+	const char *root = profile_text(p, "callees", "root");
+
+	if (root && s->callees.spec)
+		die("the callees of %s are being measured, and there can be only one root; %s",
+		    root, remedy);
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (r->below && probes_cover(&s->probes, r))
+			die("%s is attached as a callee, and counts only its calls below %s; %s",
+			    row_function(r), r->below, remedy);
+}
+
 static void set_filter(const struct settings *s, const struct row *r)
 {
 	struct filter f = filter_for(s, r);
@@ -175,7 +194,7 @@ void settings_check_features(const struct settings *s, const struct profile *p)
 	if (settings_filter(s))
 		kernel_need_feature(p, "filter", "--pid, --cpus or --inside");
 	if (s->probes.nr)
-		kernel_need_feature(p, "attach", "--attach");
+		kernel_need_feature(p, "attach", s->callees.spec ? "--callees" : "--attach");
 	if (s->tasks)
 		kernel_need_feature(p, "tasks", "--tasks");
 	if (s->vm)
@@ -218,6 +237,7 @@ struct profile *settings_apply(struct settings *s, pid_t command)
 	bool new_events = alters_events(s, p);
 
 	changes_begin(p, command);
+	check_callees(s, p);
 	probes_find(&s->probes, p);
 	if (s->filter.inside)
 		find_outer(s, p);
@@ -226,6 +246,12 @@ struct profile *settings_apply(struct settings *s, pid_t command)
 	check_regions(s, p);
 	/* Changing the events discards data, so first do what else the kernel may refuse. */
 	changes_attach(&s->probes, &p);
+	if (s->callees.spec)
+		s->callees.root = probes_only_row("--callees", s->callees.spec, p);
+	if (s->inside) {
+		free(s->filter.inside);
+		s->filter.inside = probes_only_row("--inside", s->inside, p);
+	}
 	if (s->filter.inside)
 		enable_outer(s, p);
 	join_others(s, p);

@@ -6,11 +6,20 @@
 
 #include "system/probes.h"
 
+/* What --callees asks for. */
+struct callees {
+	const char *spec;	/* [MODULE:]FUNCTION, or NULL */
+	char *root;		/* its row, once it is attached */
+	s64 depth, learn;	/* 0 for the default */
+};
+
 /* What a recording needs of the kernel. Zero and NULL leave a setting as it is. */
 struct settings {
 	const char *glob;
 	char *events;		/* as the kernel spells them */
 	struct probes probes;
+	struct callees callees;
+	const char *inside;	/* the [MODULE:]FUNCTION whose row @filter is inside of, or NULL */
 	bool only_named;	/* without @glob, leave out the regions that are enabled */
 	struct filter filter;
 	bool own_pid;		/* @filter is for the command's process, once there is one */

@@ -42,7 +42,7 @@ static void put(json_t *state, const char *setting, const char *region, char *co
 	free(key);
 }
 
-static void put_region(json_t *state, const struct row *r)
+static void put_region(json_t *state, const struct profile *p, const struct row *r)
 {
 	char *filter = state_filter(&r->filter);
 	const char *name = r->region;
@@ -51,9 +51,14 @@ static void put_region(json_t *state, const struct row *r)
 	put(state, "sample", name, xasprintf("sample %s %lld", name, r->sample));
 	put(state, "follow", name, xasprintf("follow %s %s", name, r->follow ? "on" : "off"));
 	put(state, "filter", name, xasprintf("filter %s %s", name, filter));
-	if (row_function(r))
-		put(state, "attach", name, xasprintf("attach %s", row_function(r)));
 	free(filter);
+	if (!row_function(r))
+		return;
+	put(state, "attach", name, xasprintf("attach %s", row_function(r)));
+	if (same(profile_text(p, "callees", "root"), name))
+		put(state, "callees", name, xasprintf("callees learn %s", row_function(r)));
+	else
+		put(state, "callees", name, xstrdup("callees off"));
 }
 
 /* An object that has, under each state_key(), the command that gives the present value. */
@@ -67,7 +72,7 @@ json_t *state_of(const struct profile *p)
 	put(state, "vm", NULL, state_vm(p) ? xasprintf("vm %lld", state_vm(p)) : xstrdup("vm off"));
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (r->kind == ROW_REGION && (r == p->rows || !same(r->region, r[-1].region)))
-			put_region(state, r);
+			put_region(state, p, r);
 	free(events);
 	return state;
 }

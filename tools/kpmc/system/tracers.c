@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Find the other tracers that are on a function. They run inside its span, so its
+ * figures include them. A file that cannot be read shows no tracer.
+ */
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "model/save.h"
+#include "system/kernel.h"
+#include "system/tracers.h"
+
+#define TRACEFS		"/sys/kernel/tracing"
+#define KERNEL_ITSELF	"vmlinux"
+#define BLANKS		" \t\n"
+
+/* A folder that stands in for debugfs has nothing to do with this machine's tracefs. */
+static char *tracefs_path(const char *file)
+{
+	if (kernel_is_real() && !access(TRACEFS "/current_tracer", F_OK))
+		return xasprintf(TRACEFS "/%s", file);
+	return xasprintf("%s/../tracing/%s", kernel_folder(), file);
+}
+
+/* Frees @path. */
+static FILE *open_path(char *path)
+{
+	FILE *file = fopen(path, "re");
+
+	free(path);
+	return file;
+}
+
+/* @instance is NULL for the top level. */
+static void add_current(char **names, const char *instance)
+{
+	char *path = instance ? xasprintf("instances/%s/current_tracer", instance) : NULL;
+	FILE *file = open_path(tracefs_path(path ?: "current_tracer"));
+	char name[64];
+
+	if (file && fscanf(file, "%63s", name) == 1 && !same(name, "nop")) {
+		append(names, "%s%s", *names ? ", " : "", name);
+		if (instance)
+			append(names, " (instance %s)", instance);
+	}
+	if (file)
+		fclose(file);
+	free(path);
+}
+
+/* The tracers that ftrace has on, in any instance, as allocated text; or NULL. */
+char *tracers_current(void)
+{
+	char *path = tracefs_path("instances"), *names = NULL;
+	DIR *instances = opendir(path);
+	struct dirent *entry;
+
+	add_current(&names, NULL);
+	while (instances && (entry = readdir(instances)))
+		if (entry->d_name[0] != '.')
+			add_current(&names, entry->d_name);
+	if (instances)
+		closedir(instances);
+	free(path);
+	return names;
+}
+
+/* One key for all that a row covers: the compiler's copies, and a system call's entries. */
+static char *function_key(const char *module, const char *symbol)
+{
+	const char *call = strncmp(symbol, "__", 2) ? NULL : strstr(symbol, "_sys_");
+	const char *name = call && call > symbol + 2 ? call + 1 : symbol;
+
+	return xasprintf("%s:%.*s", module, (int)strcspn(name, "."), name);
+}
+
+static void add_traced(json_t *traced, const char *module, const char *symbol, const char *tracer)
+{
+	char *key = function_key(module, symbol);
+
+	save_set(traced, key, save_text(tracer));
+	free(key);
+}
+
+/*
+ * @line is "ADDRESS TYPE SYMBOL+OFFSET", perhaps a module, and flags in brackets. kpmc has one
+ * probe of type k in a function, so any other is someone else's. @seen keeps where the functions
+ * start, since several can have one name. @on_ftrace gets those whose probes use ftrace.
+ */
+static void read_kprobe(json_t *traced, json_t *seen, json_t *on_ftrace, char *line)
+{
+	bool off = strstr(line, "[DISABLED]") || strstr(line, "[GONE]");
+	bool uses_ftrace = strstr(line, "[FTRACE]");
+	const char *address = strtok(line, BLANKS), *type = strtok(NULL, BLANKS);
+	const char *symbol = strtok(NULL, "+" BLANKS), *offset = strtok(NULL, BLANKS);
+	const char *module = strtok(NULL, BLANKS);
+	unsigned long long place;
+	struct key start;
+	char *function;
+
+	if (off || !offset)
+		return;
+	if (!module || *module == '[')
+		module = KERNEL_ITSELF;
+	/* With kptr_restrict=2 every address reads 0. */
+	place = strtoull(address, NULL, 16);
+	start = id_key(place - strtoull(offset, NULL, 16));
+	if (!same(type, "k") || (place && json_object_get(seen, start.s)))
+		add_traced(traced, module, symbol, "kprobe");
+	save_set(seen, start.s, json_true());
+	function = xasprintf("%s:%s", module, symbol);
+	if (uses_ftrace)
+		save_set(on_ftrace, function, json_true());
+	free(function);
+}
+
+/* @line is "SYMBOL [MODULE] (USERS) ...". All kprobes together are one of the users. */
+static void read_ftrace(json_t *traced, json_t *on_ftrace, const char *current, char *line)
+{
+	const char *symbol, *module = KERNEL_ITSELF;
+	char *word, *function;
+
+	if (strchr(BLANKS, *line))
+		return;
+	symbol = strtok(line, BLANKS);
+	word = strtok(NULL, "]" BLANKS);
+	if (word && *word == '[') {
+		module = word + 1;
+		word = strtok(NULL, BLANKS);
+	}
+	if (!word || *word != '(')
+		return;
+	function = xasprintf("%s:%s", module, symbol);
+	if (atoi(word + 1) > !!json_object_get(on_ftrace, function))
+		add_traced(traced, module, symbol, current ?: "ftrace or BPF");
+	free(function);
+}
+
+/* Add the functions that have another tracer now to the object @traced, for tracers_mark(). */
+void tracers_find(json_t *traced)
+{
+	FILE *kprobes = open_path(xasprintf("%s/../kprobes/list", kernel_folder()));
+	FILE *ftrace = open_path(tracefs_path("enabled_functions"));
+	json_t *seen = must(json_object()), *on_ftrace = must(json_object());
+	char *current = tracers_current(), *line = NULL;
+	size_t size;
+
+	while (kprobes && getline(&line, &size, kprobes) > 0)
+		read_kprobe(traced, seen, on_ftrace, line);
+	while (ftrace && getline(&line, &size, ftrace) > 0)
+		read_ftrace(traced, on_ftrace, current, line);
+	if (kprobes)
+		fclose(kprobes);
+	if (ftrace)
+		fclose(ftrace);
+	json_decref(seen);
+	json_decref(on_ftrace);
+	free(current);
+	free(line);
+}
+
+/* Give the rows of the functions in @traced their tracers' names. */
+void tracers_mark(struct profile *p, json_t *traced)
+{
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		char *key;
+
+		if (!r->function || r->tracer)
+			continue;
+		key = function_key(r->module, r->function);
+		r->tracer = xstrdup(json_string_value(json_object_get(traced, key)));
+		free(key);
+	}
+}
