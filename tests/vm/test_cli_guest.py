@@ -257,11 +257,26 @@ def test_attached_functions_are_recorded_as_a_tree(guest):
     guest.sh("kpmc record -a __arm64_sys_newuname -a down_read -- "
              "sh -c 'for i in 1 2 3; do /bin/uname; done'")
     rows = recorded(guest)[1].values()
-    stacks = dict(line.split() for line in
+    stacks = dict(line.rsplit(" ", 1) for line in
                   guest.sh("kpmc report -f folded -e instructions").splitlines())
     assert int(stacks["__arm64_sys_newuname;down_read"]) > 0
     assert sum(map(int, stacks.values())) == pytest.approx(
         sum(row["events"]["instructions"]["self"] for row in rows), rel=0.01)
+
+
+def test_callees_are_found_while_the_command_runs_once(guest):
+    guest.sh("kpmc record --callees vfs_read -p command -- "
+             "dd if=/dev/zero of=/dev/null bs=4096 count=20000")
+    data, rows = recorded(guest)
+    root = rows.pop("probe/vfs_read")
+    assert 0 < data["callees"]["calls"] < 10000 < root["calls"]
+    assert {row["below"] for row in rows.values()} == {"probe/vfs_read"}
+    stacks = dict(line.rsplit(" ", 1) for line in
+                  guest.sh("kpmc report -f folded -e instructions").splitlines())
+    assert "vfs_read;read_zero" in stacks
+    assert sum(map(int, stacks.values())) == pytest.approx(
+        root["events"]["instructions"]["sum"], rel=0.03)
+    assert guest.snapshot()["regions"] == []
 
 
 def test_a_whole_driver_is_recorded_and_others_probes_are_left_alone(guest):
@@ -275,7 +290,7 @@ def test_a_whole_driver_is_recorded_and_others_probes_are_left_alone(guest):
         guest.control("detach veth_open\ndetach eth_type_trans")
         guest.sh("rmmod veth")
     assert left == {"probe/veth_open", "probe/eth_type_trans"}
-    rows, text = recorded(guest)[1], guest.sh("kpmc report")
+    rows, text = recorded(guest)[1], guest.sh("kpmc report --min-share 0")
     assert len(rows) > 30 and "probe/veth_open" in rows and "probe/eth_type_trans" not in rows
     assert int(line_of(text, "probe/veth_xmit")[1]) >= 200
     assert "probe/veth_open " not in text and "attached functions had no calls" in text
@@ -311,7 +326,8 @@ def test_a_killed_record_leaves_its_file_and_doctor_finds_its_settings(nic):
     assert data["recording"]["cut_short"] and rows[REGION]["ops"] >= 640
     nic.control("reset *")
     assert left_behind(nic) == [
-        f"disable {REGION}", f"follow {REGION} off", f"filter {REGION} off", "detach sys_newuname"]
+        f"disable {REGION}", f"follow {REGION} off", f"filter {REGION} off",
+        "detach vmlinux:sys_newuname"]
     nic.sh("kpmc doctor --restore")
     assert settings(nic) == before and left_behind(nic) == []
 
