@@ -86,7 +86,8 @@ static bool has_learned(const struct learning *l)
 }
 
 /* @reason is what came before the recording could start. */
-static void __noreturn give_up(const struct learning *l, enum wake reason, const struct child *child)
+static void __noreturn give_up(const struct learning *l, enum wake reason,
+			       const struct child *child)
 {
 	const char *remedy = "let it make more calls, or learn from fewer with --learn CALLS";
 	char *what;
