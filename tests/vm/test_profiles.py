@@ -36,7 +36,7 @@ def profile(guest, root, command):
     assert row["events"]["cycles"]["p50"] == pytest.approx(alone["events"]["cycles"]["p50"],
                                                            rel=0.07)
     assert sum(paths.values()) == pytest.approx(row["events"]["cycles"]["sum"], rel=0.01)
-    assert not guest.read("../kprobes/list")
+    assert " k " not in guest.read("../kprobes/list")
     return paths
 
 

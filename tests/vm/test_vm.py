@@ -92,7 +92,8 @@ def test_the_demo_shows_real_counts():
     assert int(row[1]) >= 10_000 and float(row[2]) > 100
     tree = result.stdout.partition("Call tree")[2].partition("\n\n")[0]
     assert re.search(r"(?m)^probe/veth_xmit +20\d\d ", tree)
-    assert re.search(r"(?m)^probe/veth_poll .*\n  probe/veth_", tree)
+    assert re.search(r"(?m)^\[softirq\] .*\n  probe/veth_poll .*\n    probe/veth_", tree)
+    assert re.search(r"(?m)^function .*\nprobe/LZ4_compress", result.stdout)
     together, alone = re.findall(r"(?m)^probe/veth_poll +\d+ +\d+ +[\d.]+ +([\d.]+)",
                                  result.stdout)
     assert float(together) == pytest.approx(float(alone), rel=0.03)
