@@ -3,17 +3,18 @@
 # $(kpmc-src) is this folder.
 
 kpmc-core := main.o feature_list.o modules.o
-kpmc-core += $(addprefix core/,error.o lock.o module.o read_file.o stats.o)
+kpmc-core += $(addprefix core/,error.o lock.o module.o read_file.o stats.o tracepoint.o)
 kpmc-core += $(if $(CONFIG_ARM64),core/arch/arm64_stubs.o)
 kpmc-core += $(addprefix core/events/,causes.o events.o names.o parser.o ratios.o raw.o)
 kpmc-core += $(addprefix core/pmu/,check.o clock.o cores.o counters.o perf.o read.o set.o)
 kpmc-core += $(addprefix core/record/,histogram.o record.o)
-kpmc-core += $(addprefix core/span/,account.o latency.o span.o switch.o task_table.o)
+kpmc-core += $(addprefix core/span/,account.o interrupts.o latency.o parts.o slow.o span.o \
+	switch.o task_table.o)
 kpmc-core += $(addprefix core/calibrate/,calibrate.o experiments.o turns.o)
-kpmc-core += $(addprefix core/region/,change.o hotplug.o instance.o listener.o memory.o \
-	region.o registry.o tally.o)
-kpmc-core += $(addprefix debugfs/,command.o control.o feature.o files.o regions.o settings.o \
-	status.o writers.o)
+kpmc-core += $(addprefix core/region/,change.o hotplug.o instance.o keepers.o listener.o \
+	memory.o region.o registry.o tally.o)
+kpmc-core += $(addprefix debugfs/,command.o control.o feature.o files.o regions.o session.o \
+	settings.o slow_call.o slowest.o status.o writers.o)
 
 # What runs inside measurements must not be traced, nor pay for the hook. The rest of the core
 # is left out too: in a private copy it would show up among the driver's functions.

@@ -8,6 +8,8 @@ const struct kpmc_feature * const kpmc_built_features[] = {
 	&kpmc_settings_feature,
 	&kpmc_status_feature,
 	&kpmc_regions_feature,
+	&kpmc_slowest_feature,
+	&kpmc_session_feature,
 	&kpmc_control_feature,
 	&kpmc_snapshot_feature,
 #ifdef KPMC_WITH_counter

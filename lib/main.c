@@ -19,6 +19,7 @@
 #include "core/calibrate/calibrate.h"
 #include "core/region/change.h"
 #include "core/region/hotplug.h"
+#include "core/region/keepers.h"
 #include "core/region/memory.h"
 #include "core/span/account.h"
 #include "debugfs/control.h"
@@ -67,6 +68,7 @@ static const struct {
 	{ kpmc_region_init },
 	{ kpmc_memory_init, kpmc_memory_exit },
 	{ .exit = kpmc_change_exit },
+	{ kpmc_keepers_init, kpmc_keepers_exit },
 	{ kpmc_hotplug_init, kpmc_hotplug_exit },
 	{ kpmc_settings_init },
 	{ kpmc_debugfs_init, kpmc_debugfs_exit },

@@ -39,7 +39,7 @@
  * with, and kpmc refuses the driver unless they are its own. Raise the version
  * for a change that moves no member, such as a function's new argument.
  */
-#define __KPMC_LAYOUT_VERSION	5
+#define __KPMC_LAYOUT_VERSION	6
 #define __KPMC_LAYOUT_PREFIX	"__kpmc_layout_"
 
 /* A term of a layout. Each has its own @weight, so that two changes do not cancel. */
@@ -161,7 +161,13 @@ struct __kpmc_stopwatch {
 /* How often and for how long a task has left the CPU. See lib/core/span/account.h. */
 struct __kpmc_history {
 	u64 id;
-	u64 switches;
+	union {
+		struct {
+			u64 switches : 48;
+			u64 interrupts : 16;	/* only while slow calls are being kept */
+		};
+		u64 disturbances;
+	};
 	u64 off_cpu;			/* in nanoseconds */
 	const struct kpmc_core_type *core_type;	/* where it runs now */
 };
@@ -174,7 +180,9 @@ struct kpmc_span {
 		struct {
 			u32 choice;		/* of kpmc_set_instance() */
 			bool watched;		/* a filter awaits its end */
-			bool has_waited;	/* @off_cpu is valid */
+			u8 has_waited : 1;	/* @off_cpu is valid */
+			u8 was_interrupted : 1;	/* in a stage that has ended */
+			u8 is_kept : 1;		/* as a slow call, and @kept_ns is valid */
 			u8 spoiled;		/* why one of its stages was dropped */
 			bool idle;		/* see kpmc_marks_untouched() */
 		};
@@ -189,6 +197,7 @@ struct kpmc_span {
 	union {
 		unsigned int interrupts;	/* with clean, which drops spans that wait */
 		u64 off_cpu;			/* of the stages that have ended */
+		u64 kept_ns;
 	};
 
 	/* These are taken at the begin, and again at each lap. */

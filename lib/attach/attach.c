@@ -134,6 +134,7 @@ static int kpmc_attach_create_function(struct kpmc_attachment *leader, struct li
 	leader->function.paths = paths;
 	leader->function.context_mask = KPMC_CONTEXT_MASK;
 	leader->function.is_callee = leader->root;
+	leader->function.is_syscall = kpmc_symbol_is_syscall(symbol);
 	kpmc_descriptor_detach(&leader->function.descriptor);
 	return 0;
 }

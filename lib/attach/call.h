@@ -17,6 +17,7 @@
 #include <linux/sched.h>
 
 #include "attach/paths.h"
+#include "core/span/slow.h"
 
 /* Calls that can be in progress at once, in all tasks together. */
 #define KPMC_MAX_CALLS		8192
@@ -30,6 +31,9 @@
 #define KPMC_CONTEXT_REFERENCE	1
 #define KPMC_CONTEXT_LEARNING	2
 #define KPMC_CONTEXT_NONE	4
+
+/* The registers that can hold a function's arguments. */
+#define KPMC_NR_ARGS		(IS_ENABLED(CONFIG_X86) ? 6 : KPMC_MAX_ARGS)
 
 /* While callees are learned, a call of the root has this in place of a span. See learn.c. */
 struct kpmc_trail {
@@ -57,6 +61,11 @@ struct kpmc_call {
 	u64 inner_calls;
 	u64 unmeasured;
 	s64 inner[KPMC_MAX_EVENTS];
+
+	/* In case it turns out to be slow: */
+	const struct kpmc_probe *probe;
+	unsigned long args[KPMC_NR_ARGS];
+	struct pt_regs *regs;		/* at its return */
 
 	union {
 		struct kpmc_span span;

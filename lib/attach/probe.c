@@ -10,6 +10,7 @@
  * The core charges for an ordinary call, as account.h describes. The handlers charge
  * for whatever makes a call cost more or less than that.
  */
+#include <asm/syscall.h>
 #include <kpmc/kpmc.h>
 
 #include "attach/learn.h"
@@ -112,6 +113,15 @@ static __always_inline void kpmc_probe_charge(struct kpmc_probe *probe, enum kpm
 					      long times)
 {
 	kpmc_probe_add(probe, kpmc_account_here()->excluded, cost, times);
+}
+
+static __always_inline unsigned long kpmc_probe_argument(struct pt_regs *regs, unsigned int n)
+{
+#ifdef CONFIG_HAVE_FUNCTION_ARG_ACCESS_API
+	return regs_get_kernel_argument(regs, n);
+#else
+	return 0;
+#endif
 }
 
 static __always_inline void kpmc_probe_miss(struct kpmc_function *function)
@@ -315,6 +325,9 @@ static __always_inline void kpmc_probe_enter(struct kpmc_probe *probe, struct pt
 	call->unmeasured = 0;
 	kpmc_for_each(i, KPMC_MAX_EVENTS)
 		call->inner[i] = 0;
+	call->probe = probe;
+	kpmc_for_each(i, KPMC_NR_ARGS)
+		call->args[i] = kpmc_probe_argument(regs, i);
 	__kpmc_clear(&call->span);
 	if (unlikely(selective))
 		kpmc_probe_sample(call, outer, record, passes);
@@ -371,6 +384,7 @@ int __kprobes kpmc_probe_returned(struct kretprobe_instance *instance, struct pt
 		return 0;
 	}
 
+	call->regs = regs;
 	kpmc_end(&call->span);
 	if (unlikely(!call->span.slot)) {
 		kpmc_probe_leave_unrecorded(call);
@@ -395,6 +409,33 @@ int __kprobes kpmc_probe_returned(struct kretprobe_instance *instance, struct pt
 		outer->inner[i] += net;
 	}
 	return 0;
+}
+
+/* This runs inside the handler of the call's return. */
+void __kprobes kpmc_probe_describe(const struct kpmc_span *span, struct kpmc_slow_call *slow)
+{
+	const struct kpmc_call *call = container_of(span, struct kpmc_call, span);
+	unsigned long caller = instruction_pointer(call->regs);
+	unsigned int i, first, nr = 1;
+
+	slow->returned = regs_return_value(call->regs);
+	slow->nr_args = KPMC_NR_ARGS;
+	for (i = 0; i < KPMC_NR_ARGS; i++)
+		slow->args[i] = call->args[i];
+	if (call->probe->function->is_syscall) {
+		syscall_get_arguments(current, current_pt_regs(), slow->args);
+		slow->nr_args = 6;
+	}
+
+	for (first = 1; first < slow->nr_frames && slow->stack[first] != caller; first++)
+		continue;
+	for (i = first; i < slow->nr_frames; i++)
+		slow->stack[nr++] = slow->stack[i];
+	if (nr == 1)
+		slow->stack[nr++] = caller;
+	/* Frames are return addresses, which lie behind an instruction of their function. */
+	slow->stack[0] = (unsigned long)call->probe->kprobe.addr + 1;
+	slow->nr_frames = nr;
 }
 
 /* The kernel runs no handler for a hit from within another kprobe's handler. */

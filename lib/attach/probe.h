@@ -47,6 +47,7 @@ struct kpmc_function {
 	u32 context_mask;	/* KPMC_CONTEXT_MASK, or KPMC_CONTEXT_REFERENCE */
 	int levels;		/* of callees that are measured below it, if it is the root */
 	bool is_callee;		/* it is measured only within those levels */
+	bool is_syscall;	/* its arguments are in the registers of user space */
 	bool rejects;		/* for calibration: as if its filter passed no call */
 	bool has_missed;	/* since its row restarted */
 };
@@ -76,6 +77,9 @@ u32 kpmc_probe_trap(const struct kpmc_probe *probe);
 /* The handlers: of each probe's kprobe, and of the pool. */
 int kpmc_probe_entered(struct kprobe *kprobe, struct pt_regs *regs);
 int kpmc_probe_returned(struct kretprobe_instance *instance, struct pt_regs *regs);
+
+/* Add its arguments and its return value to a slow call, and take the probe out of its stack. */
+kpmc_describe_fn kpmc_probe_describe;
 
 /* Count as dropped the hits that the kernel has missed since the last call. Needs kpmc_mutex. */
 void kpmc_probe_collect_missed(struct kpmc_probe *probe);

@@ -247,6 +247,7 @@ static int kpmc_reference_start(struct kpmc_reference *reference)
 				  KPMC_HAS_CHAIN ? NOTHING : OWN_CHAIN_1,
 		.prepare = kpmc_reference_prepare,
 		.work_out = kpmc_reference_work_out,
+		.describe = kpmc_probe_describe,
 		.trap = kpmc_probe_trap(probe),
 	};
 	return 0;

@@ -329,6 +329,11 @@ bool kpmc_symbol_is_part(const struct kpmc_symbol *symbol)
 	return strstr(symbol->entry, ".part.") && !strchr(symbol->function, '.');
 }
 
+bool kpmc_symbol_is_syscall(const struct kpmc_symbol *symbol)
+{
+	return kpmc_syscall_name(symbol->entry) && !strchr(symbol->entry, '.');
+}
+
 bool kpmc_symbols_equal(const struct kpmc_symbol *a, const struct kpmc_symbol *b)
 {
 	if (a->address && b->address)

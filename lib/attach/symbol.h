@@ -57,6 +57,9 @@ void kpmc_symbol_free(struct kpmc_symbol *symbol);
 /* Whether @symbol is a piece that the compiler has split off, and that its function calls. */
 bool kpmc_symbol_is_part(const struct kpmc_symbol *symbol);
 
+/* Whether @symbol is an entry of a system call. */
+bool kpmc_symbol_is_syscall(const struct kpmc_symbol *symbol);
+
 /* Whether @a and @b are known to be at the same place. */
 bool kpmc_symbols_equal(const struct kpmc_symbol *a, const struct kpmc_symbol *b);
 

@@ -12,7 +12,7 @@
 #define BLANKS		" \t"
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
-static char *kpmc_next_word(char **text)
+char *kpmc_command_word(char **text)
 {
 	char *word = *text + strspn(*text, BLANKS);
 
@@ -41,7 +41,7 @@ int kpmc_command_split(char *line, size_t length, char **word, char **rest,
 	line[strcspn(line, "#")] = '\0';
 
 	*rest = line;
-	*word = kpmc_next_word(rest);
+	*word = kpmc_command_word(rest);
 	return 0;
 }
 
@@ -54,7 +54,7 @@ int kpmc_command_arguments(const struct kpmc_command *command, char *rest, char 
 		argv[0] = rest + strspn(rest, BLANKS);
 		n = !!*argv[0];
 	} else {
-		while (n <= KPMC_MAX_ARGUMENTS && (argv[n] = kpmc_next_word(&rest)))
+		while (n <= KPMC_MAX_ARGUMENTS && (argv[n] = kpmc_command_word(&rest)))
 			n++;
 	}
 

@@ -22,6 +22,8 @@ struct kpmc_command {
 	bool slow;			/* too slow to run under the parameters' lock */
 	/* @argv ends with NULL. No lock is held. On failure nothing has changed. */
 	int (*run)(char **argv, struct kpmc_error *error);
+	/* In place of that, if a session can own what it sets. @owner may be KPMC_BY_HAND. */
+	int (*run_as)(char **argv, unsigned int owner, struct kpmc_error *error);
 };
 
 /* CRLF counts as two line ends; the empty line between them does nothing. */
@@ -36,6 +38,9 @@ static inline bool kpmc_ends_line(char c)
  */
 int kpmc_command_split(char *line, size_t length, char **word, char **rest,
 		       struct kpmc_error *error);
+
+/* Cut the next word off *@text. Returns NULL if there is none. */
+char *kpmc_command_word(char **text);
 
 /* Cut @rest into @command's arguments. @argv has KPMC_MAX_ARGUMENTS + 1 entries. */
 int kpmc_command_arguments(const struct kpmc_command *command, char *rest, char **argv,

@@ -22,6 +22,7 @@
 #include "core/compat.h"
 #include "core/lock.h"
 #include "core/param.h"
+#include "core/region/region.h"
 #include "debugfs/control.h"
 #include "debugfs/feature.h"
 
@@ -106,26 +107,42 @@ static const struct kpmc_command *kpmc_control_find(const char *word)
 	return NULL;
 }
 
-static int kpmc_control_dispatch(struct line *line, bool may_be_slow, struct kpmc_error *error)
+bool kpmc_control_takes_glob(const char *word)
+{
+	const struct kpmc_command *command = kpmc_control_find(word);
+
+	return command && str_has_prefix(command->usage, "GLOB");
+}
+
+static int kpmc_control_dispatch(char *text, size_t length, unsigned int owner, bool may_be_slow,
+				 struct kpmc_error *error)
 {
 	char *word, *rest, *argv[KPMC_MAX_ARGUMENTS + 1];
 	const struct kpmc_command *command;
 	int ret;
 
-	ret = kpmc_command_split(line->text, line->length, &word, &rest, error);
+	ret = kpmc_command_split(text, length, &word, &rest, error);
 	if (ret || !word)
 		return ret;
 
 	command = kpmc_control_find(word);
 	if (!command)
 		return kpmc_control_refuse(word, error);
+	if (owner != KPMC_BY_HAND && !command->run_as)
+		return kpmc_fail(error, -EINVAL, "a session cannot own the command %s",
+				 command->word);
 	if (command->slow && !may_be_slow)
 		return kpmc_fail(error, -EINVAL, "%s takes too long for the parameter; %s",
 				 command->word, "write it to the control file");
 	ret = kpmc_command_arguments(command, rest, argv, error);
 	if (ret)
 		return ret;
-	return command->run(argv, error);
+	return command->run_as ? command->run_as(argv, owner, error) : command->run(argv, error);
+}
+
+int kpmc_control_run_as(char *text, unsigned int owner, struct kpmc_error *error)
+{
+	return kpmc_control_dispatch(text, strlen(text), owner, false, error);
 }
 
 /* Run @line and empty it. */
@@ -136,7 +153,7 @@ static int kpmc_control_run(struct line *line, bool may_be_slow)
 
 	/* Parsing cuts the text up, so copy it for the log first. */
 	kpmc_fail(&quote, 0, "%.*s", (int)line->length, line->text);
-	ret = kpmc_control_dispatch(line, may_be_slow, &error);
+	ret = kpmc_control_dispatch(line->text, line->length, KPMC_BY_HAND, may_be_slow, &error);
 	if (ret)
 		kpmc_error_log_add(&error, &quote);
 	line->length = 0;

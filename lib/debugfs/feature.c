@@ -17,6 +17,7 @@ const char *kpmc_feature_left_out(const char *word)
 		{ "filter", "filter" },
 		{ "attach", "attach" },
 		{ "detach", "attach" },
+		{ "callees", "attach" },
 		{ "bench", "bench" },
 		{ "selftest", "selftest" },
 	};

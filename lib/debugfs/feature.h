@@ -48,6 +48,11 @@ struct kpmc_feature {
 	void (*row_event)(struct kpmc_json *json, const struct kpmc_row *row,
 			  const struct kpmc_tally *tally, unsigned int event);
 
+	/* The session @owner is about to be given its news. Under kpmc_mutex. */
+	void (*session_reading)(unsigned int owner);
+	/* Undo what it has set. No lock is held that a command would take. */
+	void (*session_closed)(unsigned int owner);
+
 	/* What its public header passes to __KPMC_LAYOUT_MARK(). */
 	unsigned int layout;
 	/* Before a module's init, and after its exit or a failed init. No lock is held. */
@@ -75,6 +80,8 @@ const char *kpmc_feature_left_out(const char *word);
 extern const struct kpmc_feature kpmc_settings_feature;
 extern const struct kpmc_feature kpmc_status_feature;
 extern const struct kpmc_feature kpmc_regions_feature;
+extern const struct kpmc_feature kpmc_slowest_feature;
+extern const struct kpmc_feature kpmc_session_feature;
 extern const struct kpmc_feature kpmc_control_feature;
 extern const struct kpmc_feature kpmc_snapshot_feature;
 

@@ -27,6 +27,7 @@
 #include "debugfs/feature.h"
 #include "debugfs/files.h"
 #include "debugfs/regions.h"
+#include "debugfs/session.h"
 
 /* Within a format keys may be added, but none may go or change its meaning. */
 #define SNAPSHOT_FORMAT 1
@@ -65,7 +66,8 @@ static void kpmc_snapshot_machine(struct kpmc_json *json)
 	kpmc_json_close(json, '}');
 }
 
-static int kpmc_snapshot_show(struct kpmc_text *text)
+/* The snapshot, with the key of the session @owner unless that is KPMC_BY_HAND. */
+static int kpmc_snapshot_write(struct kpmc_text *text, unsigned int owner)
 {
 	const struct kpmc_feature * const *feature;
 	struct kpmc_json json = { .text = text };
@@ -86,18 +88,26 @@ static int kpmc_snapshot_show(struct kpmc_text *text)
 	kpmc_for_each_feature(feature)
 		if (!ret && (*feature)->snapshot)
 			ret = (*feature)->snapshot(&json);
+	if (!ret && owner != KPMC_BY_HAND)
+		kpmc_session_json(&json, owner);
 	kpmc_json_close(&json, '}');
 	return ret;
+}
+
+static int kpmc_snapshot_show(struct kpmc_text *text)
+{
+	return kpmc_snapshot_write(text, KPMC_BY_HAND);
 }
 
 const struct kpmc_feature kpmc_snapshot_feature = {
 	.files = (const struct kpmc_file[]) { { "snapshot.json", kpmc_snapshot_show }, {} },
 };
 
-/* An open file: either one of a feature's, or the histograms of a row. */
+/* An open file: one of a feature's, the histograms of a row, or a session. */
 struct kpmc_reader {
 	const struct kpmc_file *file;
 	const struct kpmc_row *row;	/* debugfs lets no read in once the row's file is removed */
+	unsigned int owner;
 	struct kpmc_text text;
 };
 
@@ -108,7 +118,12 @@ static int kpmc_reader_refresh(struct kpmc_reader *reader)
 
 	kpmc_text_clear(text);
 	mutex_lock(&kpmc_mutex);
-	ret = reader->file ? reader->file->show(text) : kpmc_histograms_show(text, reader->row);
+	if (reader->file)
+		ret = reader->file->show(text);
+	else if (reader->row)
+		ret = kpmc_histograms_show(text, reader->row);
+	else
+		ret = kpmc_snapshot_write(text, reader->owner);
 	mutex_unlock(&kpmc_mutex);
 
 	if (!ret)
@@ -160,13 +175,22 @@ static struct dentry *root, *histograms;
 static int kpmc_reader_open(struct inode *inode, struct file *file)
 {
 	struct kpmc_reader *reader = __seq_open_private(file, &kpmc_reader_ops, sizeof(*reader));
+	int owner;
 
 	if (!reader)
 		return -ENOMEM;
-	if (file->f_path.dentry->d_parent == root)
-		reader->file = inode->i_private;
-	else
+	if (file->f_path.dentry->d_parent != root) {
 		reader->row = inode->i_private;
+	} else if (inode->i_private) {
+		reader->file = inode->i_private;
+	} else {
+		owner = kpmc_session_open();
+		if (owner < 0) {
+			seq_release_private(inode, file);
+			return owner;
+		}
+		reader->owner = owner;
+	}
 	kpmc_text_init(&reader->text);
 	if (!READ_ONCE(boot_id[0]))
 		kpmc_find_boot_id();
@@ -191,6 +215,8 @@ static int kpmc_reader_release(struct inode *inode, struct file *file)
 	struct seq_file *m = file->private_data;
 	struct kpmc_reader *reader = m->private;
 
+	if (reader->owner != KPMC_BY_HAND)
+		kpmc_session_close(reader->owner);
 	kpmc_text_clear(&reader->text);
 	return seq_release_private(inode, file);
 }
@@ -263,6 +289,7 @@ int kpmc_debugfs_add_files(void)
 	const struct kpmc_file *file;
 
 	debugfs_create_file_unsafe("control", 0200, root, NULL, &kpmc_control_fops);
+	debugfs_create_file("session", 0400, root, NULL, &kpmc_reader_fops);
 	kpmc_for_each_feature(feature)
 		for (file = (*feature)->files; file && file->name; file++)
 			debugfs_create_file(file->name, 0444, root, (void *)file,

@@ -62,6 +62,14 @@ void kpmc_text_puts(struct kpmc_text *text, const char *string)
 	kpmc_text_write(text, string, strlen(string));
 }
 
+void kpmc_text_append(struct kpmc_text *text, const struct kpmc_text *other)
+{
+	unsigned long i;
+
+	for (i = 0; i < other->nr_chunks; i++)
+		kpmc_text_puts(text, xa_load((struct xarray *)&other->chunks, i));
+}
+
 static __printf(2, 0) void kpmc_text_vprintf(struct kpmc_text *text, const char *format,
 					     va_list args)
 {

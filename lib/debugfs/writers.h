@@ -24,6 +24,7 @@ struct kpmc_text {
 void kpmc_text_init(struct kpmc_text *text);
 /* Free the chunks, which leaves an empty text. */
 void kpmc_text_clear(struct kpmc_text *text);
+void kpmc_text_append(struct kpmc_text *text, const struct kpmc_text *other);
 void kpmc_text_puts(struct kpmc_text *text, const char *string);
 __printf(2, 3) void kpmc_text_printf(struct kpmc_text *text, const char *format, ...);
 

@@ -78,7 +78,7 @@ int calibrate_and_start(const struct settings *settings)
 	options.clean = settings->clean;
 	if (!kpmc_calibrate(&costs, &options, &set, 0))
 		return -EIO;
-	kpmc_account_start(0, &set, costs.of[KPMC_COST_SWITCH]);
+	kpmc_account_start(0, &set, &costs);
 	for (row = 0; row < NR_ROWS; row++) {
 		kpmc_record_stop(records[row], 0);
 		records[row]->nr_events = set.nr;

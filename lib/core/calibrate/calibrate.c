@@ -11,6 +11,7 @@
 
 #include "core/calibrate/calibrate.h"
 #include "core/pmu/counters.h"
+#include "core/span/parts.h"
 
 struct kpmc_calibration {
 	struct kpmc_costs costs;
@@ -26,6 +27,7 @@ static LIST_HEAD(calibrations);
 static DEFINE_PER_CPU(struct __kpmc_slot, scratch_slot);
 static DEFINE_PER_CPU(struct __kpmc_slot, around_slot);
 static struct kpmc_record *scratch, *around;
+static struct kpmc_parts *scratch_parts;
 
 struct __kpmc_region kpmc_scratch = { .key = STATIC_KEY_FALSE_INIT, .slots = &scratch_slot };
 
@@ -55,7 +57,7 @@ static void kpmc_calibrate_reset(struct kpmc_record *record, s64 tail)
 	unsigned int i;
 
 	record->ops = 0;
-	record->options.tail = tail;
+	record->threshold = tail;
 	record->limit = tail;
 	for (i = 0; i < record->nr_events; i++)
 		record->event[i] = (struct kpmc_record_event) { .min = S64_MIN, .max = S64_MAX };
@@ -87,6 +89,7 @@ static bool kpmc_calibrate_run(struct kpmc_turns *turns, unsigned int number, un
 		scratch->plain = 0;
 	kpmc_calibrate_reset(scratch, experiment->rare ? S64_MIN : S64_MAX);
 	kpmc_calibrate_reset(around, S64_MAX);
+	kpmc_account_here()->parts = experiment->parts ? scratch_parts : NULL;
 
 	if (!run)
 		run = experiment->run;
@@ -206,7 +209,8 @@ int kpmc_calibrate_init(void)
 
 	scratch = kpmc_record_alloc(KPMC_MAX_EVENTS, cpu);
 	around = kpmc_record_alloc(KPMC_MAX_EVENTS, cpu);
-	if (!scratch || !around) {
+	scratch_parts = kvmalloc(sizeof(*scratch_parts), GFP_KERNEL);
+	if (!scratch || !around || !scratch_parts) {
 		kpmc_calibrate_exit();
 		return -ENOMEM;
 	}
@@ -223,6 +227,7 @@ int kpmc_calibrate_init(void)
 void kpmc_calibrate_exit(void)
 {
 	kpmc_calibrate_forget(NULL);
+	kvfree(scratch_parts);
 	kvfree(around);
 	kvfree(scratch);
 }

@@ -8,6 +8,7 @@
 #include "core/calibrate/turns.h"
 #include "core/pmu/cores.h"
 #include "core/record/record.h"
+#include "core/span/slow.h"
 
 typedef void kpmc_experiment_fn(void);
 
@@ -18,6 +19,7 @@ struct kpmc_experiment {
 	u8 skip;		/* calls before those, which sampling passes over */
 	bool own;		/* read the sum of those calls, and not a span around the run */
 	bool rare;		/* make the calls take the rare path */
+	bool parts;		/* have them logged as parts */
 };
 
 /* A way to open and close spans, such as the macros or one type of probe. */
@@ -30,6 +32,7 @@ struct kpmc_site {
 	/* Fill in @costs for one @event, from the mean reading of each experiment. */
 	void (*work_out)(const struct kpmc_site *site, const s64 *means, struct kpmc_costs *costs,
 			 unsigned int event);
+	kpmc_describe_fn *describe;	/* for its slow calls; may be NULL */
 	bool latency;		/* its calls are those of a latency region */
 	u32 trap;		/* what its way into kpmc adds to preempt_count() */
 };

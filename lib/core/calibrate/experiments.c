@@ -105,9 +105,9 @@ static noinline void kpmc_experiment_switch(void)
 enum {
 	EMPTY, SHORT, LONG, STAGES, NOTHING, SWITCH,
 	BEGIN, BEGIN_OFF, PASSED_BEGIN,
-	PAIR, PAIR_OFF, PASSED_PAIR, RARE_PAIR,
-	LAP, LAP_OFF, RARE_LAP,
-	CANCEL, CANCEL_OFF, BYTES, BYTES_OFF,
+	PAIR, PAIR_OFF, PASSED_PAIR, RARE_PAIR, LOGGED_PAIR,
+	LAP, LAP_OFF, RARE_LAP, LOGGED_LAP,
+	CANCEL, CANCEL_OFF, BYTES, BYTES_OFF, KEPT_BYTES,
 	NR_SPAN_EXPERIMENTS
 };
 
@@ -125,13 +125,16 @@ static const struct kpmc_experiment span_experiments[NR_SPAN_EXPERIMENTS] = {
 	[PAIR_OFF]	= { kpmc_experiment_pair_off },
 	[PASSED_PAIR]	= { kpmc_experiment_pair_on, .skip = 1 },
 	[RARE_PAIR]	= { kpmc_experiment_pair_on, 1, .rare = true },
+	[LOGGED_PAIR]	= { kpmc_experiment_pair_on, 1, .parts = true },
 	[LAP]		= { kpmc_experiment_lap_on, 2 },
 	[LAP_OFF]	= { kpmc_experiment_lap_off },
 	[RARE_LAP]	= { kpmc_experiment_lap_on, 2, .rare = true },
+	[LOGGED_LAP]	= { kpmc_experiment_lap_on, 2, .parts = true },
 	[CANCEL]	= { kpmc_experiment_cancel_on },
 	[CANCEL_OFF]	= { kpmc_experiment_cancel_off },
 	[BYTES]		= { kpmc_experiment_bytes_on, 1 },
 	[BYTES_OFF]	= { kpmc_experiment_bytes_off },
+	[KEPT_BYTES]	= { kpmc_experiment_bytes_on, 1, .rare = true },
 };
 
 static kpmc_experiment_fn *kpmc_experiment_prepare(const struct kpmc_site *site,
@@ -170,9 +173,14 @@ static void kpmc_experiment_work_out_spans(const struct kpmc_site *site, const s
 	of[KPMC_COST_RARE_LAP][event] = kpmc_calibrate_cost(m[RARE_LAP] - m[LAP_OFF]) - rare_pair;
 	of[KPMC_COST_CANCEL][event] = kpmc_calibrate_cost(m[CANCEL] - m[CANCEL_OFF]) - begin;
 	of[KPMC_COST_BYTES][event] = kpmc_calibrate_cost(m[BYTES] - m[BYTES_OFF]) - pair;
+	of[KPMC_COST_KEPT_BYTES][event] = kpmc_calibrate_cost(m[KEPT_BYTES] - m[BYTES_OFF]) -
+					  rare_pair - of[KPMC_COST_BYTES][event];
 	of[KPMC_COST_PASS][event] = pass;
 	of[KPMC_COST_PASSED_END][event] = passed_pair - pass;
 	of[KPMC_COST_SWITCH][event] = kpmc_calibrate_cost(m[SWITCH] - m[NOTHING]);
+	of[KPMC_COST_SPAN_PART][event] = kpmc_calibrate_cost(m[LOGGED_PAIR] - m[PAIR]);
+	of[KPMC_COST_STAGE_PART][event] = kpmc_calibrate_cost(m[LOGGED_LAP] - m[LAP]) -
+					  of[KPMC_COST_SPAN_PART][event];
 	of[KPMC_COST_PAIR][event] = kpmc_calibrate_cost(m[PAIR] - m[NOTHING]);
 }
 

@@ -53,9 +53,12 @@ static void kpmc_turns_run_batch(void *data)
 
 	/* The experiments may leave spans open, and may count other events than the user's. */
 	account->set = turns->set;
+	account->parts = NULL;
+	memset(account->part_cost, 0, sizeof(account->part_cost));
 	account->nr_events = turns->set->nr;
 	for (run = 0; run < warm_ups + turns->batch; run++) {
 		account->open = 0;
+		account->nr_parts = 0;
 		kpmc_turns_wait_at_random();
 		if (!turns->run(turns, b - results, b->nr, values))
 			goto restore;

@@ -100,7 +100,8 @@ void kpmc_record_start(struct kpmc_record *record, u32 generation,
 	record->options.clean = options->clean;
 	record->options.follow = options->follow;
 	record->options.tail = options->tail ? options->tail : S64_MAX;
-	record->limit = min(record->event[0].max, record->options.tail);
+	/* The first call on a row's record finds out what its threshold is. */
+	kpmc_record_set_threshold(record, record->keepers ? S64_MIN : record->options.tail);
 	WRITE_ONCE(record->selective, options->filter || options->sample > 1);
 	record->skip = 0;
 

@@ -71,7 +71,10 @@ enum kpmc_cost {
 	/* These steps measure what they took. This is the part that they cannot see. */
 	KPMC_COST_RARE_END,
 	KPMC_COST_RARE_LAP,
+	KPMC_COST_KEPT_BYTES,
 	KPMC_COST_SWITCH,
+	KPMC_COST_SPAN_PART,	/* more for an end, if it is logged as a part */
+	KPMC_COST_STAGE_PART,	/* more for a lap */
 	KPMC_COST_PAIR,		/* shown to users: a begin and an end, beyond having neither */
 	KPMC_COST_SITE,		/* the first of those that a site defines for itself */
 	KPMC_NR_COSTS = KPMC_COST_SITE + 11
@@ -98,6 +101,8 @@ struct kpmc_record_event {
 	s64 max;
 };
 
+struct kpmc_keeper;
+
 struct kpmc_record {
 	/* With two events, a span touches this cache line, that of @event, and two buckets. */
 	u32 plain;			/* @live if a begin has nothing more to ask, or else 0 */
@@ -114,7 +119,9 @@ struct kpmc_record {
 	/* The row's, on every CPU. Spans of an earlier one are dropped as restarted. */
 	u32 generation;
 	u64 since_ns;			/* when a latency region's was started */
-	const char *name;		/* NULL if it is used for calibration */
+	const char *name;		/* these two are NULL if it is used for calibration */
+	struct kpmc_keeper **keepers;
+	s64 threshold;			/* above which a call may be slow; see span/slow.h */
 	u32 random;
 	struct kpmc_off_cpu off_cpu;
 	local64_t bytes;
@@ -129,7 +136,7 @@ struct kpmc_record {
 	};
 
 	const void *busy __aligned(64);	/* not NULL while a call is being added */
-	s64 limit;			/* the lesser of event[0].max and options.tail */
+	s64 limit;			/* the lesser of event[0].max and @threshold */
 	u64 ops;
 	struct kpmc_record_event event[];	/* and after those, a histogram for each */
 };
@@ -187,6 +194,12 @@ void kpmc_record_set_filter(struct kpmc_record *record, const struct kpmc_filter
 
 /* Empty a record that has been stopped for a grace period. */
 void kpmc_record_clear(struct kpmc_record *record);
+
+static __always_inline void kpmc_record_set_threshold(struct kpmc_record *record, s64 threshold)
+{
+	WRITE_ONCE(record->threshold, threshold);
+	WRITE_ONCE(record->limit, min(READ_ONCE(record->event[0].max), threshold));
+}
 
 /* The rest runs on the record's CPU, with preemption off. */
 
@@ -286,7 +299,7 @@ static __always_inline void kpmc_record_widen(struct kpmc_record *record, const 
 		WRITE_ONCE(event->min, min(event->min, net[i]));
 		WRITE_ONCE(event->max, max(event->max, net[i]));
 	}
-	record->limit = min(record->event[0].max, record->options.tail);
+	record->limit = min(record->event[0].max, READ_ONCE(record->threshold));
 }
 
 /* Between those two: add a call that counted @net in @nr events, and is within the range. */

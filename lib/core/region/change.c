@@ -239,7 +239,7 @@ static void kpmc_change_start_cpus(const struct cpumask *cpus)
 			continue;
 		/* This also lets the status file show floors before any region is enabled. */
 		costs = kpmc_calibrate_get(&kpmc_default_options, cpu) ?: &kpmc_no_costs;
-		kpmc_account_start(cpu, &counters->set, costs->of[KPMC_COST_SWITCH]);
+		kpmc_account_start(cpu, &counters->set, costs);
 		cpumask_set_cpu(cpu, &started);
 	}
 	if (cpumask_empty(&started))

@@ -6,6 +6,7 @@
  */
 #include <linux/stdarg.h>
 
+#include "core/region/listener.h"
 #include "core/region/memory.h"
 #include "core/region/registry.h"
 
@@ -117,6 +118,7 @@ void __kpmc_instance_remove(struct __kpmc_region *descriptor, int index)
 	if (region->instances && region->instances->row[index]) {
 		kpmc_registry_announce(region, index, false);
 		kpmc_lock();
+		kpmc_listeners_tell(rows_leaving);
 		kpmc_instance_destroy(region, index);
 		kpmc_unlock();
 	}

@@ -35,6 +35,10 @@ struct kpmc_listener {
 
 	/* The row is being emptied. Its records have been stopped for a grace period. */
 	void (*row_emptied)(const struct kpmc_row *row);
+	/* An instance's rows, or some regions, are about to go. All of them still exist. */
+	void (*rows_leaving)(void);
+	/* The row is being freed. A span may use it for another grace period. */
+	void (*row_freed)(struct kpmc_row *row);
 	/* These two run under kpmc_registry_mutex alone, and may wait for holders of kpmc_mutex. */
 	void (*row_added)(struct kpmc_row *row);
 	void (*row_removed)(struct kpmc_row *row);

@@ -177,6 +177,7 @@ static int kpmc_memory_allocate_row(struct list_head *records, struct kpmc_row *
 			return -ENOMEM;
 
 		record->name = row->name;
+		record->keepers = &row->keepers;
 		record->descriptor = row->region->descriptor;
 		record->slot = per_cpu_ptr(row->slot, cpu);
 		kpmc_record_set_filter(record, row->region->next.options.filter);

@@ -14,6 +14,7 @@
 #include "core/compat.h"
 #include "core/pmu/counters.h"
 #include "core/record/record.h"
+#include "core/region/listener.h"
 #include "core/region/region.h"
 
 /* The slots of a row and of its stages are one per-CPU allocation. */
@@ -119,6 +120,7 @@ static struct kpmc_row *kpmc_row_add(struct kpmc_region *region, const char *pre
 	row->instance = KPMC_OWN;
 	row->whole = row;
 	row->epoch = kpmc_new_epoch();
+	row->created_ns = ktime_get_ns();
 	list_add_tail(&row->node, position);
 	hash_add(rows_by_name, &row->hash, kpmc_row_hash(row->name));
 	return row;
@@ -276,6 +278,7 @@ void kpmc_region_remove_instance(struct kpmc_region *region, int index)
 	list_for_each_entry_safe(row, next, &region->rows, node) {
 		if (row->instance != index)
 			continue;
+		kpmc_listeners_tell(row_freed, row);
 		hash_del(&row->hash);
 		list_del(&row->node);
 		/* A span that is ending may still show the name to a tracer. */
@@ -308,8 +311,10 @@ void kpmc_region_free(struct kpmc_region *region)
 	struct kpmc_row *row, *next;
 	unsigned int i;
 
-	list_for_each_entry_safe(row, next, &region->rows, node)
+	list_for_each_entry_safe(row, next, &region->rows, node) {
+		kpmc_listeners_tell(row_freed, row);
 		kfree(row);
+	}
 
 	region->descriptor->by_index = NULL;
 	for (i = 0; region->instances && i < __KPMC_NR_INDEXES; i++)

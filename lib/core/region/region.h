@@ -16,6 +16,10 @@
 #define KPMC_OWN	(-1)	/* the region itself */
 #define KPMC_ALL	(-2)	/* the total, which has no records */
 
+/* Who has made a setting: someone by hand, or else one of the sessions. */
+#define KPMC_BY_HAND	0
+#define KPMC_NR_OWNERS	32
+
 /* A line of the table: a region, an instance, a stage of either, or the total. */
 struct kpmc_row {
 	struct list_head node;
@@ -27,6 +31,8 @@ struct kpmc_row {
 	struct __kpmc_slot __percpu *slot;	/* NULL until it first gets records */
 	u64 epoch;				/* for readers: changes when it is emptied */
 	u32 generation;				/* for spans: changes when it is stopped */
+	u64 created_ns;
+	struct kpmc_keeper *keepers;		/* of its slow calls */
 	bool selected;				/* by the change that is running */
 	struct dentry *file;
 	struct rcu_head rcu;
@@ -59,6 +65,7 @@ struct kpmc_region {
 		struct kpmc_options options;
 		bool enabled;
 	} next;
+	u8 slowest[KPMC_NR_OWNERS];		/* the calls that each wants kept */
 	bool has_records;
 	bool duplicate;				/* has a name that was taken, and no rows */
 	const char *trouble;			/* why it lacks rows, or NULL */

@@ -164,6 +164,7 @@ void kpmc_registry_destroy(struct kpmc_change *change)
 {
 	struct kpmc_region *region, *next;
 
+	kpmc_listeners_tell(rows_leaving);
 	change->reset = true;
 	list_for_each_entry(region, &change->regions, batch) {
 		kpmc_region_select(region, NULL);

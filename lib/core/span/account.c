@@ -7,6 +7,7 @@
 
 #include "core/pmu/cores.h"
 #include "core/pmu/read.h"
+#include "core/record/record.h"
 #include "core/span/account.h"
 
 DEFINE_PER_CPU_ALIGNED(struct kpmc_account, kpmc_accounts);
@@ -53,12 +54,14 @@ static void kpmc_account_start_here(void *set)
 	WRITE_ONCE(account->set, set);
 }
 
-void kpmc_account_start(unsigned int cpu, const struct kpmc_set *set, const s32 *switch_cost)
+void kpmc_account_start(unsigned int cpu, const struct kpmc_set *set,
+			const struct kpmc_costs *costs)
 {
 	struct kpmc_account *account = per_cpu_ptr(&kpmc_accounts, cpu);
 
 	WRITE_ONCE(account->nr_events, set->nr);
-	memcpy(account->switch_cost, switch_cost, sizeof(account->switch_cost));
+	memcpy(account->switch_cost, costs->of[KPMC_COST_SWITCH], sizeof(account->switch_cost));
+	memcpy(account->part_cost, costs->of + KPMC_COST_SPAN_PART, sizeof(account->part_cost));
 	smp_call_function_single(cpu, kpmc_account_start_here, (void *)set, true);
 }
 

@@ -32,13 +32,18 @@
 /* Each CPU makes IDs in these steps from its own number, so no two are equal. */
 #define KPMC_HISTORY_ID_STEP CONFIG_NR_CPUS
 
+struct kpmc_costs;
+struct kpmc_parts;
+
 struct kpmc_account {
 	/*
 	 * These go with the task while it has open spans. If a span finds the same
 	 * history.id at its end, it is in the same task, and no switch was missed.
 	 */
 	struct __kpmc_history history;
-	long open;			/* spans that have begun and not ended */
+	int open;			/* spans that have begun and not ended */
+	u32 nr_parts;			/* in the log */
+	struct kpmc_parts *parts;	/* the CPU's log, or NULL; see parts.h */
 	u64 excluded[KPMC_MAX_EVENTS];
 	u64 lost_at;			/* history.switches when counts were last lost */
 
@@ -47,6 +52,7 @@ struct kpmc_account {
 	const struct kpmc_set *set;	/* the shared counters; NULL unless they count */
 	unsigned int nr_events;
 	s32 switch_cost[KPMC_MAX_EVENTS];
+	s32 part_cost[2][KPMC_MAX_EVENTS];	/* of logging a span, and a stage */
 };
 
 DECLARE_PER_CPU_ALIGNED(struct kpmc_account, kpmc_accounts);
@@ -91,7 +97,8 @@ bool kpmc_account_rewind(struct kpmc_account *account, const u64 *own);
  * Under kpmc_lock(): @set has been opened on @cpu, or will be closed after a grace
  * period. Spans that are open there meanwhile are dropped.
  */
-void kpmc_account_start(unsigned int cpu, const struct kpmc_set *set, const s32 *switch_cost);
+void kpmc_account_start(unsigned int cpu, const struct kpmc_set *set,
+			const struct kpmc_costs *costs);
 void kpmc_account_stop(unsigned int cpu);
 
 static inline bool kpmc_account_is_started(unsigned int cpu)

@@ -11,7 +11,7 @@
 #include <linux/timekeeping.h>
 
 #include "core/span/account.h"
-#include "core/span/span.h"
+#include "core/span/slow.h"
 
 /* While timekeeping is updated, this clock may go back a little between two CPUs. */
 #define SKEW_NS NSEC_PER_USEC
@@ -47,15 +47,14 @@ u64 __kprobes __kpmc_stamp(const struct __kpmc_region *region)
 	return measured ? ktime_get_mono_fast_ns() ^ region->secret : 0;
 }
 
-/* Nobody knows what the tracers will take, so this measures it. */
-static noinline void __kprobes kpmc_latency_trace_tail(const struct kpmc_record *record,
-						       s64 elapsed)
+/* Nobody knows what the tracers and the unwinder will take, so this measures it. */
+static noinline void __kprobes kpmc_latency_check_slow(struct kpmc_record *record, s64 elapsed)
 {
 	struct kpmc_account *account = kpmc_account_here();
 	u64 own[KPMC_MAX_EVENTS] __kpmc_uninitialized;
 	bool enclosed = account->open && kpmc_account_read(account, own);
 
-	kpmc_span_trace_tail(record, 1, &elapsed);
+	kpmc_slow_check(record, &(struct kpmc_finished) { .net = &elapsed, .ops = 1 });
 	if (enclosed)
 		kpmc_account_rewind(account, own);
 }
@@ -80,8 +79,8 @@ void __kprobes __kpmc_elapsed(const struct __kpmc_region *region, unsigned long 
 		kpmc_record_widen(record, &elapsed, 1);
 		kpmc_record_add(record, &elapsed, 1, 1);
 		kpmc_record_leave(record);
-		if (unlikely(elapsed > record->options.tail)) {
-			kpmc_latency_trace_tail(record, elapsed);
+		if (unlikely(elapsed > READ_ONCE(record->threshold))) {
+			kpmc_latency_check_slow(record, elapsed);
 			cost = KPMC_COST_RARE_END;
 		}
 	}

@@ -27,10 +27,8 @@
 #include "core/pmu/clock.h"
 #include "core/pmu/read.h"
 #include "core/span/account.h"
-#include "core/span/span.h"
-
-#define CREATE_TRACE_POINTS
-#include <kpmc/trace/tail.h>
+#include "core/span/parts.h"
+#include "core/span/slow.h"
 
 /* The cache lines of code from the start of an end or a lap to its read. */
 #define LINES_TO_READ (IS_ENABLED(CONFIG_X86) ? 2 : 1)
@@ -293,7 +291,7 @@ static __always_inline bool kpmc_span_record(struct kpmc_span *span, unsigned lo
 	usual = READ_ONCE(record->live) == span->generation;
 	kpmc_require(usual, !span->unusual);
 	kpmc_require(usual, account->history.id == span->history.id);
-	kpmc_require(usual, account->history.switches == span->history.switches);
+	kpmc_require(usual, account->history.disturbances == span->history.disturbances);
 	if (unlikely(!usual) || !kpmc_span_count(span, record->set, r, net, shape))
 		return false;
 
@@ -323,6 +321,10 @@ static __always_inline bool kpmc_span_record(struct kpmc_span *span, unsigned lo
 
 	kpmc_for_each(i, nr)
 		span->net[i] = stage ? span->net[i] + net[i] : net[i];
+	/* The marks are of no more use, and the stage may have to be logged as a part. */
+	if (stage)
+		kpmc_for_each(i, nr)
+			span->last.raw[i] = net[i];
 	return true;
 }
 
@@ -333,6 +335,8 @@ struct kpmc_outcome {
 	u64 own[KPMC_MAX_EVENTS];	/* the task's own counts at the last readings */
 	s64 net[KPMC_MAX_EVENTS];
 	u64 off_cpu;
+	bool interrupted;
+	int open;			/* spans around it */
 };
 
 /*
@@ -450,6 +454,7 @@ static enum kpmc_drop __kprobes kpmc_span_judge(const struct kpmc_span *span,
 	u32 live = kpmc_record_live(record);
 
 	outcome->off_cpu = account->history.off_cpu - span->history.off_cpu;
+	outcome->interrupted = account->history.interrupts != span->history.interrupts;
 	if (r && live == span->generation && span->shape == record->shape)
 		reason = kpmc_span_recount(span, account, record, r, outcome);
 
@@ -465,15 +470,16 @@ static enum kpmc_drop __kprobes kpmc_span_judge(const struct kpmc_span *span,
 	return reason;
 }
 
-void __kprobes kpmc_span_trace_tail(const struct kpmc_record *record, unsigned long ops, s64 *net)
+/* On the rare path: log a span or a stage as a part. It has no @slot if it was not recorded. */
+static void __kprobes kpmc_span_log(struct __kpmc_slot __percpu *slot, u32 level, const s64 *net)
 {
-	unsigned int i;
+	struct kpmc_account *account = kpmc_account_here();
+	struct kpmc_parts *log = READ_ONCE(account->parts);
 
-	if (!record->name || net[0] <= record->options.tail)
-		return;
-	for (i = 0; i < record->nr_events; i++)
-		net[i] = max_t(s64, net[i], 0);
-	trace_kpmc_tail(record->name, ops, (u64 *)net, record->nr_events);
+	if (level == kpmc_span_level(0))
+		account->nr_parts = 0;
+	else if (log)
+		kpmc_parts_add(account, log, (__force unsigned long)slot, level, net);
 }
 
 /* Add any call to @row, which waited for @off_cpu nanoseconds. */
@@ -519,8 +525,16 @@ static void __kprobes kpmc_span_end_stage(struct kpmc_span *span, unsigned long 
 		}
 		reason = kpmc_span_add(kpmc_record_here(slot), outcome->net, ops, outcome->off_cpu);
 	}
-	if (reason && slot)
+	span->was_interrupted |= outcome->interrupted;
+
+	if (!reason)
+		kpmc_slow_check(kpmc_record_here(slot), &(struct kpmc_finished) {
+			span, outcome->net, outcome->off_cpu, ops, true, outcome->interrupted,
+			kpmc_span_level(outcome->open + 1),
+		});
+	else if (slot)
 		kpmc_record_drop(slot, reason);
+	kpmc_span_log(reason ? NULL : slot, kpmc_stage_level(outcome->open + 1), outcome->net);
 }
 
 /* Record or drop a whole span, and close it. */
@@ -528,6 +542,7 @@ static void __kprobes kpmc_span_end_whole(struct kpmc_span *span, unsigned long 
 					  struct kpmc_record *record, struct kpmc_outcome *outcome)
 {
 	enum kpmc_drop reason = span->spoiled ? span->spoiled : outcome->reason;
+	u64 off_cpu = outcome->off_cpu + (span->has_waited ? span->off_cpu : 0);
 	unsigned int i;
 
 	if (!reason) {
@@ -535,17 +550,21 @@ static void __kprobes kpmc_span_end_whole(struct kpmc_span *span, unsigned long 
 			outcome->net[i] += span->net[i];
 			span->net[i] = outcome->net[i];
 		}
-		reason = kpmc_span_add(record, outcome->net, ops,
-				       outcome->off_cpu + (span->has_waited ? span->off_cpu : 0));
+		reason = kpmc_span_add(record, outcome->net, ops, off_cpu);
 	}
 	if (reason) {
 		kpmc_record_drop(span->slot, reason);
 		span->slot = NULL;
-		return;
+	} else {
+		span->shape = KPMC_SHAPE_RECORDED;
+		span->kept_ns = kpmc_slow_check(record, &(struct kpmc_finished) {
+			span, outcome->net, off_cpu, ops, false,
+			span->was_interrupted || outcome->interrupted,
+			kpmc_stage_level(outcome->open + 1),
+		});
+		span->is_kept = !!span->kept_ns;
 	}
-
-	span->shape = KPMC_SHAPE_RECORDED;
-	kpmc_span_trace_tail(record, ops, outcome->net);
+	kpmc_span_log(span->slot, kpmc_span_level(outcome->open), outcome->net);
 }
 
 /* Tell the region's filter that a span which it has been watching is over. */
@@ -583,6 +602,7 @@ kpmc_span_stop_rare(struct kpmc_span *span, unsigned long ops, const struct __kp
 	}
 	if (span->history.id == account->history.id)
 		account->open--;
+	outcome.open = max(account->open, 0);
 	if (span->watched && !stage)
 		kpmc_span_unwatch(span, record);
 
@@ -634,6 +654,41 @@ static noinline void __kprobes kpmc_span_finish(struct kpmc_span *span, unsigned
 		kpmc_span_restart(span);
 }
 
+/* Log an ordinary span that has ended inside another, and turn preemption on. */
+static noinline void __kprobes kpmc_span_log_end(const struct kpmc_span *span,
+						 struct kpmc_account *account,
+						 struct kpmc_parts *log)
+{
+	kpmc_parts_add(account, log, (__force unsigned long)span->slot,
+		       kpmc_span_level(account->open), span->net);
+	kpmc_account_charge(account, account->part_cost[0], account->nr_events);
+	preempt_enable_notrace();
+}
+
+/* Log an ordinary stage. Preemption is off. */
+static noinline void __kprobes kpmc_span_log_stage(const struct kpmc_span *span,
+						   const struct __kpmc_stage *stage,
+						   struct kpmc_parts *log)
+{
+	struct kpmc_account *account = kpmc_account_here();
+	const struct kpmc_record *record = kpmc_record_here(span->slot);
+
+	if (record->descriptor)
+		kpmc_parts_add(account, log,
+			       (__force unsigned long)kpmc_span_stage_slot(span, record, stage),
+			       kpmc_stage_level(account->open), (const s64 *)span->last.raw);
+	kpmc_account_charge(account, account->part_cost[1], account->nr_events);
+}
+
+/* The same, and start the next stage. */
+static noinline void __kprobes kpmc_span_log_lap(struct kpmc_span *span,
+						 const struct __kpmc_stage *stage,
+						 struct kpmc_parts *log)
+{
+	kpmc_span_log_stage(span, stage, log);
+	kpmc_span_restart(span);
+}
+
 /*
  * End a span or, with a @stage, end that stage. Returns the span if its next stage has yet
  * to be started.
@@ -652,6 +707,7 @@ static __always_inline struct kpmc_span *kpmc_span_stop(struct kpmc_span *span, 
 	const struct __kpmc_slot *slot;
 	struct kpmc_account *account;
 	struct kpmc_record *record;
+	struct kpmc_parts *log;
 
 	kpmc_span_fence_code(shape);
 	preempt_disable_notrace();
@@ -674,14 +730,29 @@ static __always_inline struct kpmc_span *kpmc_span_stop(struct kpmc_span *span, 
 	} else if (stage) {
 		if (unlikely(account->open > 1))
 			kpmc_account_charge(account, record->costs->of[KPMC_COST_LAP], nr);
-		if (!is_constant)
+		log = READ_ONCE(account->parts);
+		if (!is_constant) {
+			if (unlikely(log))
+				kpmc_span_log_stage(span, stage, log);
 			return span;
-		start(span, record, span->generation, account);
+		}
+		if (unlikely(log))
+			kpmc_span_log_lap(span, stage, log);
+		else
+			start(span, record, span->generation, account);
 	} else {
 		span->shape = KPMC_SHAPE_RECORDED;
-		if (unlikely(--account->open))
-			kpmc_account_charge(account, record->costs->of[KPMC_COST_END], nr);
-		preempt_enable_notrace();
+		if (likely(!--account->open)) {
+			account->nr_parts = 0;
+			preempt_enable_notrace();
+			return NULL;
+		}
+		kpmc_account_charge(account, record->costs->of[KPMC_COST_END], nr);
+		log = READ_ONCE(account->parts);
+		if (unlikely(log))
+			kpmc_span_log_end(span, account, log);
+		else
+			preempt_enable_notrace();
 	}
 	return NULL;
 }
@@ -847,6 +918,20 @@ void __kprobes __kpmc_begin(struct kpmc_span *span, struct __kpmc_slot __percpu 
 		kpmc_span_start_default(span, record, generation, account);
 }
 
+/* The parts of a span that is cancelled must not pass for those of the next. */
+static __always_inline void kpmc_span_log_cancel(const struct kpmc_span *span,
+						 struct kpmc_account *account)
+{
+	struct kpmc_parts *log = READ_ONCE(account->parts);
+
+	if (account->open <= 0) {
+		account->nr_parts = 0;
+	} else if (unlikely(log)) {
+		kpmc_parts_add(account, log, 0, kpmc_span_level(account->open), span->net);
+		kpmc_account_charge(account, account->part_cost[0], account->nr_events);
+	}
+}
+
 void __kprobes __kpmc_cancel(struct kpmc_span *span)
 {
 	bool passed = span->shape == KPMC_SHAPE_PASSED;
@@ -858,8 +943,10 @@ void __kprobes __kpmc_cancel(struct kpmc_span *span)
 		preempt_disable_notrace();
 		account = kpmc_account_here();
 		record = kpmc_record_here(span->slot);
-		if (!passed && span->history.id == account->history.id)
+		if (!passed && span->history.id == account->history.id) {
 			account->open--;
+			kpmc_span_log_cancel(span, account);
+		}
 		if (passed || span->watched)
 			kpmc_span_unwatch(span, record);
 
@@ -901,6 +988,20 @@ __aligned(L1_CACHE_BYTES) void __kprobes __kpmc_lap(struct kpmc_span *span, unsi
 	kpmc_span_stop(span, ops, stage, KPMC_SHAPE_DEFAULT, kpmc_span_start_default);
 }
 
+/* This is rare, and measures what it takes. */
+static noinline void __kprobes kpmc_span_keep_bytes(const struct kpmc_span *span,
+						    const struct kpmc_record *record, u64 bytes)
+{
+	u64 own[KPMC_MAX_EVENTS] __kpmc_uninitialized;
+	struct kpmc_account *account = kpmc_account_here();
+	bool enclosed = account->open && kpmc_account_read(account, own);
+
+	kpmc_slow_add_bytes(record, span->kept_ns, bytes);
+	if (enclosed)
+		kpmc_account_rewind(account, own);
+	kpmc_account_charge(account, record->costs->of[KPMC_COST_KEPT_BYTES], account->nr_events);
+}
+
 /* This follows an end, so that the end need not know of bytes. */
 void __kprobes __kpmc_add_bytes(struct kpmc_span *span, long bytes)
 {
@@ -920,6 +1021,8 @@ void __kprobes __kpmc_add_bytes(struct kpmc_span *span, long bytes)
 		local64_add(max(bytes, 0L), &record->bytes);
 		kpmc_account_charge(account, record->costs->of[KPMC_COST_BYTES],
 				    account->nr_events);
+		if (unlikely(span->is_kept))
+			kpmc_span_keep_bytes(span, record, max(bytes, 0L));
 	}
 	preempt_enable_notrace();
 }

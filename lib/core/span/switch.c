@@ -15,17 +15,19 @@
 #include <linux/rculist.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
-#include <linux/tracepoint.h>
 
 #include "core/record/record.h"
 #include "core/span/account.h"
+#include "core/span/parts.h"
 #include "core/span/switch.h"
 #include "core/span/task_table.h"
+#include "core/tracepoint.h"
 
 struct kpmc_parked {
 	struct kpmc_task_key key;
 	struct __kpmc_history history;
-	long open;
+	int open;
+	u64 parts;
 	u64 lost_at;
 	u64 left_ns;
 	bool has_own;
@@ -43,7 +45,7 @@ static struct tracepoint *sched_switch;
 static unsigned int users;
 
 /* If the table is full, the task's spans find another history, and are dropped. */
-static __always_inline void kpmc_switch_park(const struct kpmc_account *account,
+static __always_inline void kpmc_switch_park(struct kpmc_account *account,
 					     const struct task_struct *task)
 {
 	u64 own[KPMC_MAX_EVENTS] __kpmc_uninitialized;
@@ -57,6 +59,7 @@ static __always_inline void kpmc_switch_park(const struct kpmc_account *account,
 	set_bit(task->pid, parked_pids);
 	parked->history = account->history;
 	parked->open = account->open;
+	parked->parts = kpmc_parts_park(account);
 	parked->lost_at = account->lost_at;
 	parked->left_ns = now;
 	parked->has_own = counting;
@@ -79,9 +82,11 @@ static __always_inline void kpmc_switch_unpark(struct kpmc_account *account,
 		      kpmc_set_is_clock(set));
 	account->history.id = parked->history.id;
 	account->history.switches = parked->history.switches + 1;
+	account->history.interrupts = parked->history.interrupts;
 	account->history.off_cpu = parked->history.off_cpu;
 	account->open = parked->open;
 	account->lost_at = parked->lost_at;
+	kpmc_parts_unpark(account, parked->parts);
 	kpmc_for_each(i, KPMC_MAX_EVENTS)
 		own[i] = parked->own[i];
 	kpmc_task_table_release(&parked_tasks, &parked->key);
@@ -111,6 +116,7 @@ static noinline void __kprobes kpmc_switch_tasks(struct task_struct *prev, struc
 	if (account->open > 0 && !dead)
 		kpmc_switch_park(account, prev);
 	account->open = 0;
+	account->nr_parts = 0;
 	kpmc_switch_new_history(account);
 
 	list_for_each_entry_lockless(client, &clients, node)
@@ -138,13 +144,6 @@ static void __kprobes kpmc_switch_hook(void *pids, bool preempt, struct task_str
 		kpmc_switch_new_history(account);
 }
 
-/* The scheduler does not export its tracepoint. */
-static void kpmc_switch_find_tracepoint(struct tracepoint *tracepoint, void *unused)
-{
-	if (!strcmp(tracepoint->name, "sched_switch"))
-		sched_switch = tracepoint;
-}
-
 struct tracepoint *kpmc_switch_tracepoint(void)
 {
 	return sched_switch;
@@ -154,6 +153,7 @@ static void kpmc_switch_free(void)
 {
 	kpmc_task_table_destroy(&parked_tasks);
 	kvfree(parked_pids);
+	kpmc_parts_forget_parked();
 }
 
 static int kpmc_switch_register(struct kpmc_error *error)
@@ -161,8 +161,8 @@ static int kpmc_switch_register(struct kpmc_error *error)
 	unsigned int cpu;
 	int ret;
 
-	if (IS_ENABLED(CONFIG_TRACEPOINTS) && !sched_switch)
-		for_each_kernel_tracepoint(kpmc_switch_find_tracepoint, NULL);
+	if (!sched_switch)
+		sched_switch = kpmc_tracepoint_find("sched_switch");
 	if (!IS_ENABLED(CONFIG_TRACEPOINTS) || !sched_switch)
 		return kpmc_fail(error, -EOPNOTSUPP, "this kernel has no sched_switch tracepoint");
 
