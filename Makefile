@@ -9,7 +9,7 @@ SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 VM := tools/kpmc-vm
 PYTEST := /usr/bin/python3 -B -m pytest -n $(JOBS) --dist loadscope
 PACKAGES = $(shell sed 's/\#.*//' $(filter-out %/lint,$(wildcard .ci/packages/*)))
-COMMAND_PACKAGES := libjansson-dev libncurses-dev libpfm4-dev pkgconf
+COMMAND_PACKAGES := libbpf-dev libjansson-dev libncurses-dev libpfm4-dev pkgconf
 
 RELEASE = $(shell cut -sd'"' -f2 "$(KDIR)/include/generated/utsrelease.h" 2>/dev/null)
 
@@ -30,7 +30,7 @@ TOOLCHAIN = $(if $(LLVM),,$(strip $(call follow,CC_IS_CLANG,CC,clang) \
 		$(if $(call kernel-option,AS_IS_GNU),LLVM_IAS=0)))))
 
 # Make the target $(1) if the command's libraries are there: the module is useful without it.
-if-command = if printf '$(HASH)include <%s>\n' jansson.h curses.h perfmon/pfmlib.h | \
+if-command = if printf '$(HASH)include <%s>\n' bpf/btf.h jansson.h curses.h perfmon/pfmlib.h | \
 	$(CC) -E - >/dev/null 2>&1 && command -v $(PKG_CONFIG) >/dev/null; then $(MAKE) $(1); \
 	else echo "The kpmc command was not built: it needs $(COMMAND_PACKAGES)." >&2; fi
 HASH := \#

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# The kpmc command. Needs libjansson-dev, libpfm4-dev, libncurses-dev and pkg-config.
+# The kpmc command. Needs libbpf-dev, libjansson-dev, libpfm4-dev, libncurses-dev and pkg-config.
 # O= names the folder for what is built.
 
 src := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
@@ -33,7 +33,7 @@ $(shim-users): $(src)/shim/shim.mk | $(shim-headers)
 $(O)/main.o: $(TOP)/dkms.conf
 
 $(O)/kpmc: $(objects)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(packages)) -lpfm -lm
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(packages)) -lbpf -lpfm -lm
 
 define compile
 @mkdir -p $(@D)

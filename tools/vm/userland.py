@@ -13,7 +13,7 @@ from .modules import copy_name, workspace
 from .targets import Arch
 
 COMMAND = host.CHECKOUT / "tools/kpmc"
-COMMAND_LIBRARIES = ["libc6-dev", "libjansson-dev", "libncurses-dev", "libpfm4-dev"]
+COMMAND_LIBRARIES = ["libbpf-dev", "libc6-dev", "libjansson-dev", "libncurses-dev", "libpfm4-dev"]
 NOT_NEEDED = re.compile(r"usr/share/(doc|man|info|locale|lintian)/")
 
 
