@@ -225,7 +225,7 @@ def test_only_a_function_with_a_row_may_be_attached_already(kernel):
     namesakes(kernel, attached=["one"])
     kernel.refuse("[ 1.0] error: one:f is attached already\n  command: attach one:f\n"
                   "[ 2.0] error: no module nosuch\n  command: attach nosuch:f\n")
-    kpmc("record", "-d.01", "-aone:f")
+    kpmc("record", "-d.01", "-aone:f", "--slowest=0")
     assert "no module nosuch" in fails("record", "-d.01", "-anosuch:f")
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from cli_command import BUILD, SOURCE, binary, environment, fails, kpmc, line_of, run, start, write
 from cli_data import benchmark, region, snapshot
-from cli_mock import mock_fixture
+from cli_mock import SESSION, mock_fixture
 
 kernel = mock_fixture()
 COMMANDS = ["doctor", "selftest", "list", "top", "record", "report", "bench", "diff"]
@@ -50,7 +50,9 @@ def add_copy(kernel, module):
     folder = kernel.folder.with_name(f"kpmc.{module}")
     folder.mkdir()
     (folder / "control").touch()
-    write(folder / "snapshot.json", snapshot(region(f"{module}/rx", enabled=False), features=[]))
+    data = snapshot(region(f"{module}/rx", enabled=False), features=[])
+    write(folder / "snapshot.json", data)
+    write(folder / "session", {**data, "session": SESSION})
     return folder
 
 
@@ -70,7 +72,7 @@ def test_copies_are_shown_and_can_be_chosen(kernel):
     assert line_of(kpmc("top", "--copy", "my-nic", "-n1", "-d.01"), "my_nic/rx")
     text = kpmc("doctor", "--copy", "my-nic")
     assert line_of(text, "ok")[-1] == "my_nic" and f"{folder}\n" in text
-    kpmc("record", "--copy", "my-nic", "-d.01")
+    kpmc("record", "--copy", "my-nic", "-d.01", "--slowest=0")
     assert (folder / "control").read_text() == "disable my_nic/rx\n" and kernel.commands == []
 
 

@@ -13,6 +13,8 @@ import pytest
 
 from cli_data import MACHINE, Json, region, snapshot
 
+SESSION = {"id": 7, "lost": 0, "news": []}
+
 
 class Kernel:
     """snapshot.json is a pipe. Tests replace @state, a function of the number of the read.
@@ -29,6 +31,7 @@ class Kernel:
         self.lock = threading.RLock()
         folder.mkdir()
         (folder / "error_log").touch()
+        (folder / "session").symlink_to("snapshot.json")
         os.mkfifo(folder / "control")
         self.control = os.open(folder / "control", os.O_RDWR | os.O_NONBLOCK)
         self.written = b""
@@ -44,6 +47,11 @@ class Kernel:
 
     @property
     def commands(self) -> list[str]:
+        """The commands that change settings for everyone."""
+        return [line for line in self.lines if not line.startswith("as ")]
+
+    @property
+    def lines(self) -> list[str]:
         """What has been written to the control file."""
         with self.lock, contextlib.suppress(BlockingIOError):
             self.written += os.read(self.control, 1 << 16)
@@ -75,7 +83,7 @@ class Kernel:
                 with self.lock:
                     state = {**self.state(self.reads), "time_ns": self.reads * 100_000_000}
                     self.reads += 1
-                pipe.write(json.dumps({"machine": MACHINE, **state}))
+                pipe.write(json.dumps({"machine": MACHINE, "session": SESSION, **state}))
 
     def stop(self) -> None:
         self.stopping = True

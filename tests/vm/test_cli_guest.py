@@ -378,3 +378,17 @@ def test_a_full_disk_costs_no_recording(nic):
     assert at_start.stdout == earlier == "last\nolder\n"
     assert midway.status == 1 and "kpmc.json has the first 1.0" in midway.stderr
     assert data["recording"]["cut_short"]
+
+
+def test_a_slow_call_has_its_arguments_and_its_error_code(guest):
+    guest.sh("kpmc record -a do_sys_openat2 -p command --slowest 100 -- "
+             "sh -c 'true </missing; exit 0'")
+    calls = recorded(guest)[1]["probe/do_sys_openat2"]["slowest"]
+    failed = [call for call in calls if call["return"] == -2]
+    assert failed and all(call["comm"] == "sh" and "low" not in call for call in failed)
+    if guest.run("test -e /sys/kernel/btf/vmlinux").status == 0:
+        assert list(failed[0]["args"]) == ["dfd", "filename", "how"]
+        assert failed[0]["args"]["dfd"] == -100 and failed[0]["hashed"] == ["filename", "how"]
+    else:
+        assert "arg0" in failed[0]["args"] and "arg2" in failed[0]["hashed"]
+    assert ") = -ENOENT" in guest.sh("kpmc report kpmc.json probe/do_sys_openat2")

@@ -66,7 +66,7 @@ _kpmc() {
 	diff/-f | diff/--format | selftest/-f | selftest/--format)
 		_kpmc_offer < <(printf '%s\n' table json) ;;
 	*/-[adnrstCI] | */--attach | */--cpu | */--cpus | */--delay | */--duration | */--interval | \
-	*/--callees | */--depth | */--learn | */--min-share | \
+	*/--callees | */--depth | */--learn | */--min-share | */--slowest | \
 	*/--margin | */--rounds | */--sample | */--sort | */--threshold | */--updates | */--vm)
 		;;
 	*)

@@ -19,9 +19,14 @@
 #include "system/journal.h"
 #include "system/kernel.h"
 #include "system/recorder.h"
+#include "system/session.h"
 
 /* By default a recording of known length has this many intervals, each 0.05 s to 1 s. */
 #define INTERVALS	40
+
+/* How many of each row's slowest calls are kept. */
+#define DEFAULT_SLOWEST	5
+#define MAX_SLOWEST	100
 
 /* The time between checkpoints, and how much longer one may wait for an interval to end. */
 #define CHECKPOINT_NS	NSEC_PER_SEC
@@ -31,7 +36,7 @@
 
 enum {
 	OPT_TASKS = LONG_ONLY, OPT_VM, OPT_FOLLOW, OPT_INSIDE, OPT_FORCE, OPT_CALLEES, OPT_DEPTH,
-	OPT_LEARN,
+	OPT_LEARN, OPT_SLOWEST,
 };
 
 static const char usage[] =
@@ -52,6 +57,7 @@ static const char usage[] =
 	"  -C, --cpus LIST         only on these CPUs, such as 0-3,8\n"
 	"      --inside NAME       only inside this MODULE/REGION or [MODULE:]FUNCTION\n"
 	"  -s, --sample N          measure one call in N\n"
+	"      --slowest N         keep each row's N slowest calls and N longest waits (5)\n"
 	"      --follow            turn 'follow' on where it is off, to keep calls that sleep\n"
 	"      --tasks             also count by task\n"
 	"      --vm PID            also count a KVM guest\n"
@@ -71,6 +77,7 @@ static const struct option options[] = {
 	{ "cpus", required_argument, NULL, 'C' },
 	{ "inside", required_argument, NULL, OPT_INSIDE },
 	{ "sample", required_argument, NULL, 's' },
+	{ "slowest", required_argument, NULL, OPT_SLOWEST },
 	{ "tasks", no_argument, NULL, OPT_TASKS },
 	{ "vm", required_argument, NULL, OPT_VM },
 	{ "follow", no_argument, NULL, OPT_FOLLOW },
@@ -141,6 +148,9 @@ static void parse_option(struct record *r, int option)
 	case 's':
 		s->sample = parse_integer("-s", optarg, 1, INT_MAX);
 		break;
+	case OPT_SLOWEST:
+		s->slowest = parse_integer("--slowest", optarg, 0, MAX_SLOWEST);
+		break;
 	case OPT_TASKS:
 		s->tasks = true;
 		break;
@@ -190,6 +200,8 @@ static void parse_arguments(struct record *r, int argc, char **argv)
 		die("unexpected argument '%s': quote the GLOB, and put -- before a command",
 		    argv[optind + 1]);
 	s->glob = optind < own ? argv[optind] : NULL;
+	if (s->glob)
+		kernel_check_word("GLOB", s->glob);
 	if (!s->callees.spec && (s->callees.depth || s->callees.learn))
 		die("--depth and --learn need --callees FUNCTION");
 	/* Whoever globs or filters functions does not mean all that happens to be enabled. */
@@ -248,7 +260,7 @@ static void prepare(struct record *r)
 	struct profile *p;
 
 	journal_lock(true);
-	p = kernel_snapshot();
+	p = session_open();
 	choose_regions(r, p);
 	recorder_init(&r->recorder, &r->settings, r->command);
 	checkpoint_open(r->output ?: DEFAULT_FILE, !r->output);
@@ -358,6 +370,7 @@ static void summarize(const struct record *r, const struct profile *p)
 	notes_print(p, notes_tracers);
 	notes_print(p, notes_row_warnings);
 	notes_print(p, notes_gaps);
+	notes_print(p, notes_lost_calls);
 	notes_print(p, drops_warn);
 	if (unfiltered)
 		note("warning: %zu of the regions came after the start, and had no filter",
@@ -375,7 +388,7 @@ static void summarize(const struct record *r, const struct profile *p)
 static int run(int argc, char **argv)
 {
 	const struct profile *result;
-	struct record r = {};
+	struct record r = { .settings.slowest = DEFAULT_SLOWEST };
 	int status;
 	bool failed;
 
@@ -384,6 +397,7 @@ static int run(int argc, char **argv)
 	prepare(&r);
 	start_recording(&r);
 	status = record_intervals(&r) == WAKE_EXIT ? r.child.status : 0;
+	session_close();
 	recorder_find_tracers(&r.recorder);
 	failed = !changes_undo() || r.recorder.cut_short;
 	child_stop(&r.child);

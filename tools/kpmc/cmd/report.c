@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <limits.h>
+#include <linux/magic.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/vfs.h>
 
 #include "cmd/command.h"
 #include "format/drops.h"
 #include "format/format.h"
 #include "format/notes.h"
 #include "format/verdicts.h"
+#include "format/why.h"
 #include "model/load.h"
 #include "model/save.h"
 #include "model/tree.h"
 #include "system/output.h"
+#include "system/types.h"
 
 /* How many functions the table of regions has on a terminal, unless the user asks for more. */
 #define MAX_FUNCTIONS	30
@@ -24,7 +28,8 @@ enum {
 static const char usage[] =
 	" [OPTIONS] [FILE [GLOB]]\n\n"
 	"FILE is a recording, benchmark results or a snapshot.json; - is standard input.\n"
-	"The default is " DEFAULT_FILE ". GLOB selects regions and benchmarks.\n\n"
+	"The default is " DEFAULT_FILE ". GLOB selects regions and benchmarks,\n"
+	"and shows all the slow calls that those regions have kept.\n\n"
 	"  -f, --format FORMAT      table (the default), csv, json, prometheus, html or folded\n"
 	"  -o, --output FILE        replace FILE atomically; the default is standard output\n"
 	"  -e, --event EVENT        the event of the percentiles, histograms and call tree\n"
@@ -75,9 +80,17 @@ static const struct format *find_format(const char *name)
 	    name);
 }
 
+/* Only the running kernel's own file is known to match its BTF. */
+static bool is_live(const char *path)
+{
+	struct statfs fs;
+
+	return !statfs(path, &fs) && fs.f_type == DEBUGFS_MAGIC;
+}
+
 static int run(int argc, char **argv)
 {
-	const char *output = NULL, *event = NULL;
+	const char *output = NULL, *event = NULL, *glob;
 	const struct format *format = formats;
 	double margin = VARIANT_MARGIN;
 	struct view view = { .min_share = NAN };
@@ -114,16 +127,22 @@ static int run(int argc, char **argv)
 
 	p = load(optind < argc ? argv[optind] : DEFAULT_FILE);
 	output_spare(output, p->path);
-	if (optind + 1 < argc) {
-		profile_select(p, argv[optind + 1]);
+	glob = optind + 1 < argc ? argv[optind + 1] : NULL;
+	view.event = event ? profile_need_event(p, event) : 0;
+	if ((format->for_people || format->write == format_json) && is_live(p->path))
+		types_apply(p);
+	/* A slow call is compared with rows that the GLOB may leave out. */
+	if (format->for_people)
+		why_explain(&view.why, p, view.event, glob);
+	if (glob) {
+		profile_select(p, glob);
 		if (!p->nr_rows && !p->nr_benches)
-			die("%s: no region or benchmark matches '%s'", p->path, argv[optind + 1]);
+			die("%s: no region or benchmark matches '%s'", p->path, glob);
 	}
-	if (format == formats && optind + 1 >= argc && view.min_share != 0)
+	if (format == formats && !glob && view.min_share != 0)
 		view.max_functions = MAX_FUNCTIONS;
 	view.profile = p;
 	view.only_event = event;
-	view.event = event ? profile_need_event(p, event) : 0;
 	if (format->for_people)
 		profile_order_functions(p, view.event);
 
@@ -145,6 +164,7 @@ static int run(int argc, char **argv)
 		notes_print(p, notes_tracers);
 		notes_print(p, drops_warn);
 	}
+	why_free(&view.why);
 	profile_free(p);
 	return EXIT_SUCCESS;
 }

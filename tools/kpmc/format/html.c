@@ -10,6 +10,7 @@
 #include "format/notes.h"
 #include "format/plot.h"
 #include "format/text.h"
+#include "format/why.h"
 #include "model/instances.h"
 
 /* Beyond this many, a section's plots are folded away. */
@@ -84,32 +85,54 @@ static void put_line(FILE *out, const struct view *v, const struct table *t,
 	fputs("</tr>\n", out);
 }
 
+static void put_lines(FILE *out, const struct view *v, const struct table *t, bool links)
+{
+	fputs("<div class=\"scroll\"><table>\n<tr>", out);
+	for (size_t c = 0; c < t->nr_columns; c++) {
+		fputs(t->columns[c].is_text ? "<th class=\"t\">" : "<th>", out);
+		text_put_html(out, t->columns[c].title);
+		fputs("</th>", out);
+	}
+	fputs("</tr>\n", out);
+	for (size_t l = 0; l < t->nr_lines; l++)
+		put_line(out, v, t, &t->lines[l], links);
+	fputs("</table></div>\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(t->legend); i++)
+		if (t->legend[i])
+			element(out, "p", t->legend[i]);
+	if (t->omitted)
+		element(out, "p", t->omitted);
+}
+
 static void put_table(FILE *out, const struct view *v,
 		      void (*fill)(struct table *, const struct view *))
 {
-	bool links = fill == view_regions || fill == view_latencies;
 	struct table t = {};
 
 	fill(&t, v);
 	if (t.nr_lines) {
 		element(out, "h2", t.title);
-		fputs("<div class=\"scroll\"><table>\n<tr>", out);
-		for (size_t c = 0; c < t.nr_columns; c++) {
-			fputs(t.columns[c].is_text ? "<th class=\"t\">" : "<th>", out);
-			text_put_html(out, t.columns[c].title);
-			fputs("</th>", out);
-		}
-		fputs("</tr>\n", out);
-		for (size_t l = 0; l < t.nr_lines; l++)
-			put_line(out, v, &t, &t.lines[l], links);
-		fputs("</table></div>\n", out);
-		for (size_t i = 0; i < ARRAY_SIZE(t.legend); i++)
-			if (t.legend[i])
-				element(out, "p", t.legend[i]);
-		if (t.omitted)
-			element(out, "p", t.omitted);
+		put_lines(out, v, &t, fill == view_regions || fill == view_latencies);
 	}
 	table_free(&t);
+}
+
+static void put_slow_calls(FILE *out, const struct view *v)
+{
+	const struct why *why = &v->why;
+	json_t *sentence;
+	size_t i;
+
+	for (size_t n = 0; n < why->nr_rows; n++) {
+		const struct why_row *w = &why->rows[n];
+
+		element(out, "h2", w->title);
+		json_array_foreach(w->sentences, i, sentence)
+			element(out, "p", json_string_value(sentence));
+		put_lines(out, v, &w->calls, false);
+	}
+	if (why->more)
+		element(out, "p", why->more);
 }
 
 static void begin_figure(FILE *out, const char *event, const char *caption)
@@ -320,6 +343,7 @@ void format_html(FILE *out, const struct view *v)
 	put_table(out, v, view_tasks);
 	put_table(out, v, view_vm);
 	put_table(out, v, view_benches);
+	put_slow_calls(out, v);
 	if (json_array_size(notes))
 		element(out, "h2", "Notes");
 	fputs("<ul class=\"notes\">\n", out);

@@ -146,6 +146,17 @@ void notes_gaps(json_t *notes, const struct profile *p)
 	json_decref(groups);
 }
 
+void notes_lost_calls(json_t *notes, const struct profile *p)
+{
+	json_t *lost = json_object_get(json_object_get(p->json, "recording"), "slow_calls_lost");
+
+	if (json_integer_value(lost) > 0)
+		notes_add(notes, xasprintf("warning: %lld slow calls were lost, so %s; %s",
+					   json_integer_value(lost),
+					   "the kept ones may not be the slowest",
+					   "lower -I or --slowest"));
+}
+
 /* Whether a warning of the kernel's, which may be NULL, is "MODULE/REGION: TEXT". */
 bool notes_is_of_row(const char *warning)
 {
@@ -439,6 +450,7 @@ json_t *notes_of(const struct profile *p)
 		if (json_is_string(item) && !notes_is_of_row(json_string_value(item)))
 			notes_add(notes, xasprintf("warning: %s", json_string_value(item)));
 	notes_row_warnings(notes, p);
+	notes_lost_calls(notes, p);
 	notes_tracers(notes, p);
 	notes_callees(notes, p);
 	notes_paths(notes, p);

@@ -11,6 +11,7 @@
 void notes_add(json_t *notes, char *text);
 void notes_skipped(json_t *notes, const struct profile *p);
 void notes_gaps(json_t *notes, const struct profile *p);
+void notes_lost_calls(json_t *notes, const struct profile *p);
 void notes_row_warnings(json_t *notes, const struct profile *p);
 void notes_callees(json_t *notes, const struct profile *p);
 void notes_tracers(json_t *notes, const struct profile *p);

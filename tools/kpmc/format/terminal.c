@@ -7,6 +7,7 @@
 #include "format/format.h"
 #include "format/notes.h"
 #include "format/text.h"
+#include "format/why.h"
 
 #define HISTOGRAM_LINES	12
 
@@ -54,6 +55,27 @@ static bool print_and_free(FILE *out, struct table *t)
 	}
 	table_free(t);
 	return any;
+}
+
+static void print_slow_calls(FILE *out, const struct why *why)
+{
+	json_t *sentence;
+	size_t i;
+
+	for (size_t n = 0; n < why->nr_rows; n++) {
+		const struct why_row *w = &why->rows[n];
+
+		fputc('\n', out);
+		text_put(out, w->title);
+		fputc('\n', out);
+		json_array_foreach(w->sentences, i, sentence) {
+			text_put(out, json_string_value(sentence));
+			fputc('\n', out);
+		}
+		table_print(out, &w->calls);
+	}
+	if (why->more)
+		comment(out, why->more);
 }
 
 static void print_histogram(FILE *out, const struct row *r, const char *event,
@@ -118,6 +140,7 @@ void format_table(FILE *out, const struct view *v)
 	}
 	if (!any)
 		fputs("\nNothing was measured.\n", out);
+	print_slow_calls(out, &v->why);
 	print_notes(out, p);
 	print_histograms(out, v);
 }

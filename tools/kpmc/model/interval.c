@@ -403,8 +403,10 @@ static void add_row(struct profile *p, const struct row *model)
 		row_alloc_series(p, r, MAX_INTERVALS);
 	/* A total appears with the first instance. Until then the region's own row was all. */
 	own = row_is_all(r) ? instances_find_own(p, r) : NULL;
-	if (own)
+	if (own) {
 		recording_add_row(p, r, own);
+		r->slowest = json_copy(own->slowest);
+	}
 }
 
 /* An empty recording, with the regions of the snapshot @first that are @wanted. */

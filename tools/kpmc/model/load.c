@@ -11,6 +11,7 @@
 #include "model/load.h"
 #include "model/paths.h"
 #include "model/reader.h"
+#include "model/slowest.h"
 
 #define MAX_DROP_REASONS	64
 
@@ -346,6 +347,18 @@ static struct filter load_filter(struct reader *rd, json_t *region)
 	};
 }
 
+static void load_slowest(struct reader *rd, struct profile *p, json_t *region, struct row *r)
+{
+	json_t *calls = field_optional(rd, region, "slowest", JSON_ARRAY), *call;
+	size_t i;
+
+	json_array_foreach(calls, i, call) {
+		slowest_check(rd, call);
+		if (!json_object_get(region, "core_types") || slowest_ran_on(p, call, r->core_type))
+			slowest_add(r, call);
+	}
+}
+
 static void load_region_on(struct reader *rd, struct profile *p, json_t *region, json_t *counts,
 			   const char *core_type)
 {
@@ -367,6 +380,7 @@ static void load_region_on(struct reader *rd, struct profile *p, json_t *region,
 		.below = (char *)field_text(rd, region, "below"),
 		.tracer = (char *)field_text(rd, region, "other_tracer"),
 	};
+	size_t position = p->nr_rows;
 
 	if (function) {
 		model.function = (char *)field_name(rd, function);
@@ -381,6 +395,8 @@ static void load_region_on(struct reader *rd, struct profile *p, json_t *region,
 		split_name(&model);
 	model.region = region_name(rd, &model);
 	load_counts(rd, p, counts, &model);
+	if (position < p->nr_rows)
+		load_slowest(rd, p, region, &p->rows[position]);
 	free(model.region);
 	free(model.parent);
 }
@@ -476,6 +492,7 @@ static void load_rows(struct reader *rd, struct profile *p)
 	add_missing_totals(p, regions);
 	instances_mark_unused(p);
 	instances_order(p);
+	slowest_fill_totals(p);
 	rd->context = "tasks";
 	load_tasks(rd, p, tasks);
 	rd->context = "vm";
@@ -556,8 +573,11 @@ static void load_description(struct reader *rd, struct profile *p)
 	}
 }
 
-/* On failure returns NULL, with an allocated message that names the file in *@error. */
-struct profile *load_try(const char *path, char **error)
+/*
+ * Reads @fd, or opens @path if that is -1. On failure returns NULL, with an allocated
+ * message that names the file in *@error.
+ */
+struct profile *load_open_file(int fd, const char *path, char **error)
 {
 	static void (* const steps[])(struct reader *, struct profile *) = {
 		load_events, load_description, load_shape, load_rows, load_benches,
@@ -567,7 +587,7 @@ struct profile *load_try(const char *path, char **error)
 
 	p->path = same(path, "-") ? "standard input" : path;
 	file_being_read = p->path;
-	p->json = read_json_file(path, &rd.error);
+	p->json = fd < 0 ? read_json_file(path, &rd.error) : read_json(fd, &rd.error);
 	if (p->json)
 		check_format(&rd, p->json);
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && !rd.error; i++)
@@ -579,6 +599,11 @@ struct profile *load_try(const char *path, char **error)
 	free(rd.error);
 	profile_free(p);
 	return NULL;
+}
+
+struct profile *load_try(const char *path, char **error)
+{
+	return load_open_file(-1, path, error);
 }
 
 struct profile *load(const char *path)

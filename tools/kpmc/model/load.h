@@ -4,6 +4,7 @@
 
 #include "model/profile.h"
 
+struct profile *load_open_file(int fd, const char *path, char **error);
 struct profile *load_try(const char *path, char **error);
 struct profile *load(const char *path);
 

@@ -43,7 +43,8 @@ bool paths_conflict(json_t *a, json_t *b)
 	return false;
 }
 
-static bool leads_through(json_t *shape, s64 id, const char *name)
+/* Whether the path @id, or one that it extends, ends in the row @name. */
+bool paths_lead_through(json_t *shape, s64 id, const char *name)
 {
 	struct link link;
 
@@ -64,7 +65,7 @@ bool paths_keep_below(const struct profile *p, struct row *r, const char *root)
 	for (size_t i = 0; i < r->nr_paths; i++) {
 		struct path *path = &r->paths[i];
 
-		if (!leads_through(p->shape, path->id, root))
+		if (!paths_lead_through(p->shape, path->id, root))
 			*path = (struct path){ path->id };
 		called |= path_ran(path);
 	}

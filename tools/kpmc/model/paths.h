@@ -14,6 +14,7 @@ struct link {
 void paths_set(json_t *shape, s64 id, const struct link *link);
 bool paths_get(json_t *shape, s64 id, struct link *link);
 bool paths_conflict(json_t *a, json_t *b);
+bool paths_lead_through(json_t *shape, s64 id, const char *name);
 bool paths_keep_below(const struct profile *p, struct row *r, const char *root);
 
 #endif

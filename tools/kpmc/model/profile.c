@@ -43,6 +43,7 @@ static void row_free(struct row *r, size_t nr_events)
 	free(r->callers);
 	free(r->paths);
 	json_decref(r->index);
+	json_decref(r->slowest);
 	free(r->module);
 	free(r->function);
 	free(r->below);

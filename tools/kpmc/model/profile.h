@@ -86,6 +86,7 @@ struct row {
 	struct off_cpu off_cpu;
 	struct measure *measures;	/* see row_nr_events() and row_event() */
 	s64 *call_series, *op_series, *byte_series;	/* regions of a recording */
+	json_t *slowest;		/* the kept calls, or NULL: see slowest.c */
 	/* The rest is for attached functions. */
 	char *module, *function;	/* both are NULL in an older file */
 	char *below;			/* the row of the root, if it counts only calls below one */

@@ -161,20 +161,13 @@ static json_t *parse_json(const struct buffer *b, char **error)
 	return NULL;
 }
 
-/* "-" is standard input. On failure returns NULL, with the allocated cause in *@error. */
-json_t *read_json_file(const char *path, char **error)
+/* On failure returns NULL, with the allocated cause in *@error. */
+json_t *read_json(int fd, char **error)
 {
-	int fd = same(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	struct buffer b = {};
 	json_t *json = NULL;
-	const char *cause;
+	const char *cause = read_to_end(fd, &b);
 
-	if (fd < 0) {
-		*error = xstrdup(strerror(errno));
-		return NULL;
-	}
-	cause = read_to_end(fd, &b);
-	close(fd);
 	if (!cause && is_utf16(&b))
 		cause = convert_utf16(&b);
 	if (!cause)
@@ -186,6 +179,21 @@ json_t *read_json_file(const char *path, char **error)
 	else
 		json = parse_json(&b, error);
 	free(b.data);
+	return json;
+}
+
+/* As read_json(), for a file that is not open yet. "-" is standard input. */
+json_t *read_json_file(const char *path, char **error)
+{
+	int fd = same(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	json_t *json;
+
+	if (fd < 0) {
+		*error = xstrdup(strerror(errno));
+		return NULL;
+	}
+	json = read_json(fd, error);
+	close(fd);
 	return json;
 }
 

@@ -15,6 +15,7 @@ struct reader {
 	char *error;
 };
 
+json_t *read_json(int fd, char **error);
 json_t *read_json_file(const char *path, char **error);
 
 __printf(2, 3) void field_fail(struct reader *rd, const char *fmt, ...);

@@ -8,6 +8,7 @@
 #include "format/text.h"
 #include "model/ratio.h"
 #include "model/save.h"
+#include "model/slowest.h"
 #include "system/output.h"
 
 /* save_briefly() keeps as many intervals as one of these two limits allows. */
@@ -259,6 +260,8 @@ static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 	if (filter_is_set(&r->filter))
 		save_set(json, "filter", save_filter(&r->filter));
 	save_function(json, p, r);
+	if (r->slowest)
+		save_set(json, "slowest", slowest_for_file(r));
 	if (p->is_recording) {
 		save_set(json, "restarts", json_integer(r->restarts));
 		save_set(json, "series", row_series(p, r, join));

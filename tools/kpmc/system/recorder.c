@@ -9,9 +9,12 @@
 #include "model/interval.h"
 #include "model/paths.h"
 #include "model/save.h"
+#include "model/slowest.h"
 #include "system/kernel.h"
 #include "system/recorder.h"
+#include "system/session.h"
 #include "system/tracers.h"
+#include "system/types.h"
 
 /* The "cut_short" of every version of the file but the last. */
 #define UNFINISHED \
@@ -65,17 +68,102 @@ void recorder_find_tracers(struct recorder *r)
 		tracers_find(r->traced);
 }
 
+/* Each command waits for a grace period, so these globs may cover more than is recorded. */
+static void ask_for_slow_calls(const struct settings *s)
+{
+	const char *regions = s->glob || s->only_named ? s->glob : "*";
+
+	if (!s->slowest)
+		return;
+	if (regions) {
+		session_keep_slowest(regions, s->slowest, true);
+		session_keep_slowest(regions, s->slowest, false);
+	}
+	if (s->probes.nr && !same(regions, "*"))
+		session_keep_slowest(PROBE_PREFIX "*", s->slowest, false);
+}
+
+/* The row of @p that a call in the news is of, or NULL. */
+static struct row *row_of_call(const struct profile *p, json_t *call)
+{
+	json_t *types = json_object_get(p->json, "core_types");
+	struct row like = { .name = (char *)call_text(call, "row") }, *row = NULL;
+
+	/* The last turn is for a row without a core type. */
+	for (size_t i = 0; like.name && !row && i <= json_array_size(types); i++) {
+		like.core_type = (char *)call_text(json_array_get(types, i), "name");
+		if (!slowest_ran_on(p, call, like.core_type))
+			continue;
+		like.latency = false;
+		row = profile_find(p, &like);
+		like.latency = true;
+		if (!row)
+			row = profile_find(p, &like);
+	}
+	return row;
+}
+
+/* Give a call to its row and to that row's total, as far as they are recorded. */
+static void add_slow_call(struct recorder *r, json_t *call)
+{
+	struct row *row = row_of_call(r->recording, call), *total;
+	const struct row *part = row ? row : row_of_call(r->last, call);
+	s64 time_ns = call_number(call, "time_ns") - r->start_ns;
+
+	if (!part)
+		return;
+	json_object_del(call, "row");
+	save_set(call, "time_ns", json_integer(time_ns > 0 ? time_ns : 0));
+	if (row) {
+		slowest_add(row, call);
+		types_hold_module(row->module);
+	}
+	total = instances_find_total(r->recording, part);
+	if (total && total->total)
+		slowest_add(total, call);
+}
+
+static void add_news(struct recorder *r, json_t *news)
+{
+	struct profile *p = r->recording;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(news, i, item) {
+		json_t *call = json_object_get(item, "slow_call");
+		struct reader rd = {};
+
+		if (!call)
+			continue;
+		slowest_check(&rd, call);
+		if (rd.error)
+			die("the kernel reported a slow call in which %s", rd.error);
+		add_slow_call(r, call);
+	}
+	for (struct row *row = p->rows; json_array_size(news) && row != rows_end(p); row++)
+		slowest_trim(p, row, r->settings->slowest);
+}
+
+/* The session must be open. */
 void recorder_start(struct recorder *r)
 {
 	const struct settings *s = r->settings;
+	json_t *news;
+	char *error;
 
 	/* A private copy has the regions of one module only. */
 	modules_watch(&r->modules, kernel_is_real() && same(kernel_name(), "kpmc") &&
 		      (s->glob || !s->only_named));
-	r->last = kernel_snapshot();
+	ask_for_slow_calls(s);
+	r->last = session_read(&news, &r->lost, &error);
+	if (!r->last)
+		die("%s", error);
+	r->start_ns = r->last->time_ns;
 	r->recording = recorder_empty(r, r->last);
 	gaps_init(&r->gaps, r->last);
 	keep_warnings(r);
+	add_news(r, news);
+	json_decref(news);
 }
 
 /* Whether the recording is of latency regions alone, which no event list or read method affects. */
@@ -160,15 +248,18 @@ static void add_snapshot(struct recorder *r, struct profile *next, json_t *short
 /* Add what has happened since the last snapshot. Returns false if the recording cannot go on. */
 bool recorder_read(struct recorder *r, bool ends_interval)
 {
-	json_t *short_lived = modules_short_lived(&r->modules);
-	struct profile *next = kernel_try_snapshot(&r->cut_short);
+	json_t *short_lived = modules_short_lived(&r->modules), *news;
+	struct profile *next = session_read(&news, &r->lost, &r->cut_short);
 
 	if (next && !(only_latencies(r, next) && interval_same_boot(r->last, next)))
 		r->cut_short = xstrdup(interval_mismatch(r->last, next));
-	if (r->cut_short)
+	if (r->cut_short) {
 		profile_free(next);
-	else
+	} else {
 		add_snapshot(r, next, short_lived);
+		add_news(r, news);
+	}
+	json_decref(news);
 	r->mid_interval = !ends_interval;
 	json_decref(short_lived);
 	return !r->cut_short;
@@ -227,8 +318,12 @@ const struct profile *recorder_result(struct recorder *r, bool finished)
 	if (r->settings->callees.root)
 		describe_callees(r);
 	tracers_mark(r->recording, r->traced);
-	if (finished)
+	if (r->lost)
+		save_set(recording, "slow_calls_lost", json_integer(r->lost));
+	if (finished) {
 		save_set(recording, "cut_short", save_text(r->cut_short));
+		types_apply(r->recording);
+	}
 	instances_order(r->recording);
 	return r->recording;
 }

@@ -15,6 +15,8 @@ struct recorder {
 	json_t *warnings;		/* its keys are those that a row has had */
 	json_t *traced;			/* see tracers_find() */
 	json_t *shared;			/* its keys are the callees that others had attached */
+	s64 start_ns;			/* the time of the first snapshot */
+	s64 lost;			/* slow calls that the kernel had no room to report */
 	struct gaps gaps;
 	struct modules modules;
 	char *cut_short;		/* why the kernel could not be followed to the end */

@@ -24,6 +24,7 @@ struct settings {
 	struct filter filter;
 	bool own_pid;		/* @filter is for the command's process, once there is one */
 	s64 sample, vm;
+	s64 slowest;		/* how many calls of each row to keep */
 	bool tasks, follow;
 	bool force;		/* even if that restarts records which hold data */
 };

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KPMC_SLOW_H
+#define KPMC_SLOW_H
+
+#include "model/profile.h"
+
+enum slow_cause {
+	SLOW_ORDINARY,		/* it does not stand out */
+	SLOW_TOO_FEW,		/* the row has no typical call */
+	SLOW_WAITED,
+	SLOW_IPC,		/* the usual instructions took more cycles */
+	SLOW_OPERATIONS,	/* it did more of them */
+	SLOW_PART,		/* a stage or an inner call grew */
+	SLOW_INTERRUPTED,
+	SLOW_ELSEWHERE,
+};
+
+/* A stage, region or function inside a call. */
+struct slow_part {
+	const char *name;
+	s64 calls;
+	double cost;
+	double typical;		/* in a typical call of the outer row, or NAN */
+};
+
+/* How a kept call differs from the typical call of its row. */
+struct slow_finding {
+	enum slow_cause cause;
+	bool interrupted;
+	const char *callee, *stage;	/* the innermost with most of the growth, or NULL */
+	struct slow_part *grown;	/* the parts that grew notably, the outermost first */
+	size_t nr_grown;
+};
+
+double slow_typical(const struct row *r, int event);
+double slow_excess(const struct profile *p, const struct row *r, size_t event, json_t *call);
+struct slow_finding slow_judge(const struct profile *p, const struct row *r, size_t event,
+			       json_t *call);
+
+#endif
