@@ -51,7 +51,7 @@ struct kpmc_call {
 	u32 id;
 	u32 context;
 	int levels;			/* of callees that are measured below it */
-	u32 sample;			/* the period if its row is sampled or filtered, or else 0 */
+	u32 sample;			/* its period, or 0 if not sampled or filtered */
 	bool skipped;			/* by sampling; only valid with @sample */
 	bool is_nested;			/* @outer has called it, and was not just interrupted */
 	bool has_continued;		/* in a part that the compiler has split off */

@@ -189,7 +189,7 @@ static void kpmc_reference_free(struct kpmc_reference *reference)
 {
 	if (reference->chain)
 		kpmc_reference_put(reference->chain);
-	/* Its calls all return before they let go of kpmc_mutex, so there is nothing to wait for. */
+	/* Its calls all run under kpmc_mutex, so there is nothing to wait for. */
 	if (reference->function.paths) {
 		mutex_lock(&kpmc_mutex);
 		kpmc_paths_close(reference->function.paths);

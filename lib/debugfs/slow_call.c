@@ -216,9 +216,9 @@ void kpmc_slow_call_show(struct kpmc_text *text, const struct kpmc_row *row,
 	kpmc_slow_call_show_events(text, events, call->net);
 	if (call->off_cpu)
 		kpmc_text_printf(text, ", waited %llu ns", call->off_cpu);
-	kpmc_text_printf(text, "%s\n  at %lld.%06ld on CPU %u, %s of %*pE (%d), %llu ops, %llu bytes\n",
-			 call->interrupted ? ", interrupted" : "", time.tv_sec,
-			 time.tv_nsec / NSEC_PER_USEC, call->cpu, call->context,
+	kpmc_text_puts(text, call->interrupted ? ", interrupted\n" : "\n");
+	kpmc_text_printf(text, "  at %lld.%06ld on CPU %u, %s of %*pE (%d), %llu ops, %llu bytes\n",
+			 time.tv_sec, time.tv_nsec / NSEC_PER_USEC, call->cpu, call->context,
 			 (int)strlen(call->comm), call->comm, call->pid, call->ops, call->bytes);
 
 	for (i = 0; call->nr_args && i <= call->nr_args; i++) {

@@ -177,6 +177,7 @@ static void kpmc_slowest_module_going(const struct kpmc_module *module)
 {
 	mutex_lock(&kpmc_mutex);
 	kpmc_slowest_tell_all(kpmc_session_owners());
+	kpmc_slow_call_forget_names();
 	mutex_unlock(&kpmc_mutex);
 	if (module->module)
 		kpmc_keepers_forget_module(module->module);
@@ -190,7 +191,15 @@ static bool kpmc_slowest_warning(const struct kpmc_region *region, struct kpmc_e
 	return true;
 }
 
-static struct kpmc_listener listener = { .rows_leaving = kpmc_slowest_rows_leaving };
+static void kpmc_slowest_row_freed(struct kpmc_row *row)
+{
+	kpmc_slow_call_forget_names();
+}
+
+static struct kpmc_listener listener = {
+	.rows_leaving = kpmc_slowest_rows_leaving,
+	.row_freed = kpmc_slowest_row_freed,
+};
 
 static int kpmc_slowest_init(void)
 {

@@ -102,6 +102,8 @@ def test_the_tutorial(guest):
         for step in re.split(r"(?m)^# ", session)[1:]:
             command, _, shown = step.partition("\n")
             assert_alike(shown, guest.sh(command))
+    report = guest.sh("kpmc report")
+    assert "the extra cost is in table_rehash" in report and re.search(r"arg0=77.*-EAGAIN", report)
     assert guest.region("mydrv/alloc")["calls"] == pytest.approx(1000, abs=10)
     sampled = guest.region("queues/poll:1")
     assert sampled["calls"] == pytest.approx(100, abs=50) and not sampled["enabled"]

@@ -250,8 +250,10 @@ int kpmc_parts_start(void)
 		kpmc_parts_free();
 	/* Calibration saves and restores a whole account, under kpmc_mutex. */
 	mutex_lock(&kpmc_mutex);
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
+		/* A CPU that finds its log must also find the chunks. */
 		smp_store_release(&per_cpu(kpmc_accounts, cpu).parts, per_cpu(logs, cpu));
+	}
 	mutex_unlock(&kpmc_mutex);
 	mutex_unlock(&chunks_mutex);
 	return ret;

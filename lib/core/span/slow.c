@@ -126,7 +126,7 @@ static void __kprobes kpmc_slow_draft(struct kpmc_slow_call *call, const struct 
 	call->nr_parts = 0;
 	call->has_all_parts = true;
 
-	/* The parts come first: the unwinder may run attached functions, which would add to them. */
+	/* The parts come first: the unwinder may run attached functions, which add to them. */
 	if (finished->span)
 		kpmc_slow_draft_parts(call, finished->parts_level, record->nr_events);
 #ifdef CONFIG_STACKTRACE
@@ -156,7 +156,7 @@ static void __kprobes kpmc_ranking_insert(struct kpmc_keeper *keeper, unsigned i
 	struct kpmc_ranking *ranking = &keeper->ranking[which];
 	s64 value = kpmc_slow_value(call->net, call->off_cpu, which);
 	struct kpmc_slow_call *other, *calls = ranking->calls;
-	u64 allowance = (u64)BURST * keeper->capacity * PERIOD_NS;
+	u64 allowance = (u64)BURST * keeper->capacity * PERIOD_NS, now = call->time_ns;
 	s64 least = S64_MAX;
 
 	if (value <= ranking->least)
@@ -172,7 +172,7 @@ static void __kprobes kpmc_ranking_insert(struct kpmc_keeper *keeper, unsigned i
 
 	WRITE_ONCE(ranking->greatest, max(ranking->greatest, value));
 	WRITE_ONCE(ranking->paid_until,
-		   clamp(ranking->paid_until, call->time_ns, call->time_ns + allowance) + PERIOD_NS);
+		   PERIOD_NS + clamp(ranking->paid_until, now, now + allowance));
 	if (ranking->nr < keeper->capacity)
 		return;
 	for (other = calls; other < calls + ranking->nr; other++)

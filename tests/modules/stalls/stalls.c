@@ -84,6 +84,7 @@ static noinline __used void stalls_caller(int key, int number)
 	bool masks = key != SLEEP && key != INTERRUPT;
 	unsigned long flags = 0;
 	struct kpmc_stamp stamp;
+
 	KPMC_SPAN(span);
 
 	if (masks)
