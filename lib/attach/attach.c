@@ -295,22 +295,35 @@ static int kpmc_attach_sift(struct list_head *batch, struct kpmc_error *error)
 }
 
 /* The attachment that already stands for the function of @symbol, or NULL. */
-static const struct kpmc_attachment *kpmc_attach_find_same(const struct kpmc_symbol *symbol)
+static struct kpmc_attachment *kpmc_attach_find_same(const struct kpmc_symbol *symbol)
 {
-	const struct kpmc_attachment *a = kpmc_attach_find_in(&kpmc_attachments, symbol, NULL);
+	struct kpmc_attachment *a = kpmc_attach_find_in(&kpmc_attachments, symbol, NULL);
 
 	return a && !strcmp(a->symbol->function, symbol->function) ? a : NULL;
+}
+
+/* Have the session @owner hold the function of @leader. It owns one that @is_new. */
+static void kpmc_attach_hold(struct kpmc_attachment *leader, unsigned int owner, bool is_new)
+{
+	struct kpmc_region *region = leader->function.descriptor.region;
+
+	mutex_lock(&kpmc_mutex);
+	if (is_new)
+		kpmc_region_own(region, owner, KPMC_SETTING_ATTACHED);
+	else if (owner != KPMC_BY_HAND)
+		region->holders |= BIT(owner);
+	mutex_unlock(&kpmc_mutex);
 }
 
 /*
  * Decide all that needs no probe. Functions that are attached already leave the list, and are
  * counted in @nr_old. Those that remain to be attached are counted in @nr_new.
  */
-static int kpmc_attach_screen(struct list_head *symbols, unsigned int *nr_old,
+static int kpmc_attach_screen(struct list_head *symbols, unsigned int owner, unsigned int *nr_old,
 			      unsigned int *nr_new, struct kpmc_error *error)
 {
+	struct kpmc_attachment *old = NULL;
 	struct kpmc_symbol *symbol, *next;
-	bool is_old = false;
 	int ret = 0;
 
 	list_for_each_entry(symbol, symbols, node)
@@ -319,13 +332,14 @@ static int kpmc_attach_screen(struct list_head *symbols, unsigned int *nr_old,
 
 	list_for_each_entry_safe(symbol, next, symbols, node) {
 		if (symbol->is_leader) {
-			is_old = kpmc_attach_find_same(symbol);
-			*nr_old += is_old;
+			old = kpmc_attach_find_same(symbol);
+			*nr_old += !!old;
 		}
-		if (is_old && symbol->named && !symbol->named->matched_new)
+		if (old && symbol->named && !symbol->named->matched_new && owner == KPMC_BY_HAND)
 			return kpmc_fail(error, -EEXIST, "%s:%.128s is attached already",
 					 symbol->module, symbol->function);
-		if (is_old) {
+		if (old) {
+			kpmc_attach_hold(old->leader, owner, false);
 			kpmc_symbol_free(symbol);
 			continue;
 		}
@@ -446,7 +460,7 @@ static int kpmc_attach_start_all(struct list_head *batch, struct kpmc_error *err
 	return ret;
 }
 
-int kpmc_attach(struct list_head *symbols, const struct kpmc_attachment *root,
+int kpmc_attach(struct list_head *symbols, const struct kpmc_attachment *root, unsigned int owner,
 		struct kpmc_error *error)
 {
 	unsigned int nr_attached = 0, nr_new = 0;
@@ -454,7 +468,7 @@ int kpmc_attach(struct list_head *symbols, const struct kpmc_attachment *root,
 	LIST_HEAD(batch);
 	int ret;
 
-	ret = kpmc_attach_screen(symbols, &nr_attached, &nr_new, error);
+	ret = kpmc_attach_screen(symbols, owner, &nr_attached, &nr_new, error);
 	if (ret || !nr_new)
 		return ret ? ret : nr_attached;
 
@@ -477,7 +491,10 @@ int kpmc_attach(struct list_head *symbols, const struct kpmc_attachment *root,
 	list_for_each_entry(a, &batch, node) {
 		list_del_init(&a->symbol->node);
 		WRITE_ONCE(a->probe.kprobe.pre_handler, kpmc_probe_entered);
-		nr_attached += a->leader == a;
+		if (a->leader != a)
+			continue;
+		kpmc_attach_hold(a, owner, true);
+		nr_attached++;
 	}
 	list_splice_tail(&batch, &kpmc_attachments);
 	kpmc_attach_tidy();

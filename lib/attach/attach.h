@@ -25,8 +25,9 @@ unsigned int kpmc_attach_limit(void);
  * Attach the functions on the list @symbols, as callees of @root unless that is NULL.
  * Those that are refused stay on the list. If one of these was named, this fails and
  * attaches nothing. Otherwise it returns how many are attached now, or were before.
+ * If @owner is a session, it then holds all of those.
  */
-int kpmc_attach(struct list_head *symbols, const struct kpmc_attachment *root,
+int kpmc_attach(struct list_head *symbols, const struct kpmc_attachment *root, unsigned int owner,
 		struct kpmc_error *error);
 
 /* Detach each function whose leader has been marked as leaving. */

@@ -9,8 +9,11 @@
 #include "core/region/memory.h"
 
 #define INSTANCE_SIZE (sizeof(struct kretprobe_instance) + sizeof(struct kpmc_call))
+#define BITMAP_SIZE (BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long))
 
 struct kpmc_pool kpmc_pool __read_mostly;
+
+static pid_t ignored_by[KPMC_NR_OWNERS];
 
 /* A kretprobe needs a function to be registered on. Nothing calls this one. */
 static noinline void kpmc_pool_target(void)
@@ -22,7 +25,8 @@ static noinline void kpmc_pool_target(void)
 /* Each possible CPU has a ring with room for a pointer to every instance. */
 static u64 kpmc_pool_size(void)
 {
-	return (u64)KPMC_MAX_CALLS * (INSTANCE_SIZE + num_possible_cpus() * sizeof(void *));
+	return (u64)KPMC_MAX_CALLS * (INSTANCE_SIZE + num_possible_cpus() * sizeof(void *)) +
+	       BITMAP_SIZE;
 }
 
 u64 kpmc_pool_memory(void)
@@ -35,6 +39,24 @@ static void kpmc_pool_give_back(void)
 	mutex_lock(&kpmc_mutex);
 	kpmc_memory_give_back(kpmc_pool_size());
 	mutex_unlock(&kpmc_mutex);
+}
+
+static void kpmc_pool_mark_ignored(void)
+{
+	unsigned int owner;
+
+	for (owner = 0; owner < KPMC_NR_OWNERS; owner++)
+		if (ignored_by[owner])
+			set_bit(ignored_by[owner], kpmc_pool.ignored);
+}
+
+void kpmc_pool_ignore(unsigned int owner, pid_t tgid)
+{
+	swap(ignored_by[owner], tgid);
+	if (!kpmc_pool.none)
+		return;
+	clear_bit(tgid, kpmc_pool.ignored);
+	kpmc_pool_mark_ignored();
 }
 
 int kpmc_pool_start(kretprobe_handler_t handler, struct kpmc_error *error)
@@ -60,8 +82,10 @@ int kpmc_pool_start(kretprobe_handler_t handler, struct kpmc_error *error)
 		.data_size = sizeof(struct kpmc_call),
 	};
 	none = kzalloc(INSTANCE_SIZE, GFP_KERNEL);
-	ret = none ? register_kretprobe(kretprobe) : -ENOMEM;
+	kpmc_pool.ignored = kvzalloc(BITMAP_SIZE, KPMC_GFP);
+	ret = none && kpmc_pool.ignored ? register_kretprobe(kretprobe) : -ENOMEM;
 	if (ret) {
+		kvfree(kpmc_pool.ignored);
 		kfree(none);
 		kpmc_pool_give_back();
 		return kpmc_fail(error, ret, "cannot set a kretprobe (%pe)", ERR_PTR(ret));
@@ -70,6 +94,7 @@ int kpmc_pool_start(kretprobe_handler_t handler, struct kpmc_error *error)
 	none->KPMC_INSTANCE_POOL = kretprobe->KPMC_KRETPROBE_POOL;
 	((struct kpmc_call *)none->data)->context = KPMC_CONTEXT_NONE;
 	kpmc_pool.none = none;
+	kpmc_pool_mark_ignored();
 	return 0;
 }
 
@@ -79,6 +104,7 @@ void kpmc_pool_stop(void)
 		return;
 
 	unregister_kretprobe(&kpmc_pool.kretprobe);
+	kvfree(kpmc_pool.ignored);
 	kfree(kpmc_pool.none);
 	kpmc_pool.none = NULL;
 	kpmc_pool_give_back();

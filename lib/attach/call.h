@@ -77,6 +77,8 @@ struct kpmc_pool {
 	struct kretprobe kretprobe;
 	/* Stands in for the end of a task's chain. Its call has no context, and never changes. */
 	struct kretprobe_instance *none;
+	/* A bit for each PID, set for the processes that are recording. */
+	unsigned long *ignored;
 };
 
 extern struct kpmc_pool kpmc_pool;
@@ -85,11 +87,20 @@ extern struct kpmc_pool kpmc_pool;
 u64 kpmc_pool_memory(void);
 
 /*
- * The caller serializes these, and either may be repeated. @handler runs at the return of
+ * The caller serializes these and the next. Either may be repeated. @handler runs at the return of
  * each call that was hooked between the two.
  */
 int kpmc_pool_start(kretprobe_handler_t handler, struct kpmc_error *error);
 void kpmc_pool_stop(void);
+
+/* Leave out the calls of the process @tgid for the session @owner, or of none if that is 0. */
+void kpmc_pool_ignore(unsigned int owner, pid_t tgid);
+
+/* Whether a call in @context belongs to such a process. An interrupt belongs to none. */
+static __always_inline bool kpmc_call_is_ignored(u32 context)
+{
+	return arch_test_bit((unsigned int)current->tgid, kpmc_pool.ignored) & !context;
+}
 
 #ifdef CONFIG_KRETPROBES
 

@@ -3,7 +3,6 @@
  * The command "callees". It has learn.c watch some calls of an attached function, the root.
  * Then it attaches what ran below those, but for what is too deep or too hot.
  */
-#include <linux/pid.h>
 #include <linux/slab.h>
 #include <linux/sort.h>
 #include <linux/timekeeping.h>
@@ -41,6 +40,7 @@ static DECLARE_DELAYED_WORK(give_up_work, kpmc_callees_give_up);
 
 /* Changed with both kpmc_attach_mutex and kpmc_mutex held. */
 static struct kpmc_attachment *root;
+static unsigned int root_owner;
 static unsigned int depth_limit;	/* 0 while it is learning */
 static LIST_HEAD(left_out);		/* symbols */
 
@@ -81,6 +81,12 @@ void kpmc_callees_follow_root(void)
 		kpmc_callees_end();
 }
 
+void kpmc_callees_session_closed(unsigned int owner)
+{
+	if (root && root_owner == owner)
+		kpmc_callees_end();
+}
+
 static void kpmc_callees_give_up(struct work_struct *work)
 {
 	mutex_lock(&kpmc_attach_mutex);
@@ -105,13 +111,11 @@ static struct kpmc_attachment *kpmc_callees_find_root(const char *name)
 	return NULL;
 }
 
-static int kpmc_callees_learn(const char *name, const char *pid, struct kpmc_error *error)
+static int kpmc_callees_learn(const char *name, unsigned int owner, struct kpmc_error *error)
 {
 	struct kpmc_attachment *a, *leader = kpmc_callees_find_root(name);
 	unsigned long entries[KPMC_MAX_ROOT_ENTRIES] = {};
-	struct pid *ignored = NULL;
 	unsigned int nr = 0;
-	u64 number;
 	int ret;
 
 	if (root)
@@ -119,25 +123,17 @@ static int kpmc_callees_learn(const char *name, const char *pid, struct kpmc_err
 				 kpmc_attachment_name(root), "there can be one root at a time");
 	if (!leader)
 		return kpmc_fail(error, -ENOENT, "%.128s is not attached", name);
-	if (pid) {
-		ret = kpmc_parse_number(pid, "PID", 1, PID_MAX_LIMIT, &number, error);
-		if (ret)
-			return ret;
-		ignored = find_get_pid(number);
-		if (!ignored)
-			return kpmc_fail(error, -ESRCH, "there is no process %llu", number);
-	}
 
 	kpmc_for_each_entry_of(a, leader)
 		if (nr < ARRAY_SIZE(entries))
 			entries[nr++] = (unsigned long)a->probe.kprobe.addr;
-	ret = kpmc_learn_start(entries, ignored, error);
-	put_pid(ignored);
+	ret = kpmc_learn_start(entries, error);
 	if (ret)
 		return ret;
 
 	mutex_lock(&kpmc_mutex);
 	root = leader;
+	root_owner = owner;
 	mutex_unlock(&kpmc_mutex);
 	kpmc_callees_set_learning(true);
 	mod_delayed_work(system_unbound_wq, &give_up_work, PATIENCE);
@@ -261,7 +257,7 @@ static int kpmc_callees_attach(const char *depth_text, struct kpmc_error *error)
 	if (ret)
 		kpmc_fail(error, ret, "no memory for the callees (-ENOMEM)");
 	else
-		ret = kpmc_attach(&symbols, root, error);
+		ret = kpmc_attach(&symbols, root, root_owner, error);
 	list_splice(&unwanted, &symbols);
 	if (ret < 0) {
 		kpmc_symbols_free(&symbols);
@@ -279,11 +275,11 @@ static int kpmc_callees_attach(const char *depth_text, struct kpmc_error *error)
 	return 0;
 }
 
-int kpmc_callees_command(char **argv, struct kpmc_error *error)
+int kpmc_callees_command(char **argv, unsigned int owner, struct kpmc_error *error)
 {
 	if (!strcasecmp(argv[0], "learn") && argv[1])
-		return kpmc_callees_learn(argv[1], argv[2], error);
-	if (!strcasecmp(argv[0], "attach") && (!argv[1] || !argv[2]))
+		return kpmc_callees_learn(argv[1], owner, error);
+	if (!strcasecmp(argv[0], "attach"))
 		return kpmc_callees_attach(argv[1], error);
 	if (strcasecmp(argv[0], "off") || argv[1])
 		return kpmc_fail(error, -EINVAL, "usage: callees " KPMC_CALLEES_USAGE);

@@ -8,10 +8,13 @@
 #include "core/error.h"
 #include "debugfs/writers.h"
 
-#define KPMC_CALLEES_USAGE "learn FUNCTION [PID] | attach [DEPTH] | off"
+#define KPMC_CALLEES_USAGE "learn FUNCTION | attach [DEPTH] | off"
 
 /* Run the command "callees". Needs kpmc_attach_mutex. */
-int kpmc_callees_command(char **argv, struct kpmc_error *error);
+int kpmc_callees_command(char **argv, unsigned int owner, struct kpmc_error *error);
+
+/* If the session @owner has asked for the callees, mark them as leaving. Needs that mutex. */
+void kpmc_callees_session_closed(unsigned int owner);
 
 /* If the root is marked as leaving, mark its callees too, and forget it. Needs that mutex. */
 void kpmc_callees_follow_root(void);

@@ -50,7 +50,8 @@ static bool kpmc_attach_has_glob(const struct kpmc_patterns *patterns)
 	return false;
 }
 
-static int kpmc_attach_patterns(struct kpmc_patterns *patterns, struct kpmc_error *error)
+static int kpmc_attach_patterns(struct kpmc_patterns *patterns, unsigned int owner,
+				struct kpmc_error *error)
 {
 	const char *first = patterns->pattern->function;
 	LIST_HEAD(symbols);
@@ -66,7 +67,7 @@ static int kpmc_attach_patterns(struct kpmc_patterns *patterns, struct kpmc_erro
 				"more functions match than memory has room for; use a narrower glob, or raise %s",
 				KPMC_PARAM_PREFIX "memory_limit_mb");
 	if (!ret)
-		ret = kpmc_attach(&symbols, NULL, error);
+		ret = kpmc_attach(&symbols, NULL, owner, error);
 	if (!ret)
 		ret = kpmc_fail(error, -EINVAL, "no match can be attached: %.200s",
 				list_first_entry(&symbols, struct kpmc_symbol, node)->cause.text);
@@ -140,7 +141,7 @@ static int kpmc_attach_unsupported(const char *words, struct kpmc_error *error)
 	return kpmc_fail(error, -EOPNOTSUPP, "%.128s: this kernel has no CONFIG_KRETPROBES", words);
 }
 
-static int kpmc_attach_run(char *words, bool attach, struct kpmc_error *error)
+static int kpmc_attach_run(char *words, bool attach, unsigned int owner, struct kpmc_error *error)
 {
 	struct kpmc_patterns *patterns;
 	int ret;
@@ -154,7 +155,7 @@ static int kpmc_attach_run(char *words, bool attach, struct kpmc_error *error)
 
 	mutex_lock(&kpmc_attach_mutex);
 	if (attach)
-		ret = kpmc_attach_patterns(patterns, error);
+		ret = kpmc_attach_patterns(patterns, owner, error);
 	else
 		ret = kpmc_attach_detach_patterns(patterns, error);
 	mutex_unlock(&kpmc_attach_mutex);
@@ -162,17 +163,17 @@ static int kpmc_attach_run(char *words, bool attach, struct kpmc_error *error)
 	return ret;
 }
 
-static int kpmc_attach_command(char **argv, struct kpmc_error *error)
+static int kpmc_attach_command(char **argv, unsigned int owner, struct kpmc_error *error)
 {
-	return kpmc_attach_run(argv[0], true, error);
+	return kpmc_attach_run(argv[0], true, owner, error);
 }
 
 static int kpmc_attach_detach_command(char **argv, struct kpmc_error *error)
 {
-	return kpmc_attach_run(argv[0], false, error);
+	return kpmc_attach_run(argv[0], false, KPMC_BY_HAND, error);
 }
 
-static int kpmc_attach_callees_command(char **argv, struct kpmc_error *error)
+static int kpmc_attach_callees_command(char **argv, unsigned int owner, struct kpmc_error *error)
 {
 	int ret;
 
@@ -180,9 +181,40 @@ static int kpmc_attach_callees_command(char **argv, struct kpmc_error *error)
 		return kpmc_attach_unsupported("callees", error);
 
 	mutex_lock(&kpmc_attach_mutex);
-	ret = kpmc_callees_command(argv, error);
+	ret = kpmc_callees_command(argv, owner, error);
 	mutex_unlock(&kpmc_attach_mutex);
 	return ret;
+}
+
+static int kpmc_attach_ignore_command(char **argv, unsigned int owner, struct kpmc_error *error)
+{
+	if (owner == KPMC_BY_HAND)
+		return kpmc_fail(error, -EINVAL, "only a session can ignore its process");
+	if (!IS_ENABLED(CONFIG_KRETPROBES))
+		return 0;
+
+	mutex_lock(&kpmc_attach_mutex);
+	kpmc_pool_ignore(owner, current->tgid);
+	mutex_unlock(&kpmc_attach_mutex);
+	return 0;
+}
+
+static void kpmc_attach_session_closed(unsigned int owner)
+{
+	struct kpmc_attachment *a;
+
+	mutex_lock(&kpmc_attach_mutex);
+	mutex_lock(&kpmc_mutex);
+	kpmc_for_each_attachment(a)
+		if (a->leader == a)
+			a->leaving = kpmc_region_must_restore(a->function.descriptor.region,
+							      KPMC_SETTING_ATTACHED);
+	mutex_unlock(&kpmc_mutex);
+	kpmc_callees_session_closed(owner);
+	kpmc_callees_follow_root();
+	kpmc_detach();
+	kpmc_pool_ignore(owner, 0);
+	mutex_unlock(&kpmc_attach_mutex);
 }
 
 static int kpmc_attach_snapshot(struct kpmc_json *json)
@@ -212,10 +244,11 @@ static void kpmc_attach_exit(void)
 #define KPMC_ATTACH_USAGE "[MODULE:]GLOB..."
 
 static const struct kpmc_command kpmc_attach_commands[] = {
-	{ "attach", KPMC_ATTACH_USAGE, 1, 1, .takes_rest = true, .run = kpmc_attach_command },
+	{ "attach", KPMC_ATTACH_USAGE, 1, 1, .takes_rest = true, .run_as = kpmc_attach_command },
 	{ "detach", KPMC_ATTACH_USAGE, 1, 1, .takes_rest = true,
 	  .run = kpmc_attach_detach_command },
-	{ "callees", KPMC_CALLEES_USAGE, 1, 3, .run = kpmc_attach_callees_command },
+	{ "callees", KPMC_CALLEES_USAGE, 1, 2, .run_as = kpmc_attach_callees_command },
+	{ "ignore", "", 0, 0, .run_as = kpmc_attach_ignore_command },
 	{}
 };
 
@@ -241,5 +274,6 @@ const struct kpmc_feature kpmc_attach_feature = {
 	.row_settings = IF_KRETPROBES(kpmc_attach_row_settings),
 	.row_figures = IF_KRETPROBES(kpmc_attach_row_figures),
 	.row_event = IF_KRETPROBES(kpmc_attach_row_event),
+	.session_closed = IF_KRETPROBES(kpmc_attach_session_closed),
 	.module_going = IF_KRETPROBES(kpmc_attach_module_going),
 };

@@ -8,8 +8,6 @@
  * on the stack than the new one has returned.
  */
 #include <linux/ftrace.h>
-#include <linux/pid.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
@@ -32,19 +30,13 @@ static struct kpmc_sighting {
 static u32 __percpu *inside_calls, *outside_calls;
 
 static unsigned long root_entries[KPMC_MAX_ROOT_ENTRIES];
-static struct pid *ignored_process;
-static struct pid *last_process;	/* that has called the root; never dereferenced */
+static pid_t last_process;		/* that has called the root */
 static atomic64_t nr_calls, nr_quiet_calls;
 static atomic_t nr_found;
 static u64 since_ns;
 
 /* The path of the root's calls meanwhile. They are not measured, since it is never live. */
 static struct kpmc_path no_path;
-
-static __always_inline struct pid *kpmc_current_process(void)
-{
-	return current->signal->pids[PIDTYPE_TGID];
-}
 
 /* The trail of the current task's innermost call of the root, or NULL. */
 static __always_inline struct kpmc_trail *kpmc_learn_trail(void)
@@ -62,11 +54,10 @@ void __kprobes kpmc_learn_entered(struct pt_regs *regs, u32 context)
 	struct kpmc_trail *outer = kpmc_learn_trail();
 	struct kpmc_call *call;
 
-	if ((outer && outer->context == context) ||
-	    (!context && kpmc_current_process() == READ_ONCE(ignored_process)))
+	if (outer && outer->context == context)
 		return;
 	if (!context)
-		WRITE_ONCE(last_process, kpmc_current_process());
+		WRITE_ONCE(last_process, current->tgid);
 	if (atomic64_inc_return(&nr_calls) == 1)
 		WRITE_ONCE(since_ns, ktime_get_mono_fast_ns());
 
@@ -123,11 +114,9 @@ void kpmc_learn_free(void)
 	kvfree(table);
 	free_percpu(inside_calls);
 	free_percpu(outside_calls);
-	put_pid(ignored_process);
 	table = NULL;
 	inside_calls = NULL;
 	outside_calls = NULL;
-	WRITE_ONCE(ignored_process, NULL);
 }
 
 #ifdef CONFIG_DYNAMIC_FTRACE
@@ -227,8 +216,8 @@ static void kpmc_learn_hook(unsigned long address, unsigned long caller, struct 
 	depth = trail ? kpmc_learn_step(trail, context, address) : 0;
 	if (depth) {
 		kpmc_learn_note(address, depth);
-	} else if (context || (kpmc_current_process() != READ_ONCE(last_process) &&
-			       kpmc_current_process() != ignored_process)) {
+	} else if (context || (current->tgid != READ_ONCE(last_process) &&
+			       !kpmc_call_is_ignored(context))) {
 		i = kpmc_learn_search(address);
 		if (READ_ONCE(table[i].address))
 			raw_cpu_inc(outside_calls[i]);
@@ -244,13 +233,12 @@ static struct ftrace_ops learn_ops = {
 
 static bool is_hooked;
 
-int kpmc_learn_start(const unsigned long *entries, struct pid *ignored, struct kpmc_error *error)
+int kpmc_learn_start(const unsigned long *entries, struct kpmc_error *error)
 {
 	int ret = -ENOMEM;
 
 	memcpy(root_entries, entries, sizeof(root_entries));
-	ignored_process = get_pid(ignored);
-	last_process = NULL;
+	last_process = -1;
 	atomic64_set(&nr_calls, 0);
 	atomic64_set(&nr_quiet_calls, 0);
 	atomic_set(&nr_found, 0);
@@ -280,7 +268,7 @@ void kpmc_learn_stop(void)
 
 #else
 
-int kpmc_learn_start(const unsigned long *entries, struct pid *ignored, struct kpmc_error *error)
+int kpmc_learn_start(const unsigned long *entries, struct kpmc_error *error)
 {
 	return kpmc_fail(error, -EOPNOTSUPP,
 			 "finding callees needs CONFIG_DYNAMIC_FTRACE, which this kernel lacks");

@@ -29,10 +29,10 @@ struct kpmc_learning {
 
 /*
  * Hook every function of the kernel. The root's probes must then call kpmc_learn_entered().
- * @entries has their addresses, and zeroes after those. Calls by the process @ignored do not
- * count; it may be NULL. The caller serializes this and the next three.
+ * @entries has their addresses, and zeroes after those. The caller serializes this and
+ * the next three.
  */
-int kpmc_learn_start(const unsigned long *entries, struct pid *ignored, struct kpmc_error *error);
+int kpmc_learn_start(const unsigned long *entries, struct kpmc_error *error);
 
 /* Remove the hook, if it is there. The root's calls are still counted. */
 void kpmc_learn_stop(void);

@@ -158,7 +158,7 @@ static noinline bool __kprobes kpmc_probe_enter_unusual(struct kpmc_probe *probe
 	kpmc_probe_charge(probe, KPMC_PROBE_HOP, READ_ONCE(probe->hops));
 
 	if (unlikely(READ_ONCE(probe->learns))) {
-		if (kpmc_probe_is_enabled(function) &&
+		if (kpmc_probe_is_enabled(function) && !kpmc_call_is_ignored(context) &&
 		    kpmc_probe_passes(kpmc_record_here(function->descriptor.slots))) {
 			kpmc_record_drop(function->descriptor.slots, KPMC_DROP_COUNTER_LOST);
 			kpmc_learn_entered(regs, context);
@@ -290,7 +290,8 @@ static __always_inline void kpmc_probe_enter(struct kpmc_probe *probe, struct pt
 		wanted = kpmc_probe_enter_unusual(probe, outer, context, regs);
 
 	/* One branch for all causes, since one cost is calibrated for all. */
-	wanted &= kpmc_probe_is_enabled(function) & (levels >= function->is_callee);
+	wanted &= kpmc_probe_is_enabled(function) & (levels >= function->is_callee) &
+		  !kpmc_call_is_ignored(context);
 	OPTIMIZER_HIDE_VAR(wanted);
 	if (!wanted)
 		return kpmc_probe_charge(probe, KPMC_PROBE_IGNORED, 1);

@@ -9,6 +9,7 @@
 #include "attach/rows.h"
 #include "core/region/listener.h"
 #include "core/region/registry.h"
+#include "debugfs/session.h"
 
 /* Returns NULL for a region that is not an attached function's. */
 static struct kpmc_attachment *kpmc_attachment_of(const struct kpmc_region *region)
@@ -92,11 +93,28 @@ int kpmc_attach_add_rows(struct list_head *batch, struct kpmc_error *error)
 	return ret;
 }
 
+/* The last figures of the rows that go will name paths, which may then be gone too. */
+static void kpmc_attach_tell_paths(void)
+{
+	struct kpmc_text item;
+	struct kpmc_json json = { .text = &item };
+
+	if (!kpmc_session_owners())
+		return;
+	kpmc_text_init(&item);
+	kpmc_json_open(&json, NULL, '{');
+	kpmc_paths_json_tree(&json);
+	kpmc_json_close(&json, '}');
+	kpmc_session_tell(kpmc_session_owners(), &item);
+	kpmc_text_clear(&item);
+}
+
 void kpmc_attach_remove_rows(struct list_head *batch)
 {
 	mutex_lock(&kpmc_registry_mutex);
 	kpmc_attach_announce_rows(batch, false);
 	kpmc_change_lock(false);
+	kpmc_attach_tell_paths();
 	kpmc_attach_destroy_rows(batch);
 	kpmc_change_unlock();
 	mutex_unlock(&kpmc_registry_mutex);

@@ -9,10 +9,13 @@
 #include "core/calibrate/calibrate.h"
 #include "core/events/ratios.h"
 #include "core/pmu/counters.h"
+#include "core/region/listener.h"
+#include "core/region/memory.h"
 #include "core/region/registry.h"
 #include "core/region/tally.h"
 #include "debugfs/feature.h"
 #include "debugfs/regions.h"
+#include "debugfs/session.h"
 
 #define BAR_WIDTH	40
 #define MAX_BARS	24
@@ -417,12 +420,12 @@ static void kpmc_row_json_core_types(struct kpmc_json *json, const struct kpmc_r
 	kpmc_json_close(json, ']');
 }
 
-static void kpmc_row_json(struct kpmc_json *json, const struct kpmc_row *row,
+static void kpmc_row_json(struct kpmc_json *json, const char *key, const struct kpmc_row *row,
 			  struct kpmc_tally *tally)
 {
 	const struct kpmc_region *region = row->region;
 
-	kpmc_json_open(json, NULL, '{');
+	kpmc_json_open(json, key, '{');
 	kpmc_json_string(json, "name", row->name);
 	kpmc_json_string(json, "parent", row->stage ? row->whole->name :
 					 kpmc_row_is_region(row) ? NULL : region->name);
@@ -460,13 +463,53 @@ static int kpmc_regions_snapshot(struct kpmc_json *json)
 	kpmc_json_open(json, "regions", '[');
 	kpmc_for_each_region(region)
 		kpmc_for_each_row(row, region)
-			kpmc_row_json(json, row, tally);
+			kpmc_row_json(json, NULL, row, tally);
 	kpmc_json_close(json, ']');
 	kvfree(tally);
 	return 0;
 }
 
+/* Give each session the last figures of @row, which it would otherwise never see. */
+static void kpmc_regions_row_ending(const struct kpmc_row *row)
+{
+	struct kpmc_text item;
+	struct kpmc_json json = { .text = &item };
+	struct kpmc_tally *tally;
+
+	if (!kpmc_session_owners() || !kpmc_row_is_used(row))
+		return;
+
+	kpmc_text_init(&item);
+	tally = kpmc_tally_alloc();
+	if (tally) {
+		tally->own_part = true;
+		kpmc_json_open(&json, NULL, '{');
+		kpmc_row_json(&json, "row", row, tally);
+		kpmc_json_close(&json, '}');
+	} else {
+		item.error = -ENOMEM;
+	}
+	kpmc_session_tell(kpmc_session_owners(), &item);
+	kpmc_text_clear(&item);
+	kvfree(tally);
+}
+
+static struct kpmc_listener listener = { .row_ending = kpmc_regions_row_ending };
+
+static int kpmc_regions_init(void)
+{
+	kpmc_listener_add(&listener);
+	return 0;
+}
+
+static void kpmc_regions_exit(void)
+{
+	kpmc_listener_remove(&listener);
+}
+
 const struct kpmc_feature kpmc_regions_feature = {
+	.init = kpmc_regions_init,
+	.exit = kpmc_regions_exit,
 	.files = (const struct kpmc_file[]) { { "regions", kpmc_regions_show }, {} },
 	.snapshot = kpmc_regions_snapshot,
 	.module_coming = kpmc_registry_add_module,

@@ -62,6 +62,7 @@ void kpmc_session_close(unsigned int owner)
 	struct kpmc_session *session = &sessions[owner];
 	const struct kpmc_feature * const *feature;
 	struct kpmc_rule *rule, *next;
+	struct kpmc_region *region;
 
 	mutex_lock(&session->mutex);
 	mutex_lock(&kpmc_mutex);
@@ -69,6 +70,8 @@ void kpmc_session_close(unsigned int owner)
 	open_owners &= ~BIT(owner);
 	kpmc_text_clear(&session->news);
 	session->lost = 0;
+	kpmc_for_each_region(region)
+		region->holders &= ~BIT(owner);
 	mutex_unlock(&kpmc_mutex);
 
 	list_for_each_entry_safe(rule, next, &session->rules, node)

@@ -3,14 +3,12 @@
  * Filters as the user sees them: the command, a row's key in the snapshot, its note in
  * the table, and the warnings.
  */
-#include <linux/pid.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "debugfs/feature.h"
 #include "filter/filter.h"
 
-#define USAGE "GLOB [pid PID] [cpus LIST] [inside REGION], or GLOB off"
+#define USAGE "GLOB [pid LIST] [cpus LIST] [inside REGION], or GLOB off"
 
 enum { PID, CPUS, INSIDE, NR_CONDITIONS };
 
@@ -40,43 +38,6 @@ static int kpmc_filter_split(char **argv, const char **values, struct kpmc_error
 	return 0;
 }
 
-/* A process lives while any of its threads does, even if the first is a zombie. */
-static bool kpmc_process_is_alive(struct pid *process)
-{
-	struct task_struct *task;
-	bool alive;
-
-	rcu_read_lock();
-	task = pid_task(process, PIDTYPE_TGID);
-	alive = task && atomic_read(&task->signal->live);
-	rcu_read_unlock();
-	return alive;
-}
-
-static int kpmc_filter_parse_pid(struct kpmc_conditions *filter, const char *text,
-				 struct kpmc_error *error)
-{
-	struct task_struct *task;
-	pid_t leader;
-	u64 number;
-
-	if (kpmc_parse_number(text, "the PID", 1, PID_MAX_LIMIT, &number, error))
-		return -EINVAL;
-	filter->number = number;
-	filter->process = find_get_pid(number);
-	if (kpmc_process_is_alive(filter->process))
-		return 0;
-
-	rcu_read_lock();
-	task = pid_task(filter->process, PIDTYPE_PID);
-	leader = task ? task_tgid_vnr(task) : 0;
-	rcu_read_unlock();
-	if (leader && leader != number)
-		return kpmc_fail(error, -EINVAL, "%llu is a thread; its process is %d", number,
-				 leader);
-	return kpmc_fail(error, -ESRCH, "no process %llu is running", number);
-}
-
 static int kpmc_filter_parse_cpus(struct kpmc_conditions *filter, const char *text,
 				  struct kpmc_error *error)
 {
@@ -95,21 +56,24 @@ static int kpmc_filter_parse_cpus(struct kpmc_conditions *filter, const char *te
 	return 0;
 }
 
-static int kpmc_filter_command(char **argv, struct kpmc_error *error)
+static int kpmc_filter_command(char **argv, unsigned int owner, struct kpmc_error *error)
 {
 	const char *values[NR_CONDITIONS] = {};
 	struct kpmc_conditions filter = {};
 	int ret;
 
 	ret = kpmc_filter_split(argv + 1, values, error);
-	if (!ret && values[PID])
-		ret = kpmc_filter_parse_pid(&filter, values[PID], error);
 	if (!ret && values[CPUS])
 		ret = kpmc_filter_parse_cpus(&filter, values[CPUS], error);
-	if (!ret)
-		ret = kpmc_filter_set(argv[0], &filter, values[INSIDE], error);
-
-	put_pid(filter.process);
+	if (!ret && values[PID]) {
+		filter.processes = kpmc_processes_parse(values[PID], owner, error);
+		ret = PTR_ERR_OR_ZERO(filter.processes);
+	}
+	if (!ret) {
+		ret = kpmc_filter_set(argv[0], &filter, values[INSIDE], owner, error);
+		kpmc_processes_put(filter.processes);
+	}
+	kpmc_processes_tidy();
 	kfree(filter.cpus);
 	return ret;
 }
@@ -122,7 +86,10 @@ static void kpmc_filter_json(struct kpmc_json *json, const struct kpmc_row *row)
 		return;
 
 	kpmc_json_open(json, "filter", '{');
-	kpmc_json_maybe(json, "pid", filter->process, filter->number);
+	kpmc_json_maybe(json, "pid", filter->processes,
+			filter->processes ? filter->processes->first : 0);
+	if (filter->processes && strpbrk(filter->processes->text, ",+"))
+		kpmc_json_string(json, "pids", filter->processes->text);
 	if (filter->cpus)
 		kpmc_json_raw(json, "cpus", "\"%*pbl\"", cpumask_pr_args(filter->cpus));
 	else
@@ -135,8 +102,8 @@ static void kpmc_filter_show(struct kpmc_text *text, const struct kpmc_row *row)
 {
 	const struct kpmc_conditions *filter = kpmc_filter_conditions(row->region);
 
-	if (filter->process)
-		kpmc_text_printf(text, "  pid %d", filter->number);
+	if (filter->processes)
+		kpmc_text_printf(text, "  pid %s", filter->processes->text);
 	if (filter->cpus)
 		kpmc_text_printf(text, "  cpus %*pbl", cpumask_pr_args(filter->cpus));
 	if (filter->inside)
@@ -175,8 +142,9 @@ static bool kpmc_filter_warning(const struct kpmc_region *region, struct kpmc_er
 	if (!region->enabled)
 		return false;
 
-	if (filter->process && !kpmc_process_is_alive(filter->process))
-		kpmc_fail(warning, 0, "its filter's process %d has exited", filter->number);
+	if (filter->processes && kpmc_processes_have_exited(filter->processes))
+		kpmc_fail(warning, 0, "its filter's process %.64s has exited",
+			  filter->processes->text);
 	else if (filter->cpus && !cpumask_intersects(filter->cpus, cpu_online_mask))
 		kpmc_fail(warning, 0, "its filter's CPUs are all offline: %*pbl",
 			  cpumask_pr_args(filter->cpus));
@@ -193,9 +161,10 @@ const struct kpmc_feature kpmc_filter_feature = {
 	.init = kpmc_filter_init,
 	.exit = kpmc_filter_exit,
 	.commands = (const struct kpmc_command[]) {
-		{ "filter", USAGE, 2, 1 + 2 * NR_CONDITIONS, .run = kpmc_filter_command },
+		{ "filter", USAGE, 2, 1 + 2 * NR_CONDITIONS, .run_as = kpmc_filter_command },
 		{}
 	},
+	.session_closed = kpmc_filter_session_closed,
 	.region_warning = kpmc_filter_warning,
 	.row_note = kpmc_filter_show,
 	.row_settings = kpmc_filter_json,

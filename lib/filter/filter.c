@@ -6,7 +6,6 @@
  * that has some, and to each that is named as the region to be inside. The core then asks
  * passes.c at every begin. watch.h keeps track of the open spans of such an outer region.
  */
-#include <linux/pid.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
@@ -26,11 +25,14 @@ static DEFINE_MUTEX(filter_mutex);
 
 static const struct kpmc_conditions no_conditions;
 
+static const struct kpmc_conditions *kpmc_conditions_of(const struct kpmc_filter *filter)
+{
+	return filter ? &kpmc_region_filter_of(filter)->conditions : &no_conditions;
+}
+
 const struct kpmc_conditions *kpmc_filter_conditions(const struct kpmc_region *region)
 {
-	const struct kpmc_filter *filter = region->options.filter;
-
-	return filter ? &kpmc_region_filter_of(filter)->conditions : &no_conditions;
+	return kpmc_conditions_of(region->options.filter);
 }
 
 struct kpmc_watch *kpmc_filter_watch(const struct kpmc_region *region)
@@ -49,7 +51,7 @@ struct kpmc_region *kpmc_filter_watched(const struct kpmc_watch *watch)
 
 static bool kpmc_conditions_equal(const struct kpmc_conditions *a, const struct kpmc_conditions *b)
 {
-	return a->process == b->process && a->inside == b->inside &&
+	return a->processes == b->processes && a->inside == b->inside &&
 	       (a->cpus && b->cpus ? cpumask_equal(a->cpus, b->cpus) : a->cpus == b->cpus);
 }
 
@@ -62,7 +64,7 @@ static void kpmc_filter_free(const struct kpmc_filter *filter)
 	f = kpmc_region_filter_of(filter);
 	if (f->conditions.inside)
 		f->conditions.inside->users--;
-	put_pid(f->conditions.process);
+	kpmc_processes_put(f->conditions.processes);
 	kfree(f->conditions.cpus);
 	kfree(f);
 }
@@ -90,7 +92,7 @@ static int kpmc_filter_create(struct kpmc_options *options,
 		}
 	}
 
-	get_pid(conditions->process);
+	kpmc_processes_get(conditions->processes);
 	if (conditions->inside)
 		conditions->inside->users++;
 	f->watch = watch;
@@ -118,7 +120,7 @@ static int kpmc_filter_set_watch(struct kpmc_region *region, struct kpmc_watch *
 	return 0;
 }
 
-/* Remove the watches that no filter needs, and the hook with the last. Needs filter_mutex. */
+/* Remove the watches and the sets of processes that no filter needs. Needs filter_mutex. */
 static void kpmc_filter_tidy(void)
 {
 	struct kpmc_watch *watch, *next;
@@ -132,6 +134,7 @@ static void kpmc_filter_tidy(void)
 
 	if (!watch)
 		kpmc_watch_unhook();
+	kpmc_processes_tidy();
 }
 
 static void kpmc_filter_tidy_later(struct work_struct *work)
@@ -197,7 +200,10 @@ static int kpmc_filter_get_watch(const char *name, struct kpmc_watch **found,
 	return !*found || kpmc_filter_set_watch(outer, *found) ? kpmc_filter_no_memory(error) : 0;
 }
 
-/* Give the regions of @change the @conditions, and empty those whose conditions differ. */
+/*
+ * Give the regions of @change the @conditions or, if that is NULL, those that each had before
+ * any session. Empty those whose conditions differ.
+ */
 static int kpmc_filter_apply(struct kpmc_change *change, const struct kpmc_conditions *conditions)
 {
 	const struct kpmc_filter **old;
@@ -214,9 +220,10 @@ static int kpmc_filter_apply(struct kpmc_change *change, const struct kpmc_condi
 	nr = 0;
 	list_for_each_entry(region, &change->regions, batch) {
 		struct kpmc_watch *watch = kpmc_filter_watch(region);
-		struct kpmc_conditions own = *conditions;
+		struct kpmc_conditions own;
 		bool same;
 
+		own = conditions ? *conditions : *kpmc_conditions_of(region->before.filter);
 		if (own.inside == watch)
 			own.inside = NULL;
 		same = kpmc_conditions_equal(&own, kpmc_filter_conditions(region));
@@ -243,15 +250,42 @@ static int kpmc_filter_apply(struct kpmc_change *change, const struct kpmc_condi
 	return ret;
 }
 
-static int kpmc_filter_set_locked(const char *glob, struct kpmc_conditions conditions,
-				  const char *outer, struct kpmc_error *error)
+static void kpmc_filter_disown(struct kpmc_region *region)
 {
+	kpmc_region_disown(region, KPMC_SETTING_FILTER);
+	kpmc_filter_free(region->before.filter);
+	region->before.filter = NULL;
+}
+
+/* Have the session @owner hold the regions of @change, and keep a copy of their conditions. */
+static int kpmc_filter_own(struct kpmc_change *change, unsigned int owner)
+{
+	struct kpmc_region *region;
+	struct kpmc_options copy;
+
+	list_for_each_entry(region, &change->regions, batch) {
+		if (!kpmc_region_own(region, owner, KPMC_SETTING_FILTER))
+			continue;
+		copy = region->options;
+		if (kpmc_filter_create(&copy, kpmc_filter_conditions(region), NULL)) {
+			kpmc_filter_disown(region);
+			return -ENOMEM;
+		}
+		region->before.filter = copy.filter;
+	}
+	return 0;
+}
+
+static int kpmc_filter_set_locked(const char *glob, struct kpmc_conditions conditions,
+				  const char *outer, unsigned int owner, struct kpmc_error *error)
+{
+	struct kpmc_region *region;
 	DEFINE_KPMC_CHANGE(change);
 	int ret;
 
 	ret = kpmc_change_add_matches(&change, glob, error);
 	if (ret)
-		return ret;
+		return owner == KPMC_BY_HAND ? ret : 0;
 
 	if (outer) {
 		ret = kpmc_filter_get_watch(outer, &conditions.inside, error);
@@ -261,11 +295,17 @@ static int kpmc_filter_set_locked(const char *glob, struct kpmc_conditions condi
 		INIT_LIST_HEAD(&change.regions);
 		kpmc_change_add_matches(&change, glob, error);
 	}
-	return kpmc_filter_apply(&change, &conditions) ? kpmc_filter_no_memory(error) : 0;
+
+	if (kpmc_filter_own(&change, owner) || kpmc_filter_apply(&change, &conditions))
+		return kpmc_filter_no_memory(error);
+	if (owner == KPMC_BY_HAND)
+		list_for_each_entry(region, &change.regions, batch)
+			kpmc_filter_disown(region);
+	return 0;
 }
 
 int kpmc_filter_set(const char *glob, const struct kpmc_conditions *conditions, const char *outer,
-		    struct kpmc_error *error)
+		    unsigned int owner, struct kpmc_error *error)
 {
 	int ret;
 
@@ -273,12 +313,32 @@ int kpmc_filter_set(const char *glob, const struct kpmc_conditions *conditions, 
 	ret = outer ? kpmc_watch_hook(error) : 0;
 	if (!ret) {
 		kpmc_lock();
-		ret = kpmc_filter_set_locked(glob, *conditions, outer, error);
+		ret = kpmc_filter_set_locked(glob, *conditions, outer, owner, error);
 		kpmc_unlock();
 	}
 	kpmc_filter_tidy();
 	mutex_unlock(&filter_mutex);
 	return ret;
+}
+
+void kpmc_filter_session_closed(unsigned int owner)
+{
+	struct kpmc_region *region;
+	DEFINE_KPMC_CHANGE(change);
+
+	kpmc_processes_session_closed(owner);
+	mutex_lock(&filter_mutex);
+	kpmc_lock();
+	kpmc_for_each_region(region)
+		if (kpmc_region_must_restore(region, KPMC_SETTING_FILTER))
+			kpmc_change_add(&change, region);
+	/* Without memory, the next session to close tries again. */
+	if (!list_empty(&change.regions) && !kpmc_filter_apply(&change, NULL))
+		list_for_each_entry(region, &change.regions, batch)
+			kpmc_filter_disown(region);
+	kpmc_unlock();
+	kpmc_filter_tidy();
+	mutex_unlock(&filter_mutex);
 }
 
 /* An outer region may have come back. If it cannot be watched, the status says so. */
@@ -298,9 +358,11 @@ static void kpmc_filter_region_disabled(struct kpmc_region *region)
 
 static void kpmc_filter_region_freed(struct kpmc_region *region)
 {
-	if (kpmc_filter_conditions(region)->inside)
-		schedule_work(&tidy_work);
+	if (!region->options.filter && !region->before.filter)
+		return;
 	kpmc_filter_free(region->options.filter);
+	kpmc_filter_disown(region);
+	schedule_work(&tidy_work);
 }
 
 static struct kpmc_listener listener = {

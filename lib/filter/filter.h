@@ -18,7 +18,10 @@ struct kpmc_region *kpmc_filter_watched(const struct kpmc_watch *watch);
  * the region for that, or is NULL. Applies to every match or, failing, to none.
  */
 int kpmc_filter_set(const char *glob, const struct kpmc_conditions *conditions, const char *outer,
-		    struct kpmc_error *error);
+		    unsigned int owner, struct kpmc_error *error);
+
+/* Restore the filters that sessions have changed, on the regions that none holds any more. */
+void kpmc_filter_session_closed(unsigned int owner);
 
 int kpmc_filter_init(void);
 void kpmc_filter_exit(void);

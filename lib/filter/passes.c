@@ -15,13 +15,13 @@ static bool __kprobes kpmc_passes_begin(const struct kpmc_filter *filter,
 					const struct kpmc_span *span)
 {
 	const struct kpmc_region_filter *f = kpmc_region_filter_of(filter);
-	unsigned long process = (unsigned long)f->conditions.process, differs;
 	unsigned int level = kpmc_context_level(f->trap);
 	bool passes = arch_test_bit(raw_smp_processor_id(), cpumask_bits(f->cpus));
+	unsigned long differs;
 
 	/* An interrupt is no part of the process that it lands on. */
-	differs = ((unsigned long)current->signal->pids[PIDTYPE_TGID] ^ process) | level;
-	differs &= -(unsigned long)!!process;
+	differs = !arch_test_bit(current->tgid & f->pid_mask, f->pids);
+	differs |= level & f->pid_mask;
 	OPTIMIZER_HIDE_VAR(differs);
 	passes &= !differs;
 	if (f->conditions.inside)
@@ -45,10 +45,13 @@ static DEFINE_PER_CPU(struct kpmc_watch_cpu, always_cpu) = {
 static DEFINE_PER_CPU(struct kpmc_watch_cpu, unseen_cpu);
 static struct kpmc_watch always = { .cpus = &always_cpu }, unseen = { .cpus = &unseen_cpu };
 
+static const unsigned long any_pid = BIT(0);
+
 #define STAND_IN(outer, end, own) {					\
 	.filter = { .passes = kpmc_passes_begin, .ended = end },	\
 	.conditions.inside = outer,					\
 	.cpus = cpu_possible_mask,					\
+	.pids = &any_pid,						\
 	.watch = own,							\
 }
 
@@ -65,4 +68,6 @@ void kpmc_passes_prepare(struct kpmc_region_filter *f)
 	f->filter = *stand_in;
 	f->filter.stand_in = stand_in;
 	f->cpus = f->conditions.cpus ? f->conditions.cpus : cpu_possible_mask;
+	f->pids = f->conditions.processes ? f->conditions.processes->bits : &any_pid;
+	f->pid_mask = f->conditions.processes ? UINT_MAX : 0;
 }

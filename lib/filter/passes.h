@@ -8,12 +8,12 @@
 #include <linux/cpumask.h>
 
 #include "core/record/options.h"
+#include "filter/processes.h"
 #include "filter/watch.h"
 
 /* What a call must meet. One that is NULL always holds. */
 struct kpmc_conditions {
-	struct pid *process;
-	pid_t number;			/* of @process, as the user wrote it */
+	struct kpmc_processes *processes;
 	struct cpumask *cpus;
 	struct kpmc_watch *inside;
 };
@@ -23,6 +23,8 @@ struct kpmc_region_filter {
 	struct kpmc_filter filter;
 	struct kpmc_conditions conditions;
 	const struct cpumask *cpus;	/* those of the conditions, or else all */
+	const unsigned long *pids;	/* those of the conditions, or else a set bit */
+	unsigned int pid_mask;		/* 0 if that is all there is */
 	struct kpmc_watch *watch;	/* of this region */
 	u32 trap;			/* that of the region's site */
 };
@@ -31,7 +33,7 @@ struct kpmc_region_filter {
 
 static inline bool kpmc_conditions_are_empty(const struct kpmc_conditions *conditions)
 {
-	return !conditions->process && !conditions->cpus && !conditions->inside;
+	return !conditions->processes && !conditions->cpus && !conditions->inside;
 }
 
 /* Fill in what @f needs for spans to use it, from its conditions and its watch. */

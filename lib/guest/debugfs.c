@@ -5,24 +5,57 @@
 #include <linux/threads.h>
 
 #include "core/pmu/counters.h"
+#include "core/region/region.h"
 #include "debugfs/feature.h"
 #include "debugfs/writers.h"
 #include "guest/guest.h"
 
-static int kpmc_vm_command(char **argv, struct kpmc_error *error)
+/* Serializes the command, and guards the two below. It is taken before kpmc_lock(). */
+static DEFINE_MUTEX(vm_mutex);
+/* The sessions that have chosen the guest, and the process that was counted before, or 0. */
+static unsigned long holders;
+static pid_t pid_before;
+
+static int kpmc_vm_command(char **argv, unsigned int owner, struct kpmc_error *error)
 {
-	u64 pid;
-	int ret;
+	const struct kpmc_vm *vm;
+	pid_t before;
+	u64 pid = 0;
+	int ret = 0;
 
-	if (!strcasecmp(argv[0], "off")) {
+	if (strcasecmp(argv[0], "off") &&
+	    kpmc_parse_number(argv[0], "the pid", 1, PID_MAX_LIMIT, &pid, error))
+		return -EINVAL;
+
+	mutex_lock(&vm_mutex);
+	mutex_lock(&kpmc_mutex);
+	vm = kpmc_vm_current();
+	before = vm ? vm->pid : 0;
+	mutex_unlock(&kpmc_mutex);
+
+	/* Sessions that want the same guest share its counts. */
+	if (!pid)
 		kpmc_vm_stop();
-		return 0;
-	}
+	else if (owner == KPMC_BY_HAND || !holders || pid != before)
+		ret = kpmc_vm_start(pid, error);
 
-	ret = kpmc_parse_number(argv[0], "the pid", 1, PID_MAX_LIMIT, &pid, error);
-	if (ret)
-		return ret;
-	return kpmc_vm_start(pid, error);
+	if (!ret && !holders)
+		pid_before = before;
+	if (!ret)
+		holders = owner == KPMC_BY_HAND ? 0 : holders | BIT(owner);
+	mutex_unlock(&vm_mutex);
+	return ret;
+}
+
+static void kpmc_vm_session_closed(unsigned int owner)
+{
+	struct kpmc_error error;
+
+	mutex_lock(&vm_mutex);
+	if (holders == BIT(owner) && (!pid_before || kpmc_vm_start(pid_before, &error)))
+		kpmc_vm_stop();
+	holders &= ~BIT(owner);
+	mutex_unlock(&vm_mutex);
 }
 
 /*
@@ -116,9 +149,10 @@ const struct kpmc_feature kpmc_guest_feature = {
 	.exit = kpmc_vm_stop,
 	.layout = __KPMC_GUEST_LAYOUT,
 	.commands = (const struct kpmc_command[]) {
-		{ "vm", "PID|off", 1, 1, .run = kpmc_vm_command },
+		{ "vm", "PID|off", 1, 1, .run_as = kpmc_vm_command },
 		{}
 	},
 	.files = (const struct kpmc_file[]) { { "vm", kpmc_vm_show }, {} },
+	.session_closed = kpmc_vm_session_closed,
 	.snapshot = kpmc_vm_snapshot,
 };

@@ -115,7 +115,7 @@ static int kpmc_tasks_show(struct kpmc_text *text)
 	return ret;
 }
 
-static int kpmc_run_tasks(char **argv, struct kpmc_error *error)
+static int kpmc_run_tasks(char **argv, unsigned int owner, struct kpmc_error *error)
 {
 	bool on;
 	int ret = kpmc_parse_switch(argv[0], &on, error);
@@ -123,7 +123,7 @@ static int kpmc_run_tasks(char **argv, struct kpmc_error *error)
 	if (ret)
 		return ret;
 	if (on)
-		return kpmc_tasks_on(error);
+		return kpmc_tasks_on(owner, error);
 	kpmc_tasks_off();
 	return 0;
 }
@@ -174,9 +174,10 @@ const struct kpmc_feature kpmc_tasks_feature = {
 	.init = kpmc_tasks_init,
 	.exit = kpmc_tasks_exit,
 	.commands = (const struct kpmc_command[]) {
-		{ "tasks", "on|off", 1, 1, .run = kpmc_run_tasks },
+		{ "tasks", "on|off", 1, 1, .run_as = kpmc_run_tasks },
 		{}
 	},
 	.files = (const struct kpmc_file[]) { { "tasks", kpmc_tasks_show }, {} },
+	.session_closed = kpmc_tasks_session_closed,
 	.snapshot = kpmc_tasks_snapshot,
 };

@@ -40,6 +40,9 @@ static struct kpmc_task_rows *rows;
 static bool enabled;
 static u64 epoch;
 
+/* A bit for each owner that has switched the counts on. Under tasks_mutex. */
+static unsigned long holders;
+
 static unsigned int kpmc_tasks_count_core_types(void)
 {
 	unsigned int n = 1;
@@ -86,20 +89,24 @@ static int kpmc_tasks_hook_and_start(struct kpmc_error *error)
 	return ret;
 }
 
-int kpmc_tasks_on(struct kpmc_error *error)
+int kpmc_tasks_on(unsigned int owner, struct kpmc_error *error)
 {
 	int ret;
 
 	mutex_lock(&tasks_mutex);
 	ret = enabled ? 0 : kpmc_tasks_hook_and_start(error);
+	if (!ret)
+		holders |= BIT(owner);
 	mutex_unlock(&tasks_mutex);
 	return ret;
 }
 
-void kpmc_tasks_off(void)
+/* Take the @owners in this mask out of the holders, and switch off with the last. */
+static void kpmc_tasks_release(unsigned long owners)
 {
 	mutex_lock(&tasks_mutex);
-	if (enabled) {
+	holders &= ~owners;
+	if (enabled && !holders) {
 		kpmc_lock();
 		kpmc_slice_detach();
 		enabled = false;
@@ -109,6 +116,16 @@ void kpmc_tasks_off(void)
 		kpmc_switch_put(&kpmc_slice_client);
 	}
 	mutex_unlock(&tasks_mutex);
+}
+
+void kpmc_tasks_off(void)
+{
+	kpmc_tasks_release(ULONG_MAX);
+}
+
+void kpmc_tasks_session_closed(unsigned int owner)
+{
+	kpmc_tasks_release(BIT(owner));
 }
 
 bool kpmc_tasks_enabled(void)

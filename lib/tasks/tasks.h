@@ -9,8 +9,11 @@
 #include "tasks/rows.h"
 
 /* These take kpmc_lock(). Switching off keeps the counts. */
-int kpmc_tasks_on(struct kpmc_error *error);
+int kpmc_tasks_on(unsigned int owner, struct kpmc_error *error);
 void kpmc_tasks_off(void);
+
+/* Switch off if only sessions have switched on, and @owner was the last of those. */
+void kpmc_tasks_session_closed(unsigned int owner);
 
 /* The rest needs kpmc_mutex. */
 bool kpmc_tasks_enabled(void);

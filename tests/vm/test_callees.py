@@ -93,10 +93,9 @@ class TestChoices:
         row = tree.region("calltree/around")
         assert (row["calls"], drops(row)) == (0, {"counter_lost": 3})
 
-    def test_a_process_can_be_ignored(self, tree):
+    def test_a_root_that_was_not_called_has_nothing_to_attach(self, tree):
         attach(tree, "both")
-        tree.sh(f"echo callees learn tree_both $$ >/sys/kernel/debug/kpmc/control; "
-                f"echo both 5 >{CALL}")
+        tree.control("callees learn tree_both")
         assert "has not been called" in tree.refused("callees attach")
 
     def test_off_detaches_the_callees_alone(self, tree):

@@ -165,10 +165,14 @@ static bool kpmc_change_stop_cpus(const struct cpumask *cpus)
 }
 
 /* Give a stopped @region its next settings, and empty its selected rows. */
-static void kpmc_change_swap_region(struct kpmc_region *region)
+static void kpmc_change_swap_region(const struct kpmc_change *change, struct kpmc_region *region)
 {
 	bool was_enabled = region->enabled, all = true;
 	struct kpmc_row *row;
+
+	kpmc_for_each_row(row, region)
+		if (row->selected && !change->events)
+			kpmc_listeners_tell(row_ending, row);
 
 	region->enabled = region->next.enabled;
 	region->options = region->next.options;
@@ -318,7 +322,7 @@ int kpmc_change_apply(struct kpmc_change *change, struct kpmc_error *error)
 		}
 		nr_counting = will_count;
 		for_each_changed(region, change)
-			kpmc_change_swap_region(region);
+			kpmc_change_swap_region(change, region);
 		kpmc_memory_install(&records);
 	}
 

@@ -18,6 +18,7 @@ static void kpmc_instance_destroy(struct kpmc_region *region, int index)
 	WRITE_ONCE(region->instances->live[index], NULL);
 	kpmc_for_each_row(row, region) {
 		if (row->instance == index) {
+			kpmc_listeners_tell(row_ending, row);
 			kpmc_memory_release_row(row);
 			kpmc_row_renew(row);
 		}

@@ -33,6 +33,8 @@ struct kpmc_listener {
 	/* Under kpmc_mutex: its records are about to be read or stopped. Add any drops to them. */
 	void (*region_reading)(const struct kpmc_region *region);
 
+	/* The row is about to be emptied or removed, with the event list unchanged. */
+	void (*row_ending)(const struct kpmc_row *row);
 	/* The row is being emptied. Its records have been stopped for a grace period. */
 	void (*row_emptied)(const struct kpmc_row *row);
 	/* An instance's rows, or some regions, are about to go. All of them still exist. */

@@ -334,6 +334,20 @@ static bool kpmc_memory_is_unused(struct kpmc_record *record)
 	return !kpmc_record_has_calls(record);
 }
 
+bool kpmc_row_is_used(const struct kpmc_row *row)
+{
+	struct kpmc_record *record;
+	unsigned int cpu;
+
+	kpmc_for_each_record(record, row, cpu)
+		if (!kpmc_memory_is_unused(record))
+			return true;
+	for_each_possible_cpu(cpu)
+		if (row->slot && READ_ONCE(per_cpu_ptr(row->slot, cpu)->lost))
+			return true;
+	return false;
+}
+
 /* This runs on @cpu, whose counters have stopped. */
 void kpmc_memory_trim(unsigned int cpu)
 {

@@ -18,6 +18,9 @@ struct kpmc_record *kpmc_row_next_record(const struct kpmc_row *row, unsigned in
 #define kpmc_for_each_record(record, row, cpu) \
 	for ((cpu) = 0; ((record) = kpmc_row_next_record(row, &(cpu))); (cpu)++)
 
+/* Whether the row's own records have a call or a drop. */
+bool kpmc_row_is_used(const struct kpmc_row *row);
+
 u64 kpmc_memory_used(void);
 u64 kpmc_memory_limit(void);
 

@@ -20,6 +20,17 @@
 #define KPMC_BY_HAND	0
 #define KPMC_NR_OWNERS	32
 
+/* The settings of a region that sessions can own. */
+enum kpmc_setting {
+	KPMC_SETTING_ENABLED,
+	KPMC_SETTING_SAMPLE,
+	KPMC_SETTING_CLEAN,
+	KPMC_SETTING_FOLLOW,
+	KPMC_SETTING_TAIL,
+	KPMC_SETTING_FILTER,
+	KPMC_SETTING_ATTACHED,		/* that the region exists at all */
+};
+
 /* A line of the table: a region, an instance, a stage of either, or the total. */
 struct kpmc_row {
 	struct list_head node;
@@ -65,6 +76,11 @@ struct kpmc_region {
 		struct kpmc_options options;
 		bool enabled;
 	} next;
+	/* The sessions that rely on it, the settings that they have made, and what those were. */
+	unsigned long holders;
+	unsigned int owned;
+	struct kpmc_options before;
+	bool was_enabled;
 	u8 slowest[KPMC_NR_OWNERS];		/* the calls that each wants kept */
 	bool has_records;
 	bool duplicate;				/* has a name that was taken, and no rows */
@@ -87,6 +103,35 @@ static inline bool kpmc_row_is_region(const struct kpmc_row *row)
 static inline bool kpmc_region_is_latency(const struct kpmc_region *region)
 {
 	return region->descriptor->latency;
+}
+
+/*
+ * The session @owner is about to make a @setting, and holds the region from now on. Returns
+ * whether the caller must note what the setting was. By hand, this does nothing.
+ */
+static inline bool kpmc_region_own(struct kpmc_region *region, unsigned int owner,
+				   enum kpmc_setting setting)
+{
+	bool is_first = !(region->owned & BIT(setting));
+
+	if (owner == KPMC_BY_HAND)
+		return false;
+	region->holders |= BIT(owner);
+	region->owned |= BIT(setting);
+	return is_first;
+}
+
+/* A @setting has been made by hand, or restored, and is to stay as it is. */
+static inline void kpmc_region_disown(struct kpmc_region *region, enum kpmc_setting setting)
+{
+	region->owned &= ~BIT(setting);
+}
+
+/* Whether a session has made @setting, and the last that held the region has closed. */
+static inline bool kpmc_region_must_restore(const struct kpmc_region *region,
+					    enum kpmc_setting setting)
+{
+	return !region->holders && (region->owned & BIT(setting));
 }
 
 /* What its records count: the shared list or, for a latency region, time. */

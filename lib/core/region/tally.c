@@ -157,7 +157,7 @@ static void kpmc_tally_add_row(struct kpmc_tally *tally, const struct kpmc_row *
 {
 	const struct kpmc_row *part;
 
-	if (!kpmc_row_is_total(row))
+	if (!kpmc_row_is_total(row) || tally->own_part)
 		return kpmc_tally_add_record(tally, row, cpu);
 
 	kpmc_for_each_row(part, row->region)

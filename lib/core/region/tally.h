@@ -21,6 +21,7 @@ struct kpmc_tally {
 	unsigned int unmeasured;		/* mask of the events that have no figures */
 	struct kpmc_distribution event[KPMC_MAX_EVENTS];
 	struct kpmc_distribution copy[KPMC_MAX_EVENTS];		/* of one CPU's record */
+	bool own_part;		/* set by the caller: of a total, take only its own records */
 };
 
 /* One tally serves for any number of rows in turn. Free it with kvfree(). */
