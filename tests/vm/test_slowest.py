@@ -68,7 +68,9 @@ class TestEachKernel:
             parts = inner(call)
             assert set(parts) == {"stalls/request", "stalls/request.parse", "stalls/request.lookup",
                                   "lookup", "rehash", "step", "other_step"}
-            assert 9000 <= cost(parts["rehash"]) < cost(parts["stalls/request.lookup"]) < cost(call)
+            # Lockdep makes a probe's floor vary by some hundred instructions.
+            assert cost(parts["rehash"]) == pytest.approx(9003, abs=500)
+            assert cost(parts["rehash"]) < cost(parts["stalls/request.lookup"]) < cost(call)
             assert call["inner_complete"] and "arg2" in call["hashed"]
 
     def test_a_region_and_its_stages_keep_their_own(self, stalls):
