@@ -40,10 +40,8 @@ def obey(kernel, attached=(), measuring=lambda: None):
         for verb, *words in map(str.split, kernel.commands):
             if verb == "attach":
                 names.add("root")
-            elif verb == "detach":
-                names.discard("root")
             elif verb == "callees":
-                mode = {"learn": "learning", "attach": "measuring", "off": None}[words[0]]
+                mode = {"learn": "learning", "attach": "measuring"}[words[0]]
         data = traced(call("root", 100, call("a", 20, call("b", 300))),
                       call("other", 5, call("b", 7000)), times=n + 1, callees={"root": None})
         callees = {"a", "b"} - names if mode == "measuring" else set()
@@ -75,7 +73,7 @@ def recorded():
 
 
 def commands(kernel):
-    return [re.sub(r"(learn root|pid) \d+", r"\1 PID", line) for line in kernel.commands]
+    return [re.sub(r"pid \d+", "pid PID", line) for line in kernel.commands]
 
 
 def test_the_command_is_held_until_the_first_snapshot_and_then_recorded(kernel):
@@ -92,13 +90,11 @@ def test_the_command_is_held_until_the_first_snapshot_and_then_recorded(kernel):
                     stderr=subprocess.PIPE)
     errors = process.communicate(timeout=120)[1]
     assert process.returncode == 0 and seen == [os.SCHED_OTHER], errors
-    assert f"callees learn root {process.pid}" in kernel.commands
-    assert commands(kernel) == ["attach m:root", "filter probe/root pid PID",
-                                "callees learn root PID", "callees attach 3", "callees off",
-                                "detach m:root"]
+    assert commands(kernel) == ["attach m:root", "filter probe/root pid PID+",
+                                "callees learn root", "callees attach 3"]
     data = recorded()
     assert {row["name"] for row in data["regions"]} == {"probe/root", "probe/a", "probe/b"}
-    assert data["callees"]["left_out"] == LEFT_OUT and "had no filter" not in errors
+    assert data["callees"]["left_out"] == LEFT_OUT
     n = row_of(data, "root")["calls"]
     assert n and stacks_of(kpmc("report", "-ffolded")) == {
         "root": 100 * n, "root;a": 20 * n, "root;a;b": 300 * n}
@@ -115,12 +111,12 @@ def test_a_callee_of_someone_else_keeps_only_its_paths_below_the_root(kernel):
     obey(kernel, attached=["root", "b", "other"])
     progress(20, 16)
     errors = run("record", "--callees=root", "-d.05").stderr
-    assert commands(kernel)[-1] == "callees off"
     data = recorded()
     n = row_of(data, "root")["calls"]
     assert stacks_of(kpmc("report", "-ffolded")) == {
         "root": 100 * n, "root;a": 20 * n, "root;a;b": 300 * n}
     assert len(data["regions"]) == 3 and "probe/b: attached by someone else" in errors
+    kernel.forget()
     assert "someone else" not in run("record", "--callees=root", "-ab", "-d.05").stderr
     assert stacks_of(kpmc("report", "-ffolded"))["other;b"] > 0
 
@@ -157,7 +153,7 @@ def test_failed_learning_leaves_all_as_it_was(kernel, calls, args, message):
     progress(calls, 0)
     earlier = {name: write(Path(name), name).read_text() for name in ("kpmc.json", "kpmc.json.old")}
     assert message in fails("record", "--callees=root", *args)
-    assert commands(kernel)[1:] == ["callees learn root PID", "callees off", "detach m:root"]
+    assert commands(kernel)[1:] == ["callees learn root"]
     assert {path.name: path.read_text() for path in Path().glob("kpmc.json*")} == earlier
 
 
@@ -178,15 +174,12 @@ def test_nothing_stays_stopped_when_record_is_killed(kernel, stop):
     process.wait()
     if stop == signal.SIGKILL:
         wait_until(Path("done").exists)
-        assert "'callees learn root', by a killed record; 'callees off' undoes" in kpmc("doctor")
-        kpmc("doctor", "--restore")
     pids = Path("pids").read_text().split()
     wait_until(lambda: not any(os.path.exists(f"/proc/{pid}/cwd") for pid in pids))
-    assert commands(kernel)[-2:] == ["callees attach 32", "callees off"]
 
 
 @pytest.mark.parametrize("args, message", [
-    ("--callees f*", "not the glob"), ("--callees f --callees g", "only once"),
+    ("--callees f*", "not the glob"), ("--callees f --callees g", "takes one value"),
     ("--depth 2", "need --callees"), ("--callees f --depth 33", "from 1 to 32"),
     ("--callees f", "callees of probe/root are being measured"),
     ("-a a", "counts only its calls below probe/root"), ("-a m:*", "attached as a callee"),
@@ -217,23 +210,15 @@ def namesakes(kernel, attached=()):
 def test_another_modules_function_is_not_taken_for_the_named_one(kernel, spec, rows):
     namesakes(kernel, attached=["one"])
     kpmc("record", "-d.01", "-a", spec, "none/*")
-    assert kernel.commands == [f"attach {spec}", "detach two:f@two"]
+    assert kernel.commands == [f"attach {spec}", "enable none/*"]
     assert [row["name"] for row in recorded()["regions"]] == [f"probe/{row}" for row in rows]
-
-
-def test_only_a_function_with_a_row_may_be_attached_already(kernel):
-    namesakes(kernel, attached=["one"])
-    kernel.refuse("[ 1.0] error: one:f is attached already\n  command: attach one:f\n"
-                  "[ 2.0] error: no module nosuch\n  command: attach nosuch:f\n")
-    kpmc("record", "-d.01", "-aone:f", "--slowest=0")
-    assert "no module nosuch" in fails("record", "-d.01", "-anosuch:f")
 
 
 @pytest.mark.parametrize("option", ["--callees", "--inside"])
 def test_an_ambiguous_function_is_refused(kernel, option):
     namesakes(kernel)
     assert "give one:f or two:f" in fails("record", "-d.01", option, "f")
-    assert kernel.commands == ["attach f", "detach one:f@one two:f@two"]
+    assert kernel.commands == ["attach f"]
 
 
 def test_the_likely_causes_of_no_calls_are_named(kernel):

@@ -153,3 +153,22 @@ def test_two_records_cannot_share_a_file(kernel):
 def test_a_pipe_gets_one_whole_document(kernel):
     data = json.loads(kpmc("record", "-d1.2", "-o-"))
     assert data["recording"]["cut_short"] is None and files() == {}
+
+
+def test_the_commands_output_stays_out_of_a_recording_on_standard_output(kernel):
+    result = run("record", "-o-", "--", "echo", "hello")
+    assert json.loads(result.stdout)["kind"] == "recording" and "hello\n" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["record -d.01", "report debugfs/snapshot.json"])
+def test_a_file_that_is_replaced_keeps_its_owner_and_mode(kernel, command):
+    """Only root can give a file away. Others may have a second group."""
+    owner = (12345, 54321) if os.geteuid() == 0 else (os.geteuid(), [os.getegid(),
+                                                                     *os.getgroups()][-1])
+    Path("out").write_text("earlier")
+    os.chown("out", *owner)
+    os.chmod("out", 0o640)
+    kpmc(*command.split(), "-oout")
+    after = os.stat("out")
+    assert (after.st_uid, after.st_gid, after.st_mode & 0o777) == (*owner, 0o640)
+    assert "a/x" in Path("out").read_text()

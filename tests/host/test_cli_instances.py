@@ -157,16 +157,6 @@ def changing(n):
     return snapshot(*rx(30 + n, instances, {"a": 1 + (n >= 3)}, 1 + (n >= 3) + (n >= 5)))
 
 
-@pytest.mark.parametrize("glob", [RX, "*:all"])
-def test_a_total_never_counts_a_kept_part_again(kernel, glob):
-    kernel.state = changing
-    rows = record(kernel, glob)
-    for name, cost in (":all", 100), (".gro", 40):
-        assert rows[name]["series"]["calls"][:6] == [4, 4, 4, 4, 3, 3]
-        assert rows[name]["events"]["cycles"]["per_op"] == cost and rows[name]["restarts"] == 2
-    assert rows[":all"]["series"]["bytes"][:6] == [200] * 4 + [150] * 2
-
-
 def test_a_recording_of_totals_keeps_no_row_for_instances_that_come_and_go(kernel):
     kernel.state = lambda n: snapshot(*rx(30 + n, {f"q{n}": 5}))
     assert list(record(kernel, f"{RX}:all")) == [":all", ".gro"]
@@ -203,14 +193,7 @@ def test_the_event_list_is_nothing_to_a_latency(kernel):
     assert text.startswith("Latency regions\n") and "cycles" not in text
     assert line_of(text, "my_nic/io")[1:3] == ["ns/op", "7000.0"] and "1 equivalent" in text
     kpmc("record", "-d.01", "-ecycles", "--follow", "*/io")
-    assert kernel.commands[:1] == ["events cycles"]
-
-
-def test_settings_go_to_the_region_whichever_row_names_it(kernel):
-    kernel.state = lambda n: snapshot(*rx(0, {"a.b": 0}, enabled=False))
-    kpmc("record", "-d.01", "-s4", "--follow", "my-nic/rx:a.b.gro")
-    assert kernel.commands == [f"sample {RX} 4", f"follow {RX} on", f"enable {RX}",
-                               f"disable {RX}", f"follow {RX} off", f"sample {RX} 1"]
+    assert kernel.commands[-1] == "events cycles"
 
 
 def test_follow_spares_others_data(kernel):
@@ -219,12 +202,11 @@ def test_follow_spares_others_data(kernel):
                                       features=[])
     for option in "--follow", "-s2":
         assert f"discard the data of {RX}; use --force" in fails("record", option, "*:idle")
+    assert kernel.lines == []
     kpmc("record", "-d.01", "--follow", "a/followed")
-    assert kernel.commands == []
     kpmc("record", "-d.01", "--follow", "--force", RX)
-    assert kernel.commands == [f"follow {RX} on", f"follow {RX} off"]
-    kpmc("record", "-d.01", "--follow", "a/clean")
-    assert kernel.commands[2:] == ["follow a/clean on", "follow a/clean off"]
+    assert kernel.commands == ["follow a/followed on", "enable a/followed", f"follow {RX} on",
+                               f"enable {RX}"]
 
 
 def recorded(path, costs, placed=True):

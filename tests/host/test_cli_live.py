@@ -33,6 +33,7 @@ def test_doctor_passes_on_what_the_kernel_knows(kernel):
     for finding in ["warn +core type .*others hold every counter", "warn +self-check +failed",
                     "floor +cycles 31, instructions n/a", "cost +cycles 150", "warn +kernel +KAS"]:
         assert re.search(finding, text)
+    assert "warn  kernel" in kpmc("doctor", "--restore")
     assert kernel.commands == []
 
 
@@ -73,7 +74,7 @@ def test_copies_are_shown_and_can_be_chosen(kernel):
     text = kpmc("doctor", "--copy", "my-nic")
     assert line_of(text, "ok")[-1] == "my_nic" and f"{folder}\n" in text
     kpmc("record", "--copy", "my-nic", "-d.01", "--slowest=0")
-    assert (folder / "control").read_text() == "disable my_nic/rx\n" and kernel.commands == []
+    assert (folder / "control").read_text().startswith("as 7 enable *\n") and kernel.lines == []
 
 
 @pytest.mark.parametrize("arguments, feature", [
@@ -113,6 +114,7 @@ def test_bench_compares_and_saves_only_its_own_run(kernel):
 def test_bench_reports_failures(kernel):
     with_benchmarks(kernel, benchmark("b/bad", state="failed", error="no memory", run=1))
     assert "no benchmark matches" in fails("bench", "c/*")
+    assert "--rounds takes one value" in fails("bench", "-r5", "-r7", "b/*")
     assert "nothing to compare" in fails("bench", "--compare", "b/bad")
     result = run("bench", "b/*")
     assert result.returncode == 1

@@ -21,7 +21,7 @@ FUNCTIONS = ["nic_poll", "nic_xmit", "nic_open"]
 
 
 def obey(kernel, functions=FUNCTIONS, attached=(), regions=("a/x",), filters=None, gone=None):
-    """Follow attach, detach and filter. The functions of @gone go at the tenth read."""
+    """Follow attach and filter. The functions of @gone go at the tenth read."""
     (kernel.folder / "skipped").write_text("")
 
     def state(n):
@@ -31,11 +31,14 @@ def obey(kernel, functions=FUNCTIONS, attached=(), regions=("a/x",), filters=Non
                 probes += [f for word in words
                            for f in fnmatch.filter(functions, word.rpartition(":")[2])]
             elif verb == "filter":
-                now[words[0]] = {key: int(value) if key == "pid" else value
-                                 for key, value in zip(words[1::2], words[2::2])}
+                given = dict(zip(words[1::2], words[2::2]))
+                if "pid" in given:
+                    given.update(pids=given["pid"], pid=int(re.match(r"\d+", given["pid"])[0]))
+                for name in fnmatch.filter([*regions, *(f"probe/{f}" for f in probes)], words[0]):
+                    now[name] = given
         names = [*regions, *(f"probe/{f}" for f in dict.fromkeys(probes)
                              if n < 10 or f not in (gone or ()))]
-        return snapshot(*(region(name, [5] * n, filter=now.get(name) or None) for name in names))
+        return snapshot(*(region(name, [5] * (n + 1), filter=now.get(name)) for name in names))
     kernel.state = state
 
 
@@ -43,10 +46,10 @@ def rows():
     return {row["name"]: row for row in json.loads(Path("kpmc.json").read_text())["regions"]}
 
 
-def test_only_its_own_functions_are_detached(kernel):
+def test_the_functions_that_match_are_held_and_recorded(kernel):
     obey(kernel, attached=["nic_open", "other"])
     kpmc("record", "-d.01", "-a", "my-nic:nic_*", "-a", "nic_xmit")
-    assert kernel.commands == ["attach nic_xmit my-nic:nic_*", "detach nic_xmit nic_poll"]
+    assert kernel.commands == ["attach my-nic:nic_* nic_xmit"]
     assert set(rows()) == {f"probe/{f}" for f in FUNCTIONS}
 
 
@@ -62,19 +65,12 @@ def test_lines_are_few_and_within_the_limit(kernel):
     functions = [f"nic_{i:03}_{'x' * 40}" for i in range(200)]
     obey(kernel, functions)
     kpmc("record", "-d.01", *(f"-a{f}" for f in functions))
-    for verb in ("attach", "detach"):
-        lines = [line for line in kernel.commands if line.startswith(verb)]
-        assert [word for line in lines for word in line.split()[1:]] == functions
-        assert len(lines) == 3 and max(map(len, lines)) < 4096
+    lines = [line for line in kernel.lines if line.startswith("as 7 attach")]
+    assert [word for line in lines for word in line.split()[3:]] == functions
+    assert len(lines) == 3 and max(map(len, lines)) < 4096
 
 
-def test_functions_are_detached_when_the_command_cannot_run(kernel):
-    obey(kernel)
-    fails("record", "-a", "nic_*", "--", "./none", status=127)
-    assert kernel.commands[1:] == ["detach nic_poll nic_xmit nic_open"]
-
-
-def test_a_function_that_went_keeps_its_warning_and_is_not_detached(kernel):
+def test_a_function_that_went_keeps_its_warning(kernel):
     obey(kernel, gone=["nic_poll"])
     plain = kernel.state
     kernel.state = lambda n: {**plain(n), "warnings": ["probe/nic_poll: sees no calls"] * (n == 6)}
@@ -82,7 +78,7 @@ def test_a_function_that_went_keeps_its_warning_and_is_not_detached(kernel):
     threading.Thread(target=lambda: (kernel.wait_for_reads(12), Path("done").write_text("")),
                      daemon=True).start()
     result = run("record", "-I1", "-a", "nic_*", "--", "cat", "done")
-    assert result.returncode == 0 and kernel.commands[1:] == ["detach nic_xmit nic_open"]
+    assert result.returncode == 0
     for text in (result.stderr, kpmc("report")):
         assert "warning: probe/nic_poll: sees no calls\n" in text
 
@@ -105,11 +101,6 @@ def test_skipped_functions_and_warnings_are_gathered_by_cause(kernel):
             "probe/nic_1, probe/nic_2, probe/nic_3, probe/nic_4 and 25 more"]
     assert "skipped m:&lt;b&gt;: it" in kpmc("report", "-fhtml")
     assert len(json.loads(Path("kpmc.json").read_text())["recording"]["skipped"]) == 51
-
-
-def test_a_refused_line_is_quoted_by_the_word_at_fault(kernel):
-    kernel.refuse("[    1.000000] error: bad: no such function\n  command: attach good m:bad\n")
-    assert "'attach m:bad' was refused: bad: no such" in fails("record", "-agood", "-am:bad")
 
 
 def function(name, costs, **keys):
@@ -153,10 +144,8 @@ def test_a_function_that_was_called_in_one_interval_has_a_visible_point():
     assert kpmc("report", "-fhtml", "-", input=json.dumps(data)).count("<circle ") == 1
 
 
-def test_a_report_says_when_kpmc_measured_itself_and_when_to_follow(tmp_path):
-    assert "probe/vfs_read includes kpmc's own" in kpmc("report", costs(tmp_path / "a", vfs_read=9))
-    text = kpmc("report", costs(tmp_path / "b", {"pid": 5}, vfs_read=9))
-    assert "kpmc's own" not in text and "--follow" not in text
+def test_a_report_says_when_to_follow(tmp_path):
+    assert "--follow" not in kpmc("report", costs(tmp_path / "b", f=9))
     slept = snapshot(function("f", [5], dropped={"switched": 1}))
     assert "'record --follow' keeps" in kpmc("report", write(tmp_path / "c", slept))
 
@@ -180,21 +169,38 @@ def test_diff_tells_of_different_filters(tmp_path, old, new, differ):
     kpmc("diff", "-t5", "--force", *files)
 
 
-def test_a_filter_is_set_shown_and_restored(kernel):
+def test_a_filter_is_set_and_shown(kernel):
     obey(kernel, regions=["a/x", "a/y", "my_nic/rx"], filters={"a/y": {"pid": 7, "cpus": "1"}})
-    options = "record", "-d.01", "-p5", "-C", "3,0-1,2,8", "--inside", "my-nic/rx", "a/*"
+    options = "record", "-d.01", "-p5", "-C3,0-1", "-C2,8", "--inside", "my-nic/rx", "a/*"
     assert "filter would discard the data of a/x; use --force" in fails(*options)
     assert kernel.commands == []
     kpmc(*options, "--force")
     words = "pid 5 cpus 0-3,8 inside my_nic/rx"
-    assert kernel.commands == [f"filter a/x {words}", f"filter a/y {words}",
-                               "filter a/y pid 7 cpus 1", "filter a/x off"]
-    assert rows()["a/x"]["filter"] == {"pid": 5, "cpus": "0-3,8", "inside": "my_nic/rx"}
+    assert kernel.commands == ["enable my_nic/rx", f"filter a/* {words}", "enable a/*"]
+    assert f"as 7 later filter a/* {words}" in kernel.lines
+    assert rows()["a/x"]["filter"] == {"pid": 5, "pids": "5", "cpus": "0-3,8",
+                                       "inside": "my_nic/rx"}
     assert line_of(kpmc("report"), "a/x")[-6:] == words.split()
     assert f">{words}</td>" in kpmc("report", "-fhtml")
-    assert line_of(kpmc("top", "-n1", "-d.01"), "a/y")[-4:] == ["pid", "7", "cpus", "1"]
-    kpmc("record", "-d.01", "-p7", "-C1-1", "a/y")
-    assert len(kernel.commands) == 4
+    assert line_of(kpmc("top", "-n1", "-d.01"), "a/y")[-6:] == words.split()
+    # The same filter discards nothing.
+    kpmc(*options)
+
+
+def test_the_filter_of_another_is_named_and_its_outer_region_is_held(kernel):
+    obey(kernel, attached=["nic_poll"], filters={"a/x": {"inside": "probe/nic_poll"}})
+    errors = run("record", "-d.01", "a/x").stderr
+    assert "a/x already has the filter 'inside probe/nic_poll'" in errors
+    assert kernel.commands == ["enable a/x", "enable probe/nic_poll"]
+
+
+@pytest.mark.parametrize("args, pids", [
+    ("-p5 -p7", "5,7"), ("-p 5,7+ -p5", "5,7+"), ("-p 5 7 9", "5,7,9"), ("a/x -p 5 7", "5,7")])
+def test_processes_add_up(kernel, args, pids):
+    obey(kernel)
+    kpmc("record", "-d.01", "--force", *args.split())
+    assert kernel.commands[0] == f"filter a/x pid {pids}"
+    assert line_of(kpmc("report"), "a/x")[-2:] == ["pid", pids]
 
 
 def test_a_latency_region_is_filtered_and_its_warning_is_passed_on(kernel):
@@ -202,26 +208,30 @@ def test_a_latency_region_is_filtered_and_its_warning_is_passed_on(kernel):
         region("a/io", latency=True, events={"time": None}),
         warnings=["KASAN is on", "a/io: its filter's process 5 has exited"])
     errors = run("record", "-d.01", "-p5").stderr
-    assert kernel.commands == ["filter a/io pid 5", "filter a/io off"]
+    assert kernel.commands == ["filter a/io pid 5", "enable a/io"]
     assert "warning: a/io: its filter's process 5 has exited\n" in errors and "KASAN" not in errors
 
 
-def test_the_commands_own_process_is_filtered_before_it_runs(kernel):
+def test_the_command_and_its_descendants_are_filtered_before_it_runs(kernel):
     obey(kernel)
     pid = kpmc("record", "--force", "-a", "nic_xmit", "--inside", "m:nic_poll", "-p", "command",
                "--", "sh", "-c", f"echo $$; echo running >{kernel.folder}/control").strip()
     assert kernel.commands == [
-        "attach nic_xmit m:nic_poll", f"filter probe/nic_xmit pid {pid} inside probe/nic_poll",
-        f"filter probe/nic_poll pid {pid}", "running", "detach nic_xmit nic_poll"]
+        "attach nic_xmit m:nic_poll", "enable probe/nic_poll",
+        f"filter probe/nic_xmit pid {pid}+ inside probe/nic_poll",
+        f"filter probe/nic_poll pid {pid}+", "running"]
 
 
 @pytest.mark.parametrize("args, message", [
     ("-p 0", "-p takes a whole number"), ("-C 3-1", "-C takes CPUs"), ("-C 0,", "-C takes CPUs"),
+    ("-p 5,", "-p takes a whole number"), ("-p 5++", "-p takes a whole number"),
+    ("-p " + ",".join(map(str, range(1, 66))), "at most 64 processes"),
     ("-C 1x", "-C takes CPUs"), ("-C 8192", "-C takes CPUs below 8192"),
     ("--inside a/*", "not the glob"), ("--inside a/#", "holds a blank"),
     ("--force --inside b/y", "no region 'b/y'"), ("-p command", "discard the data"),
 ])
 def test_a_mistake_in_a_filter_changes_and_runs_nothing(kernel, args, message):
+    kernel.state = lambda n: snapshot(region("a/x", [100]))
     assert message in fails("record", *args.split(), "--", "touch", "ran")
     assert kernel.commands == [] and os.listdir() == ["debugfs"]
 

@@ -42,7 +42,8 @@ def test_only_what_happens_meanwhile_is_recorded(kernel):
     assert row["events"]["cycles"].items() >= {
         "sum": 600 * count, "min": 100, "p50": 101, "p99": 407, "max": 415,
         "buckets": [[100, 103, 2 * count], [400, 415, count]]}.items()
-    assert kernel.commands == []
+    assert kernel.lines == ["as 7 ignore", "as 7 enable a/x", "as 7 later slowest * 5",
+                            "as 7 slowest * 5"]
 
 
 def test_a_recording_is_equivalent_to_itself(kernel):
@@ -50,30 +51,10 @@ def test_a_recording_is_equivalent_to_itself(kernel):
     assert "2 equivalent" in kpmc("diff", "kpmc.json", "kpmc.json")
 
 
-def test_restarts_and_regions_that_come_and_go(kernel):
+def test_what_others_switch_off_or_change_is_a_gap(kernel):
     def state(n):
         n -= FIRST
         return snapshot(
-            region("a/reset", [10] * 9) if n < 2 else region("a/reset", [10] * 20, epoch=2),
-            region("a/back", [10] * (9 if n < 2 else 4)),
-            *[region("a/early", [10] * max(n, 0))] * (n < 3),
-            *[region("a/late", [10] * 5)] * (n > 1))
-
-    kernel.state = state
-    rows = {row["name"]: row for row in record(kernel, 9)["regions"]}
-    assert {name: (row["series"]["calls"][:4], row["restarts"]) for name, row in rows.items()} == {
-        "a/reset": ([0, 20, 0, 0], 1), "a/back": ([0, 0, 0, 0], 1),
-        "a/early": ([1, 1, 0, 0], 0), "a/late": ([0, 5, 0, 0], 0)}
-    assert "a/reset restarted" in kpmc("report")
-
-
-def test_what_is_lost_meanwhile_is_noted(kernel):
-    def state(n):
-        n -= FIRST
-        return snapshot(
-            *[region("a/first")] * (n < 1),
-            *[region("a/reloaded", [10] * max(n, 0))] * (n not in (3, 4)),
-            region("a/quick", epoch=1 + (n > 1)),
             region("a/off", [10] * min(max(n, 0), 2), enabled=n < 2),
             region("a/paused", enabled=n not in (1, 2)),
             region("a/sampled", sample=1 if n < 4 else 8, epoch=1 + (n >= 4)),
@@ -86,16 +67,13 @@ def test_what_is_lost_meanwhile_is_noted(kernel):
     process.terminate()
     for text in process.communicate(timeout=120)[1], kpmc("report"):
         assert re.findall(r"warning: (\S+): (.*); calls may be missing from (.*)", text) == [
-            ("a/first", "unloaded", "0.00 s to the end"),
             ("a/paused", "disabled", "0.00 s to 0.30 s"),
-            ("a/quick", "reset, or unloaded and loaded again", "0.10 s to 0.20 s"),
             ("a/off", "disabled", "0.10 s to the end"),
-            ("a/reloaded", "unloaded", "0.20 s to 0.50 s"),
             ("a/sampled", "changed from 'sample 1' to 'sample 8', and the figures mix both",
              "0.30 s to 0.40 s"),
             ("tasks", "switched off", "0.40 s to the end")]
     data = json.loads(Path("kpmc.json").read_text())
-    assert data["recording"]["gaps"][1] == {
+    assert data["recording"]["gaps"][0] == {
         "name": "a/paused", "cause": "disabled", "from_ns": 0, "to_ns": 300_000_000}
     # The calls of the interval in which it was disabled are still there to be read.
     assert {row["name"]: row["calls"] for row in data["regions"]}["a/off"] == 2
@@ -136,38 +114,50 @@ def obedient(kernel):
     def state(n):
         attached = [region("probe/f", [5] * n, function={"module": "m", "name": "f"})
                     ] * ("attach m:f" in kernel.commands)
-        return snapshot(region("a/x", enabled="enable a/x" in kernel.commands),
-                        region("a/x.stage", enabled="enable a/x" in kernel.commands),
+        return snapshot(region("a/x", enabled="enable a/*" in kernel.commands),
+                        region("a/x.stage", enabled="enable a/*" in kernel.commands),
                         region("b/y"), *attached,
                         event_list=kernel.setting("events", "cpu/event=1,name=cycles/"))
     kernel.state = state
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_settings_are_restored_and_the_file_is_whole(kernel, stop):
+def test_the_session_owns_every_setting_and_the_file_is_whole(kernel, stop):
     obedient(kernel)
     data = record(kernel, 9, "-e", "cycles, branches:k", "-s8", "-a", "m:f", "--tasks", "--vm=5",
                   "a/*", stop=stop)
     assert [row["name"] for row in data["regions"]] == ["a/x", "a/x.stage", "probe/f"]
-    assert kernel.commands == [
-        "attach m:f", "tasks on", "sample a/x 8", "enable a/x", "sample probe/f 8",
-        "events cycles,branches:k", "vm 5", "events cpu/event=1,name=cycles/", "vm off",
-        "sample probe/f 1", "disable a/x", "sample a/x 1", "tasks off", "detach m:f"]
+    assert kernel.lines == ["as 7 " + command for command in [
+        "ignore", "attach m:f", "tasks on", "later sample a/* 8", "later enable a/*",
+        "sample a/* 8", "enable a/*", "sample probe/f 8", "events cycles,branches:k", "vm 5",
+        "later slowest a/* 5", "slowest a/* 5", "slowest probe/* 5"]]
 
 
-def test_settings_are_restored_when_the_command_cannot_run(kernel):
-    obedient(kernel)
+def test_a_command_that_cannot_run_leaves_no_file(kernel):
     assert "cannot run ./none" in fails("record", "a/x", "--", "./none", status=127)
-    assert kernel.commands == ["enable a/x", "disable a/x"] and not os.path.exists("kpmc.json")
+    assert not os.path.exists("kpmc.json")
+
+
+def test_without_regions_all_that_the_command_loads_are_enabled(kernel):
+    kernel.state = lambda n: snapshot(features=[])
+    assert "no region matched '*'" in run("record", "--slowest=0", "--", "true").stderr
+    assert kernel.lines == ["as 7 later enable *", "as 7 enable *"]
+
+
+def test_clean_is_saved(kernel):
+    kernel.state = lambda n: snapshot(region("a/x", [5] * n, clean=True))
+    assert record(kernel, FIRST + 2)["regions"][0]["clean"] is True
 
 
 def test_others_data_needs_force(kernel):
+    kernel.state = lambda n: snapshot(region("a/x", [100]))
     assert "discard the data of a/x; use --force" in fails("record", "-d.01", "-ebranches")
     assert "discard the data of a/x; use --force" in fails("record", "-d.01", "-s4")
+    assert kernel.lines == []
     kpmc("record", "-d.01", "-e", "cycles,instructions", "-s1")
-    assert kernel.commands == []
+    assert kernel.commands == ["sample a/x 1", "enable a/x"]
     kpmc("record", "-d.01", "-ebranches", "--force")
-    assert kernel.commands == ["events branches", "events cycles,instructions"]
+    assert kernel.commands[2:] == ["enable a/x", "events branches"]
     assert os.path.exists("kpmc.json.old")
 
 
@@ -176,18 +166,22 @@ def test_others_data_needs_force(kernel):
     (["-a", "f\nreset *"], "holds a blank"), (["-e", "cycles\nreset *"], "a comma is missing"),
     (["-e", "cycles,,branches"], "event 2 of the list is empty"),
     (["-d", "0"], "-d takes a number"),
+    (["-d1", "-d2"], "--duration takes one value, but was given '1' and '2'"),
+    (["-oa", "--output=b"], "--output takes one value"),
+    (["--inside=f", "--inside=g"], "--inside takes one value"),
     (["b/*"], "no region matches 'b/*'"), (["sleep", "1"], "put -- before a command"),
 ])
 def test_a_mistake_changes_nothing(kernel, args, message):
     assert message in fails("record", *args)
-    assert kernel.commands == [] and os.listdir() == ["debugfs"]
+    assert kernel.lines == [] and os.listdir() == ["debugfs"]
 
 
 def test_a_refusal_gives_the_kernels_cause(kernel):
-    kernel.refuse("[    1.000000] error: stale\n  command: attach f\n"
-                  "[    2.000000] error: f is inlined\n  command: attach f\n"
+    kernel.state = lambda n: snapshot(region("a/x"), features=[])
+    kernel.refuse("[    1.000000] error: stale\n  command: as 7 enable a/x\n"
+                  "[    2.000000] error: no memory\n  command: as 7 enable a/x\n"
                   "[    3.000000] error: another's\n  command: enable x\n")
-    assert "'attach f' was refused: f is inlined\n" in fails("record", "-af")
+    assert "'enable a/x' was refused: no memory\n" in fails("record")
 
 
 def test_vendor_names_become_raw_events(kernel, monkeypatch):
@@ -197,7 +191,7 @@ def test_vendor_names_become_raw_events(kernel, monkeypatch):
         pytest.skip("this libpfm4 was built without Intel's tables")
     kpmc("record", "-d.01", "--force", "-e", "longest_lat_cache.miss:k,LONGEST_LAT_CACHE:MISS:c=1",
          "-e", "cycles:u,r412e,cpu/event=1,umask=2/,time")
-    assert kernel.commands[0] == (
+    assert kernel.commands[-1] == (
         "events cpu/config=0x412e,name=longest_lat_cache.miss:k/k,"
         "cpu/config=0x100412e,name=LONGEST_LAT_CACHE:MISS:c=1/,"
         "cycles:u,r412e,cpu/event=1,umask=2/,time")
@@ -229,7 +223,7 @@ def test_a_task_that_exits_is_counted_once(kernel):
         ("worker", {"cycles": 20, "instructions": None}),
         ("(exited)", {"cycles": 5, "instructions": None})]
     assert data["vm"]["events"]["cycles"] == {"guest": 3, "host": None}
-    assert kernel.commands == []
+    assert kernel.commands == ["tasks on"]
 
 
 def tasks(*rows):

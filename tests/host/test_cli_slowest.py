@@ -78,18 +78,19 @@ def test_the_highest_and_the_longest_waits_are_kept_once(kernel):
     tell(kernel, [region("a/x"), region("b/y")], [x(500), x(10, 7), x(900, 8)],
          [x(700), x(20, 6), call(999, row="b/y"), call(999, row="a/gone")], lost=3)
     rows = record(kernel, "--slowest", 2, "a/*")
-    assert kernel.lines == ["as 7 later slowest a/* 2", "as 7 slowest a/* 2"]
+    assert kernel.lines[-2:] == ["as 7 later slowest a/* 2", "as 7 slowest a/* 2"]
     assert list(rows) == ["a/x"] and costs(rows["a/x"]) == [900, 700, 10]
     assert rows["a/x"][0] == call(900, off_cpu=8, time_ns=250_000_000)
     assert json.loads(kpmc("report", "-f", "json"))["regions"][0]["slowest"] == rows["a/x"]
-    assert "warning: 6 slow calls were lost" in kpmc("report")
+    assert "no room to report some slow calls" in kpmc("report")
     assert "session" not in json.loads(Path("kpmc.json").read_text())
 
 
 def test_none_are_asked_for_with_0_and_bad_input_changes_nothing(kernel):
     assert "from 0 to 100" in fails("record", "--slowest", 101)
     assert "holds a blank" in fails("record", "*\nreset *")
-    assert record(kernel, "--slowest", 0) == {"a/x": None} and kernel.lines == []
+    assert record(kernel, "--slowest", 0) == {"a/x": None}
+    assert kernel.lines == ["as 7 ignore", "as 7 enable a/x"]
     (kernel.folder / "session").unlink()
     assert "older than this command" in fails("record", "-d", 1)
 

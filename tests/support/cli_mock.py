@@ -47,8 +47,9 @@ class Kernel:
 
     @property
     def commands(self) -> list[str]:
-        """The commands that change settings for everyone."""
-        return [line for line in self.lines if not line.startswith("as ")]
+        """The commands that change present settings for everyone, without their "as ID"."""
+        lines = [line.removeprefix(f"as {SESSION['id']} ") for line in self.lines]
+        return [line for line in lines if line.split()[0] not in ("ignore", "later", "slowest")]
 
     @property
     def lines(self) -> list[str]:
@@ -61,6 +62,11 @@ class Kernel:
         """The argument of the last command that starts with @word."""
         given = [line.partition(" ")[2] for line in self.commands if line.split()[0] == word]
         return given[-1] if given else default
+
+    def forget(self) -> None:
+        """Drop the commands so far, as the kernel undoes them when their session is closed."""
+        if self.lines:
+            self.written = b""
 
     def refuse(self, log: str) -> None:
         """From now on every write fails, and error_log reads @log."""

@@ -31,6 +31,20 @@ static void __noreturn help(const struct command *c)
 	exit(EXIT_SUCCESS);
 }
 
+/* For an option that takes one value, which is in optarg: die if it was given another before. */
+void command_once(int option)
+{
+	static const char *values[2 * LONG_ONLY];
+	const struct option *o = current->options;
+
+	while (o->val != option)
+		o++;
+	if (values[option] && !same(values[option], optarg))
+		die("--%s takes one value, but was given '%s' and '%s'", o->name, values[option],
+		    optarg);
+	values[option] = optarg;
+}
+
 /* The running command's next option, or -1. Deals with --help, with --copy and with mistakes. */
 int command_option(int argc, char **argv)
 {
@@ -44,8 +58,10 @@ int command_option(int argc, char **argv)
 		if (o->has_arg)
 			*end++ = ':';
 	}
-	while ((option = getopt_long(argc, argv, letters, current->options, NULL)) == OPT_COPY)
+	while ((option = getopt_long(argc, argv, letters, current->options, NULL)) == OPT_COPY) {
+		command_once(option);
 		kernel_use_copy(optarg);
+	}
 	if (option == 'h' || (option == '?' && same(argv[optind - 1], "--help")))
 		help(current);
 	if (option == ':')

@@ -71,7 +71,7 @@ char *xstrdup(const char *s)
 	return s ? must(strdup(s)) : NULL;
 }
 
-static __printf(1, 0) char *xvasprintf(const char *fmt, va_list args)
+char *xvasprintf(const char *fmt, va_list args)
 {
 	char *s;
 

@@ -3,6 +3,7 @@
 #define KPMC_UTIL_H
 
 #include <linux/types.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -32,6 +33,7 @@ void *must(void *allocation);
 void *xmalloc(size_t size);
 void *xcalloc(size_t n, size_t size);
 char *xstrdup(const char *s);
+__printf(1, 0) char *xvasprintf(const char *fmt, va_list args);
 __printf(1, 2) char *xasprintf(const char *fmt, ...);
 void *xgrow(void *array, size_t n, size_t size);
 __printf(2, 3) void append(char **s, const char *fmt, ...);

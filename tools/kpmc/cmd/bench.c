@@ -63,6 +63,8 @@ static void parse_option(struct run *r, int option)
 {
 	char *events;
 
+	if (option != 'e')
+		command_once(option);
 	switch (option) {
 	case 'e':
 		events = events_resolve(optarg);
@@ -229,7 +231,7 @@ static int run(int argc, char **argv)
 		failed |= !b->cpus;
 	}
 	if (r.output && any)
-		save_to(r.output, p);
+		output_save(r.output, p);
 	if (!same(r.output, "-"))
 		format_table(stdout, &(struct view){ .profile = p });
 	if (r.compare && !error && !same(r.output, "-")) {

@@ -25,6 +25,7 @@ extern const struct command doctor_command, list_command, top_command, record_co
 			    report_command, bench_command, diff_command, selftest_command;
 
 int command_option(int argc, char **argv);
+void command_once(int option);
 void command_arguments(int argc, char **argv, int min, int max);
 
 #endif

@@ -11,26 +11,17 @@
 #include "format/notes.h"
 #include "format/text.h"
 #include "model/reader.h"
-#include "system/changes.h"
-#include "system/journal.h"
 #include "system/kernel.h"
 #include "system/pmu.h"
 #include "system/tracers.h"
 
-/* How many of the settings that were left behind are listed. */
-#define MAX_LISTED	20
-
 static const char usage[] =
 	" [OPTIONS]\n\n"
-	"Changes nothing, but for --restore. The exit status is 1 if kpmc cannot measure\n"
-	"at all or --restore fails, else 0.\n\n"
-	"      --restore      undo the settings that a killed record left behind\n"
+	"Changes nothing. The exit status is 1 if kpmc cannot measure at all, else 0.\n\n"
 	"      --copy MODULE  check the private copy of kpmc in MODULE\n";
 
-enum { OPT_RESTORE = LONG_ONLY };
-
 static const struct option options[] = {
-	{ "restore", no_argument, NULL, OPT_RESTORE },
+	{ "restore", no_argument, NULL, LONG_ONLY },	/* for old scripts; it does nothing */
 	COPY_OPTION,
 	{}
 };
@@ -108,7 +99,11 @@ static bool check_control(void)
 	bool by_parameter;
 	int fd = kernel_open_control(&by_parameter);
 
-	if (fd < 0) {
+	if (fd < 0 && errno == EROFS) {
+		finding(WARN, "permissions", "no setting can be changed: %s is mounted read-only",
+			by_parameter ? kernel_parameter() : kernel_folder());
+		remedy("mount it read-write, as with 'mount -o remount,rw'");
+	} else if (fd < 0) {
 		finding(WARN, "permissions", "results can be read, but no setting changed: %s",
 			strerror(errno));
 		remedy(kernel_remedy(ACCESS_DENIED));
@@ -264,57 +259,6 @@ static void check_tracers(struct profile *p)
 	free(current);
 }
 
-static void list_left_behind(json_t *left)
-{
-	const char *copy = kernel_copy();
-	json_t *change;
-	char *text;
-	size_t i;
-
-	json_array_foreach(left, i, change)
-		if (i < MAX_LISTED)
-			finding(WARN, "left behind", "'%s', by a killed record; '%s' undoes it",
-				text_of(change, "set", "?"), text_of(change, "undo", "?"));
-	if (i > MAX_LISTED)
-		finding(WARN, "left behind", "%zu more settings", i - MAX_LISTED);
-	text = xasprintf("run 'kpmc doctor --restore%s%s', or write those commands to %s/control",
-			 copy ? " --copy " : "", copy ?: "", kernel_folder());
-	remedy(text);
-	free(text);
-}
-
-/* Returns false if a setting was to be restored, and could not be. */
-static bool check_killed_records(const struct profile *p, bool restore)
-{
-	json_t *left, *pid;
-	bool restored;
-	size_t i;
-
-	changes_load(p);
-	changes_tidy();
-	left = changes_left_behind();
-	i = json_array_size(left);
-	restored = i && restore && changes_undo_left_behind(p);
-	if (restored)
-		finding(OK, "restored", "%zu setting%s of a killed record", i, i == 1 ? "" : "s");
-	else if (i)
-		list_left_behind(left);
-	restored |= !i;
-	json_decref(left);
-
-	left = changes_commands_left();
-	json_array_foreach(left, i, pid) {
-		char *text = xasprintf("run 'kill -KILL %lld'", json_integer_value(pid));
-
-		finding(WARN, "left behind", "process %lld, the command of a killed record",
-			json_integer_value(pid));
-		remedy(text);
-		free(text);
-	}
-	json_decref(left);
-	return restored || !restore;
-}
-
 static int run(int argc, char **argv)
 {
 	static const char * const conclusions[] = {
@@ -325,22 +269,19 @@ static int run(int argc, char **argv)
 	struct profile *p = NULL;
 	char *error = NULL;
 	enum access access;
-	bool has_pmu, restore = false, failed;
+	bool has_pmu;
 
-	while (command_option(argc, argv) == OPT_RESTORE)
-		restore = true;
+	while (command_option(argc, argv) != -1)
+		;
 	command_arguments(argc, argv, 0, 0);
 	access = kernel_access();
 	check_files(access);
 	check_lockdown(access == ACCESS_OK && check_control());
 	has_pmu = check_pmu();
-	journal_lock(false);
 	if (access == ACCESS_OK)
 		p = kernel_try_snapshot(&error);
 	if (error)
 		finding(FAIL, "snapshot", "%s", error);
-	failed = p && !check_killed_records(p, restore);
-	journal_unlock();
 	if (has_pmu && (!p || !p->nr_core_types))
 		check_free_counters(NULL, sched_getcpu());
 	if (p) {
@@ -350,7 +291,7 @@ static int run(int argc, char **argv)
 	printf("\n%s\n", conclusions[worst]);
 	free(error);
 	profile_free(p);
-	return failed || worst == FAIL;
+	return worst == FAIL;
 }
 
 const struct command doctor_command = {

@@ -11,13 +11,11 @@
 #include "model/interval.h"
 #include "stats/stats.h"
 #include "system/callees.h"
-#include "system/changes.h"
 #include "system/checkpoint.h"
 #include "system/child.h"
 #include "system/events.h"
 #include "system/hold.h"
-#include "system/journal.h"
-#include "system/kernel.h"
+#include "system/output.h"
 #include "system/recorder.h"
 #include "system/session.h"
 
@@ -43,17 +41,20 @@ static const char usage[] =
 	" [OPTIONS] [GLOB] [-- COMMAND...]\n\n"
 	"Records the regions that match GLOB, enabling them if need be; without GLOB,\n"
 	"those that are enabled. It ends with COMMAND, after -d, or on Ctrl-C.\n"
-	"The file is saved every second, so it outlasts SIGKILL and a crash.\n\n"
+	"The file is saved every second, so it outlasts SIGKILL and a crash.\n"
+	"However it ends, its probes and settings go with it. -e, -a, -p and -C add up.\n\n"
 	"  -e, --events LIST       count these events; see 'kpmc list events'\n"
 	"  -d, --duration SECONDS  stop after this long\n"
 	"  -I, --interval MS       the length of an interval (a 40th of -d, or 250)\n"
-	"  -o, --output FILE       the default is " DEFAULT_FILE "\n"
+	"  -o, --output FILE       the default is " DEFAULT_FILE "; with '-', COMMAND's\n"
+	"                          output goes to standard error\n"
 	"  -a, --attach FUNCTION   measure [MODULE:]FUNCTION, or a glob such as 'veth:*';\n"
 	"                          may be repeated\n"
 	"      --callees FUNCTION  measure [MODULE:]FUNCTION and all that it calls\n"
 	"      --depth N           with --callees, only N levels down (1 to 32)\n"
 	"      --learn CALLS       with --callees, find them during this many calls\n"
-	"  -p, --pid PID           only in this process; '-p command' is COMMAND's own\n"
+	"  -p, --pid LIST          only in these processes; PID+ adds its new descendants,\n"
+	"                          and 'command' is COMMAND with its descendants\n"
 	"  -C, --cpus LIST         only on these CPUs, such as 0-3,8\n"
 	"      --inside NAME       only inside this MODULE/REGION or [MODULE:]FUNCTION\n"
 	"  -s, --sample N          measure one call in N\n"
@@ -97,11 +98,38 @@ struct record {
 	bool warned_of_delay;
 };
 
+/* Each word of @list is PID, PID+ or "command". */
+static void parse_pids(struct settings *s, const char *list)
+{
+	char *copy = xstrdup(list), *rest = copy, *word;
+
+	while ((word = strsep(&rest, ","))) {
+		char *plus = strrchr(word, '+');
+		bool descendants = plus && !plus[1];
+
+		if (descendants)
+			*plus = '\0';
+		if (same(word, "command"))
+			s->own_pid = true;
+		else
+			filter_add_pid(&s->filter, parse_integer("-p", word, 1, INT_MAX),
+				       descendants);
+	}
+	free(copy);
+}
+
+static bool is_number(const char *word)
+{
+	return *word && !word[strspn(word, "0123456789")];
+}
+
 static void parse_option(struct record *r, int option)
 {
 	struct settings *s = &r->settings;
 	char *events;
 
+	if (option != 'e' && option != 'a' && option != 'p' && option != 'C')
+		command_once(option);
 	switch (option) {
 	case 'e':
 		events = events_resolve(optarg);
@@ -121,8 +149,6 @@ static void parse_option(struct record *r, int option)
 		probes_add(&s->probes, optarg);
 		break;
 	case OPT_CALLEES:
-		if (s->callees.spec)
-			die("--callees takes one function, and can be given only once");
 		if (strpbrk(optarg, "*?["))
 			die("--callees takes one function, not the glob '%s'", optarg);
 		s->callees.spec = optarg;
@@ -135,12 +161,10 @@ static void parse_option(struct record *r, int option)
 		s->callees.learn = parse_integer("--learn", optarg, 1, INT_MAX);
 		break;
 	case 'p':
-		s->own_pid = same(optarg, "command");
-		s->filter.pid = s->own_pid ? 0 : parse_integer("-p", optarg, 1, INT_MAX);
+		parse_pids(s, optarg);
 		break;
 	case 'C':
-		free(s->filter.cpus);
-		s->filter.cpus = filter_parse_cpus("-C", optarg);
+		filter_add_cpus(&s->filter, "-C", optarg);
 		break;
 	case OPT_INSIDE:
 		r->inside = optarg;
@@ -194,8 +218,12 @@ static void parse_arguments(struct record *r, int argc, char **argv)
 		die("a command must follow --");
 	if (own < argc)
 		r->command = argv + own + 1;
-	while ((option = command_option(own, argv)) != -1)
+	while ((option = command_option(own, argv)) != -1) {
 		parse_option(r, option);
+		/* '-p $(pidof NAME)' gives several words. No region's name is a number. */
+		while (option == 'p' && optind < own && is_number(argv[optind]))
+			parse_pids(s, argv[optind++]);
+	}
 	if (own - optind > 1)
 		die("unexpected argument '%s': quote the GLOB, and put -- before a command",
 		    argv[optind + 1]);
@@ -221,22 +249,27 @@ static void parse_arguments(struct record *r, int argc, char **argv)
 static void choose_regions(struct record *r, const struct profile *p)
 {
 	struct settings *s = &r->settings;
+	const char *hint = kernel_copies_hint();
 	bool any = s->probes.nr || (!s->glob && (s->tasks || s->vm));
 
 	settings_check_features(s, p);
-	if (settings_filter(s) && !s->probes.nr && !profile_count(p, ROW_REGION))
+	if (settings_filter(s) && !s->probes.nr && !r->command && !profile_count(p, ROW_REGION))
 		die("there are no regions to filter: load a driver with some, or use --attach");
 	for (struct row *row = p->rows; row != rows_end(p); row++)
 		any |= row->kind == ROW_REGION && settings_cover(row, s);
-	if (!any && !s->glob && profile_count(p, ROW_REGION))
+	if (any)
+		return;
+	if (s->glob || !profile_count(p, ROW_REGION)) {
+		if (!r->command && s->glob)
+			die("no region matches '%s'; see 'kpmc list'%s", s->glob, hint);
+		if (!r->command)
+			die("there are no regions: load a driver with some, or use %s%s",
+			    "--attach or --tasks", hint);
+		if (*hint)
+			note("no region matches yet; the command may load some%s", hint);
+	}
+	if (!s->glob)
 		s->glob = "*";
-	else if (!any && !r->command && s->glob)
-		die("no region matches '%s'; see 'kpmc list'%s", s->glob, kernel_copies_hint());
-	else if (!any && !r->command)
-		die("there are no regions: load a driver with some, or use --attach or --tasks%s",
-		    kernel_copies_hint());
-	else if (!any && kernel_other_copies())
-		note("no region matches yet; the command may load some%s", kernel_copies_hint());
 }
 
 /* Call @use with the recording as it would be if it ended at the snapshot @p. */
@@ -257,22 +290,18 @@ static void print_skipped(const struct profile *p)
 /* Whatever can be refused comes before the first checkpoint moves an earlier recording. */
 static void prepare(struct record *r)
 {
-	struct profile *p;
+	struct profile *p = session_open();
 
-	journal_lock(true);
-	p = session_open();
 	choose_regions(r, p);
 	recorder_init(&r->recorder, &r->settings, r->command);
 	checkpoint_open(r->output ?: DEFAULT_FILE, !r->output);
 	with_empty_recording(r, p, checkpoint_check_room);
-	profile_free(p);
 	if (r->command)
-		child_prepare(&r->child, r->command);
+		child_prepare(&r->child, r->command, r->output && output_is_stdout(r->output));
 	if (r->settings.own_pid)
-		r->settings.filter.pid = r->child.pid;
-	p = settings_apply(&r->settings, r->child.pid);
+		filter_add_pid(&r->settings.filter, r->child.pid, true);
+	settings_apply(&r->settings, &p);
 	with_empty_recording(r, p, checkpoint_first);
-	changes_commit(p);
 	with_empty_recording(r, p, print_skipped);
 	profile_free(p);
 }
@@ -357,12 +386,14 @@ static enum wake record_intervals(struct record *r)
 
 static void summarize(const struct record *r, const struct profile *p)
 {
-	size_t busy = 0, regions = 0, unfiltered = 0;
+	size_t busy = 0, regions = 0;
+	const char *glob = r->settings.glob;
+	bool matched = !glob;
 
 	for (struct row *row = p->rows; row != rows_end(p); row++) {
 		regions += row->kind == ROW_REGION && !row->total;
 		busy += row->kind == ROW_REGION && !row->total && row->calls;
-		unfiltered += !row->parent && settings_miss_filter(&r->settings, row);
+		matched = matched || (row->kind == ROW_REGION && row_matches(row, glob));
 	}
 	notes_print(p, notes_callees);
 	if (r->settings.probes.nr && !probes_have_glob(&r->settings.probes))
@@ -370,11 +401,9 @@ static void summarize(const struct record *r, const struct profile *p)
 	notes_print(p, notes_tracers);
 	notes_print(p, notes_row_warnings);
 	notes_print(p, notes_gaps);
-	notes_print(p, notes_lost_calls);
 	notes_print(p, drops_warn);
-	if (unfiltered)
-		note("warning: %zu of the regions came after the start, and had no filter",
-		     unfiltered);
+	if (!matched)
+		note("warning: no region matched '%s'; see 'kpmc list'", glob);
 	if (r->recorder.cut_short)
 		note("the recording ended early: %s", r->recorder.cut_short);
 	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls",
@@ -397,9 +426,9 @@ static int run(int argc, char **argv)
 	prepare(&r);
 	start_recording(&r);
 	status = record_intervals(&r) == WAKE_EXIT ? r.child.status : 0;
-	session_close();
 	recorder_find_tracers(&r.recorder);
-	failed = !changes_undo() || r.recorder.cut_short;
+	session_close();
+	failed = r.recorder.cut_short;
 	child_stop(&r.child);
 	result = recorder_result(&r.recorder, true);
 	checkpoint_last(result);

@@ -122,7 +122,7 @@ static void group_gap(json_t *groups, json_t *gap)
 	free(text);
 }
 
-/* Where a recording lacks calls, since a region was unloaded, disabled or changed meanwhile. */
+/* Where a recording lacks calls, as when a region was disabled or changed meanwhile. */
 void notes_gaps(json_t *notes, const struct profile *p)
 {
 	json_t *groups = must(json_object()), *item;
@@ -144,25 +144,6 @@ void notes_gaps(json_t *notes, const struct profile *p)
 		notes_add(notes, xasprintf("warning: %zu more gaps; see \"gaps\" in the recording",
 					   unnamed));
 	json_decref(groups);
-}
-
-void notes_lost_calls(json_t *notes, const struct profile *p)
-{
-	json_t *lost = json_object_get(json_object_get(p->json, "recording"), "slow_calls_lost");
-
-	if (json_integer_value(lost) > 0)
-		notes_add(notes, xasprintf("warning: %lld slow calls were lost, so %s; %s",
-					   json_integer_value(lost),
-					   "the kept ones may not be the slowest",
-					   "lower -I or --slowest"));
-}
-
-/* Whether a warning of the kernel's, which may be NULL, is "MODULE/REGION: TEXT". */
-bool notes_is_of_row(const char *warning)
-{
-	const char *blank = warning ? strchr(warning, ' ') : NULL;
-
-	return blank && memchr(warning, '/', blank - warning) && blank[-1] == ':';
 }
 
 /* Warnings whose texts agree up to the first comma are of one kind. */
@@ -189,7 +170,7 @@ void notes_row_warnings(json_t *notes, const struct profile *p)
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		save_set(rows, r->name, json_true());
 	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
-		if (notes_is_of_row(json_string_value(item)))
+		if (warning_is_of_row(json_string_value(item)))
 			group_warning(kinds, rows, json_string_value(item));
 	json_object_foreach(kinds, kind, item) {
 		void *first = json_object_iter(item);
@@ -207,32 +188,7 @@ void notes_row_warnings(json_t *notes, const struct profile *p)
 	json_decref(rows);
 }
 
-/* "record" reads a snapshot for each interval, which can cost more than all that it records. */
-static bool reads_results(const char *function)
-{
-	return glob_matches("*sys_read", function) || same(function, "vfs_read");
-}
-
-/* It also saves its file every second. */
-static bool writes_results(const char *function)
-{
-	return glob_matches("*sys_write", function) || same(function, "vfs_write") ||
-	       glob_matches("*fsync*", function);
-}
-
-static void note_own_calls(json_t *notes, const struct profile *p,
-			   bool (*is_own)(const char *function), const char *what)
-{
-	for (struct row *r = p->rows; p->is_recording && r != rows_end(p); r++) {
-		if (!row_function(r) || !r->calls || r->filter.pid || !is_own(row_function(r)))
-			continue;
-		notes_add(notes, xasprintf("warning: %s includes kpmc's own %s of the results; %s",
-					   r->name, what, "record with -p to leave it out"));
-		return;
-	}
-}
-
-/* If such a function dropped many calls, drops_warn() has given the remedy. */
+/* If a function dropped many calls, drops_warn() has given the remedy. */
 static bool functions_slept_rarely(const struct profile *p)
 {
 	bool slept = false;
@@ -447,18 +403,12 @@ json_t *notes_of(const struct profile *p)
 	size_t i;
 
 	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
-		if (json_is_string(item) && !notes_is_of_row(json_string_value(item)))
+		if (json_is_string(item) && !warning_is_of_row(json_string_value(item)))
 			notes_add(notes, xasprintf("warning: %s", json_string_value(item)));
 	notes_row_warnings(notes, p);
-	notes_lost_calls(notes, p);
 	notes_tracers(notes, p);
 	notes_callees(notes, p);
 	notes_paths(notes, p);
-	note_own_calls(notes, p, reads_results, "reading");
-	/* Only a recording that has "gaps" was saved while it ran. */
-	if (json_object_get(json_object_get(p->json, "recording"), "gaps") &&
-	    profile_seconds(p) > 1)
-		note_own_calls(notes, p, writes_results, "writing");
 	json_array_foreach(json_object_get(p->json, "core_types"), i, item) {
 		const char *name = json_string_value(json_object_get(item, "name"));
 		const char *cause = json_string_value(json_object_get(item, "cause"));

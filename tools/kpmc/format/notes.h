@@ -11,7 +11,6 @@
 void notes_add(json_t *notes, char *text);
 void notes_skipped(json_t *notes, const struct profile *p);
 void notes_gaps(json_t *notes, const struct profile *p);
-void notes_lost_calls(json_t *notes, const struct profile *p);
 void notes_row_warnings(json_t *notes, const struct profile *p);
 void notes_callees(json_t *notes, const struct profile *p);
 void notes_tracers(json_t *notes, const struct profile *p);
@@ -19,7 +18,6 @@ void notes_paths(json_t *notes, const struct profile *p);
 void notes_no_calls(json_t *notes, const struct profile *p);
 void notes_uncalled(json_t *notes, const struct profile *p, const struct profile *other);
 
-bool notes_is_of_row(const char *warning);
 char *notes_some_names(json_t *names);
 json_t *notes_of(const struct profile *p);
 void notes_print(const struct profile *p, void (*find)(json_t *, const struct profile *));

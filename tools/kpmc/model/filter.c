@@ -1,21 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A region's filter: only one process, only some CPUs, only inside another region. */
+/* A region's filter: only some processes, only some CPUs, only inside another region. */
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/filter.h"
 
 #define MAX_CPUS	8192
+#define MAX_PIDS	64
 
 struct filter filter_copy(const struct filter *f)
 {
-	return (struct filter){ f->pid, xstrdup(f->cpus), xstrdup(f->inside) };
+	return (struct filter){ f->pid, xstrdup(f->cpus), xstrdup(f->inside), xstrdup(f->pids) };
 }
 
 void filter_free(struct filter *f)
 {
 	free(f->cpus);
 	free(f->inside);
+	free(f->pids);
 }
 
 /* Whether they ask the same question. A program has another pid in each run. */
@@ -26,7 +29,9 @@ bool filter_alike(const struct filter *a, const struct filter *b)
 
 bool filter_equal(const struct filter *a, const struct filter *b)
 {
-	return a->pid == b->pid && filter_alike(a, b);
+	struct key first_of_a = id_key(a->pid), first_of_b = id_key(b->pid);
+
+	return same(a->pids ?: first_of_a.s, b->pids ?: first_of_b.s) && filter_alike(a, b);
 }
 
 /* In the words of the command "filter"; NULL if @f is not set. */
@@ -35,12 +40,31 @@ char *filter_text(const struct filter *f)
 	char *text = NULL;
 
 	if (f->pid)
-		append(&text, "pid %lld", f->pid);
+		append(&text, "pid %s", f->pids ?: id_key(f->pid).s);
 	if (f->cpus)
 		append(&text, "%scpus %s", text ? " " : "", f->cpus);
 	if (f->inside)
 		append(&text, "%sinside %s", text ? " " : "", f->inside);
 	return text;
+}
+
+void filter_add_pid(struct filter *f, s64 pid, bool descendants)
+{
+	char *word = xasprintf("%lld%s", pid, descendants ? "+" : "");
+	char *list = xstrdup(f->pids), *rest = list;
+	bool listed = false;
+	int nr;
+
+	for (nr = 0; rest; nr++)
+		listed |= same(strsep(&rest, ","), word);
+	if (!listed && nr == MAX_PIDS)
+		die("a filter takes at most %d processes", MAX_PIDS);
+	if (!listed)
+		append(&f->pids, "%s%s", nr ? "," : "", word);
+	if (!f->pid)
+		f->pid = pid;
+	free(list);
+	free(word);
 }
 
 static bool take_cpu(char **text, unsigned long *cpu)
@@ -70,19 +94,22 @@ static bool mark_cpus(char *text, bool *cpus)
 	return !text[-1];
 }
 
-/* Returns @list as the kernel would print it, so that equal sets are equal texts. */
-char *filter_parse_cpus(const char *option, const char *list)
+/* The result is spelled as the kernel would print it, so that equal sets are equal texts. */
+void filter_add_cpus(struct filter *f, const char *option, const char *list)
 {
 	bool cpus[MAX_CPUS + 1] = {};
 	char *text = NULL;
 
 	if (!mark_cpus((char *)list, cpus))
 		die("%s takes CPUs below %d, such as 0-3,8, not '%s'", option, MAX_CPUS, list);
+	if (f->cpus)
+		mark_cpus(f->cpus, cpus);
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
 		if (cpus[cpu] && (!cpu || !cpus[cpu - 1]))
 			append(&text, "%s%d", text ? "," : "", cpu);
 		else if (cpus[cpu] && !cpus[cpu + 1])
 			append(&text, "-%d", cpu);
 	}
-	return text;
+	free(f->cpus);
+	f->cpus = text;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Find what a recording has lost, by comparing each snapshot with the one before.
+ * Find where others have kept the kernel from measuring what a recording asked for.
  *
  * A gap starts at the last snapshot in which all was well, and ends at the first in
  * which it is again. If the same happens to a row again, its gap grows to include that,
@@ -12,13 +12,7 @@
 #include "model/instances.h"
 #include "model/save.h"
 
-#define REMOVED		"removed"
-#define OFF		"off"
-
-void gaps_init(struct gaps *g, const struct profile *first)
-{
-	*g = (struct gaps){ must(json_object()), must(json_object()), first->time_ns };
-}
+#define OFF	"off"
 
 static json_t *find_gap(struct gaps *g, const char *kind, const char *name, bool create)
 {
@@ -67,52 +61,39 @@ static char *describe_settings(const struct row *r)
 	return text;
 }
 
-/* Returns whether they have changed. @old is NULL for a region that has just appeared. */
-static bool compare_settings(struct gaps *g, const struct row *old, const struct row *new)
+void gaps_init(struct gaps *g, const struct profile *first, bool (*is_loaded)(const char *module))
 {
-	const char *earlier = json_string_value(json_object_get(g->settings, new->name));
-	char *before = old ? describe_settings(old) : xstrdup(earlier);
-	char *after = describe_settings(new), *cause;
-	bool changed = before && !same(before, after);
+	*g = (struct gaps){ must(json_object()), must(json_object()), first->time_ns,
+			    .is_loaded = is_loaded };
+	for (struct row *r = first->rows; r != rows_end(first); r++) {
+		char *settings = describe_settings(r);
 
-	if (changed) {
-		cause = xasprintf("changed from '%s' to '%s', and the figures mix both", before,
-				  after);
-		add_gap(g, "changed", new->name, cause);
-		free(cause);
+		if (r->kind == ROW_REGION && !r->parent)
+			save_set(g->settings, r->name, save_text(settings));
+		free(settings);
 	}
-	free(before);
-	free(after);
-	return changed;
 }
 
-/* @old and @new are the own rows of a region or an instance. Either may be NULL. */
-static void compare_rows(struct gaps *g, const struct row *old, const struct row *new)
+/* @r is the own row of a region. */
+static void check_region(struct gaps *g, const struct row *r)
 {
-	const struct row *r = new ?: old;
-	char *settings;
+	const char *before = json_string_value(json_object_get(g->settings, r->name));
+	char *now = describe_settings(r);
 
-	if (!new) {
-		open_gap(g, REMOVED, r->name, r->instance ? "removed" :
-			 row_function(r) ? "detached or unloaded" : "unloaded");
-		settings = describe_settings(old);
-		save_set(g->settings, r->name, save_text(settings));
-		free(settings);
-		return;
-	}
-	if (!old)
-		close_gap(g, REMOVED, r->name);
-	if (r->instance)
-		return;
-	if (!new->enabled && (!old || old->enabled))
-		open_gap(g, OFF, r->name, "disabled");
-	else if (new->enabled && (!old || !old->enabled))
+	if (r->enabled)
 		close_gap(g, OFF, r->name);
-	if (old && old->epoch == new->epoch && old->sample == new->sample &&
-	    filter_equal(&old->filter, &new->filter))
-		return;
-	if (!compare_settings(g, old, new) && old)
-		add_gap(g, "restarted", r->name, "reset, or unloaded and loaded again");
+	else
+		open_gap(g, OFF, r->name, "disabled");
+	if (before && !same(before, now)) {
+		char *cause = xasprintf("changed from '%s' to '%s', and the figures mix both",
+					before, now);
+
+		add_gap(g, "changed", r->name, cause);
+		free(cause);
+	}
+	if (!same(before, now))
+		save_set(g->settings, r->name, save_text(now));
+	free(now);
 }
 
 /* @section is "tasks" or "vm". */
@@ -139,18 +120,13 @@ void gaps_find(struct gaps *g, const struct profile *recording, const struct pro
 	g->from_ns = old->time_ns - g->start_ns;
 	g->to_ns = new->time_ns - g->start_ns;
 	for (struct row *r = recording->rows; r != rows_end(recording); r++) {
-		const struct row *before = instances_find_own(old, r);
-		const struct row *after = instances_find_own(new, r);
+		const struct row *own = instances_find_own(new, r);
 
-		if (before || after)
-			compare_rows(g, before, after);
-		/* If the whole region has gone, that says it all. */
-		if (!r->instance || r->stage || !after)
-			continue;
-		before = profile_find(old, r);
-		after = profile_find(new, r);
-		if (before || after)
-			compare_rows(g, before, after);
+		/* A function whose module has gone has no calls to miss. */
+		if (own)
+			check_region(g, own);
+		else if (r->module && g->is_loaded(r->module))
+			open_gap(g, OFF, r->name, "detached, or its module loaded again");
 	}
 	if (profile_count(recording, ROW_TASK))
 		compare_section(g, "tasks", old, new);
@@ -158,13 +134,11 @@ void gaps_find(struct gaps *g, const struct profile *recording, const struct pro
 		compare_section(g, "vm", old, new);
 }
 
-/* @module came and went between the snapshots that gaps_find() had last. */
-void gaps_add_unseen(struct gaps *g, const char *module)
+/* The kernel dropped news between the snapshots that gaps_find() had last. */
+void gaps_add_lost_news(struct gaps *g)
 {
-	char *name = xasprintf("%s/*", module);
-
-	add_gap(g, "unseen", name, "loaded and unloaded before any region of it was seen");
-	free(name);
+	add_gap(g, "lost", "*",
+		"the kernel had no room to report some slow calls or removed rows (lower -I)");
 }
 
 /* The file's "gaps". */

@@ -56,8 +56,8 @@ struct row *instances_find_total(const struct profile *p, const struct row *part
 	return find_named(p, part, xasprintf("%s.%s", part->region, part->stage));
 }
 
-/* For a file that has no totals: add ":all" to the region whose own row is at @own. */
-void instances_add_total(struct profile *p, size_t own)
+/* Add ":all" to the region whose own row is at @own. */
+static void add_total(struct profile *p, size_t own)
 {
 	struct row model = p->rows[own], *all;
 
@@ -76,6 +76,18 @@ void instances_add_total(struct profile *p, size_t own)
 		/* As in the kernel, it has the epoch of the part that restarted last. */
 		if (part->epoch > all->epoch)
 			all->epoch = part->epoch;
+	}
+}
+
+/* Add ":all" to each region that has instances and lacks it. */
+void instances_add_totals(struct profile *p)
+{
+	for (size_t i = 0; i < p->nr_rows; i++) {
+		const struct row *r = &p->rows[i];
+		const struct row *own = r->instance ? instances_find_own(p, r) : NULL;
+
+		if (own && !instances_find_all(p, own))
+			add_total(p, own - p->rows);
 	}
 }
 

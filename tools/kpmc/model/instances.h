@@ -9,7 +9,7 @@ struct row *instances_find_own(const struct profile *p, const struct row *r);
 struct row *instances_find_whole(const struct profile *p, const struct row *stage);
 struct row *instances_find_total(const struct profile *p, const struct row *part);
 
-void instances_add_total(struct profile *p, size_t own);
+void instances_add_totals(struct profile *p);
 void instances_mark_unused(struct profile *p);
 void instances_order(struct profile *p);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The kernel's counts only grow, so an interval is the difference of two
- * snapshots. A recording is the sum of its intervals, and also keeps each
+ * snapshots, plus the final figures of the rows that were emptied or removed
+ * between them. A recording is the sum of its intervals, and also keeps each
  * interval's totals for the statistics.
  */
 #include <stdlib.h>
@@ -264,18 +265,30 @@ static bool pid_was_reused(const struct profile *p, const struct row *old, const
 	return fell;
 }
 
-/* A row that is new, or has a new epoch, started from zero within the interval. */
-static void add_difference(struct profile *p, const struct row *old, const struct row *new)
+/*
+ * Add the difference of the row that is named as @like is. Without final figures, a row
+ * that has a new epoch started from zero, and its calls just before that are unknown.
+ */
+static void add_difference(struct profile *p, const struct row *like, const struct profile *old,
+			   const struct profile *new, const struct profile *finals)
 {
-	struct row *r = profile_add(p, new);
+	const struct row *before = profile_find(old, like), *after = profile_find(new, like);
+	const struct row *final = finals ? profile_find(finals, like) : NULL;
+	struct row *r = profile_add(p, like);
+	size_t nr_events = row_nr_events(p, r);
 
-	interval_add_row(r, new, row_nr_events(p, r));
-	if (!old || pid_was_reused(p, old, new))
+	if (final) {
+		interval_add_row(r, final, nr_events);
+		r->total |= final->total;
+	}
+	if (after)
+		interval_add_row(r, after, nr_events);
+	if (!before || pid_was_reused(p, before, like))
 		return;
-	if (old->epoch != new->epoch || old->pid != new->pid)
-		r->restarts = 1;
-	else
-		subtract_or_clear(r, old, row_nr_events(p, r));
+	if (final || (before->epoch == like->epoch && before->pid == like->pid))
+		subtract_or_clear(r, before, nr_events);
+	else /* A region's row that had no calls is not in the news, and has lost nothing. */
+		r->restarts = !finals || r->kind != ROW_REGION || before->calls;
 }
 
 /* Add to @scratch what a stage's @total has beyond its instances. NULL if they do not add up. */
@@ -285,7 +298,8 @@ static struct row *own_laps(struct profile *scratch, const struct profile *p,
 	struct row *own = profile_add(scratch, total);
 
 	interval_add_row(own, total, row_nr_events(p, own));
-	for (struct row *part = p->rows; part != rows_end(p); part++)
+	/* Before the first instance, the stage is no total, and would count as its own part. */
+	for (struct row *part = p->rows; total->total && part != rows_end(p); part++)
 		if (row_is_part(part, total) && !subtract_row(own, part, row_nr_events(p, own)))
 			return NULL;
 	return own;
@@ -312,20 +326,27 @@ static void add_own_laps(struct row *total, const struct profile *old, const str
  * the parts that were not reset or removed. Add up their differences instead.
  */
 static void rebuild_total(struct profile *p, struct row *total, const struct profile *old,
-			  const struct profile *new)
+			  const struct profile *new, const struct profile *finals)
 {
 	const struct row *before = profile_find(old, total);
 
+	/* A stage that has final figures is right already. */
+	if (finals && profile_find(finals, total))
+		return;
 	/* A stage that is new is one of a new region, and all its parts are new. */
-	if (before ? before->epoch == total->epoch : !!total->stage)
+	if (total->stage && !before)
+		return;
+	if (before && before->epoch == total->epoch &&
+	    !(finals && !total->stage && instances_find_own(finals, total)))
 		return;
 	clear_row(total, row_nr_events(p, total));
+	total->restarts = 0;
 	for (struct row *part = p->rows; part != rows_end(p); part++)
 		if (row_is_part(part, total))
 			interval_add_row(total, part, row_nr_events(p, total));
 	if (total->stage)
 		add_own_laps(total, old, new);
-	total->restarts = before || total->restarts;
+	total->restarts = (before && !finals) || total->restarts;
 }
 
 /*
@@ -352,8 +373,10 @@ static void discount_exited(struct profile *p, const struct profile *old, const 
 /*
  * The snapshots must be of the same boot, and have all their rows. If there is
  * an interval_mismatch(), the result has only the latency regions.
+ * @finals is from news_finals(), or NULL if the snapshots are not a session's.
  */
-struct profile *interval_between(const struct profile *old, const struct profile *new)
+struct profile *interval_since(const struct profile *old, const struct profile *new,
+			       const struct profile *finals)
 {
 	struct profile *p = profile_new_like(new);
 	bool alike = old == new || !interval_mismatch(old, new);
@@ -362,12 +385,26 @@ struct profile *interval_between(const struct profile *old, const struct profile
 	p->intervals[p->nr_intervals++] = new->time_ns - old->time_ns;
 	for (struct row *r = new->rows; r != rows_end(new); r++)
 		if (alike || r->latency)
-			add_difference(p, profile_find(old, r), r);
+			add_difference(p, r, old, new, finals);
+	for (size_t i = 0; finals && i < finals->nr_rows; i++) {
+		const struct row *r = &finals->rows[i];
+
+		if ((alike || r->latency) && !profile_find(new, r))
+			add_difference(p, r, old, new, finals);
+	}
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (r->total)
-			rebuild_total(p, r, old, new);
+			rebuild_total(p, r, old, new, finals);
+	/* The kernel has no total for instances that have all gone. */
+	if (finals && finals->nr_rows)
+		instances_add_totals(p);
 	discount_exited(p, old, new);
 	return p;
+}
+
+struct profile *interval_between(const struct profile *old, const struct profile *new)
+{
+	return interval_since(old, new, NULL);
 }
 
 static void add_series(s64 *total, const s64 *more, size_t length)
@@ -480,9 +517,8 @@ void recording_add(struct profile *p, const struct profile *interval,
 		struct row *all = more->parent ? NULL : instances_find_all(p, more);
 		struct row *r = profile_find(p, more);
 
-		if (!r)
-			continue;
-		extend_row(p, r, more);
+		if (r)
+			extend_row(p, r, more);
 		/* A driver that was loaded again has no total until it adds an instance. */
 		if (all && !profile_find(interval, all))
 			extend_row(p, all, more);

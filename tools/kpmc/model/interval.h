@@ -8,6 +8,8 @@
 
 const char *interval_mismatch(const struct profile *old, const struct profile *new);
 bool interval_same_boot(const struct profile *old, const struct profile *new);
+struct profile *interval_since(const struct profile *old, const struct profile *new,
+			       const struct profile *finals);
 struct profile *interval_between(const struct profile *old, const struct profile *new);
 
 struct profile *recording_new(const struct profile *first,

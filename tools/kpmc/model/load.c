@@ -342,6 +342,7 @@ static struct filter load_filter(struct reader *rd, json_t *region)
 
 	return (struct filter){
 		.pid = field_count(rd, json, "pid", 0),
+		.pids = (char *)field_text(rd, json, "pids"),
 		.cpus = (char *)field_text(rd, json, "cpus"),
 		.inside = (char *)field_text(rd, json, "inside"),
 	};
@@ -402,7 +403,7 @@ static void load_region_on(struct reader *rd, struct profile *p, json_t *region,
 }
 
 /* Each core type gets a row of its own, so that nothing downstream can pool them. */
-static void load_region(struct reader *rd, struct profile *p, json_t *region)
+void load_region(struct reader *rd, struct profile *p, json_t *region)
 {
 	json_t *types, *type;
 	size_t i;
@@ -416,20 +417,6 @@ static void load_region(struct reader *rd, struct profile *p, json_t *region)
 		load_region_on(rd, p, region, type, field_name(rd, type));
 	if (json_array_size(types) > p->nr_core_types)
 		p->nr_core_types = json_array_size(types);
-}
-
-/* A file whose rows lack the key "total" has instances without their total. */
-static void add_missing_totals(struct profile *p, json_t *regions)
-{
-	if (json_object_get(json_array_get(regions, 0), "total"))
-		return;
-	for (size_t i = 0; i < p->nr_rows; i++) {
-		const struct row *r = &p->rows[i];
-		const struct row *own = r->instance ? instances_find_own(p, r) : NULL;
-
-		if (own && !instances_find_all(p, own))
-			instances_add_total(p, own - p->rows);
-	}
 }
 
 static void load_total(struct reader *rd, json_t *object, const char *key, struct measure *m)
@@ -489,7 +476,9 @@ static void load_rows(struct reader *rd, struct profile *p)
 		load_region(rd, p, json_array_get(regions, i));
 	if (rd->error)
 		return;
-	add_missing_totals(p, regions);
+	/* A file whose rows lack the key "total" has instances without their total. */
+	if (!json_object_get(json_array_get(regions, 0), "total"))
+		instances_add_totals(p);
 	instances_mark_unused(p);
 	instances_order(p);
 	slowest_fill_totals(p);
@@ -504,12 +493,12 @@ static void load_rows(struct reader *rd, struct profile *p)
 	json_object_del(p->json, "regions");
 }
 
-static void load_shape(struct reader *rd, struct profile *p)
+/* Add the "paths" of @object to the shape of @p. */
+void load_links(struct reader *rd, struct profile *p, json_t *object)
 {
-	json_t *paths = field_optional(rd, p->json, "paths", JSON_ARRAY), *json;
+	json_t *paths = field_optional(rd, object, "paths", JSON_ARRAY), *json;
 	size_t i;
 
-	p->shape = must(json_object());
 	rd->context = "a path";
 	json_array_foreach(paths, i, json) {
 		struct link link = {
@@ -521,6 +510,12 @@ static void load_shape(struct reader *rd, struct profile *p)
 		paths_set(p->shape, value_count(rd, json_object_get(json, "id"), "id"), &link);
 	}
 	rd->context = NULL;
+}
+
+static void load_shape(struct reader *rd, struct profile *p)
+{
+	p->shape = must(json_object());
+	load_links(rd, p, p->json);
 	json_object_del(p->json, "paths");
 }
 

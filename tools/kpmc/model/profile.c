@@ -334,6 +334,14 @@ bool event_is(const char *event, const char *name)
 	return strcspn(event, ":") == strlen(name) && !strncmp(event, name, strlen(name));
 }
 
+/* Whether a warning of the kernel's, which may be NULL, is "MODULE/REGION: TEXT". */
+bool warning_is_of_row(const char *warning)
+{
+	const char *blank = warning ? strchr(warning, ' ') : NULL;
+
+	return blank && memchr(warning, '/', blank - warning) && blank[-1] == ':';
+}
+
 /* The attached function that @r measures, or NULL if it is another kind of row. */
 const char *row_function(const struct row *r)
 {

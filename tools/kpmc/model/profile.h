@@ -197,6 +197,7 @@ const char *profile_text(const struct profile *p, const char *section, const cha
 double profile_seconds(const struct profile *p);
 
 bool event_is(const char *event, const char *name);
+bool warning_is_of_row(const char *warning);
 
 const char *row_function(const struct row *r);
 bool row_is_uncalled(const struct row *r);

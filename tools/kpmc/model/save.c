@@ -5,11 +5,9 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "format/text.h"
 #include "model/ratio.h"
 #include "model/save.h"
 #include "model/slowest.h"
-#include "system/output.h"
 
 /* save_briefly() keeps as many intervals as one of these two limits allows. */
 #define BRIEF_INTERVALS	64
@@ -50,11 +48,27 @@ json_t *save_text(const char *text)
 	return json;
 }
 
+/* Jansson escapes the C0 characters, but DEL and C1 can drive a terminal too. */
+static int put_escaped(const char *json, size_t size, void *out)
+{
+	const unsigned char *c = (const void *)json, *end = c + size;
+
+	for (; c < end; c++) {
+		if (*c == 0xc2 && c + 1 < end && c[1] < 0xa0)
+			fprintf(out, "\\u%04X", *++c);
+		else if (*c == 0x7f)
+			fprintf(out, "\\u%04X", *c);
+		else
+			putc_unlocked(*c, out);
+	}
+	return ferror(out) ? -1 : 0;
+}
+
 /* Steals the reference to @json. Write errors stay in @out. */
 void save_json(FILE *out, json_t *json, size_t json_flags)
 {
 	json_flags |= JSON_REAL_PRECISION(12);
-	if (json_dump_callback(must(json), text_put_json, out, json_flags) && !ferror(out))
+	if (json_dump_callback(must(json), put_escaped, out, json_flags) && !ferror(out))
 		die("cannot encode the result as JSON");
 	fputc('\n', out);
 	json_decref(json);
@@ -233,8 +247,8 @@ static void save_off_cpu(json_t *json, const struct off_cpu *off)
 
 static json_t *save_filter(const struct filter *f)
 {
-	return json_pack("{so,ss?,ss?}", "pid", save_count(f->pid ?: NONE), "cpus", f->cpus,
-			 "inside", f->inside);
+	return json_pack("{so,ss*,ss?,ss?}", "pid", save_count(f->pid ?: NONE), "pids", f->pids,
+			 "cpus", f->cpus, "inside", f->inside);
 }
 
 static json_t *save_region(const struct profile *p, const struct ratios *ratios,
@@ -347,14 +361,6 @@ void save_briefly(FILE *out, const struct profile *p)
 	       p->nr_intervals * nr_series > join * BRIEF_VALUES)
 		join *= 2;
 	save_json(out, save_profile(p, join), JSON_COMPACT);
-}
-
-void save_to(const char *path, const struct profile *p)
-{
-	struct output out;
-
-	save(output_open(&out, path), p, JSON_COMPACT);
-	output_commit(&out);
 }
 
 /* Where and when a measurement starts: what a snapshot does not say. */

@@ -8,7 +8,6 @@
 
 void save(FILE *out, const struct profile *p, size_t json_flags);
 void save_briefly(FILE *out, const struct profile *p);
-void save_to(const char *path, const struct profile *p);
 json_t *save_origin(void);
 
 json_t *save_real(double value);

@@ -12,9 +12,8 @@
 
 #include "model/reader.h"
 #include "system/callees.h"
-#include "system/changes.h"
 #include "system/hold.h"
-#include "system/kernel.h"
+#include "system/session.h"
 
 #define NSEC_PER_MSEC	1000000LL
 /* Learning ends this long after the first call has, at the latest. */
@@ -144,17 +143,6 @@ static enum wake watch(struct learning *l, struct child *child, s64 deadline, bo
 	}
 }
 
-/* Takes ownership of @command. */
-static void order(char *command)
-{
-	char *cause = kernel_command(command);
-
-	if (cause)
-		die("'%s' was refused: %s", command, cause);
-	free(command);
-}
-
-/* The callees go when their root does, so their settings need no undoing. */
 static void set_sampling(const struct settings *s)
 {
 	struct profile *p = kernel_snapshot();
@@ -165,11 +153,11 @@ static void set_sampling(const struct settings *s)
 		if (row_function(r) && !same(r->below, s->callees.root))
 			at_once &= r->sample == s->sample && !r->calls;
 	if (at_once)
-		order(xasprintf("sample " PROBE_PREFIX "* %lld", s->sample));
+		session_command("sample " PROBE_PREFIX "* %lld", s->sample);
 	for (struct row *r = p->rows; !at_once && r != rows_end(p); r++)
 		if (same(r->below, s->callees.root) && r->sample != s->sample &&
 		    (r == p->rows || !same(r->name, r[-1].name)))
-			order(xasprintf("sample %s %lld", r->name, s->sample));
+			session_command("sample %s %lld", r->name, s->sample);
 	profile_free(p);
 }
 
@@ -191,7 +179,7 @@ void callees_find(const struct settings *s, struct child *child, char **command,
 	if (command)
 		hold_prepare();
 	note("learning what %s calls", l.function);
-	changes_learn(s->callees.root);
+	session_command("callees learn %s", l.function);
 	l.found_ns = now_ns();
 	if (command) {
 		hurry();
@@ -206,7 +194,7 @@ void callees_find(const struct settings *s, struct child *child, char **command,
 
 	note("found %lld function%s in %lld call%s; attaching", l.found, plural(l.found), l.calls,
 	     plural(l.calls));
-	order(xasprintf("callees attach %lld", s->callees.depth ?: MAX_CALLEE_DEPTH));
+	session_command("callees attach %lld", s->callees.depth ?: MAX_CALLEE_DEPTH);
 	if (s->sample)
 		set_sampling(s);
 

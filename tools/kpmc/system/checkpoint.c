@@ -31,7 +31,7 @@ static struct {
 	const char *name;	/* as the user gave it */
 	char *target;		/* see output_target() */
 	char *next;		/* where a version is written */
-	mode_t mode;
+	struct stat model;	/* see output_imitate() */
 	int lock;		/* the file at @target, or -1 */
 	bool keep_previous;
 	struct moved previous;	/* from @target */
@@ -138,7 +138,7 @@ void checkpoint_open(const char *name, bool keep_previous)
 {
 	file.name = name;
 	file.keep_previous = keep_previous;
-	file.target = output_target(name, &file.mode);
+	file.target = output_target(name, &file.model);
 	if (!file.target) {
 		output_check(name);
 		return;
@@ -159,8 +159,8 @@ static int write_version(const struct profile *p, bool whole)
 	fd = open(file.next, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return -errno;
-	/* Some file systems have no modes or no locks; that is no reason to lose the data. */
-	fchmod(fd, file.mode);
+	output_imitate(fd, &file.model);
+	/* Some file systems have no locks; that is no reason to lose the data. */
 	flock(fd, LOCK_EX | LOCK_NB);
 	out = must(fdopen(fd, "w"));
 	if (whole)
@@ -269,7 +269,7 @@ void checkpoint_last(const struct profile *p)
 	int error;
 
 	if (!file.target) {
-		save_to(file.name, p);
+		output_save(file.name, p);
 		return;
 	}
 	error = put_in_place(write_version(p, true));

@@ -2,7 +2,6 @@
 /* Wait for a deadline, a child process or Ctrl-C. Signals stay blocked, so none can race. */
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -33,7 +32,7 @@ void child_block_signals(void)
 	/* With SIGCHLD ignored, the child's exit status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 
-	/* These must fail a write, not end us before the settings are restored. */
+	/* These must fail a write, not end us before the file is whole. */
 	blocked = awaited;
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
@@ -57,8 +56,11 @@ static void __noreturn run_when_released(int gate, char **argv)
 	_exit(127);
 }
 
-/* Make the process for a command, so that its pid is known before the command runs. */
-void child_prepare(struct child *c, char **argv)
+/*
+ * Make the process for a command, so that its pid is known before the command runs.
+ * With @spare_stdout, the command's standard output goes to standard error.
+ */
+void child_prepare(struct child *c, char **argv, bool spare_stdout)
 {
 	int ends[2];
 
@@ -68,6 +70,8 @@ void child_prepare(struct child *c, char **argv)
 	if (c->pid < 0)
 		die("cannot fork: %s", strerror(errno));
 	close(ends[c->pid ? 1 : 0]);
+	if (!c->pid && spare_stdout)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (!c->pid)
 		run_when_released(ends[1], argv);
 	c->gate = ends[0];
@@ -141,24 +145,4 @@ void child_stop(struct child *c)
 		return;
 	kill(c->pid, SIGKILL);
 	reap(c, 0);
-}
-
-/* When a process started, which tells it from a later one with its pid. NONE if it has ended. */
-s64 child_start_time(pid_t pid)
-{
-	char *path = xasprintf("/proc/%d/stat", pid), line[1024], *rest = NULL;
-	FILE *file = fopen(path, "re");
-
-	free(path);
-	if (!file)
-		return NONE;
-	/* The name, in brackets, may hold anything. The state is field 3, and the time field 22. */
-	if (fgets(line, sizeof(line), file))
-		rest = strrchr(line, ')');
-	fclose(file);
-	if (!rest || !strncmp(rest, ") Z", 3))
-		return NONE;
-	for (int field = 2; rest && field < 22; field++)
-		rest = strchr(rest + 1, ' ');
-	return rest ? atoll(rest) : NONE;
 }

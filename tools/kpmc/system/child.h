@@ -19,11 +19,10 @@ enum wake {
 };
 
 void child_block_signals(void);
-void child_prepare(struct child *c, char **argv);
+void child_prepare(struct child *c, char **argv, bool spare_stdout);
 void child_release(struct child *c, char **argv);
 bool child_fork(struct child *c);
 enum wake child_wait(struct child *c, s64 deadline_ns);
 void child_stop(struct child *c);
-s64 child_start_time(pid_t pid);
 
 #endif

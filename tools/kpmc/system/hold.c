@@ -146,12 +146,22 @@ static void stop_children(void)
 	}
 }
 
+/* A /proc of another PID namespace has other processes under the same numbers. */
+static bool proc_is_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
+}
+
 /* A process may fork just before it stops, so look until there is no new one. */
 void hold_family(pid_t pid)
 {
 	size_t known;
 
 	stop(pid);
+	if (!proc_is_ours())
+		return;
 	do {
 		known = held->nr;
 		stop_children();

@@ -13,7 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -146,15 +145,6 @@ const char *kernel_folder(void)
 	return target.parent ? target.folder : NULL;
 }
 
-/* The folder's own name, "kpmc" or "kpmc.MODULE", by whatever path it was found. */
-const char *kernel_name(void)
-{
-	static char *path;
-
-	path = path ?: realpath(kernel_folder(), NULL);
-	return path ? strrchr(path, '/') + 1 : "kpmc";
-}
-
 /* Whether the folder is in debugfs, and not one that stands in for it. */
 bool kernel_is_real(void)
 {
@@ -163,20 +153,17 @@ bool kernel_is_real(void)
 	return !statfs(kernel_folder(), &fs) && fs.f_type == DEBUGFS_MAGIC;
 }
 
-/*
- * The inode number of a region's file, or with NULL of kpmc's folder; 0 if there is none.
- * Unlike an epoch it outlasts a reset, and changes only if the module is loaded again or
- * the function attached again.
- */
-s64 kernel_inode(const char *region)
+/* Whether @module is loaded, and not on its way in or out. "vmlinux" always is. */
+bool kernel_has_module(const char *module)
 {
-	char *path = xasprintf("%s/%s%s", kernel_folder(), region ? "histograms/" : "",
-			       region ?: "");
-	struct stat st;
-	s64 inode = stat(path, &st) ? 0 : st.st_ino;
+	char *path = xasprintf(MODULES "/%s/initstate", module), state[8] = "";
+	FILE *file = fopen(path, "re");
+	bool live = file && fgets(state, sizeof(state), file) && same(state, "live\n");
 
+	if (file)
+		fclose(file);
 	free(path);
-	return inode;
+	return live || same(module, "vmlinux");
 }
 
 /* The path of the module parameter that takes commands under lockdown. */
@@ -255,7 +242,9 @@ const char *kernel_remedy(enum access access)
 	case ACCESS_NO_DEBUGFS:
 		return "run 'mount -t debugfs none " DEBUGFS "' as root";
 	case ACCESS_DENIED:
-		return "run kpmc as root";
+		if (geteuid())
+			return "run kpmc as root";
+		return "lift what confines root here: a container's limits, or a security module";
 	default:
 		return "check KPMC_DIR, and that the kernel was not booted with debugfs=off";
 	}
@@ -300,20 +289,30 @@ struct profile *kernel_snapshot(void)
 	return p;
 }
 
-/*
- * Die if the kpmc that gave the snapshot @p was built without @feature, which
- * @what needs. A kpmc that does not list its features has them all.
- */
-void kernel_need_feature(const struct profile *p, const char *feature, const char *what)
+/* Replace the snapshot *@p by a new one. */
+void kernel_refresh(struct profile **p)
+{
+	profile_free(*p);
+	*p = kernel_snapshot();
+}
+
+/* A kpmc that does not list its features in the snapshot @p has them all. */
+bool kernel_has_feature(const struct profile *p, const char *feature)
 {
 	json_t *features = json_object_get(p->json, "features"), *item;
 	size_t i;
 
-	if (!json_is_array(features))
-		return;
 	json_array_foreach(features, i, item)
 		if (same(json_string_value(item), feature))
-			return;
+			return true;
+	return !json_is_array(features);
+}
+
+/* Die if the kpmc that gave the snapshot @p was built without @feature, which @what needs. */
+void kernel_need_feature(const struct profile *p, const char *feature, const char *what)
+{
+	if (kernel_has_feature(p, feature))
+		return;
 	die("%s needs the feature '%s', which is left out of %s", what, feature,
 	    target.copy ? "a private copy; kpmc.ko can have it" :
 			  "this build (KPMC_FEATURES, or CONFIG_KPMC_*)");

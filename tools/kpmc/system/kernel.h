@@ -25,9 +25,8 @@ const char *kernel_other_copies(void);
 const char *kernel_copies_hint(void);
 
 const char *kernel_folder(void);
-const char *kernel_name(void);
 bool kernel_is_real(void);
-s64 kernel_inode(const char *region);
+bool kernel_has_module(const char *module);
 const char *kernel_parameter(void);
 enum access kernel_access(void);
 const char *kernel_problem(enum access access);
@@ -35,6 +34,8 @@ const char *kernel_remedy(enum access access);
 
 struct profile *kernel_try_snapshot(char **error);
 struct profile *kernel_snapshot(void);
+void kernel_refresh(struct profile **p);
+bool kernel_has_feature(const struct profile *p, const char *feature);
 void kernel_need_feature(const struct profile *p, const char *feature, const char *what);
 
 int kernel_open_control(bool *by_parameter);

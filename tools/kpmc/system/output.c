@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "model/save.h"
 #include "system/output.h"
-#include "util.h"
 
 /* A copy of the unfinished file's name, which has to outlive its struct output. */
 static char *unfinished;
@@ -32,49 +32,61 @@ static mode_t default_mode(void)
 	return 0666 & ~mask;
 }
 
-static bool is_stdout(const char *name)
+bool output_is_stdout(const char *name)
 {
 	return !name || same(name, "-") || same(name, "/dev/stdout");
 }
 
 /*
- * The file that has to be replaced to write @name, and the *@mode to give it. NULL for
- * standard output, which NULL and "-" name too, and for devices and pipes.
+ * The file that has to be replaced to write @name, and a *@model for output_imitate().
+ * NULL for standard output, which NULL and "-" name too, and for devices and pipes.
  */
-char *output_target(const char *name, mode_t *mode)
+char *output_target(const char *name, struct stat *model)
 {
-	struct stat st;
 	char *target;
 
-	if (is_stdout(name))
+	if (output_is_stdout(name))
 		return NULL;
 	if (!*name)
 		die("the output file's name is empty");
-	if (stat(name, &st)) {
-		*mode = default_mode();
+	if (stat(name, model)) {
+		*model = (struct stat){ .st_mode = default_mode(), .st_uid = -1, .st_gid = -1 };
 		return xstrdup(name);
 	}
-	if (!S_ISREG(st.st_mode))
+	if (!S_ISREG(model->st_mode))
 		return NULL;
-	*mode = st.st_mode & 0777;
 	target = realpath(name, NULL);
 	if (!target)
 		fail(name);
 	return target;
 }
 
+/*
+ * Give a new file the owner, the group and the mode of the one that it replaces. Only root may
+ * give a file away, and some file systems have no modes. Neither is a reason to lose the data.
+ */
+void output_imitate(int fd, const struct stat *model)
+{
+	mode_t mode = model->st_mode & 0777;
+
+	/* The rights of one group must not pass to another. */
+	if (fchown(fd, model->st_uid, model->st_gid) && fchown(fd, -1, model->st_gid))
+		mode &= ~0070 | (mode & 0007) << 3;
+	fchmod(fd, mode);
+}
+
 /* What has no output_target() is written in place. */
 FILE *output_open(struct output *out, const char *name)
 {
-	mode_t mode;
+	struct stat model;
 	int fd;
 
 	*out = (struct output){ .file = stdout, .name = "standard output" };
-	if (is_stdout(name))
+	if (output_is_stdout(name))
 		return stdout;
 
 	out->name = name;
-	out->target = output_target(name, &mode);
+	out->target = output_target(name, &model);
 	if (!out->target) {
 		out->file = fopen(name, "we");
 		if (!out->file)
@@ -89,8 +101,7 @@ FILE *output_open(struct output *out, const char *name)
 		fail(name);
 	unfinished = xstrdup(out->temporary);
 	atexit(remove_unfinished);
-	/* Some file systems have no modes; that is no reason to lose the data. */
-	fchmod(fd, mode);
+	output_imitate(fd, &model);
 	out->file = must(fdopen(fd, "w"));
 	return out->file;
 }
@@ -116,6 +127,14 @@ void output_commit(struct output *out)
 	release(out);
 }
 
+void output_save(const char *name, const struct profile *p)
+{
+	struct output out;
+
+	save(output_open(&out, name), p, JSON_COMPACT);
+	output_commit(&out);
+}
+
 /* Die now if @name cannot be written, rather than after a long measurement. */
 void output_check(const char *name)
 {
@@ -123,7 +142,7 @@ void output_check(const char *name)
 	struct stat st;
 
 	/* Opening and closing a pipe would send its reader an end of file. */
-	if (!is_stdout(name) && !stat(name, &st) && S_ISFIFO(st.st_mode))
+	if (!output_is_stdout(name) && !stat(name, &st) && S_ISFIFO(st.st_mode))
 		return;
 	/* One byte finds a full disk. Writing none finds a closed output, and /dev/full. */
 	output_open(&out, name);
@@ -147,6 +166,6 @@ bool output_same_file(const char *left, const char *right)
 /* Die if writing @name would replace @input. */
 void output_spare(const char *name, const char *input)
 {
-	if (!is_stdout(name) && output_same_file(name, input))
+	if (!output_is_stdout(name) && output_same_file(name, input))
 		die("%s: the output would replace its own input", name);
 }

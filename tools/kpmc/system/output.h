@@ -4,7 +4,9 @@
 
 #include <stdbool.h>
 #include <stdio.h>
-#include <sys/types.h>
+#include <sys/stat.h>
+
+#include "model/profile.h"
 
 struct output {
 	FILE *file;
@@ -13,9 +15,12 @@ struct output {
 	char *temporary;	/* NULL when writing in place */
 };
 
-char *output_target(const char *name, mode_t *mode);
+bool output_is_stdout(const char *name);
+char *output_target(const char *name, struct stat *model);
+void output_imitate(int fd, const struct stat *model);
 FILE *output_open(struct output *out, const char *name);
 void output_commit(struct output *out);
+void output_save(const char *name, const struct profile *p);
 void output_check(const char *name);
 bool output_same_file(const char *left, const char *right);
 void output_spare(const char *name, const char *input);

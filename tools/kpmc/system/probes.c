@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Attach the functions of a recording, and detach them after it.
+ * Attach the functions of a recording, and find their rows.
  *
- * The kernel waits once for each line, so a line names as many as it can. It
- * does not say what a glob attached: that is the matching rows which are new.
+ * The kernel waits once for each line, so a line names as many as it can.
  */
 #include <errno.h>
 #include <fnmatch.h>
@@ -12,8 +11,8 @@
 #include <string.h>
 
 #include "model/save.h"
-#include "system/kernel.h"
 #include "system/probes.h"
+#include "system/session.h"
 
 static bool is_glob(const char *spec)
 {
@@ -106,14 +105,6 @@ char *probes_only_row(const char *option, const char *spec, const struct profile
 	return xstrdup(first->name);
 }
 
-/* The allocated name by which to detach @r's function. */
-char *probes_word(const struct row *r)
-{
-	if (!r->module)
-		return xstrdup(row_function(r));
-	return xasprintf("%s:%s", r->module, row_function(r));
-}
-
 /* Note those of the functions that are attached in the snapshot @p. */
 void probes_find(struct probes *probes, const struct profile *p)
 {
@@ -122,18 +113,6 @@ void probes_find(struct probes *probes, const struct profile *p)
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (probes_cover(probes, r))
 			save_set(probes->rows, r->name, json_true());
-}
-
-/* Make *@line of @verb and as many of @words as fit. Returns their number, at least 1. */
-static size_t fill_line(char **line, const char *verb, const char **words, size_t nr)
-{
-	size_t n = 0;
-
-	*line = xstrdup(verb);
-	do {
-		append(line, " %s", words[n++]);
-	} while (n < nr && strlen(*line) + 1 + strlen(words[n]) < KERNEL_MAX_LINE);
-	return n;
 }
 
 /* Of a long line, quote only the word that the cause is about. */
@@ -172,120 +151,33 @@ static void read_skipped(struct probes *probes)
 	free(path);
 }
 
-/* Returns how many of @specs it took. With @present, it is no fault if they are attached. */
-static size_t attach_line(struct probes *probes, struct profile **p, const char **specs, size_t nr,
-			  bool present)
+/* Attach as many of @specs as fit on a line. Returns their number, which is at least 1. */
+static size_t attach_line(struct probes *probes, const char **specs, size_t nr)
 {
-	char *line, *cause;
+	char *line = xstrdup("attach"), *cause;
+	size_t n = 0;
 
-	nr = fill_line(&line, "attach", specs, nr);
-	cause = kernel_command(line);
-	if (cause && !(present && strstr(cause, "attached already")))
-		die_refused(line, specs, nr, cause);
-	free(cause);
-	free(line);
-
-	profile_free(*p);
-	*p = kernel_snapshot();
-	probes_find(probes, *p);
-	if (is_glob(specs[nr - 1]))
+	do {
+		append(&line, " %s", specs[n++]);
+	} while (n < nr && strlen(line) + 1 + strlen(specs[n]) < SESSION_MAX_COMMAND);
+	cause = session_try(line);
+	if (cause)
+		die_refused(line, specs, n, cause);
+	if (is_glob(line))
 		read_skipped(probes);
-	return nr;
+	free(line);
+	return n;
 }
 
-/* Attach what the snapshot *@p lacks, and bring that up to date. */
+/* The session also holds those that were attached already. Brings the snapshot *@p up to date. */
 void probes_attach(struct probes *probes, struct profile **p)
 {
-	const char **missing = xcalloc(probes->nr, sizeof(*missing));
-	size_t nr = 0;
-
-	/* Plain names go first: the kernel would refuse one that a glob had attached. */
-	for (size_t i = 0; i < probes->nr; i++) {
-		const struct row *r = first_row(probes->specs[i], *p);
-
-		if (is_glob(probes->specs[i]))
-			continue;
-		/* Only the kernel knows whether more functions have the name of one with a row. */
-		if (!r)
-			missing[nr++] = probes->specs[i];
-		else if (same(r->function, function_of(probes->specs[i])))
-			attach_line(probes, p, &probes->specs[i], 1, true);
-	}
-	for (size_t i = 0; i < probes->nr; i++)
-		if (is_glob(probes->specs[i]))
-			missing[nr++] = probes->specs[i];
-	for (size_t done = 0; done < nr;)
-		done += attach_line(probes, p, missing + done, nr - done, false);
-	free(missing);
-}
-
-/* Those of @words, an object by row, whose functions are attached in @now. */
-static json_t *still_attached(json_t *words, const struct profile *now)
-{
-	json_t *present = must(json_object());
-
-	for (struct row *r = now->rows; r != rows_end(now); r++)
-		if (row_function(r) && json_object_get(words, r->name))
-			json_object_set(present, r->name, json_object_get(words, r->name));
-	return present;
-}
-
-/* A function goes by itself when its module unloads, which would explain a refusal. */
-static bool forget_gone(json_t **ours)
-{
-	size_t before = json_object_size(*ours);
-	char *error = NULL;
-	struct profile *now = kernel_try_snapshot(&error);
-
-	if (now) {
-		json_t *present = still_attached(*ours, now);
-
-		json_decref(*ours);
-		*ours = present;
-	}
-	profile_free(now);
-	free(error);
-	return json_object_size(*ours) < before;
-}
-
-static bool detach_line(json_t **ours)
-{
-	const char **rows = xcalloc(json_object_size(*ours), sizeof(*rows));
-	const char **words = xcalloc(json_object_size(*ours), sizeof(*words));
-	char *line, *cause;
-	const char *row;
-	size_t nr = 0;
-	json_t *word;
-	bool failed;
-
-	json_object_foreach(*ours, row, word) {
-		rows[nr] = row;
-		words[nr++] = json_string_value(word);
-	}
-	nr = fill_line(&line, "detach", words, nr);
-	cause = kernel_command(line);
-	failed = cause && !forget_gone(ours);
-	if (failed)
-		note("cannot restore a setting: '%.200s' was refused: %s", line, cause);
-	for (size_t i = 0; i < nr && (failed || !cause); i++)
-		json_object_del(*ours, rows[i]);
-	free(cause);
-	free(line);
-	free(words);
-	free(rows);
-	return !failed;
-}
-
-/* @words has the probes_word() of each row to detach. Returns whether all of them are gone. */
-bool probes_detach(json_t *words, const struct profile *now)
-{
-	json_t *ours = still_attached(words, now);
-	bool detached = true;
-
-	while (json_object_size(ours))
-		detached &= detach_line(&ours);
-	json_decref(ours);
-	return detached;
+	if (!probes->nr)
+		return;
+	for (size_t done = 0; done < probes->nr;)
+		done += attach_line(probes, probes->specs + done, probes->nr - done);
+	kernel_refresh(p);
+	probes_find(probes, *p);
 }
 
 void probes_free(struct probes *probes)

@@ -19,8 +19,6 @@ void probes_find(struct probes *probes, const struct profile *p);
 void probes_attach(struct probes *probes, struct profile **p);
 bool probes_cover(const struct probes *probes, const struct row *r);
 char *probes_only_row(const char *option, const char *spec, const struct profile *p);
-char *probes_word(const struct row *r);
-bool probes_detach(json_t *words, const struct profile *now);
 void probes_free(struct probes *probes);
 
 #endif

@@ -3,14 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/notes.h"
 #include "model/exited.h"
 #include "model/instances.h"
 #include "model/interval.h"
+#include "model/news.h"
 #include "model/paths.h"
 #include "model/save.h"
 #include "model/slowest.h"
-#include "system/kernel.h"
 #include "system/recorder.h"
 #include "system/session.h"
 #include "system/tracers.h"
@@ -57,7 +56,7 @@ static void keep_warnings(struct recorder *r)
 	size_t i;
 
 	json_array_foreach(json_object_get(r->last->json, "warnings"), i, warning)
-		if (notes_is_of_row(json_string_value(warning)))
+		if (warning_is_of_row(json_string_value(warning)))
 			save_set(r->warnings, json_string_value(warning), json_true());
 }
 
@@ -66,21 +65,6 @@ void recorder_find_tracers(struct recorder *r)
 {
 	if (r->settings->probes.nr || (r->recording && profile_has_paths(r->recording)))
 		tracers_find(r->traced);
-}
-
-/* Each command waits for a grace period, so these globs may cover more than is recorded. */
-static void ask_for_slow_calls(const struct settings *s)
-{
-	const char *regions = s->glob || s->only_named ? s->glob : "*";
-
-	if (!s->slowest)
-		return;
-	if (regions) {
-		session_keep_slowest(regions, s->slowest, true);
-		session_keep_slowest(regions, s->slowest, false);
-	}
-	if (s->probes.nr && !same(regions, "*"))
-		session_keep_slowest(PROBE_PREFIX "*", s->slowest, false);
 }
 
 /* The row of @p that a call in the news is of, or NULL. */
@@ -104,10 +88,10 @@ static struct row *row_of_call(const struct profile *p, json_t *call)
 }
 
 /* Give a call to its row and to that row's total, as far as they are recorded. */
-static void add_slow_call(struct recorder *r, json_t *call)
+static void add_slow_call(struct recorder *r, const struct profile *all, json_t *call)
 {
 	struct row *row = row_of_call(r->recording, call), *total;
-	const struct row *part = row ? row : row_of_call(r->last, call);
+	const struct row *part = row ? row : row_of_call(all, call);
 	s64 time_ns = call_number(call, "time_ns") - r->start_ns;
 
 	if (!part)
@@ -123,9 +107,9 @@ static void add_slow_call(struct recorder *r, json_t *call)
 		slowest_add(total, call);
 }
 
-static void add_news(struct recorder *r, json_t *news)
+/* @all has every row that the calls can be of, recorded or not. */
+static void add_slow_calls(struct recorder *r, const struct profile *all, json_t *news)
 {
-	struct profile *p = r->recording;
 	json_t *item;
 	size_t i;
 
@@ -138,31 +122,33 @@ static void add_news(struct recorder *r, json_t *news)
 		slowest_check(&rd, call);
 		if (rd.error)
 			die("the kernel reported a slow call in which %s", rd.error);
-		add_slow_call(r, call);
+		add_slow_call(r, all, call);
 	}
-	for (struct row *row = p->rows; json_array_size(news) && row != rows_end(p); row++)
-		slowest_trim(p, row, r->settings->slowest);
 }
 
-/* The session must be open. */
+static void trim_slow_calls(struct recorder *r)
+{
+	for (struct row *row = r->recording->rows; row != rows_end(r->recording); row++)
+		slowest_trim(r->recording, row, r->settings->slowest);
+}
+
+/* The session must be open. The final figures in the first news are from before the start. */
 void recorder_start(struct recorder *r)
 {
-	const struct settings *s = r->settings;
 	json_t *news;
 	char *error;
+	bool lost;
 
-	/* A private copy has the regions of one module only. */
-	modules_watch(&r->modules, kernel_is_real() && same(kernel_name(), "kpmc") &&
-		      (s->glob || !s->only_named));
-	ask_for_slow_calls(s);
-	r->last = session_read(&news, &r->lost, &error);
+	settings_keep_slowest(r->settings);
+	r->last = session_read(&news, &lost, &error);
 	if (!r->last)
 		die("%s", error);
 	r->start_ns = r->last->time_ns;
 	r->recording = recorder_empty(r, r->last);
-	gaps_init(&r->gaps, r->last);
+	gaps_init(&r->gaps, r->last, kernel_has_module);
 	keep_warnings(r);
-	add_news(r, news);
+	add_slow_calls(r, r->last, news);
+	trim_slow_calls(r);
 	json_decref(news);
 }
 
@@ -180,32 +166,6 @@ static bool only_latencies(const struct recorder *r, const struct profile *next)
 	return profile_has_latencies(next);
 }
 
-/* Whether @glob, which may be NULL, could match a region of @module. */
-static bool may_cover(const char *glob, const char *module)
-{
-	char *start = xstrdup(glob ?: ""), *name = xasprintf("%s/", module);
-	size_t fixed = strcspn(start, "*?[\\/");
-	bool match;
-
-	/* Keep the glob up to its first wildcard, or up to the end of the module's name. */
-	start[fixed + (start[fixed] == '/')] = '\0';
-	append(&start, "*");
-	match = glob_matches(start, name);
-	free(start);
-	free(name);
-	return match;
-}
-
-static bool has_module(const struct profile *p, const char *module)
-{
-	size_t n = strlen(module);
-
-	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (r->kind == ROW_REGION && !strncmp(r->name, module, n) && r->name[n] == '/')
-			return true;
-	return false;
-}
-
 /* A callee that someone else had attached counts all its calls. Take its paths below the root. */
 static void find_shared_callees(struct recorder *r, struct profile *interval)
 {
@@ -216,30 +176,35 @@ static void find_shared_callees(struct recorder *r, struct profile *interval)
 			save_set(r->shared, row->name, json_true());
 }
 
+/* A row that had calls in an interval was enabled, whatever it was as the interval ended. */
 static bool is_wanted(const struct row *row, const void *recorder)
 {
 	const struct recorder *r = recorder;
+	struct row meanwhile = *row;
 
-	return settings_cover(row, r->settings) ||
+	meanwhile.enabled |= row->calls > 0;
+	return settings_cover(&meanwhile, r->settings) ||
 	       (row_function(row) && json_object_get(r->shared, row->name));
 }
 
-static void add_snapshot(struct recorder *r, struct profile *next, json_t *short_lived)
+static void add_snapshot(struct recorder *r, struct profile *next, json_t *news, bool lost)
 {
-	struct profile *interval = interval_between(r->last, next);
-	const char *module;
-	json_t *unused;
+	struct profile *finals = news_finals(next, news);
+	struct profile *interval = interval_since(r->last, next, finals);
 
 	if (!r->mid_interval)
 		recording_next_interval(r->recording);
 	find_shared_callees(r, interval);
 	recording_add(r->recording, interval, is_wanted, r);
-	profile_free(interval);
+	add_slow_calls(r, interval, news);
 	exited_fold(r->recording, next);
+	if (json_array_size(news))
+		trim_slow_calls(r);
 	gaps_find(&r->gaps, r->recording, r->last, next);
-	json_object_foreach(short_lived, module, unused)
-		if (may_cover(r->settings->glob, module) && !has_module(r->last, module))
-			gaps_add_unseen(&r->gaps, module);
+	if (lost)
+		gaps_add_lost_news(&r->gaps);
+	profile_free(interval);
+	profile_free(finals);
 	profile_free(r->last);
 	r->last = next;
 	keep_warnings(r);
@@ -248,31 +213,27 @@ static void add_snapshot(struct recorder *r, struct profile *next, json_t *short
 /* Add what has happened since the last snapshot. Returns false if the recording cannot go on. */
 bool recorder_read(struct recorder *r, bool ends_interval)
 {
-	json_t *short_lived = modules_short_lived(&r->modules), *news;
-	struct profile *next = session_read(&news, &r->lost, &r->cut_short);
+	struct profile *next;
+	json_t *news;
+	bool lost;
 
+	next = session_read(&news, &lost, &r->cut_short);
 	if (next && !(only_latencies(r, next) && interval_same_boot(r->last, next)))
 		r->cut_short = xstrdup(interval_mismatch(r->last, next));
-	if (r->cut_short) {
+	if (r->cut_short)
 		profile_free(next);
-	} else {
-		add_snapshot(r, next, short_lived);
-		add_news(r, news);
-	}
+	else
+		add_snapshot(r, next, news, lost);
 	json_decref(news);
 	r->mid_interval = !ends_interval;
-	json_decref(short_lived);
 	return !r->cut_short;
 }
 
 /* That the command's process exits is no news. */
 static bool is_expected(const struct recorder *r, const char *warning)
 {
-	char *text = xasprintf(": its filter's process %lld has exited", r->settings->filter.pid);
-	bool expected = r->settings->own_pid && strstr(warning, text);
-
-	free(text);
-	return expected;
+	return r->settings->own_pid && strstr(warning, ": its filter's process") &&
+	       strstr(warning, " exited");
 }
 
 /* Those of the last snapshot, and all that keep_warnings() saw. */
@@ -283,7 +244,7 @@ static json_t *all_warnings(const struct recorder *r)
 	size_t i;
 
 	json_array_foreach(json_object_get(r->last->json, "warnings"), i, item)
-		if (!notes_is_of_row(json_string_value(item)))
+		if (!warning_is_of_row(json_string_value(item)))
 			save_push(all, json_incref(item));
 	json_object_foreach(r->warnings, text, item)
 		if (!is_expected(r, text))
@@ -318,8 +279,6 @@ const struct profile *recorder_result(struct recorder *r, bool finished)
 	if (r->settings->callees.root)
 		describe_callees(r);
 	tracers_mark(r->recording, r->traced);
-	if (r->lost)
-		save_set(recording, "slow_calls_lost", json_integer(r->lost));
 	if (finished) {
 		save_set(recording, "cut_short", save_text(r->cut_short));
 		types_apply(r->recording);
@@ -338,6 +297,5 @@ void recorder_free(struct recorder *r)
 	profile_free(r->last);
 	profile_free(r->recording);
 	gaps_free(&r->gaps);
-	modules_free(&r->modules);
 	free(r->cut_short);
 }

@@ -3,7 +3,6 @@
 #define KPMC_RECORDER_H
 
 #include "model/gaps.h"
-#include "system/modules.h"
 #include "system/settings.h"
 
 struct recorder {
@@ -16,9 +15,7 @@ struct recorder {
 	json_t *traced;			/* see tracers_find() */
 	json_t *shared;			/* its keys are the callees that others had attached */
 	s64 start_ns;			/* the time of the first snapshot */
-	s64 lost;			/* slow calls that the kernel had no room to report */
 	struct gaps gaps;
-	struct modules modules;
 	char *cut_short;		/* why the kernel could not be followed to the end */
 };
 

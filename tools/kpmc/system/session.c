@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The kernel's file "session". While it is open, the kernel keeps what this process has asked
- * for. Each read gives a snapshot, and the news since the read before.
+ * for, and it undoes all that as the file is closed. Each read gives a snapshot, and the news
+ * since the read before.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +13,6 @@
 
 #include "model/load.h"
 #include "model/reader.h"
-#include "system/kernel.h"
 #include "system/session.h"
 
 static struct {
@@ -31,10 +31,8 @@ void session_close(void)
 /* A folder that stands in for debugfs has ordinary files or pipes, which are opened anew. */
 static char *rewind_file(void)
 {
-	enum access access = kernel_access();
+	enum access access;
 
-	if (access != ACCESS_OK)
-		return xasprintf("%s: %s", kernel_problem(access), kernel_remedy(access));
 	if (!kernel_is_real())
 		session_close();
 	if (session.fd >= 0) {
@@ -42,6 +40,9 @@ static char *rewind_file(void)
 			return xasprintf("%s: %s", session.path, strerror(errno));
 		return NULL;
 	}
+	access = kernel_access();
+	if (access != ACCESS_OK)
+		return xasprintf("%s: %s", kernel_problem(access), kernel_remedy(access));
 	session.fd = open(session.path, O_RDONLY | O_CLOEXEC);
 	if (session.fd >= 0)
 		return NULL;
@@ -54,10 +55,10 @@ static char *rewind_file(void)
 }
 
 /*
- * Returns a snapshot, with the list of news in *@news, which the caller owns. Adds the items that
- * did not fit to *@lost. On failure returns NULL, with the allocated cause in *@error.
+ * Returns a snapshot, with the list of news in *@news, which the caller owns. *@lost says whether
+ * items did not fit. On failure returns NULL, with the allocated cause in *@error.
  */
-struct profile *session_read(json_t **news, s64 *lost, char **error)
+struct profile *session_read(json_t **news, bool *lost, char **error)
 {
 	struct reader rd = { .context = session.path };
 	struct profile *p;
@@ -73,7 +74,7 @@ struct profile *session_read(json_t **news, s64 *lost, char **error)
 
 	json = field_required(&rd, p->json, "session", JSON_OBJECT);
 	session.id = value_count(&rd, json_object_get(json, "id"), "id");
-	*lost = add_counts(*lost, field_count(&rd, json, "lost", 0));
+	*lost = field_count(&rd, json, "lost", 0);
 	*news = json_incref(field_optional(&rd, json, "news", JSON_ARRAY));
 	json_object_del(p->json, "session");
 	if (!rd.error)
@@ -88,8 +89,8 @@ struct profile *session_open(void)
 {
 	struct profile *p;
 	json_t *news;
-	s64 lost = 0;
 	char *error;
+	bool lost;
 
 	session.path = xasprintf("%s/session", kernel_folder() ?: "");
 	if (pthread_atfork(NULL, NULL, session_close))
@@ -101,13 +102,26 @@ struct profile *session_open(void)
 	return p;
 }
 
-/* With @later, it is for the regions of modules that load from now on. */
-void session_keep_slowest(const char *glob, s64 count, bool later)
+/* Run @command for the session. Returns NULL, or the allocated cause of the refusal. */
+char *session_try(const char *command)
 {
-	char *command = xasprintf("as %lld %sslowest %s %lld", session.id, later ? "later " : "",
-				  glob, count);
-	char *cause = kernel_command(command);
+	char *line = xasprintf("as %lld %s", session.id, command);
+	char *cause = kernel_command(line);
 
+	free(line);
+	return cause;
+}
+
+/* Run a command for the session, and die if the kernel refuses it. */
+void session_command(const char *fmt, ...)
+{
+	char *command, *cause;
+	va_list args;
+
+	va_start(args, fmt);
+	command = xvasprintf(fmt, args);
+	va_end(args);
+	cause = session_try(command);
 	if (cause)
 		die("'%s' was refused: %s", command, cause);
 	free(command);

@@ -2,11 +2,15 @@
 #ifndef KPMC_SESSION_H
 #define KPMC_SESSION_H
 
-#include "model/profile.h"
+#include "system/kernel.h"
+
+/* The longest command that fits on a line after "as ID ". */
+#define SESSION_MAX_COMMAND	(KERNEL_MAX_LINE - 32)
 
 struct profile *session_open(void);
-void session_keep_slowest(const char *glob, s64 count, bool later);
-struct profile *session_read(json_t **news, s64 *lost, char **error);
+char *session_try(const char *command);
+__printf(1, 2) void session_command(const char *fmt, ...);
+struct profile *session_read(json_t **news, bool *lost, char **error);
 void session_close(void);
 
 #endif

@@ -1,16 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decide which of the kernel's settings a recording has to change. changes.c puts them back. */
+/* Give the kernel the settings of a recording. It undoes them when the session is closed. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/save.h"
-#include "system/changes.h"
-#include "system/kernel.h"
+#include "system/session.h"
 #include "system/settings.h"
-#include "system/state.h"
+
+/* The allocated list, as the command "events" takes it. */
+static char *event_list(const struct profile *p)
+{
+	const char *list = profile_text(p, NULL, "event_list");
+
+	return list ? xstrdup(list) : profile_event_list(p);
+}
+
+static bool counts_tasks(const struct profile *p)
+{
+	return json_is_true(json_object_get(json_object_get(p->json, "tasks"), "enabled"));
+}
+
+/* The pid of the VM that is counted, or 0. */
+static s64 counted_vm(const struct profile *p)
+{
+	return json_integer_value(json_object_get(json_object_get(p->json, "vm"), "pid"));
+}
 
 static bool alters_events(const struct settings *s, const struct profile *p)
 {
-	char *list = state_event_list(p);
+	char *list = event_list(p);
 	bool differ = s->events && !same(list, s->events);
 
 	free(list);
@@ -34,7 +52,7 @@ bool settings_cover(const struct row *r, const void *settings)
 /* Whether a new event list would discard something of @r. */
 static bool holds_data(const struct profile *p, const struct row *r)
 {
-	return r->calls && !r->latency && (r->kind == ROW_REGION || state_tasks_on(p));
+	return r->calls && !r->latency && (r->kind == ROW_REGION || counts_tasks(p));
 }
 
 /* The names of the regions that have a row in the recording, as the keys of an object. */
@@ -55,30 +73,20 @@ static bool starts_following(const struct settings *s, const struct row *r)
 }
 
 /* No region is inside itself. The strings stay those of @s. */
-static struct filter filter_for(const struct settings *s, const struct row *r)
+static struct filter filter_for(const struct settings *s, const char *region)
 {
 	struct filter f = s->filter;
 
-	if (same(f.inside, r->region))
+	if (same(f.inside, region))
 		f.inside = NULL;
 	return f;
 }
 
 static bool alters_filter(const struct settings *s, const struct row *r)
 {
-	struct filter f = filter_for(s, r);
+	struct filter f = filter_for(s, r->region);
 
 	return filter_is_set(&f) && !filter_equal(&f, &r->filter);
-}
-
-/* Whether @r lacks the filter that was asked for, as a region does that came later. */
-bool settings_miss_filter(const struct settings *s, const struct row *r)
-{
-	struct filter f = filter_for(s, r);
-
-	/* A callee follows the filter of its root. */
-	return r->kind == ROW_REGION && !r->below && filter_is_set(&f) &&
-	       !filter_is_set(&r->filter);
 }
 
 /* The row that --inside names. Its name replaces the user's, which may have a dash. */
@@ -124,16 +132,16 @@ static void check_harmless(const struct settings *s, const struct profile *p)
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (new_events && holds_data(p, r))
 			die("events other than %s would discard the data of %s; use --force",
-			    state_event_list(p), r->region ?: "the tasks");
-	if (s->vm && state_vm(p) && (state_vm(p) != s->vm || new_events))
+			    event_list(p), r->region ?: "the tasks");
+	if (s->vm && counted_vm(p) && (counted_vm(p) != s->vm || new_events))
 		die("that would discard the data of the VM with pid %lld; use --force",
-		    state_vm(p));
+		    counted_vm(p));
 }
 
 /* The kernel follows one root at a time, and its callees measure only a part of their calls. */
 static void check_callees(const struct settings *s, const struct profile *p)
 {
-	static const char remedy[] = "wait for that record to end, or see 'kpmc doctor'";
+	static const char remedy[] = "wait for that record to end, or write 'callees off'";
 	const char *root = profile_text(p, "callees", "root");
 
 	if (root && s->callees.spec)
@@ -143,49 +151,6 @@ static void check_callees(const struct settings *s, const struct profile *p)
 		if (r->below && probes_cover(&s->probes, r))
 			die("%s is attached as a callee, and counts only its calls below %s; %s",
 			    row_function(r), r->below, remedy);
-}
-
-static void set_filter(const struct settings *s, const struct row *r)
-{
-	struct filter f = filter_for(s, r);
-	char *text = state_filter(&f);
-
-	changes_plan("filter", r->region, "filter %s %s", r->region, text);
-	free(text);
-}
-
-/* A disabled region has no spans to be inside of. */
-static void enable_outer(struct settings *s, const struct profile *p)
-{
-	const struct row *r = find_outer(s, p);
-
-	if (!r)
-		die("there is no region '%s' to be inside of; see 'kpmc list'", s->filter.inside);
-	if (!r->enabled && !settings_cover(r, s))
-		changes_plan("enable", r->region, "enable %s", r->region);
-}
-
-/* Settings belong to a whole region: its stages, instances and core types follow. */
-static void set_regions(const struct settings *s, const struct profile *p)
-{
-	json_t *done = must(json_object());
-
-	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		const char *name = r->region;
-
-		if (r->kind != ROW_REGION || !settings_cover(r, s) || json_object_get(done, name))
-			continue;
-		json_object_set_new(done, name, json_true());
-		if (alters_filter(s, r))
-			set_filter(s, r);
-		if (s->sample && s->sample != r->sample)
-			changes_plan("sample", name, "sample %s %lld", name, s->sample);
-		if (starts_following(s, r))
-			changes_plan("follow", name, "follow %s on", name);
-		if (!r->enabled)
-			changes_plan("enable", name, "enable %s", name);
-	}
-	json_decref(done);
 }
 
 /* Die before anything changes: the kernel would refuse "vm" only after new events cost data. */
@@ -201,67 +166,156 @@ void settings_check_features(const struct settings *s, const struct profile *p)
 		kernel_need_feature(p, "guest", "--vm");
 }
 
-/* What another record has set up for these regions has to stay until this one ends too. */
-static void join_others(const struct settings *s, const struct profile *p)
+/*
+ * Give the regions that match @glob the recording's settings, but for enabling them.
+ * @when is "later " for the regions of modules that load from now on, and otherwise "".
+ */
+static void set_regions(const struct settings *s, const char *when, const char *glob)
 {
-	json_t *regions = covered_regions(s, p);
-	const struct row *filtered = NULL;
+	struct filter f = filter_for(s, glob);
+	char *filter = filter_text(&f);
 
-	if (s->filter.inside)
-		save_set(regions, s->filter.inside, json_true());
-	for (struct row *r = p->rows; r != rows_end(p); r++) {
-		if (r->kind != ROW_REGION || !settings_cover(r, s))
-			continue;
-		if (!filtered && !settings_filter(s) && filter_is_set(&r->filter))
-			filtered = r;
-		if (r->filter.inside)
-			save_set(regions, r->filter.inside, json_true());
-	}
-	if (changes_join(regions, s->tasks, s->vm) && filtered) {
-		char *text = filter_text(&filtered->filter);
-
-		note("warning: this record shares another's settings, so %s has the filter '%s'",
-		     filtered->region, text);
-		free(text);
-	}
-	json_decref(regions);
+	if (filter)
+		session_command("%sfilter %s %s", when, glob, filter);
+	if (s->sample)
+		session_command("%ssample %s %lld", when, glob, s->sample);
+	if (s->follow)
+		session_command("%sfollow %s on", when, glob);
+	free(filter);
 }
 
 /*
- * Returns a snapshot with the new settings. Dies, with everything as it was, if the
- * kernel refuses a part. @command is the process of the record's COMMAND, or 0.
+ * The allocated glob for the regions that may join the recording, or NULL if none can.
+ * A region has no instances yet as its module loads, so that part of the user's glob is cut off.
  */
-struct profile *settings_apply(struct settings *s, pid_t command)
+static char *later_glob(const struct settings *s)
 {
-	struct profile *p = kernel_snapshot();
-	bool new_events = alters_events(s, p);
+	if (!s->glob)
+		return s->only_named ? NULL : xstrdup("*");
+	return must(strndup(s->glob, 1 + strcspn(s->glob + 1, ":")));
+}
 
-	changes_begin(p, command);
-	check_callees(s, p);
-	probes_find(&s->probes, p);
-	if (s->filter.inside)
-		find_outer(s, p);
-	if (!s->force)
-		check_harmless(s, p);
-	check_regions(s, p);
-	/* Changing the events discards data, so first do what else the kernel may refuse. */
-	changes_attach(&s->probes, &p);
+static void set_later_regions(const struct settings *s)
+{
+	char *glob = later_glob(s);
+
+	if (glob)
+		set_regions(s, "later ", glob);
+	if (s->glob)
+		session_command("later enable %s", glob);
+	free(glob);
+}
+
+/*
+ * The session holds each region that it names, so that no other session's end takes its
+ * settings away. That is why it also enables those that are enabled. Attaching holds too.
+ */
+static void set_present_regions(const struct settings *s, const struct profile *p)
+{
+	json_t *done = must(json_object());
+
+	if (s->glob) {
+		set_regions(s, "", s->glob);
+		session_command("enable %s", s->glob);
+	}
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		if (r->kind != ROW_REGION || r->parent || !settings_cover(r, s) ||
+		    (s->glob && row_matches(r, s->glob)) || json_object_get(done, r->name))
+			continue;
+		/* A region has a row for each core type. */
+		save_set(done, r->name, json_true());
+		set_regions(s, "", r->name);
+		if (!r->enabled || !json_object_get(s->probes.rows, r->name))
+			session_command("enable %s", r->name);
+	}
+	json_decref(done);
+}
+
+/* Tell of the filters that others have set, and hold the regions that those are inside of. */
+static void accept_filters(const struct settings *s, const struct profile *p)
+{
+	json_t *outer = must(json_object());
+	bool told = false;
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		char *text = filter_text(&r->filter);
+
+		if (text && settings_cover(r, s)) {
+			if (!told)
+				note("warning: %s already has the filter '%s'", r->region, text);
+			told = true;
+			if (r->filter.inside)
+				save_set(outer, r->filter.inside, json_true());
+		}
+		free(text);
+	}
+	for (struct row *r = p->rows; r != rows_end(p); r++)
+		if (r->kind == ROW_REGION && r->enabled && json_object_get(outer, r->name))
+			session_command("enable %s", r->name);
+	json_decref(outer);
+}
+
+/* Find the rows of the functions that the options name, now that they are attached. */
+static void find_named_rows(struct settings *s, const struct profile *p)
+{
 	if (s->callees.spec)
 		s->callees.root = probes_only_row("--callees", s->callees.spec, p);
 	if (s->inside) {
 		free(s->filter.inside);
 		s->filter.inside = probes_only_row("--inside", s->inside, p);
 	}
+}
+
+/* Dies if the kernel refuses a part. *@p is a recent snapshot, and is replaced by a newer one. */
+void settings_apply(struct settings *s, struct profile **p)
+{
+	bool new_events = alters_events(s, *p);
+
+	check_callees(s, *p);
+	probes_find(&s->probes, *p);
+	if (s->filter.inside && !find_outer(s, *p) && !s->inside)
+		die("there is no region '%s' to be inside of; see 'kpmc list'", s->filter.inside);
+	if (!s->force)
+		check_harmless(s, *p);
+	check_regions(s, *p);
+
+	if (kernel_has_feature(*p, "attach"))
+		session_command("ignore");
+	probes_attach(&s->probes, p);
+	find_named_rows(s, *p);
+	/* A disabled region has no spans to be inside of. */
 	if (s->filter.inside)
-		enable_outer(s, p);
-	join_others(s, p);
-	if (s->tasks && !state_tasks_on(p))
-		changes_plan("tasks", NULL, "tasks on");
-	set_regions(s, p);
+		session_command("enable %s", s->filter.inside);
+	if (s->tasks)
+		session_command("tasks on");
+
+	/* A module that loads meanwhile is either in the new snapshot, or comes "later". */
+	set_later_regions(s);
+	kernel_refresh(p);
+	set_present_regions(s, *p);
+	if (!filter_is_set(&s->filter))
+		accept_filters(s, *p);
+
+	/* Changing the events discards data, so it comes after all else that may be refused. */
 	if (new_events)
-		changes_plan("events", NULL, "events %s", s->events);
-	if (s->vm && (s->vm != state_vm(p) || new_events))
-		changes_plan("vm", NULL, "vm %lld", s->vm);
-	changes_make(&p);
-	return p;
+		session_command("events %s", s->events);
+	/* This restarts the count, so a guest that is being counted is left as it is. */
+	if (s->vm && (s->vm != counted_vm(*p) || new_events))
+		session_command("vm %lld", s->vm);
+	if (new_events)
+		kernel_refresh(p);
+}
+
+/* Each command waits for a grace period, so these globs may cover more than is recorded. */
+void settings_keep_slowest(const struct settings *s)
+{
+	char *regions = s->slowest ? later_glob(s) : NULL;
+
+	if (regions) {
+		session_command("later slowest %s %lld", regions, s->slowest);
+		session_command("slowest %s %lld", s->glob ?: regions, s->slowest);
+	}
+	if (s->slowest && s->probes.nr && (s->glob || !regions))
+		session_command("slowest " PROBE_PREFIX "* %lld", s->slowest);
+	free(regions);
 }

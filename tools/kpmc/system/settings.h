@@ -2,8 +2,6 @@
 #ifndef KPMC_SETTINGS_H
 #define KPMC_SETTINGS_H
 
-#include <sys/types.h>
-
 #include "system/probes.h"
 
 /* What --callees asks for. */
@@ -22,7 +20,7 @@ struct settings {
 	const char *inside;	/* the [MODULE:]FUNCTION whose row @filter is inside of, or NULL */
 	bool only_named;	/* without @glob, leave out the regions that are enabled */
 	struct filter filter;
-	bool own_pid;		/* @filter is for the command's process, once there is one */
+	bool own_pid;		/* @filter gets the command's process, once there is one */
 	s64 sample, vm;
 	s64 slowest;		/* how many calls of each row to keep */
 	bool tasks, follow;
@@ -35,8 +33,8 @@ static inline bool settings_filter(const struct settings *s)
 }
 
 void settings_check_features(const struct settings *s, const struct profile *p);
-struct profile *settings_apply(struct settings *s, pid_t command);
+void settings_apply(struct settings *s, struct profile **p);
+void settings_keep_slowest(const struct settings *s);
 bool settings_cover(const struct row *r, const void *settings);
-bool settings_miss_filter(const struct settings *s, const struct row *r);
 
 #endif
