@@ -296,7 +296,7 @@ def test_a_whole_driver_is_recorded_and_others_probes_are_left_alone(guest):
     assert "probe/veth_open " not in text and "attached functions had no calls" in text
 
 
-def test_filters_tell_one_process_and_one_caller_from_the_rest(guest):
+def test_filters_tell_one_family_and_one_caller_from_the_rest(guest):
     def calls(options, script):
         guest.sh(f"kpmc record {options} -- sh -c '{script}'")
         return {name[6:]: kept_or_dropped(row) for name, row in recorded(guest)[1].items()}
@@ -304,7 +304,8 @@ def test_filters_tell_one_process_and_one_caller_from_the_rest(guest):
     # The shell asks for its parent once, as it starts. So does each shell below it.
     script = "/bin/sh -c :; /bin/sh -c :; :"
     assert calls("-a sys_getppid", script) == {"sys_getppid": 3}
-    assert calls("-a sys_getppid -p command", script) == {"sys_getppid": 1}
+    assert calls("-a sys_getppid -p 1", script) == {"sys_getppid": 0}
+    assert calls("-a sys_getppid -p command", script) == {"sys_getppid": 3}
     assert "has exited" not in guest.sh("kpmc report")
     inside = calls("-a down_read --inside sys_newuname -C 0", "/bin/uname; /bin/uname")
     assert inside["down_read"] == inside["sys_newuname"] >= 2
@@ -312,30 +313,48 @@ def test_filters_tell_one_process_and_one_caller_from_the_rest(guest):
     assert guest.snapshot()["regions"] == []
 
 
-def left_behind(guest, options=""):
-    return re.findall(r"left behind .*; '(.*)' undoes it", guest.sh(f"kpmc doctor {options}"))
+def test_several_processes_add_up_and_others_stay_out(guest):
+    """Each shell waits until the recording runs. Then a new one starts in it, and calls once."""
+    guest.sh("""mkfifo go1 go2 go3 done1 done2 done3
+        for i in 1 2 3; do
+            (read x <go$i; exec /bin/sh -c "echo >done$i") & eval p$i=$!
+        done
+        kpmc record -a sys_getppid -p $p1 -p $p2 -- \\
+            sh -c 'for i in 1 2 3; do echo >go$i; read x <done$i; done'
+        wait; rm go? done?""")
+    assert kept_or_dropped(recorded(guest)[1]["probe/sys_getppid"]) == 2
 
 
-def test_a_killed_record_leaves_its_file_and_doctor_finds_its_settings(nic):
-    killed = f"kpmc record -I 60000 %s {REGION} -- sh -c '{TRAFFIC} 640; sleep 2; kill -9 $PPID'"
+def test_a_record_does_not_measure_its_own_system_calls(guest):
+    guest.sh("kpmc record -a sys_read -a sys_lseek -a sys_fsync -I 5 -d 0.1")
+    data, rows = recorded(guest)
+    assert len(data["recording"]["intervals_ns"]) >= 5
+    assert rows["probe/sys_lseek"]["calls"] == 0 and rows["probe/sys_read"]["calls"] < 5
+
+
+def test_a_killed_record_leaves_its_file_and_no_setting(nic):
+    def everything():
+        data = nic.snapshot()
+        return settings(nic), data["tasks"]["enabled"], [
+            (row["follow"], row.get("filter")) for row in data["regions"]]
+
     nic.control(f"disable {REGION}")
     nic.control(f"follow {REGION} off")
-    before = settings(nic)
-    assert nic.run(killed % "-a sys_newuname --follow -C 0").status == 137
+    before = everything()
+    result = nic.run(f"kpmc record -I 60000 -a sys_newuname --follow -C 0 --tasks -e instructions "
+                     f"--force {REGION} -- sh -c '{TRAFFIC} 640; sleep 2; kill -9 $PPID'")
     data, rows = recorded(nic)
-    assert data["recording"]["cut_short"] and rows[REGION]["ops"] >= 640
-    nic.control("reset *")
-    assert left_behind(nic) == [
-        f"disable {REGION}", f"follow {REGION} off", f"filter {REGION} off",
-        "detach vmlinux:sys_newuname"]
-    nic.sh("kpmc doctor --restore")
-    assert settings(nic) == before and left_behind(nic) == []
+    assert result.status == 137 and data["recording"]["cut_short"] and rows[REGION]["ops"] >= 640
+    assert everything() == before
 
-    # A driver is enabled as it loads, which is no record's doing.
-    nic.run(killed % "")
-    assert left_behind(nic) == [f"disable {REGION}"]
-    nic.sh("rmmod kpmc_vnic; insmod kpmc_vnic.ko")
-    assert nic.region(REGION)["enabled"] and left_behind(nic) == []
+
+def test_a_container_needs_only_a_writable_debugfs(guest):
+    guest.sh("unshare -p -f -m sh -c 'mount -t tmpfs none /run; "
+             "kpmc record -a sys_newuname -p command -- sh -c \"/bin/uname; /bin/uname; :\"'")
+    assert recorded(guest)[1]["probe/sys_newuname"]["calls"] >= 2
+    assert guest.snapshot()["regions"] == []
+    text = guest.sh("unshare -m sh -c 'mount -o remount,ro,bind /sys/kernel/debug; kpmc doctor'")
+    assert f"{DEBUGFS} is mounted read-only" in text and "as root" not in text
 
 
 def test_overlapping_records_are_both_whole(guest):
@@ -350,20 +369,21 @@ def test_overlapping_records_are_both_whole(guest):
     assert guest.snapshot()["regions"] == []
 
 
-def test_a_driver_that_is_unloaded_meanwhile_is_noted(guest):
-    def gaps(script, glob=""):
-        errors = guest.run(f"kpmc record {glob} -- sh -c '{script}'").stderr
-        found = re.findall(r"warning: (.*); calls may be missing", errors)
-        assert all(text in guest.sh("kpmc report") for text in found)
-        return found
+@pytest.mark.parametrize("loaded_before", [True, False])
+def test_a_driver_that_is_unloaded_meanwhile_loses_no_call(guest, loaded_before):
+    """All happens within one interval. The driver's own snapshots say what is right."""
+    def life(name):
+        return f"{TRAFFIC} 640; cat {DEBUGFS}/snapshot.json >{name}; rmmod kpmc_vnic"
 
-    load, unload = "insmod kpmc_vnic.ko", "rmmod kpmc_vnic"
-    assert gaps(f"{load}; {unload}") == [
-        "kpmc_vnic/*: loaded and unloaded before any region of it was seen"]
-    assert gaps(f"{load}; {unload}", "kpmc/x") == []
-    guest.sh(load)
-    assert gaps(f"{unload}; {load}") == [f"{REGION}: reset, or unloaded and loaded again"]
-    assert gaps(unload) == [f"{REGION}: unloaded"]
+    load = "insmod kpmc_vnic.ko"
+    guest.sh(f"modprobe pktgen; {load if loaded_before else ':'}")
+    guest.sh(f"kpmc record -I 60000 -C 0 {REGION} -- sh -c "
+             f"'{':' if loaded_before else load}; {life('a.json')}; {load}; {life('b.json')}'")
+    data, rows = recorded(guest)
+    lives = [recorded(guest, name)[1][REGION] for name in ("a.json", "b.json")]
+    assert rows[REGION]["ops"] == sum(row["ops"] for row in lives) >= 1280
+    assert all(row["filter"]["cpus"] for row in lives)
+    assert data["recording"]["gaps"] == [] and rows[REGION]["restarts"] == 0
 
 
 def test_a_full_disk_costs_no_recording(nic):
