@@ -150,8 +150,38 @@ static void flag_differences(struct likeness *l)
 	free(new);
 }
 
-/* One warning stands for all the rows, since an option of "record" filters them all. */
-static void flag_filters(struct likeness *l)
+static bool filters_differ(const struct row *a, const struct row *b)
+{
+	return !filter_alike(&a->filter, &b->filter);
+}
+
+static char *filter_of(const struct row *r)
+{
+	return filter_text(&r->filter) ?: xstrdup("none");
+}
+
+static bool clean_differs(const struct row *a, const struct row *b)
+{
+	return a->clean != b->clean;
+}
+
+static char *clean_of(const struct row *r)
+{
+	return xstrdup(r->clean ? "clean on" : "clean off");
+}
+
+/* The settings of a row that decide which of its calls count. */
+static const struct setting {
+	const char *name;
+	bool (*differs)(const struct row *a, const struct row *b);
+	char *(*text)(const struct row *r);
+} settings[] = {
+	{ "filters", filters_differ, filter_of },
+	{ "settings", clean_differs, clean_of },
+};
+
+/* One warning stands for all the rows, since an option of "record" sets them all. */
+static void flag_setting(struct likeness *l, const struct setting *setting)
 {
 	const struct row *first = NULL;
 	char *what, *old, *new;
@@ -160,20 +190,19 @@ static void flag_filters(struct likeness *l)
 	for (struct row *r = l->old->rows; r != rows_end(l->old); r++) {
 		const struct row *other = profile_find(l->new, r);
 
-		if (!other || !(r->calls || other->calls) ||
-		    filter_alike(&r->filter, &other->filter))
+		if (!other || !(r->calls || other->calls) || !setting->differs(r, other))
 			continue;
 		first = first ?: r;
 		nr++;
 	}
 	if (!first)
 		return;
-	what = xasprintf("filters for %s", first->name);
+	what = xasprintf("%s for %s", setting->name, first->name);
 	if (nr > 1)
 		append(&what, " and %zu more", nr - 1);
-	old = filter_text(&first->filter);
-	new = filter_text(&profile_find(l->new, first)->filter);
-	l->unlike |= flag_difference(l, what, old ?: "none", new ?: "none");
+	old = setting->text(first);
+	new = setting->text(profile_find(l->new, first));
+	l->unlike |= flag_difference(l, what, old, new);
 	free(what);
 	free(old);
 	free(new);
@@ -187,7 +216,8 @@ bool runs_unlike(json_t *warnings, const struct runs *old, const struct runs *ne
 	for (size_t i = 1; i < old->nr + new->nr; i++) {
 		l.new = nth_file(old, new, i);
 		flag_differences(&l);
-		flag_filters(&l);
+		for (size_t s = 0; s < ARRAY_SIZE(settings); s++)
+			flag_setting(&l, &settings[s]);
 	}
 	return l.unlike;
 }
