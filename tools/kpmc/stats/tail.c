@@ -80,16 +80,30 @@ static bool has_grown(const struct histogram *old, const struct histogram *new, 
 	return false;
 }
 
-/* Add up the side's histograms in @sum. Returns false if a run has none. */
+/*
+ * Add up the side's histograms in @sum. Returns false if a run has none. A bucket is
+ * wider than the calls in it, so the file's own figures come first, as in a report.
+ */
 static bool describe_side(struct tail *tail, int which, const struct side *s, struct histogram *sum)
 {
+	double least = INFINITY, most = 0;
+
 	for_each_run(run, s)
 		if (!run->measure || !run->measure->histogram.nr)
 			return false;
-	for_each_run(run, s)
-		histogram_add(sum, &run->measure->histogram);
-	tail->p99[which] = histogram_percentile(sum, PERCENTILE);
-	tail->max[which] = sum->buckets[sum->nr - 1].high;
+	for_each_run(run, s) {
+		const struct measure *m = run->measure;
+		const struct histogram *h = &m->histogram;
+
+		histogram_add(sum, h);
+		least = fmin(least, m->min != NONE ? m->min : h->buckets[0].low);
+		most = fmax(most, m->max != NONE ? m->max : h->buckets[h->nr - 1].high);
+	}
+	if (s->nr == 1 && s->runs->measure->p99 != NONE)
+		tail->p99[which] = s->runs->measure->p99;
+	else
+		tail->p99[which] = fmin(fmax(histogram_percentile(sum, PERCENTILE), least), most);
+	tail->max[which] = most;
 	return true;
 }
 
