@@ -9,8 +9,8 @@
 #include "format/verdicts.h"
 #include "model/interval.h"
 #include "model/save.h"
-#include "stats/gate.h"
-#include "stats/verdict.h"
+#include "stats/benches.h"
+#include "stats/regions.h"
 #include "system/events.h"
 #include "system/output.h"
 
@@ -23,14 +23,16 @@ static const char usage[] =
 	"GLOB selects regions and benchmarks. With several files for each side, each is\n"
 	"one run, and the change is judged by how much the runs differ:\n\n"
 	"    kpmc diff --threshold 3 --old old-*.json --new new-*.json\n\n"
-	"      --old FILE...        the runs before the change: at least 2, and better 5\n"
+	"With one run a side, a gate assumes that runs differ by 2%, unless the event is\n"
+	"an exact count. Where it cannot tell, it says how many runs it needs.\n\n"
+	"      --old FILE...        the runs before the change: 5 is a good number\n"
 	"      --new FILE...        the runs after it\n"
 	"  -e, --events LIST        compare only these events\n"
 	"      --margin PERCENT     smaller changes are equivalent (1)\n"
 	"  -t, --threshold PERCENT  be a gate with this margin. The exit status is\n"
 	"                           0 pass, 1 regression, 2 inconclusive, 3 invalid\n"
-	"      --force              gate on files from different CPUs, read methods or filters\n"
-	"  -f, --format FORMAT      table (the default) or json\n"
+	"      --force              gate on files that were not measured alike\n"
+	"  -f, --format FORMAT      table (the default), markdown or json\n"
 	"  -o, --output FILE        replace FILE atomically; the default is standard output\n";
 
 static const struct option options[] = {
@@ -54,11 +56,10 @@ struct paths {
 struct diff {
 	struct paths paths[NR_SIDES];
 	const char *glob, *output;
-	bool is_gate, force, json;
+	bool force;
+	void (*print)(FILE *out, const struct verdicts *v);
 	struct runs old, new;
-	struct comparisons all;
-	json_t *warnings;
-	struct gate gate;
+	struct verdicts found;
 };
 
 static void select_event(const char *event, void *events)
@@ -68,9 +69,21 @@ static void select_event(const char *event, void *events)
 
 static void select_events(struct diff *d, const char *list)
 {
-	if (!d->all.events)
-		d->all.events = must(json_object());
-	events_split(list, select_event, d->all.events);
+	if (!d->found.all.events)
+		d->found.all.events = must(json_object());
+	events_split(list, select_event, d->found.all.events);
+}
+
+static void choose_format(struct diff *d, const char *name)
+{
+	if (same(name, "table"))
+		d->print = verdicts_print;
+	else if (same(name, "markdown"))
+		d->print = verdicts_print_markdown;
+	else if (same(name, "json"))
+		d->print = verdicts_print_json;
+	else
+		die("'%s' is not a format of diff: use table, markdown or json", name);
 }
 
 static void add_path(struct paths *paths, const char *path)
@@ -122,26 +135,24 @@ static void parse_options(struct diff *d, int argc, char **argv)
 			break;
 		case OPT_MARGIN:
 			has_margin = true;
-			d->all.margin = parse_number("--margin", optarg, "%", 0, 1000);
+			d->found.all.margin = parse_number("--margin", optarg, "%", 0, 1000);
 			break;
 		case 't':
-			d->is_gate = true;
-			d->all.margin = parse_number("--threshold", optarg, "%", 0, 1000);
+			d->found.all.is_gate = true;
+			d->found.all.margin = parse_number("--threshold", optarg, "%", 0, 1000);
 			break;
 		case OPT_FORCE:
 			d->force = true;
 			break;
 		case 'f':
-			d->json = same(optarg, "json");
-			if (!d->json && !same(optarg, "table"))
-				die("'%s' is not a format of diff: use table or json", optarg);
+			choose_format(d, optarg);
 			break;
 		case 'o':
 			d->output = optarg;
 			break;
 		}
 	}
-	if (has_margin && d->is_gate)
+	if (has_margin && d->found.all.is_gate)
 		die("--threshold is the gate's margin; leave out --margin");
 	parse_arguments(d, argc, argv);
 }
@@ -156,17 +167,12 @@ static void load_side(struct diff *d, struct runs *runs, struct paths *paths)
 		json_t *recording = json_object_get((*p)->json, "recording");
 
 		if (cause)
-			explain_add(d->warnings,
+			explain_add(d->found.warnings,
 				    xasprintf("%s ended early: %s", (*p)->path, cause));
 		if (json_array_size(json_object_get(recording, "gaps")))
-			explain_add(d->warnings,
+			explain_add(d->found.warnings,
 				    xasprintf("%s has gaps; 'kpmc report' names them", (*p)->path));
 	}
-}
-
-static bool by_run(const struct diff *d)
-{
-	return d->old.nr > 1 || d->new.nr > 1;
 }
 
 static void select_rows(const struct runs *runs, const char *glob)
@@ -180,7 +186,7 @@ static void compare(struct diff *d)
 	const struct profile *old = d->old.files[0], *new = d->new.files[0];
 	struct profile *since = NULL;
 
-	if (by_run(d))
+	if (d->found.by_run)
 		runs_refuse_copies(&d->old, &d->new);
 	/* A later snapshot of the same records includes the earlier one, which would dilute it. */
 	else if (!old->is_recording && !new->is_recording && interval_same_boot(old, new))
@@ -189,103 +195,62 @@ static void compare(struct diff *d)
 		select_rows(&d->old, d->glob);
 		select_rows(&d->new, d->glob);
 	}
-	compare_regions(&d->all, &d->old, &d->new, since);
-	compare_benches(&d->all, &d->old, &d->new);
+	regions_compare(&d->found.all, &d->old, &d->new, since);
+	benches_compare(&d->found.all, &d->old, &d->new);
 	profile_free(since);
-	verdict_decide(&d->all);
+	verdict_decide(&d->found.all);
 }
 
 static void check_selection(const struct diff *d)
 {
 	const char *old = d->old.files[0]->path, *new = d->new.files[0]->path, *event;
+	const struct comparisons *all = &d->found.all;
 	json_t *unused;
 
-	json_object_foreach(d->all.events, event, unused) {
+	json_object_foreach(all->events, event, unused) {
 		bool found = false;
 
-		for (struct comparison *c = d->all.list; c != list_end(&d->all); c++)
+		for (struct comparison *c = all->list; c != list_end(all); c++)
 			found |= same(c->event, event);
 		if (!found)
 			die("invalid: '%s' was not measured in %s or %s; see 'kpmc report'",
 			    event, old, new);
 	}
-	if (!d->all.nr)
+	if (!all->nr)
 		die("nothing to compare: %s and %s have no calls or rounds of '%s'; %s",
 		    old, new, d->glob ?: "*", "see 'kpmc report'");
 }
 
-static void print_uncalled(FILE *out, const struct diff *d)
-{
-	json_t *notes = must(json_array());
-
-	notes_uncalled(notes, d->old.files[0], d->new.files[0]);
-	if (json_array_size(notes)) {
-		fputs("# ", out);
-		text_put(out, json_string_value(json_array_get(notes, 0)));
-		fputc('\n', out);
-	}
-	json_decref(notes);
-}
-
-static void print_table(FILE *out, const struct diff *d)
-{
-	json_t *warning;
-	size_t i;
-
-	json_array_foreach(d->warnings, i, warning) {
-		fputs("warning: ", out);
-		text_put(out, json_string_value(warning));
-		fputs(i + 1 < json_array_size(d->warnings) ? "\n" : "\n\n", out);
-	}
-	print_uncalled(out, d);
-	verdicts_print(out, &d->all, d->gate.advice);
-	if (!d->is_gate)
-		return;
-	fprintf(out, "gate: %s", gate_name(&d->gate));
-	if (d->gate.reason) {
-		fputs(": ", out);
-		text_put(out, d->gate.reason);
-	}
-	fputc('\n', out);
-}
-
-static void print_json(FILE *out, const struct diff *d)
-{
-	save_json(out, json_pack("{si,ss,sf,sb,sO,ss?,ss?,ss?,so}",
-				 "format", FILE_FORMAT, "kind", "diff", "margin", d->all.margin,
-				 "by_run", by_run(d), "warnings", d->warnings,
-				 "gate", d->is_gate ? gate_name(&d->gate) : NULL,
-				 "reason", d->gate.reason, "advice", d->gate.advice,
-				 "comparisons", verdicts_json(&d->all)),
-		  JSON_INDENT(2));
-}
-
 static int run(int argc, char **argv)
 {
-	struct diff d = { .all.margin = DIFF_MARGIN };
+	struct diff d = { .print = verdicts_print, .found.all.margin = DIFF_MARGIN };
+	struct verdicts *v = &d.found;
 	struct output out;
 	bool unlike;
 
 	failure_status = GATE_INVALID;
 	parse_options(&d, argc, argv);
-	d.warnings = must(json_array());
+	v->warnings = must(json_array());
+	v->notes = must(json_array());
 	load_side(&d, &d.old, &d.paths[OLD]);
 	load_side(&d, &d.new, &d.paths[NEW]);
+	v->by_run = d.old.nr > 1 || d.new.nr > 1;
 	compare(&d);
 	check_selection(&d);
-	unlike = runs_unlike(d.warnings, &d.old, &d.new);
-	explain_warnings(d.warnings, &d.all);
-	if (d.is_gate)
-		d.gate = gate_decide(&d.all, unlike && !d.force);
+	unlike = runs_unlike(v->warnings, &d.old, &d.new);
+	explain_warnings(v->warnings, &v->all);
+	notes_uncalled(v->notes, d.old.files[0], d.new.files[0]);
+	if (v->all.is_gate)
+		v->gate = verdict_gate(&v->all, unlike && !d.force);
 
-	(d.json ? print_json : print_table)(output_open(&out, d.output), &d);
+	d.print(output_open(&out, d.output), v);
 	output_commit(&out);
-	compare_free(&d.all);
-	json_decref(d.warnings);
-	free(d.gate.reason);
+	comparison_free_all(&v->all);
+	json_decref(v->warnings);
+	json_decref(v->notes);
 	runs_free(&d.old);
 	runs_free(&d.new);
-	return d.gate.status;
+	return v->gate.status;
 }
 
 const struct command diff_command = {

@@ -6,10 +6,147 @@
 #include "format/explain.h"
 #include "format/view.h"
 #include "model/save.h"
-#include "stats/verdict.h"
+#include "stats/drops.h"
 
 /* How many lines of one kind stand beside a table. JSON has all of them, with their rows. */
 #define MAX_LINES	12
+
+#define FIND_CHANGE \
+	"look at what changed in the rows named; 'kpmc record -a' shows which function it is in"
+#define FIND_RARE_WORK \
+	"find the dear calls in the histogram of 'kpmc report NEW', and what they do"
+#define MEASURE_BOTH \
+	"measure both with the same load and -e, or leave the row or event out with GLOB or -e"
+#define RECORD		"compare files from 'kpmc record': a snapshot does not show its noise"
+#define MEASURE_MORE	"measure for longer or on a quieter machine, or widen the margin"
+#define KEEP_SPANS	"see 'kpmc report' for why the spans were dropped, and for the remedy"
+#define FOLLOW		"record again with --follow, which keeps spans that sleep or are preempted"
+#define REPEAT_BENCH	"run the benchmark again on a quiet CPU, and compare the means as well"
+
+/* The words for each reason, and what a user can do about it. */
+static const struct {
+	const char *remark;		/* follows the verdict */
+	const char *advice;		/* unless it is to add runs */
+	const char *if_unfollowed;	/* replaces @advice if "follow" would have kept spans */
+} reasons[NR_REASONS] = {
+	[REASON_NONE]		= { .advice = FIND_CHANGE },
+
+	[REASON_NOT_MEASURED]	= { "not measured",
+		"see 'kpmc doctor' for why the event is not counted, or leave it out with -e" },
+	[REASON_NOT_IN_OLD]	= { "not measured in the old", MEASURE_BOTH },
+	[REASON_NOT_IN_NEW]	= { "not measured in the new", MEASURE_BOTH },
+	[REASON_ALL_DROPPED]	= { "all spans of a side were dropped", KEEP_SPANS, FOLLOW },
+	[REASON_BENCH_FAILED]	= { "the benchmark failed",
+		"see 'kpmc report NEW' for the benchmark's error" },
+
+	[REASON_NO_INTERVALS]	= { "no intervals", RECORD },
+	[REASON_SINCE]		= { "no intervals; new is the calls since old", RECORD },
+	[REASON_FEW_UNITS]	= { "fewer than 5 intervals or rounds",
+		"record for longer or with a lower -I; give a benchmark more rounds with -r" },
+	[REASON_NOT_IN_ALL_RUNS] = { "some runs lack it",
+		"record every run with the same load, regions and events" },
+	[REASON_CROSSES]	= { "the interval crosses the margin", MEASURE_MORE },
+	[REASON_RUNS_CROSS]	= { "the interval crosses the margin", MEASURE_MORE },
+	[REASON_CHANCE]		= { "could be chance, among so many rows",
+		"measure again, and compare only the rows in doubt, with GLOB and -e" },
+	[REASON_RUN_SPREAD]	= { "two runs of the same code can differ by as much" },
+	[REASON_BEYOND_SPREAD]	= { "by more than runs usually differ", FIND_CHANGE },
+
+	[REASON_MEAN]		= { "by the mean, not the typical cost", FIND_RARE_WORK },
+	[REASON_MEAN_ROSE]	= { "the mean rose, by a stall or a disturbance",
+		"record for longer, or several runs: a stall in the code will come back" },
+	[REASON_MEAN_FELL]	= { "the mean fell, perhaps by chance", MEASURE_MORE },
+	[REASON_TAIL]		= { "in the tail, not the typical cost", FIND_RARE_WORK },
+	[REASON_TAIL_OF_FEW_RUNS] = { "the tail grew in some runs",
+		"add runs to each side, on a quieter machine" },
+	[REASON_REVERSE_OF_MEANS] = { "the mean moved the other way",
+		"measure for longer, or decide whether the mean is what matters for this code" },
+	[REASON_TYPICAL]	= { "in the typical cost, not the mean", FIND_CHANGE },
+	[REASON_MANY_DROPS]	= { "too many spans were dropped", KEEP_SPANS, FOLLOW },
+	[REASON_OTHER_DROPS]	= { "the share of dropped spans changed", KEEP_SPANS, FOLLOW },
+	[REASON_OTHER_FOLLOW]	= { "only one side recorded the calls that left the CPU",
+		"record the side that dropped them again, with 'follow' on" },
+	[REASON_LOAD]		= { "the load differs",
+		"record both under one load, or let the batch size vary widely during each" },
+	[REASON_OTHERS_LOAD]	= { "the load differs in other rows",
+		"record both under one load, or choose this row with GLOB if it has its own" },
+	[REASON_MIX]		= { "the load is spread differently over its parts",
+		"record both under one load, or choose the instances with GLOB" },
+
+	[REASON_WAITS]		= { "the calls wait longer off the CPU",
+		"find what the calls wait for; 'kpmc record -a' shows which function sleeps" },
+	[REASON_WAITS_ROSE]	= { "the calls waited longer, perhaps by chance",
+		"record for longer, or several runs: a wait in the code will come back" },
+
+	[REASON_OTHER_CALLEES]	= { "other callees were attached",
+		"record both with the same -a" },
+	[REASON_UNMEASURED_CALLS] = { "it includes unmeasured calls",
+		"record without -s and filters; 'kpmc report' says if callees were dropped" },
+	[REASON_INNER_CALLS]	= { "the change in inner calls can do this",
+		"record without attaching the short functions that it calls most" },
+
+	[REASON_BY_MEANS]	= { "by the means, because of rare work",
+		"look at the work that the benchmark does only now and then" },
+	[REASON_BY_ROUNDS]	= { "by the rounds alone; too few operations for a mean",
+		FIND_CHANGE },
+	[REASON_MEANS_CLOSE]	= { "rare work, and the means are close",
+		"give the rare work a benchmark of its own, or widen the margin" },
+	[REASON_MEANS_DISSENT]	= { "the means do not bear it out", REPEAT_BENCH },
+	[REASON_NO_MEAN]	= { "no mean, so rare work may be missing", REPEAT_BENCH },
+	[REASON_RARE_WORK]	= { "rare work makes up for it",
+		"decide whether the typical cost or the mean matters for this code" },
+	[REASON_PLACEMENT]	= { "as many instructions; code placement can do this",
+		"judge by the instructions, or give each operation more work" },
+
+	[REASON_UNLIKE]		= { "the files were not measured alike; see --force",
+		"measure all on one machine with the same settings, or give --force" },
+	[REASON_NOTHING_IN_COMMON] = { "the files have nothing in common",
+		"see with 'kpmc report' what each file holds, and measure the same code in both" },
+};
+
+/* What follows the verdict in brackets, or NULL. */
+const char *explain_remark(const struct comparison *c)
+{
+	return reasons[c->found.reason].remark;
+}
+
+/* What to do next, allocated; or NULL if the verdict leaves nothing to do. */
+char *explain_next(const struct comparisons *all, const struct comparison *c)
+{
+	const char *if_unfollowed = reasons[c->found.reason].if_unfollowed;
+	enum verdict verdict = c->found.verdict;
+
+	if (verdict_needs_runs(all, c))
+		return xasprintf("add runs: it takes about %zu runs on each side to tell; %s",
+				 all->runs_needed, "give them with --old and --new");
+	if (if_unfollowed && (c->drops[OLD].needs_follow || c->drops[NEW].needs_follow))
+		return xstrdup(if_unfollowed);
+	/* A variant that is slower is an answer, not a fault. */
+	if (verdict == VERDICT_INCONCLUSIVE || verdict == VERDICT_UNMEASURED ||
+	    (verdict == VERDICT_SLOWER && !c->baseline))
+		return xstrdup(reasons[c->found.reason].advice);
+	return NULL;
+}
+
+/* Why the gate could not decide, allocated; or NULL if it could. */
+char *explain_gate(const struct gate *gate)
+{
+	const char *remark = reasons[gate->reason].remark;
+
+	if (gate->status == GATE_PASS || gate->status == GATE_REGRESSION)
+		return NULL;
+	if (!gate->row)
+		return xstrdup(remark);
+	return xasprintf("%s, %s: %s", gate->row->name, gate->row->event, remark);
+}
+
+/* As explain_next(), for the gate. */
+char *explain_gate_next(const struct comparisons *all, const struct gate *gate)
+{
+	if (gate->row)
+		return explain_next(all, gate->row);
+	return gate->status == GATE_PASS ? NULL : xstrdup(reasons[gate->reason].advice);
+}
 
 /* A cost below the floor reads 0. */
 double explain_cost(double value)
@@ -79,10 +216,10 @@ static char *how_load_differs(const struct comparison *c)
 	const struct load *old = &c->load[OLD], *new = &c->load[NEW];
 	char *text = NULL;
 
-	if (!verdict_load_differs(c) && c->reason != REASON_LOAD)
+	if (!comparison_load_differs(c) && c->found.reason != REASON_LOAD)
 		return NULL;
 	append_step(&text, "the load differs: operations per call (batch)", old->batch, new->batch);
-	if (!verdict_load_differs(c))
+	if (!comparison_load_differs(c))
 		append_step(&text, ", their relative spread", old->spread, new->spread);
 	if (old->size > 0 && new->size > 0)
 		append_step(&text, ", bytes per operation", old->size, new->size);
@@ -94,7 +231,7 @@ static char *how_cost_divides(const struct comparison *c)
 	const struct load *old = &c->load[OLD], *new = &c->load[NEW];
 	char *text = NULL;
 
-	if (!verdict_load_differs(c) || isnan(old->call_cost) || isnan(new->call_cost))
+	if (!comparison_load_differs(c) || isnan(old->call_cost) || isnan(new->call_cost))
 		return NULL;
 	append_step(&text, "a call costs", old->call_cost, new->call_cost);
 	append_step(&text, ", and each operation", old->op_cost, new->op_cost);
@@ -214,24 +351,25 @@ json_t *explain_rows(const struct comparisons *all)
 	return lines;
 }
 
-static void add_once(json_t *lines, const char *text)
+/* Frees @text, which may be NULL. */
+static void add_once(json_t *lines, char *text)
 {
 	json_t *line;
 	size_t i;
 
 	json_array_foreach(lines, i, line)
 		if (same(json_string_value(line), text))
-			return;
-	explain_add(lines, xstrdup(text));
+			return free(text);
+	explain_add(lines, text);
 }
 
-/* Each piece of advice once, after @first, which may be NULL. */
-json_t *explain_advice(const struct comparisons *all, const char *first)
+/* Each piece of advice once, with the gate's first. */
+json_t *explain_advice(const struct comparisons *all, const struct gate *gate)
 {
 	json_t *lines = must(json_array());
 
-	add_once(lines, first);
+	add_once(lines, explain_gate_next(all, gate));
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		add_once(lines, verdict_advice(c));
+		add_once(lines, explain_next(all, c));
 	return lines;
 }

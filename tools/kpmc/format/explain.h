@@ -3,7 +3,12 @@
 #define KPMC_EXPLAIN_H
 
 #include "format/text.h"
-#include "stats/compare.h"
+#include "stats/verdict.h"
+
+const char *explain_remark(const struct comparison *c);
+char *explain_next(const struct comparisons *all, const struct comparison *c);
+char *explain_gate(const struct gate *gate);
+char *explain_gate_next(const struct comparisons *all, const struct gate *gate);
 
 double explain_cost(double value);
 double explain_percent(const struct estimate *e, double difference);
@@ -14,6 +19,6 @@ void explain_add(json_t *lines, char *text);
 void explain_warnings(json_t *lines, const struct comparisons *all);
 json_t *explain_row(const struct comparison *c);
 json_t *explain_rows(const struct comparisons *all);
-json_t *explain_advice(const struct comparisons *all, const char *first);
+json_t *explain_advice(const struct comparisons *all, const struct gate *gate);
 
 #endif

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Comparisons as a table, and as JSON. */
+/* Comparisons as a table for a terminal or a pull request, and as JSON. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "format/explain.h"
+#include "format/markdown.h"
 #include "format/verdicts.h"
 #include "format/view.h"
 #include "model/save.h"
-#include "stats/verdict.h"
+#include "stats/benches.h"
+#include "stats/drops.h"
 
 static const char * const verdict_names[NR_VERDICTS] = {
 	[VERDICT_SLOWER]	= "slower",
@@ -18,10 +20,29 @@ static const char * const verdict_names[NR_VERDICTS] = {
 	[VERDICT_ADDED]		= "new",
 };
 
+static const char * const gate_names[] = { "pass", "regression", "inconclusive", "invalid" };
+
+/* How a format writes its parts. */
+struct style {
+	void (*put)(FILE *out, const char *text);
+	void (*table)(FILE *out, const struct table *t);
+	const char *bullet, *note;
+};
+
+static const struct style plain = { text_put, table_print, "", "# " };
+static const struct style markdown = { markdown_put, markdown_table, "- ", "note: " };
+
+static void print_line(FILE *out, const struct style *style, const char *label, const char *text)
+{
+	fprintf(out, "%s%s", style->bullet, label);
+	style->put(out, text);
+	fputc('\n', out);
+}
+
 static void add_line(struct table *t, const struct comparison *c, bool variants, bool bytes)
 {
-	const char *verdict = verdict_names[c->verdict], *remark = reasons[c->reason].remark;
-	const struct estimate *e = &c->estimate;
+	const char *verdict = verdict_names[c->found.verdict], *remark = explain_remark(c);
+	const struct estimate *e = &c->found.estimate;
 
 	table_line(t, c);
 	table_text(t, c->name);
@@ -57,7 +78,7 @@ static void excuse_callers(json_t *names, const struct comparisons *all,
 	do {
 		before = json_object_size(above);
 		for (struct comparison *c = all->list; c != list_end(all); c++) {
-			if (c->verdict != callee->verdict || !c->callers || c->is_own_cost ||
+			if (c->found.verdict != callee->found.verdict || !c->callers || c->is_own_cost ||
 			    same(c->name, callee->name) || !json_object_get(above, c->name))
 				continue;
 			json_object_del(names, c->name);
@@ -76,28 +97,28 @@ static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 	json_t *names = must(json_object());
 
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		if (c->verdict == verdict)
+		if (c->found.verdict == verdict)
 			save_set(names, c->name, json_true());
 	for (struct comparison *c = all->list; c != list_end(all); c++) {
-		if (c->verdict == verdict && c->parent)
+		if (c->found.verdict == verdict && c->parent)
 			json_object_del(names, c->parent);
-		if (c->verdict == verdict && c->total)
+		if (c->found.verdict == verdict && c->total)
 			json_object_del(names, c->total);
 	}
 	/* Only a function that is still named excuses others, so one of a cycle remains. */
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		if (c->verdict == verdict && c->callers && json_object_get(names, c->name))
+		if (c->found.verdict == verdict && c->callers && json_object_get(names, c->name))
 			excuse_callers(names, all, c);
 	return names;
 }
 
-static void print_summary(FILE *out, const struct comparisons *all)
+static void print_summary(FILE *out, const struct style *style, const struct comparisons *all)
 {
 	size_t counts[NR_VERDICTS] = {};
 	const char *separator = "";
 
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		counts[c->verdict]++;
+		counts[c->found.verdict]++;
 	fprintf(out, "\nWith a margin of %g%%:", all->margin);
 	for (int v = 0; v < NR_VERDICTS; v++) {
 		if (!counts[v])
@@ -110,11 +131,8 @@ static void print_summary(FILE *out, const struct comparisons *all)
 		json_t *names = culprits(all, v), *unused;
 		const char *name;
 
-		json_object_foreach(names, name, unused) {
-			fprintf(out, "%s: ", verdict_names[v]);
-			text_put(out, name);
-			fputc('\n', out);
-		}
+		json_object_foreach(names, name, unused)
+			print_line(out, style, v == VERDICT_SLOWER ? "slower: " : "faster: ", name);
 		json_decref(names);
 	}
 }
@@ -122,11 +140,12 @@ static void print_summary(FILE *out, const struct comparisons *all)
 /* Among many attached functions, those that changed come first. */
 static bool leads(const struct comparison *c)
 {
-	return c->callers && verdict_is_change(c);
+	return c->callers && finding_is_change(&c->found);
 }
 
 /* Latency regions have a table of their own. Returns whether it had any lines. */
-static bool print_table(FILE *out, const struct comparisons *all, bool latency, bool gap)
+static bool print_table(FILE *out, const struct style *style, const struct comparisons *all,
+			bool latency, bool gap)
 {
 	bool variants = all->list[0].baseline, bytes = false, any = false;
 	struct table t = { .title = latency ? xstrdup("Latency regions") : NULL };
@@ -158,45 +177,78 @@ static bool print_table(FILE *out, const struct comparisons *all, bool latency, 
 	if (any && gap)
 		fputc('\n', out);
 	if (any)
-		table_print(out, &t);
+		style->table(out, &t);
 	table_free(&t);
 	return any;
 }
 
-static void print_lines(FILE *out, const char *prefix, json_t *lines)
+/* A paragraph of @lines, if there are any, with blank lines as given. Releases @lines. */
+static void print_lines(FILE *out, const struct style *style, const char *label, json_t *lines,
+			bool gap_before, bool gap_after)
 {
 	json_t *line;
 	size_t i;
 
-	json_array_foreach(lines, i, line) {
-		fprintf(out, "%s%s", i ? "" : "\n", prefix);
-		text_put(out, json_string_value(line));
+	if (gap_before && json_array_size(lines))
 		fputc('\n', out);
-	}
+	json_array_foreach(lines, i, line)
+		print_line(out, style, label, json_string_value(line));
+	if (gap_after && json_array_size(lines))
+		fputc('\n', out);
 	json_decref(lines);
 }
 
-/* There is at least one comparison. @advice, which may be NULL, comes before that of the rows. */
-void verdicts_print(FILE *out, const struct comparisons *all, const char *advice)
+static void print_all(FILE *out, const struct style *style, const struct verdicts *v)
 {
-	bool printed = print_table(out, all, false, false);
+	const struct comparisons *all = &v->all;
+	char *reason, *text;
+	bool printed;
 
-	print_table(out, all, true, printed);
-	print_lines(out, "# ", explain_rows(all));
-	print_lines(out, "next: ", explain_advice(all, advice));
-	print_summary(out, all);
+	print_lines(out, style, "warning: ", json_incref(v->warnings), false, true);
+	print_lines(out, style, style->note, json_incref(v->notes), false, style == &markdown);
+	printed = print_table(out, style, all, false, false);
+	print_table(out, style, all, true, printed);
+	print_lines(out, style, style->note, explain_rows(all), true, false);
+	print_lines(out, style, "next: ", explain_advice(all, &v->gate), true, false);
+	print_summary(out, style, all);
+	if (!all->is_gate)
+		return;
+	reason = explain_gate(&v->gate);
+	text = xasprintf("%s%s%s", gate_names[v->gate.status], reason ? ": " : "", reason ?: "");
+	print_line(out, style, "gate: ", text);
+	free(reason);
+	free(text);
+}
+
+void verdicts_print(FILE *out, const struct verdicts *v)
+{
+	print_all(out, &plain, v);
+}
+
+void verdicts_print_markdown(FILE *out, const struct verdicts *v)
+{
+	print_all(out, &markdown, v);
 }
 
 void verdicts_print_variants(FILE *out, const struct profile *p, double margin)
 {
-	struct comparisons all = { .margin = margin };
+	struct verdicts v = { .all.margin = margin };
 
-	compare_variants(&all, p);
-	if (!all.nr)
+	benches_compare_variants(&v.all, p);
+	if (!v.all.nr)
 		die("nothing to compare: no benchmark has results for two variants");
-	verdict_decide(&all);
-	verdicts_print(out, &all, NULL);
-	compare_free(&all);
+	verdict_decide(&v.all);
+	verdicts_print(out, &v);
+	comparison_free_all(&v.all);
+}
+
+/* Frees @text. NULL becomes null. */
+static json_t *take_text(char *text)
+{
+	json_t *json = text ? save_text(text) : json_null();
+
+	free(text);
+	return json;
 }
 
 static json_t *estimate_json(const struct estimate *e)
@@ -245,20 +297,21 @@ static void describe_row(json_t *json, const struct comparison *c)
 	save_set(json, "new_side", side_json(c, NEW));
 }
 
-static json_t *comparison_json(const struct comparison *c)
+static json_t *comparison_json(const struct comparisons *all, const struct comparison *c)
 {
 	json_t *json = must(json_pack("{ss,ss,ss}", "name", c->name, "event", c->event,
 				      "per", c->per_call ? "call" : "op"));
-	json_t *rest = json_pack("{sI,sI,ss,ss?,ss?,so,so,so,so}",
+	json_t *rest = json_pack("{sI,sI,ss,ss?,so,so,so,so,so}",
 				 "old_units", (json_int_t)c->nr_old,
 				 "new_units", (json_int_t)c->nr_new,
-				 "verdict", verdict_names[c->verdict],
-				 "remark", reasons[c->reason].remark, "advice", verdict_advice(c),
+				 "verdict", verdict_names[c->found.verdict],
+				 "remark", explain_remark(c),
+				 "advice", take_text(explain_next(all, c)),
 				 "notes", explain_row(c), "moved", moved_json(c),
 				 "typical", estimate_json(&c->typical),
 				 "mean", estimate_json(&c->mean));
 
-	if (json_object_update_new(json, estimate_json(&c->estimate)) ||
+	if (json_object_update_new(json, estimate_json(&c->found.estimate)) ||
 	    json_object_update_new(json, rest))
 		must(NULL);
 	if (!c->is_bench)
@@ -266,11 +319,21 @@ static json_t *comparison_json(const struct comparison *c)
 	return json;
 }
 
-json_t *verdicts_json(const struct comparisons *all)
+void verdicts_print_json(FILE *out, const struct verdicts *v)
 {
+	const struct comparisons *all = &v->all;
 	json_t *list = must(json_array());
 
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		save_push(list, comparison_json(c));
-	return list;
+		save_push(list, comparison_json(all, c));
+	save_json(out, json_pack("{si,ss,sf,sb,sO,ss?,so,so,so,so}",
+				 "format", FILE_FORMAT, "kind", "diff", "margin", all->margin,
+				 "by_run", v->by_run, "warnings", v->warnings,
+				 "gate", all->is_gate ? gate_names[v->gate.status] : NULL,
+				 "reason", take_text(explain_gate(&v->gate)),
+				 "advice", take_text(explain_gate_next(all, &v->gate)),
+				 "runs_needed",
+				 all->runs_needed ? json_integer(all->runs_needed) : json_null(),
+				 "comparisons", list),
+		  JSON_INDENT(2));
 }

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 #include "model/save.h"
-#include "stats/side.h"
+#include "stats/benches.h"
+#include "stats/sides.h"
 
 /* One benchmark in each file of a side. An entry is NULL if its file has no such result. */
 struct results {
@@ -52,7 +53,7 @@ static struct side bench_side(struct results results, const char *event, bool me
 		const struct bench_measure *m = measure_in(results, i, event);
 
 		if (m)
-			side_add(&side, means ? run_of_bench(m->mean, &m->mean, 1) :
+			run_add(&side, means ? run_of_bench(m->mean, &m->mean, 1) :
 						run_of_bench(m->median, m->rounds, m->nr_rounds));
 	}
 	return side;
@@ -78,19 +79,19 @@ static void compare_event(struct comparisons *all, struct results olds, struct r
 	struct side a, b;
 	bool interleaved;
 
-	if (!compare_wants(all, event))
+	if (!comparison_is_wanted(all, event))
 		return;
 	a = bench_side(olds, event, means);
 	b = bench_side(news, event, means);
 	interleaved = variants && a.nr && b.nr && old->run == new->run && a.runs->nr == b.runs->nr;
-	c = side_compare(all, bench_label(new ?: old), event, a, b, interleaved);
+	c = sides_compare(all, bench_label(new ?: old), event, a, b, interleaved);
 	c->is_bench = true;
 	c->bench[OLD] = of_old;
 	c->bench[NEW] = of_new;
 	if (variants)
 		c->baseline = old->variant;
 	if (!old)
-		compare_mark_added(c);
+		comparison_mark_added(c);
 }
 
 static void compare_bench(struct comparisons *all, struct results olds, struct results news,
@@ -170,11 +171,12 @@ static void compare_once(struct comparisons *all, struct catalog *old, struct ca
 static void add_failure(struct comparisons *all, const struct bench *b)
 {
 	struct side none = {};
+	struct comparison *c = sides_compare(all, bench_label(b), "time", none, none, false);
 
-	side_compare(all, bench_label(b), "time", none, none, false)->reason = REASON_BENCH_FAILED;
+	c->found.reason = REASON_BENCH_FAILED;
 }
 
-void compare_benches(struct comparisons *all, const struct runs *old, const struct runs *new)
+void benches_compare(struct comparisons *all, const struct runs *old, const struct runs *new)
 {
 	struct catalog in_old = catalog_new(old), in_new = catalog_new(new);
 
@@ -194,7 +196,7 @@ void compare_benches(struct comparisons *all, const struct runs *old, const stru
 }
 
 /* Each variant against the first of its group. */
-void compare_variants(struct comparisons *all, const struct profile *p)
+void benches_compare_variants(struct comparisons *all, const struct profile *p)
 {
 	json_t *firsts = must(json_object());
 

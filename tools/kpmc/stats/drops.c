@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "model/save.h"
-#include "stats/verdict.h"
+#include "stats/drops.h"
 
 /* A change is larger than PREEMPTED_SHARE, and is beyond chance by this many standard errors. */
 #define SIGNIFICANT	3
@@ -58,19 +58,13 @@ static bool follow_differs(const struct comparison *c)
 	       (new->needs_follow && !old->needs_follow && old->follows);
 }
 
-bool drops_matter(const struct comparison *c)
-{
-	return c->drops[OLD].many || c->drops[NEW].many || c->reason == REASON_OTHER_FOLLOW ||
-	       share_changed(&c->drops[OLD], &c->drops[NEW]);
-}
-
 /* Whether the row is slower even if the spans that only the new side dropped had cost nothing. */
-static bool slower_anyway(const struct comparison *c, double percent)
+static bool slower_anyway(const struct comparison *c, const struct estimate *e, double percent)
 {
 	double kept = (1 - drops_share(&c->drops[NEW])) / (1 - drops_share(&c->drops[OLD]));
-	const struct estimate *e = &c->estimate;
 
-	return kept < 1 && (e->old + e->low) * kept - e->old > verdict_margin(c, e->old, percent);
+	return kept < 1 &&
+	       (e->old + e->low) * kept - e->old > comparison_margin(c, e->old, percent);
 }
 
 /*
@@ -83,28 +77,38 @@ static bool dropped_calls_explain(const struct comparison *c)
 	double rise = (c->mean.new - c->mean.old) * c->load[follower].batch;
 	double extra = follower == NEW ? rise : -rise;
 
-	if (!(c->moved[ASPECT_MEAN] || c->moved[ASPECT_TAIL]) || extra <= 0)
+	if (!follow_differs(c) || !(c->moved[ASPECT_MEAN] || c->moved[ASPECT_TAIL]) || extra <= 0)
 		return false;
 	if (isnan(c->tail.max[follower]))
 		return !c->moved[ASPECT_TYPICAL];
 	return extra <= MORE_SLEEPERS * drops_share(&c->drops[!follower]) * c->tail.max[follower];
 }
 
-void drops_judge(struct comparison *c, double percent)
+bool drops_matter(const struct comparison *c)
 {
-	bool changed = share_changed(&c->drops[OLD], &c->drops[NEW]);
+	return c->drops[OLD].many || c->drops[NEW].many || dropped_calls_explain(c) ||
+	       share_changed(&c->drops[OLD], &c->drops[NEW]);
+}
 
-	if (c->verdict == VERDICT_UNMEASURED || c->verdict == VERDICT_ADDED)
-		return;
-	if (follow_differs(c) && dropped_calls_explain(c))
-		verdict_block(c, VERDICT_INCONCLUSIVE, REASON_OTHER_FOLLOW);
+struct finding drops_check(const struct comparison *c)
+{
+	enum reason reason = REASON_MANY_DROPS;
+
 	if (!drops_matter(c))
-		return;
-	if (c->verdict == VERDICT_SLOWER && (!changed || slower_anyway(c, percent)))
-		return;
+		return (struct finding){};
 	if (follow_differs(c))
-		verdict_block(c, VERDICT_INCONCLUSIVE, REASON_OTHER_FOLLOW);
-	else
-		verdict_block(c, VERDICT_INCONCLUSIVE,
-			      changed ? REASON_OTHER_DROPS : REASON_MANY_DROPS);
+		reason = REASON_OTHER_FOLLOW;
+	else if (share_changed(&c->drops[OLD], &c->drops[NEW]))
+		reason = REASON_OTHER_DROPS;
+	return comparison_finding(VERDICT_INCONCLUSIVE, reason, c->found.estimate);
+}
+
+/* Why the dropped spans can account for the change that @f has found, if they can. */
+enum reason drops_doubt(const struct comparison *c, const struct finding *f, double percent)
+{
+	if (dropped_calls_explain(c) ||
+	    (share_changed(&c->drops[OLD], &c->drops[NEW]) &&
+	     !slower_anyway(c, &f->estimate, percent)))
+		return drops_check(c).reason;
+	return REASON_NONE;
 }

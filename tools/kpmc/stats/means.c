@@ -6,7 +6,7 @@
  */
 #include <math.h>
 
-#include "stats/verdict.h"
+#include "stats/means.h"
 
 /* Per operation, in cycles or ns: what moving a loop to another address can do to it. */
 #define PLACEMENT	1.0
@@ -14,110 +14,87 @@
 /* How far off a benchmark's mean may be if it has rare work, as a share of it. */
 #define MEAN_ERROR	0.1
 
-/* With rare work the rounds mislead, so the means decide. They have no interval. */
-static void decide_by_means(struct comparison *c, double old, double new, double percent)
+bool means_known(const struct comparison *c)
 {
-	double margin = verdict_margin(c, old, percent), error = MEAN_ERROR * fmax(old, new);
+	return c->is_bench && !isnan(c->bench[OLD].mean + c->bench[NEW].mean);
+}
+
+/* With rare work the rounds mislead, so the means take their place. */
+bool means_decide(const struct comparison *c)
+{
+	return means_known(c) && (c->bench[OLD].has_rare_work || c->bench[NEW].has_rare_work);
+}
+
+/* The means of one run a side have no interval. */
+static struct finding compare_means(const struct comparison *c, double percent)
+{
+	double old = c->bench[OLD].mean, new = c->bench[NEW].mean;
+	double margin = comparison_margin(c, old, percent), error = MEAN_ERROR * fmax(old, new);
+	struct estimate e = stats_untested(old, new);
 
 	/* Means that are this close confirm the rounds. */
-	if (c->verdict == VERDICT_EQUIVALENT && fabs(new - old) <= margin)
-		return;
-
-	c->estimate = stats_untested(old, new);
-	c->within_margin = new - old + error <= margin;
-	if (fabs(new - old) <= margin + error)
-		return verdict_doubt(c, REASON_MEANS_CLOSE);
-	c->verdict = new > old ? VERDICT_SLOWER : VERDICT_FASTER;
-	c->reason = REASON_BY_MEANS;
+	if (comparison_place(c, &c->typical, percent) == VERDICT_EQUIVALENT &&
+	    fabs(new - old) <= margin)
+		return comparison_finding(VERDICT_EQUIVALENT, REASON_NONE, c->typical);
+	if (fabs(new - old) > margin + error)
+		return comparison_finding(new > old ? VERDICT_SLOWER : VERDICT_FASTER,
+					  REASON_BY_MEANS, e);
+	return (struct finding){
+		VERDICT_INCONCLUSIVE, REASON_MEANS_CLOSE, new - old + error > margin, e,
+	};
 }
 
-/* Over several runs, the test was of the means already: see benches.c. */
-static void credit_means(struct comparison *c)
-{
-	c->mean = c->typical;
-	c->typical = stats_untested(c->bench[OLD].median, c->bench[NEW].median);
-	c->moved[ASPECT_TYPICAL] = false;
-	if (verdict_is_change(c))
-		c->reason = REASON_BY_MEANS;
-}
-
-static void judge_with_means(struct comparison *c, double percent)
-{
-	bool has_rare_work = c->bench[OLD].has_rare_work || c->bench[NEW].has_rare_work;
-	double old = c->bench[OLD].mean, new = c->bench[NEW].mean;
-	double margin = verdict_margin(c, old, percent);
-
-	c->mean = stats_untested(old, new);
-	if (has_rare_work && c->by_run)
-		credit_means(c);
-	else if (has_rare_work)
-		decide_by_means(c, old, new, percent);
-	else if ((c->verdict == VERDICT_FASTER && new - old >= -margin) ||
-		 (c->verdict == VERDICT_SLOWER && new <= old))
-		verdict_doubt(c, REASON_MEANS_DISSENT);
-	c->moved[ASPECT_MEAN] = verdict_is_change(c) && fabs(new - old) > margin;
-}
-
-/* The rounds have found a change, and a side has no mean to confirm it. */
-static void check_change(struct comparison *c)
-{
-	bool faster = c->verdict == VERDICT_FASTER;
-	const struct bench_figures *cheaper = &c->bench[faster ? NEW : OLD];
-	const struct bench_figures *dearer = &c->bench[faster ? OLD : NEW];
-	bool rounds_dissent = faster ? c->mean.new >= c->mean.old : c->mean.old >= c->mean.new;
-
-	if (cheaper->unsettled)
-		verdict_doubt(c, REASON_NO_MEAN);
-	else if (cheaper->mean >= dearer->median || (c->baseline && rounds_dissent))
-		verdict_doubt(c, REASON_RARE_WORK);
-	else if (cheaper->too_short && !c->reason)
-		c->reason = REASON_BY_ROUNDS;
-}
-
-/* The rounds would pass a gate, and a side has no mean to confirm that. */
-static void check_pass(struct comparison *c, double percent)
+struct finding means_check(const struct comparison *c, double percent)
 {
 	const struct bench_figures *old = &c->bench[OLD], *new = &c->bench[NEW];
 	double before = fmax(old->median, c->mean.old);
-	bool dearer = new->mean - before > verdict_margin(c, before, percent);
+	bool dearer = new->mean - before > comparison_margin(c, before, percent);
 
+	if (means_decide(c) && !c->by_run)
+		return compare_means(c, percent);
+	if (means_known(c) || c->baseline || !comparison_is_within(c, &c->typical, percent))
+		return (struct finding){};
+	/* The rounds would pass a gate, and a side has no mean to confirm that. */
 	if ((new->unsettled && !isnan(old->mean)) || (new->has_rare_work && dearer))
-		verdict_block(c, VERDICT_INCONCLUSIVE, REASON_NO_MEAN);
+		return comparison_finding(VERDICT_INCONCLUSIVE, REASON_NO_MEAN, c->typical);
+	return (struct finding){};
 }
 
-static void allow_for_rare_work(struct comparison *c, double percent)
+/* Whether the benchmark's instructions, which have been judged already, are equivalent. */
+static bool same_instructions(const struct comparisons *all, const struct comparison *c)
 {
-	if (!isnan(c->bench[OLD].mean + c->bench[NEW].mean))
-		return judge_with_means(c, percent);
-	if (verdict_is_change(c))
-		check_change(c);
-	if (c->within_margin && !c->baseline)
-		check_pass(c, percent);
-}
+	size_t i = c - all->list;
 
-/* A very short loop can take several times as long just because it lies at another address. */
-static void allow_for_placement(struct comparisons *all, const struct comparison *instructions)
-{
-	size_t i = instructions - all->list;
-
-	while (i && same(all->list[i - 1].name, instructions->name))
+	while (i && same(all->list[i - 1].name, c->name))
 		i--;
-	for (; i < all->nr && same(all->list[i].name, instructions->name); i++) {
-		struct comparison *c = &all->list[i];
-
-		if (verdict_is_change(c) && verdict_is_clock(c->event) &&
-		    fabs(c->estimate.new - c->estimate.old) <= PLACEMENT)
-			verdict_doubt(c, REASON_PLACEMENT);
-	}
+	for (; i < all->nr && same(all->list[i].name, c->name); i++)
+		if (event_is(all->list[i].event, "instructions") &&
+		    all->list[i].found.verdict == VERDICT_EQUIVALENT)
+			return true;
+	return false;
 }
 
-void means_judge(struct comparisons *all)
+/* Why the change that @f has found in a benchmark is not borne out, if it is not. */
+enum reason means_doubt(const struct comparisons *all, const struct comparison *c,
+			const struct finding *f)
 {
-	for (struct comparison *c = all->list; c != list_end(all); c++)
-		if (c->tested && c->is_bench)
-			allow_for_rare_work(c, all->margin);
-	for (struct comparison *c = all->list; c != list_end(all); c++)
-		if (c->is_bench && c->verdict == VERDICT_EQUIVALENT &&
-		    event_is(c->event, "instructions"))
-			allow_for_placement(all, c);
+	bool faster = f->verdict == VERDICT_FASTER;
+	const struct bench_figures *cheaper = &c->bench[faster ? NEW : OLD];
+	const struct bench_figures *dearer = &c->bench[faster ? OLD : NEW];
+	bool rounds_dissent = faster ? c->mean.new >= c->mean.old : c->mean.old >= c->mean.new;
+	double least = faster ? comparison_margin(c, dearer->mean, all->margin) : 0;
+
+	if (!means_known(c)) {
+		if (cheaper->unsettled)
+			return REASON_NO_MEAN;
+		if (cheaper->mean >= dearer->median || (c->baseline && rounds_dissent))
+			return REASON_RARE_WORK;
+	} else if (!means_decide(c) && dearer->mean - cheaper->mean <= least) {
+		return REASON_MEANS_DISSENT;
+	}
+	/* A very short loop can take several times as long just because of its address. */
+	if (comparison_is_clock(c->event) && fabs(f->estimate.new - f->estimate.old) <= PLACEMENT &&
+	    same_instructions(all, c))
+		return REASON_PLACEMENT;
+	return REASON_NONE;
 }

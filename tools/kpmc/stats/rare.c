@@ -13,11 +13,7 @@
 #include <stdlib.h>
 
 #include "model/save.h"
-#include "stats/side.h"
-#include "stats/verdict.h"
-
-/* Rare work is never noise once it is this share of the mean: a fifth over the typical cost. */
-#define HEAVY		(1.0 / 6)
+#include "stats/rare.h"
 
 /* Accidents may hit one unit in this many, and add this share to the mean. */
 #define STRAY_PERIOD	20
@@ -127,18 +123,11 @@ void rare_describe(struct comparison *c, const struct side *old, const struct si
 	c->rare[NEW].bursts = count_bursts(new, c->rare[OLD].worst);
 }
 
-/* What the verdict on one row needs to know of the others. */
-struct context {
-	const struct comparisons *all;
-	json_t *noise[NR_SIDES];	/* table_noise() of each event so far */
-	size_t nr_tested, nr_heavy;
-};
-
 /* One row's intervals may have been spared by luck, but the table shows how calm the run was. */
-static double table_noise(struct context *ctx, int side, const char *event)
+static double table_noise(struct rare_table *t, int side, const char *event)
 {
-	const struct comparisons *all = ctx->all;
-	json_t *known = json_object_get(ctx->noise[side], event);
+	const struct comparisons *all = t->all;
+	json_t *known = json_object_get(t->noise[side], event);
 	double *values, median;
 	size_t nr = 0;
 
@@ -149,127 +138,116 @@ static double table_noise(struct context *ctx, int side, const char *event)
 		if (c->tested && same(c->event, event))
 			values[nr++] = c->rare[side].noise;
 	median = stats_median(values, nr);
-	save_set(ctx->noise[side], event, save_real(median));
+	save_set(t->noise[side], event, save_real(median));
 	free(values);
 	return median;
 }
 
 /* By how much the mean of the side @dear exceeds the other's, beyond the margin and the slack. */
-static double rise_of(const struct context *ctx, const struct comparison *c, int dear)
+static double rise_of(const struct rare_table *t, const struct comparison *c, int dear)
 {
 	const struct estimate *e = &c->mean;
-	double margin = verdict_margin(c, e->old, ctx->all->margin);
+	double margin = comparison_margin(c, e->old, t->all->margin);
 
 	return (dear == NEW ? e->new - e->old - e->slack_below :
 			      e->old - e->new - e->slack_above) - margin;
 }
 
-static bool is_beyond_noise(struct context *ctx, const struct comparison *c, int dear)
+static bool is_beyond_noise(struct rare_table *t, const struct comparison *c, int dear)
 {
 	const struct rare *rare = &c->rare[dear], *other = &c->rare[!dear];
-	double rise = rise_of(ctx, c, dear), noise;
+	double rise = rise_of(t, c, dear), noise;
 
 	/* A gate must not pass what another load may hide. */
 	if (dear == NEW)
 		rise += c->mean.slack_below + c->mean.slack_above;
-	if (rise <= 0 || rare->excess > HEAVY)
+	if (rise <= 0 || rare->excess > RARE_HEAVY)
 		return rise > 0;
 	/* The side with fewer calls is moved more by each disturbance. */
-	noise = fmax(other->noise, table_noise(ctx, !dear, c->event)) *
+	noise = fmax(other->noise, table_noise(t, !dear, c->event)) *
 		sqrt(1 + other->calls / rare->calls);
 	return rise > fmax(fmin(rare->strays, STRAY_SHARE), NOISE_ERRORS * noise) *
 		      fmin(c->mean.old, c->mean.new);
 }
 
-static bool is_significant(const struct context *ctx, const struct comparison *c, int dear)
+static bool is_significant(const struct rare_table *t, const struct comparison *c, int dear)
 {
 	const struct estimate *e = &c->mean;
 
-	return (dear == NEW ? e->low : -e->high) > verdict_margin(c, e->old, ctx->all->margin) &&
-	       e->p <= FALSE_ALARMS / ctx->nr_tested;
+	return (dear == NEW ? e->low : -e->high) > comparison_margin(c, e->old, t->all->margin) &&
+	       e->p <= FALSE_ALARMS / t->all->nr_tested;
 }
 
 /* A few stalls are too few for the t-test, however large they are. Count them instead. */
-static bool is_repeated(const struct context *ctx, const struct comparison *c, int dear)
+static bool is_repeated(const struct rare_table *t, const struct comparison *c, int dear)
 {
 	const struct rare *rare = &c->rare[dear], *other = &c->rare[!dear];
 	double chance = pow(rare->calls / (rare->calls + other->calls), rare->bursts);
 
-	return rise_of(ctx, c, dear) > 0 && rare->excess - fmax(other->excess, 0) > HEAVY &&
-	       chance * ctx->nr_heavy <= COINCIDENCE;
+	return rise_of(t, c, dear) > 0 && rare->excess - fmax(other->excess, 0) > RARE_HEAVY &&
+	       chance * t->nr_heavy <= COINCIDENCE;
 }
 
-/* Returns whether the change is sure. */
-static bool show_mean(const struct context *ctx, struct comparison *c, int dear)
+/* The mean of the side @dear is higher by more than noise. */
+static struct finding find_change(const struct rare_table *t, const struct comparison *c, int dear)
 {
-	c->moved[ASPECT_MEAN] = true;
-	c->estimate = c->mean;
-	if (is_significant(ctx, c, dear))
-		return true;
-	c->estimate = stats_untested(c->mean.old, c->mean.new);
-	return is_repeated(ctx, c, dear);
+	enum verdict verdict = dear == NEW ? VERDICT_SLOWER : VERDICT_FASTER;
+	struct finding f = comparison_finding(verdict, REASON_MEAN, c->mean);
+
+	if (is_significant(t, c, dear))
+		return f;
+	f.estimate = stats_untested(c->mean.old, c->mean.new);
+	if (!is_repeated(t, c, dear)) {
+		f.verdict = VERDICT_INCONCLUSIVE;
+		f.reason = dear == NEW ? REASON_MEAN_ROSE : REASON_MEAN_FELL;
+	}
+	return f;
 }
 
 /* If the typical cost is in doubt already, the mean matters only if it says much more. */
-static bool adds_news(const struct context *ctx, const struct comparison *c)
+static bool adds_news(const struct rare_table *t, const struct comparison *c)
 {
 	const struct rare *old = &c->rare[OLD], *new = &c->rare[NEW];
 
-	return new->excess - old->excess > ctx->all->margin / 100 &&
-	       (new->excess > HEAVY || is_significant(ctx, c, NEW));
+	return new->excess - old->excess > t->all->margin / 100 &&
+	       (new->excess > RARE_HEAVY || is_significant(t, c, NEW));
 }
 
-static void judge_mean(struct context *ctx, struct comparison *c)
+/* Whether the mean of the side @dear is the higher by more than the margin. */
+bool rare_mean_moved(const struct rare_table *t, const struct comparison *c, int dear)
 {
-	bool rose = rise_of(ctx, c, NEW) > 0, fell = rise_of(ctx, c, OLD) > 0;
+	return rise_of(t, c, dear) > 0;
+}
 
-	if (c->verdict == VERDICT_SLOWER) {
-		c->moved[ASPECT_MEAN] = rose;
-		if (!rose && c->rare[OLD].excess > HEAVY)
-			c->reason = REASON_TYPICAL;
-	} else if (is_beyond_noise(ctx, c, NEW)) {
-		if (!c->within_margin && !adds_news(ctx, c))
-			return;
-		if (show_mean(ctx, c, NEW))
-			verdict_block(c, VERDICT_SLOWER, REASON_MEAN);
-		else
-			verdict_block(c, VERDICT_INCONCLUSIVE, REASON_MEAN_ROSE);
-	} else if (c->verdict == VERDICT_FASTER) {
-		c->moved[ASPECT_MEAN] = fell;
-		if (!fell && c->rare[NEW].excess > HEAVY)
-			verdict_doubt(c, REASON_RARE_WORK);
-	} else if (c->verdict == VERDICT_EQUIVALENT && is_beyond_noise(ctx, c, OLD)) {
-		verdict_doubt(c, REASON_MEAN_FELL);
-		if (!show_mean(ctx, c, OLD))
-			return;
-		c->verdict = VERDICT_FASTER;
-		c->reason = REASON_MEAN;
+struct finding rare_check(struct rare_table *t, const struct comparison *c)
+{
+	double percent = t->all->margin;
+
+	if (is_beyond_noise(t, c, NEW)) {
+		if (comparison_is_within(c, &c->typical, percent) || adds_news(t, c))
+			return find_change(t, c, NEW);
+	} else if (comparison_place(c, &c->typical, percent) == VERDICT_EQUIVALENT &&
+		   is_beyond_noise(t, c, OLD)) {
+		return find_change(t, c, OLD);
 	}
+	return (struct finding){};
 }
 
-/* A benchmark has better means than those of its rounds, unless it is too short or too old. */
-static bool needs_judging(const struct comparison *c)
+void rare_init(struct rare_table *t, const struct comparisons *all)
 {
-	if (!c->tested || !c->is_bench)
-		return c->tested;
-	return !c->baseline && isnan(c->bench[OLD].mean + c->bench[NEW].mean);
-}
-
-void rare_judge(struct comparisons *all)
-{
-	struct context ctx = { all, { must(json_object()), must(json_object()) } };
 	const char *last_heavy = NULL;
 
+	*t = (struct rare_table){ all, { must(json_object()), must(json_object()) } };
 	for (struct comparison *c = all->list; c != list_end(all); c++) {
-		ctx.nr_tested += c->tested;
-		if (fmax(c->rare[OLD].excess, c->rare[NEW].excess) <= HEAVY)
+		if (fmax(c->rare[OLD].excess, c->rare[NEW].excess) <= RARE_HEAVY)
 			continue;
-		ctx.nr_heavy += !same(c->name, last_heavy);
+		t->nr_heavy += !same(c->name, last_heavy);
 		last_heavy = c->name;
 	}
-	for (struct comparison *c = all->list; c != list_end(all); c++)
-		if (needs_judging(c))
-			judge_mean(&ctx, c);
-	json_decref(ctx.noise[OLD]);
-	json_decref(ctx.noise[NEW]);
+}
+
+void rare_uninit(struct rare_table *t)
+{
+	json_decref(t->noise[OLD]);
+	json_decref(t->noise[NEW]);
 }

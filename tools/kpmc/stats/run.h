@@ -30,6 +30,21 @@ struct run {
 	const struct measure *measure;	/* the costs of single calls, or NULL */
 };
 
+/* One cost, in those files of one side that measured it. */
+struct side {
+	struct run *runs;
+	size_t nr;
+	size_t nr_files;	/* including those that did not */
+};
+
+#define for_each_run(r, side) \
+	for (const struct run *(r) = (side)->runs; (r) != side_end(side); (r)++)
+
+static inline const struct run *side_end(const struct side *s)
+{
+	return s->runs ? s->runs + s->nr : NULL;
+}
+
 /* By how much a cost would change with another batch. */
 struct factor {
 	double value;
@@ -50,9 +65,9 @@ struct run run_of_waits(const struct profile *p, const struct row *r, double sum
 struct run run_of_bench(double whole, const double *rounds, size_t nr);
 double run_work(const struct run *run, const struct unit *u);
 struct sample run_sample(const struct run *run, bool typical, double factor);
-
-void batch_fit(struct run *run);
-double batch_spread(const struct run *run);
-struct factor batch_factor(const struct run *run, double batch);
+double run_batch_spread(const struct run *run);
+struct factor run_batch_factor(const struct run *run, double batch);
+void run_add(struct side *s, struct run run);
+void run_free_all(struct side *s);
 
 #endif

@@ -58,7 +58,7 @@ static double student_p(double t, double df)
 }
 
 /* The t whose student_p() is @p, for p >= 0.01 and df >= 1. */
-static double student_critical(double p, double df)
+double stats_critical(double p, double df)
 {
 	double low = 1, high = 64;
 
@@ -96,7 +96,7 @@ double stats_median(double *values, size_t nr)
 /* Half the width of the 95% interval. */
 static double half_interval(struct spread s)
 {
-	return s.error > 0 ? s.error * student_critical(0.05, s.df) : 0;
+	return s.error > 0 ? s.error * stats_critical(0.05, s.df) : 0;
 }
 
 static void winsorize(struct winsorized *w, struct sample s)
@@ -140,7 +140,9 @@ static struct moments moments(const struct winsorized *w, const struct winsorize
 
 static double variance_of_mean(const struct winsorized *w, struct moments m)
 {
-	return fmax(m.squares / w->kept / (w->kept - 1), w->least_variance) + w->more_variance;
+	double variance = w->kept > 1 ? m.squares / w->kept / (w->kept - 1) : 0;
+
+	return fmax(variance, w->least_variance) + w->more_variance;
 }
 
 /* The sample has at least one value. */
@@ -200,7 +202,15 @@ struct estimate stats_untested(double old, double new)
 	};
 }
 
-/* Both samples have at least MIN_UNITS or MIN_RUNS values; as many as each other if @paired. */
+/* A single run is taken to vary as much as the runs of the other side do. */
+static void borrow_variance(struct winsorized *single, const struct winsorized *several)
+{
+	double variance = variance_of_mean(several, moments(several, NULL, 0)) * several->nr;
+
+	single->least_variance = fmax(single->least_variance, variance);
+}
+
+/* Both samples have MIN_UNITS values, or three runs in all; as many as each other if @paired. */
 void stats_estimate(struct estimate *e, struct drift *common, struct sample old, struct sample new,
 		    bool paired)
 {
@@ -208,6 +218,10 @@ void stats_estimate(struct estimate *e, struct drift *common, struct sample old,
 
 	winsorize(&a, old);
 	winsorize(&b, new);
+	if (old.nr == 1)
+		borrow_variance(&a, &b);
+	else if (new.nr == 1)
+		borrow_variance(&b, &a);
 	e->old = a.trimmed_mean;
 	e->new = b.trimmed_mean;
 	e->relative = e->old > 4 * sqrt(variance_of_mean(&a, moments(&a, NULL, 0)));
@@ -217,8 +231,8 @@ void stats_estimate(struct estimate *e, struct drift *common, struct sample old,
 	e->correlation = NAN;
 	if (!new.of_runs) {
 		find_drift(e, common, &a, &b, paired);
-	} else if (old.nr == new.nr) {
-		/* With as many on each side, Student's test holds even if the variances differ. */
+	} else if (old.nr == new.nr || old.nr == 1 || new.nr == 1) {
+		/* Student's test holds for one variance, and for two with as many on each side. */
 		e->of_test.df = old.nr + new.nr - 2;
 		e->of_change.df = e->of_test.df;
 	}
@@ -244,7 +258,7 @@ static struct spread widen_for_drift(struct spread s, const struct estimate *e,
 		r = fmax(r, common->corrected_sum / common->nr);
 	r = fmin(r, 0.95);
 	factor = sqrt((1 + r) / (1 - r));
-	return (struct spread){ s.error * factor, fmax(s.df / factor, 2) };
+	return (struct spread){ s.error * factor, fmax(s.df / factor, fmin(s.df, 2)) };
 }
 
 /* Call once the whole table has been through stats_estimate(). */

@@ -4,9 +4,8 @@
 
 #include "util.h"
 
-/* The fewest intervals or rounds, and the fewest runs, that can give a verdict. */
+/* The fewest intervals or rounds that can give a verdict. */
 #define MIN_UNITS	5
-#define MIN_RUNS	2
 
 /* One value for each interval or round, in the order of time, or one for each run. */
 struct sample {
@@ -49,6 +48,7 @@ struct drift {
 };
 
 struct center stats_center(struct sample s);
+double stats_critical(double p, double df);
 double stats_ratio(double a, double b);
 double stats_median(double *values, size_t nr);
 struct estimate stats_untested(double old, double new);

@@ -7,8 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "stats/side.h"
-#include "stats/verdict.h"
+#include "stats/tail.h"
 
 #define PERCENTILE		99
 #define LOWEST_PERCENTILE	95
@@ -153,21 +152,24 @@ static bool rose_with_mean(const struct comparison *c)
 /* A call's cost follows its batch, so the tail follows the largest batches. */
 static bool load_can_explain(const struct comparison *c)
 {
-	return verdict_load_differs(c) ||
+	return comparison_load_differs(c) ||
 	       c->load[NEW].spread > WIDER_SPREAD * c->load[OLD].spread + STEADY_SPREAD;
 }
 
-void tail_judge(struct comparison *c)
+bool tail_moved(const struct comparison *c)
+{
+	return (c->tail.grown || rose_with_mean(c)) && !load_can_explain(c);
+}
+
+struct finding tail_check(const struct comparison *c)
 {
 	size_t runs = c->by_run ? c->nr_new : 1;
 
-	c->moved[ASPECT_TAIL] = (c->tail.grown || rose_with_mean(c)) && !load_can_explain(c);
-	if (!c->tail.grown || c->verdict == VERDICT_SLOWER)
-		return;
+	if (!c->tail.grown)
+		return (struct finding){};
 	if (load_can_explain(c))
-		verdict_block(c, VERDICT_INCONCLUSIVE, REASON_LOAD);
-	else if (2 * c->tail.grown > runs)
-		verdict_block(c, VERDICT_SLOWER, REASON_TAIL);
-	else
-		verdict_block(c, VERDICT_INCONCLUSIVE, REASON_TAIL_OF_FEW_RUNS);
+		return comparison_finding(VERDICT_INCONCLUSIVE, REASON_LOAD, c->typical);
+	if (2 * c->tail.grown > runs)
+		return comparison_finding(VERDICT_SLOWER, REASON_TAIL, c->typical);
+	return comparison_finding(VERDICT_INCONCLUSIVE, REASON_TAIL_OF_FEW_RUNS, c->typical);
 }

@@ -7,8 +7,7 @@
  */
 #include <math.h>
 
-#include "stats/side.h"
-#include "stats/verdict.h"
+#include "stats/sides.h"
 #include "stats/waits.h"
 
 /* Chance may preempt this many calls of a short run, if they are at most this share of it. */
@@ -86,7 +85,7 @@ static double time_on_cpu(const struct profile *p, const struct row *r)
 
 		if (event_is(event, "time"))
 			ns = fmax(ns, (double)row_sum(r, e) - r->off_cpu.sum);
-		else if (verdict_is_clock(event) || event_is(event, "instructions"))
+		else if (comparison_is_clock(event) || event_is(event, "instructions"))
 			ns = fmax(ns, (double)row_sum(r, e) / PER_NS);
 	}
 	return ns / r->calls;
@@ -112,7 +111,7 @@ static struct side side_of(const struct runs *runs, const struct row * const *ro
 	for (size_t i = 0; i < runs->nr; i++) {
 		double sum = sum_without(rows[i], which == NEW ? few_calls(rows[i]) : 0);
 
-		side_add(&side, run_of_waits(runs->files[i], rows[i], sum));
+		run_add(&side, run_of_waits(runs->files[i], rows[i], sum));
 	}
 	return side;
 }
@@ -131,10 +130,10 @@ struct evidence {
 };
 
 /* Only a damaged file has fewer intervals with calls than with operations. */
-static bool can_test(const struct side *s)
+static bool can_test(const struct side *s, bool by_run)
 {
 	for_each_run(run, s)
-		if (run->nr < (s->nr > 1 ? 1 : MIN_UNITS))
+		if (run->nr < (by_run ? 1 : MIN_UNITS))
 			return false;
 	return true;
 }
@@ -156,9 +155,9 @@ static struct evidence gather(const struct comparison *c, const struct runs *run
 
 	ev.typical = stats_untested(ev.old, ev.new);
 	ev.mean = ev.typical;
-	if (can_test(&old) && can_test(&new)) {
-		ev.typical = side_test(&old, &new, true);
-		ev.mean = side_test(&old, &new, false);
+	if (can_test(&old, c->by_run) && can_test(&new, c->by_run)) {
+		ev.typical = sides_test(&old, &new, true);
+		ev.mean = sides_test(&old, &new, false);
 	}
 	for (size_t i = 0; i < new.nr; i++) {
 		const struct row *r = rows[NEW][i];
@@ -168,8 +167,8 @@ static struct evidence gather(const struct comparison *c, const struct runs *run
 		ev.repeated = fmin(ev.repeated,
 				   (sum - (double)REPEATED * r->off_cpu.max) / r->calls);
 	}
-	side_free(&old);
-	side_free(&new);
+	run_free_all(&old);
+	run_free_all(&new);
 	return ev;
 }
 
@@ -203,12 +202,15 @@ static bool may_have_grown(const struct evidence *ev, double percent)
 	return ev->common && typical->low > 0 && typical->new > limit(ev, typical->old, 1, percent);
 }
 
-/* @c is a tested comparison of the row, so each of @rows has calls and enough intervals. */
+/*
+ * @c is a tested comparison of the row, so each of @rows has calls and enough intervals.
+ * The finding has no reason if there is nothing to object to.
+ */
 struct finding waits_judge(const struct comparison *c, const struct runs *runs[NR_SIDES],
 			   const struct row * const *rows[NR_SIDES], double percent)
 {
 	double load = fmax(c->load[NEW].batch / c->load[OLD].batch, 1);
-	struct finding found = { VERDICT_INCONCLUSIVE };
+	struct finding found = { VERDICT_INCONCLUSIVE, .blocks = true };
 	struct evidence ev;
 
 	if (c->waits[OLD].unknown || c->waits[NEW].unknown || !c->waits[NEW].waited ||
@@ -224,7 +226,7 @@ struct finding waits_judge(const struct comparison *c, const struct runs *runs[N
 	if (has_grown(&ev, load, percent)) {
 		found.verdict = VERDICT_SLOWER;
 		found.reason = REASON_WAITS;
-	} else if (has_grown(&ev, 1, percent) && verdict_load_differs(c)) {
+	} else if (has_grown(&ev, 1, percent) && comparison_load_differs(c)) {
 		found.reason = REASON_LOAD;
 	} else if (may_have_grown(&ev, percent)) {
 		found.reason = REASON_WAITS_ROSE;

@@ -2,14 +2,7 @@
 #ifndef KPMC_WAITS_H
 #define KPMC_WAITS_H
 
-#include "stats/compare.h"
-
-/* How a row's wait per call has changed. It has no reason if there is nothing to object to. */
-struct finding {
-	enum verdict verdict;
-	enum reason reason;
-	struct estimate estimate;
-};
+#include "stats/comparison.h"
 
 bool waits_beyond_chance(const struct row *r);
 struct waits waits_of(const struct row * const *rows, size_t nr);

@@ -6,8 +6,9 @@
 #include "model/instances.h"
 #include "model/save.h"
 #include "model/tree.h"
-#include "stats/side.h"
-#include "stats/verdict.h"
+#include "stats/drops.h"
+#include "stats/regions.h"
+#include "stats/sides.h"
 #include "stats/waits.h"
 
 /* A self is not judged if more than this share of its direct calls went unmeasured. */
@@ -28,14 +29,6 @@ struct pair {
 	const struct row *named;	/* the one that gives the comparison its name */
 };
 
-void compare_mark_added(struct comparison *c)
-{
-	if (!isnan(c->estimate.new)) {
-		c->verdict = VERDICT_ADDED;
-		c->reason = REASON_NONE;
-	}
-}
-
 static struct side region_side(const struct rows *rows, const char *event, bool per_call,
 			       enum cost cost)
 {
@@ -53,7 +46,7 @@ static struct side region_side(const struct rows *rows, const char *event, bool 
 		/* The histogram still has the waits, which would fill its tail. */
 		if (cost == COST_ON_CPU && waits_beyond_chance(r))
 			run.measure = NULL;
-		side_add(&side, run);
+		run_add(&side, run);
 	}
 	return side;
 }
@@ -96,7 +89,7 @@ static struct comparison *add(struct comparisons *all, const struct pair *pair, 
 	enum cost cost = cost_to_compare(pair, event, self);
 	struct side old = region_side(&pair->old, event, per_call, cost);
 	struct side new = region_side(&pair->new, event, per_call, cost);
-	struct comparison *c = side_compare(all, name, event, old, new, false);
+	struct comparison *c = sides_compare(all, name, event, old, new, false);
 
 	c->per_call = per_call;
 	c->is_self = self;
@@ -171,7 +164,7 @@ static enum reason self_caveat(const struct pair *pair, const struct comparison 
 	error = tree_error_per_call(c->event) *
 		fabs(new_calls / (c->per_call ? b->calls : b->ops) -
 		     old_calls / (c->per_call ? a->calls : a->ops));
-	if (fabs(c->estimate.new - c->estimate.old) <= error)
+	if (fabs(c->found.estimate.new - c->found.estimate.old) <= error)
 		return REASON_INNER_CALLS;
 	return REASON_NONE;
 }
@@ -228,7 +221,7 @@ static void compare_event(struct comparisons *all, const struct pair *pair, cons
 	const struct row *r = pair->named;
 	struct comparison *c;
 
-	if (!compare_wants(all, event))
+	if (!comparison_is_wanted(all, event))
 		return;
 	c = add(all, pair, row_label(r), event, false);
 	c->is_total = r->total;
@@ -241,9 +234,9 @@ static void compare_event(struct comparisons *all, const struct pair *pair, cons
 	else if (r->stage)
 		c->parent = label_or_null(instances_find_whole(new, r));
 	if (all_dropped(&pair->old) || all_dropped(&pair->new))
-		c->reason = REASON_ALL_DROPPED;
+		c->found.reason = REASON_ALL_DROPPED;
 	else if (!pair->old.first)
-		compare_mark_added(c);
+		comparison_mark_added(c);
 	else if (pair->new.first && pair->new.first->has_callers)
 		compare_self(all, pair, c);
 }
@@ -288,8 +281,7 @@ static void compare_waits(struct comparisons *all, const struct pair *pair, size
 		c->load[side].call_cost = NAN;
 		c->load[side].op_cost = NAN;
 	}
-	c->estimate = found.estimate;
-	verdict_block(c, found.verdict, found.reason);
+	c->found = found;
 }
 
 static bool has_spans(const struct row *r)
@@ -365,8 +357,8 @@ static void compare_row(struct comparisons *all, struct pair *pair, const struct
 		break;
 	}
 	for (size_t i = first; is_since && i < all->nr; i++)
-		if (all->list[i].verdict == VERDICT_INCONCLUSIVE)
-			all->list[i].reason = REASON_SINCE;
+		if (all->list[i].found.verdict == VERDICT_INCONCLUSIVE)
+			all->list[i].found.reason = REASON_SINCE;
 }
 
 /* The regions of all the files, each once, and without counts. */
@@ -387,7 +379,7 @@ static struct profile *all_regions(const struct runs *old, const struct runs *ne
 }
 
 /* If @new is a later snapshot of @old's records, @since is what it added; otherwise NULL. */
-void compare_regions(struct comparisons *all, const struct runs *old, const struct runs *new,
+void regions_compare(struct comparisons *all, const struct runs *old, const struct runs *new,
 		     const struct profile *since)
 {
 	struct profile *rows = all_regions(old, new);
@@ -401,18 +393,4 @@ void compare_regions(struct comparisons *all, const struct runs *old, const stru
 	free(pair.old.list);
 	free(pair.new.list);
 	profile_free(rows);
-}
-
-void compare_free(struct comparisons *all)
-{
-	for (struct comparison *c = all->list; c != list_end(all); c++) {
-		free(c->name);
-		free(c->parent);
-		free(c->total);
-		json_decref(c->callers);
-		json_decref(c->drops[OLD].reasons);
-		json_decref(c->drops[NEW].reasons);
-	}
-	free(all->list);
-	json_decref(all->events);
 }

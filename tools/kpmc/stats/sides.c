@@ -6,26 +6,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "stats/side.h"
+#include "stats/rare.h"
+#include "stats/sides.h"
+#include "stats/spread.h"
+#include "stats/tail.h"
 
 /* Operations whose bytes are within this ratio count as one load. */
 #define SAME_SIZE	1.1
 
 /* Batches within this ratio are judged at one load between them. */
 #define NEAR_BATCH	2
-
-void side_add(struct side *s, struct run run)
-{
-	s->runs = xgrow(s->runs, s->nr, sizeof(run));
-	s->runs[s->nr++] = run;
-}
-
-void side_free(struct side *s)
-{
-	for_each_run(run, s)
-		free(run->units);
-	free(s->runs);
-}
 
 /* The average over the runs, or NAN. */
 static double side_whole(const struct side *s)
@@ -47,7 +37,7 @@ static struct load side_load(const struct side *s)
 		double share = run->fit.known ? run->fit.call_share : NAN;
 
 		load.batch += run->batch / s->nr;
-		load.spread += batch_spread(run) / s->nr;
+		load.spread += run_batch_spread(run) / s->nr;
 		load.size += run->size / s->nr;
 		load.call_cost += run->whole * share * run->batch / s->nr;
 		load.op_cost += run->whole * (1 - share) / s->nr;
@@ -67,7 +57,7 @@ static size_t side_units(const struct side *s, bool by_run)
 /* The costs that @run would have with @batch. */
 static struct sample sample_at(const struct run *run, bool typical, double batch)
 {
-	struct factor factor = batch_factor(run, batch);
+	struct factor factor = run_batch_factor(run, batch);
 	struct sample s = run_sample(run, typical, factor.value);
 
 	if (factor.error)
@@ -76,11 +66,11 @@ static struct sample sample_at(const struct run *run, bool typical, double batch
 }
 
 /* Likewise for a side. The caller frees the values. */
-static struct sample side_sample(const struct side *s, bool typical, double batch)
+static struct sample side_sample(const struct side *s, bool typical, double batch, bool by_run)
 {
 	struct sample runs = { .nr = s->nr, .of_runs = true };
 
-	if (s->nr == 1)
+	if (!by_run)
 		return sample_at(s->runs, typical, batch);
 	runs.values = xcalloc(s->nr, sizeof(*runs.values));
 	for_each_run(run, s) {
@@ -105,7 +95,7 @@ static struct doubt side_doubt(const struct side *s, const struct load *load)
 	struct doubt doubt = {};
 
 	for_each_run(run, s) {
-		double limit = batch_factor(run, load->batch).limit;
+		double limit = run_batch_factor(run, load->batch).limit;
 
 		if (stats_ratio(run->size, load->size) >= SAME_SIZE)
 			limit *= stats_ratio(run->size, load->size);
@@ -118,8 +108,9 @@ static struct doubt side_doubt(const struct side *s, const struct load *load)
 static void estimate_at(struct estimate *e, struct drift *drift, const struct side *old,
 			const struct side *new, const struct load *load, bool typical, bool paired)
 {
-	struct sample a = side_sample(old, typical, load->batch);
-	struct sample b = side_sample(new, typical, load->batch);
+	bool by_run = old->nr > 1 || new->nr > 1;
+	struct sample a = side_sample(old, typical, load->batch, by_run);
+	struct sample b = side_sample(new, typical, load->batch, by_run);
 	struct doubt of_old = side_doubt(old, load), of_new = side_doubt(new, load);
 
 	stats_estimate(e, drift, a, b, paired);
@@ -130,7 +121,7 @@ static void estimate_at(struct estimate *e, struct drift *drift, const struct si
 }
 
 /* A test that stands alone, of sides that have enough units and count no operations. */
-struct estimate side_test(const struct side *old, const struct side *new, bool typical)
+struct estimate sides_test(const struct side *old, const struct side *new, bool typical)
 {
 	struct load load = { .batch = 1 };
 	struct drift drift = {};
@@ -166,6 +157,7 @@ static void estimate(struct comparisons *all, struct comparison *c, const struct
 	}
 	rare_describe(c, old, new);
 	tail_describe(c, old, new, all->margin);
+	c->exact = spread_is_exact(c->event, old) && spread_is_exact(c->event, new);
 }
 
 /* Why the two sides cannot be tested, if they were both measured. */
@@ -178,12 +170,12 @@ static enum reason lack(const struct comparison *c, const struct side *old, cons
 									REASON_NONE;
 	if (c->nr_old < old->nr_files || c->nr_new < new->nr_files)
 		return REASON_NOT_IN_ALL_RUNS;
-	return c->nr_old < MIN_RUNS || c->nr_new < MIN_RUNS ? REASON_FEW_RUNS : REASON_NONE;
+	return REASON_NONE;
 }
 
 /* Add a comparison to @all, which may move the others. Takes ownership of @name and the sides. */
-struct comparison *side_compare(struct comparisons *all, char *name, const char *event,
-				struct side old, struct side new, bool paired)
+struct comparison *sides_compare(struct comparisons *all, char *name, const char *event,
+				 struct side old, struct side new, bool paired)
 {
 	struct comparison *c;
 
@@ -198,22 +190,23 @@ struct comparison *side_compare(struct comparisons *all, char *name, const char 
 	c->nr_new = side_units(&new, c->by_run);
 	c->load[OLD] = side_load(&old);
 	c->load[NEW] = side_load(&new);
-	c->estimate = stats_untested(side_whole(&old), side_whole(&new));
+	c->found.estimate = stats_untested(side_whole(&old), side_whole(&new));
+	c->found.blocks = true;
 	c->typical = stats_untested(NAN, NAN);
 	c->mean = c->typical;
 	c->tail = (struct tail){ { NAN, NAN }, { NAN, NAN } };
 	if (!old.nr || !new.nr) {
-		c->verdict = VERDICT_UNMEASURED;
-		c->reason = old.nr ? REASON_NOT_IN_NEW : new.nr ? REASON_NOT_IN_OLD :
-								  REASON_NOT_MEASURED;
+		c->found.verdict = VERDICT_UNMEASURED;
+		c->found.reason = old.nr ? REASON_NOT_IN_NEW : new.nr ? REASON_NOT_IN_OLD :
+									REASON_NOT_MEASURED;
 	} else {
-		c->verdict = VERDICT_INCONCLUSIVE;
-		c->reason = lack(c, &old, &new);
-		c->tested = !c->reason;
+		c->found.verdict = VERDICT_INCONCLUSIVE;
+		c->found.reason = lack(c, &old, &new);
+		c->tested = !c->found.reason;
 	}
 	if (c->tested)
 		estimate(all, c, &old, &new, paired);
-	side_free(&old);
-	side_free(&new);
+	run_free_all(&old);
+	run_free_all(&new);
 	return c;
 }

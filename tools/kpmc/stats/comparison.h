@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef KPMC_COMPARE_H
-#define KPMC_COMPARE_H
+#ifndef KPMC_COMPARISON_H
+#define KPMC_COMPARISON_H
 
 #include "model/runs.h"
-#include "stats/reason.h"
 #include "stats/stats.h"
 
 /* Default margins, in percent. Variants differ in where their code lies, so theirs is wider. */
@@ -20,6 +19,7 @@
 enum { OLD, NEW, NR_SIDES };
 
 enum verdict {
+	VERDICT_NONE,		/* a check has found nothing */
 	VERDICT_SLOWER,
 	VERDICT_FASTER,
 	VERDICT_EQUIVALENT,
@@ -27,6 +27,69 @@ enum verdict {
 	VERDICT_UNMEASURED,	/* a side lacks the row or the event */
 	VERDICT_ADDED,		/* the row is only in the new file */
 	NR_VERDICTS,
+};
+
+/* Why a comparison has its verdict, where that needs saying. */
+enum reason {
+	REASON_NONE,
+
+	REASON_NOT_MEASURED,
+	REASON_NOT_IN_OLD,
+	REASON_NOT_IN_NEW,
+	REASON_ALL_DROPPED,
+	REASON_BENCH_FAILED,
+
+	REASON_NO_INTERVALS,
+	REASON_SINCE,
+	REASON_FEW_UNITS,
+	REASON_NOT_IN_ALL_RUNS,
+	REASON_CROSSES,
+	REASON_RUNS_CROSS,
+	REASON_CHANCE,
+	REASON_RUN_SPREAD,
+	REASON_BEYOND_SPREAD,
+
+	REASON_MEAN,
+	REASON_MEAN_ROSE,
+	REASON_MEAN_FELL,
+	REASON_TAIL,
+	REASON_TAIL_OF_FEW_RUNS,
+	REASON_REVERSE_OF_MEANS,
+	REASON_TYPICAL,
+	REASON_MANY_DROPS,
+	REASON_OTHER_DROPS,
+	REASON_OTHER_FOLLOW,
+	REASON_LOAD,
+	REASON_OTHERS_LOAD,
+	REASON_MIX,
+
+	REASON_WAITS,
+	REASON_WAITS_ROSE,
+
+	REASON_OTHER_CALLEES,
+	REASON_UNMEASURED_CALLS,
+	REASON_INNER_CALLS,
+
+	REASON_BY_MEANS,
+	REASON_BY_ROUNDS,
+	REASON_MEANS_CLOSE,
+	REASON_MEANS_DISSENT,
+	REASON_NO_MEAN,
+	REASON_RARE_WORK,
+	REASON_PLACEMENT,
+
+	REASON_UNLIKE,
+	REASON_NOTHING_IN_COMMON,
+
+	NR_REASONS,
+};
+
+/* What one check says of one comparison. All zeros means that it has no objection. */
+struct finding {
+	enum verdict verdict;
+	enum reason reason;
+	bool blocks;			/* the row may be slower by more than the margin */
+	struct estimate estimate;	/* the figures that it rests on */
 };
 
 enum aspect { ASPECT_TYPICAL, ASPECT_MEAN, ASPECT_TAIL, NR_ASPECTS };
@@ -106,22 +169,25 @@ struct comparison {
 	struct estimate typical_at[NR_SIDES], mean_at[NR_SIDES];
 	struct rare rare[NR_SIDES];
 	struct tail tail;
+	bool exact;			/* a count that is the same in every run */
 
 	/* Set by verdict_decide(). */
 	struct estimate typical, mean;	/* at the load that decides */
-	struct estimate estimate;	/* the one to show */
 	bool moved[NR_ASPECTS];
-	enum verdict verdict;
-	enum reason reason;
-	bool within_margin;		/* it is surely not slower by more than the margin */
+	struct finding found;		/* the worst; until then, why it is not @tested */
 };
 
 struct comparisons {
 	double margin;			/* in percent */
 	json_t *events;			/* the names to compare, or NULL for all */
+	bool is_gate;
 	struct drift drift;
 	struct comparison *list;
 	size_t nr;
+
+	/* Set by verdict_decide(). */
+	size_t nr_tested;
+	size_t runs_needed;		/* on each side, to settle the rows in doubt; or 0 */
 };
 
 static inline struct comparison *list_end(const struct comparisons *all)
@@ -129,16 +195,23 @@ static inline struct comparison *list_end(const struct comparisons *all)
 	return all->list ? all->list + all->nr : NULL;
 }
 
-static inline bool compare_wants(const struct comparisons *all, const char *event)
+static inline bool comparison_is_wanted(const struct comparisons *all, const char *event)
 {
 	return !all->events || json_object_get(all->events, event);
 }
 
-void compare_regions(struct comparisons *all, const struct runs *old, const struct runs *new,
-		     const struct profile *since);
-void compare_benches(struct comparisons *all, const struct runs *old, const struct runs *new);
-void compare_variants(struct comparisons *all, const struct profile *p);
-void compare_mark_added(struct comparison *c);
-void compare_free(struct comparisons *all);
+static inline bool finding_is_change(const struct finding *f)
+{
+	return f->verdict == VERDICT_SLOWER || f->verdict == VERDICT_FASTER;
+}
+
+struct finding comparison_finding(enum verdict verdict, enum reason reason, struct estimate e);
+bool comparison_is_clock(const char *event);
+double comparison_margin(const struct comparison *c, double old, double percent);
+enum verdict comparison_place(const struct comparison *c, const struct estimate *e, double percent);
+bool comparison_is_within(const struct comparison *c, const struct estimate *e, double percent);
+bool comparison_load_differs(const struct comparison *c);
+void comparison_mark_added(struct comparison *c);
+void comparison_free_all(struct comparisons *all);
 
 #endif
