@@ -78,8 +78,9 @@ static void excuse_callers(json_t *names, const struct comparisons *all,
 	do {
 		before = json_object_size(above);
 		for (struct comparison *c = all->list; c != list_end(all); c++) {
-			if (c->found.verdict != callee->found.verdict || !c->callers || c->is_own_cost ||
-			    same(c->name, callee->name) || !json_object_get(above, c->name))
+			if (c->found.verdict != callee->found.verdict || !c->callers ||
+			    c->is_own_cost || same(c->name, callee->name) ||
+			    !json_object_get(above, c->name))
 				continue;
 			json_object_del(names, c->name);
 			json_object_update(above, c->callers);

@@ -29,7 +29,8 @@
 #define TICKED_SHARE	0.25
 #define TICK_VARIANCE	2
 
-/* The normal quantile of 80%, the chance with which the runs that are asked for give a verdict. */
+/* Normal quantiles: of a 95% interval, and of the 80% chance that the runs asked for suffice. */
+#define Z_INTERVAL	1.96
 #define Z_POWER		0.84
 #define MAX_RUNS	1000
 
@@ -138,15 +139,14 @@ size_t spread_runs_needed(const struct comparisons *all, const struct comparison
 	const struct estimate *e = &c->typical;
 	double margin = comparison_margin(c, e->old, all->margin);
 	double distance = fmax(margin, fabs(e->new - e->old) - margin);
-	double deviation = e->of_change.error * averaging(c), t;
+	double deviation = e->of_change.error * averaging(c), needed;
 	size_t runs = ENOUGH_RUNS / 2;
 
 	if (is_assumed(all, c))
 		deviation = fmax(deviation, RUN_SPREAD * e->old);
 	if (c->by_run)
 		runs = fmax(runs, fmin(c->nr_old, c->nr_new) + 1);
-	runs = fmax(runs, fmin(2 * pow((2 + Z_POWER) * deviation / distance, 2), MAX_RUNS));
-	/* That takes Student's t to be 2, but it is larger for few runs. */
-	t = stats_critical(0.05, 2 * runs - 2);
-	return runs + ((t + Z_POWER) * deviation * sqrt(2.0 / runs) > distance);
+	/* The normal distribution's figure. Student's test takes one run more. */
+	needed = 2 * pow((Z_INTERVAL + Z_POWER) * deviation / distance, 2) + 1;
+	return fmax(runs, fmin(round(needed), MAX_RUNS));
 }

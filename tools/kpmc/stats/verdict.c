@@ -243,7 +243,8 @@ static void judge(struct table_facts *t, struct comparison *c)
 			f->reason = reason;
 		}
 		/* Among equals, the most general change or the most specific doubt says most. */
-		if (rank(f) + (f->verdict == VERDICT_INCONCLUSIVE) > rank(worst))
+		if (rank(f) > rank(worst) ||
+		    (rank(f) == rank(worst) && f->verdict == VERDICT_INCONCLUSIVE))
 			worst = f;
 	}
 	c->found = *worst;
