@@ -3,6 +3,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -125,8 +126,9 @@ GATES = {
     "same": (cycles(100, 100, seed=2), [], PASS, "gate: pass"),
     "below": (cycles(103, 50), [], PASS, "faster: m/r1"),
     "added": (cycles(100, 100, 7), [], PASS, "1 new"),
-    "above": (cycles(100, 107), [], REGRESSION, "slower: m/r1\ngate: regression\n"),
-    "selected": (cycles(100, 107), ["m/r0"], PASS, "gate: pass"),
+    "near": (cycles(100, 107), [], INCONCLUSIVE, "m/r1, cycles: two runs of the same code"),
+    "above": (cycles(100, 115), [], REGRESSION, "slower: m/r1\ngate: regression\n"),
+    "selected": (cycles(100, 115), ["m/r0"], PASS, "gate: pass"),
     "noisy": (cycles(105, 100, noise=0.1), [], INCONCLUSIVE, "gate: inconclusive: m/r0"),
     "gone": (cycles(100), [], INVALID, "gate: invalid: m/r1, cycles: not measured in the new"),
     "null": (cycles(120, None), [], INVALID, "gate: invalid: m/r1, cycles: not measured"),
@@ -149,6 +151,46 @@ def test_gate(diff, case):
 def test_other_core_types_are_flagged(diff):
     old, new = (cycles(100, core_types=[{"name": name}]) for name in ("a53", "a57"))
     assert diff(old, new).stdout.startswith("warning: different core types")
+
+
+def test_a_clean_recording_is_not_like_another(diff):
+    old, new = cycles(100), cycles(100)
+    new["regions"][0]["clean"] = True
+    result = diff(old, new, "-t5")
+    assert result.returncode == INVALID
+    assert re.match("warning: different settings for m/r0: .*'clean off'.*'clean on'",
+                    result.stdout)
+    assert diff(old, new, "-t5", "--force").returncode == diff(new, new, "-t5").returncode == PASS
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_the_percentiles_are_those_of_a_report(tmp_path, runs):
+    """The middle of the bucket, 2,239, is less than any call cost."""
+    data = cycles(100)
+    data["regions"][0]["events"]["cycles"].update(
+        min=2296, p50=2296, p99=2296, max=2300, buckets=[[2176, 2303, 4000]])
+    files = [write(tmp_path / str(i), data) for i in range(2 * runs)]
+    row, = rows(run("diff", "-fjson", "--old", *files[:runs], "--new", *files[runs:]))
+    assert line_of(kpmc("report", files[0]), "m/r0")[-3:-1] == ["2296", "2300"]
+    assert (row["new_side"]["p99"], row["new_side"]["max"]) == (2296, 2300)
+
+
+def test_markdown(diff):
+    old, new = (recording({"n/rx_poll": {"cycles": [cost] * 9}}) for cost in (50, 80))
+    result = diff(old, new, "-t5", "-fmarkdown")
+    assert result.returncode == REGRESSION
+    assert result.stdout.splitlines()[:4] == [
+        "| name | event | old | new | change | 95% interval | n | verdict |",
+        "|---|---|---:|---:|---:|---:|---:|---|",
+        "| n/rx_poll | cycles/op | 50.00 | 80.00 | +60.0% | [+60.0%, +60.0%] | 9+9 | slower |", ""]
+    assert result.stdout.endswith("1 slower\n- slower: n/rx_poll\n- gate: regression\n")
+
+
+def test_names_stay_text_in_markdown(diff):
+    name = "n/\\|`*_a_*<b>&[x](http://y)@z\n"
+    old, new = (recording({name: {"cycles": [cost] * 9}}) for cost in (50, 80))
+    text = diff(old, new, "-fmarkdown").stdout
+    assert text.count(r"n/\\\|\`\*\_a\_\*&lt;b&gt;&amp;\[x\](http\://y)@&#8288;z\\x0a") == 3, text
 
 
 def test_an_error_is_never_a_verdict(tmp_path):

@@ -75,7 +75,7 @@ CHANGES = {
     "swings": (SWING, SWING, PASS, "1 equivalent"),
     "smaller-swings": (SWING, {**SWING, "batch": 3}, PASS, "a call costs"),
     "slower-in-larger-swings": (SWING, {**SWING, "batch": 16, "op": 240}, REGRESSION, "1 slower"),
-    "dearer-calls-in-huge-batches": (SWING, {**SWING, "batch": 40, "call": 2300}, REGRESSION,
+    "dearer-calls-in-huge-batches": (SWING, {**SWING, "batch": 40, "call": 2600}, REGRESSION,
                                      "1 slower"),
     "a-loss-and-a-gain": (SWING, {**SWING, "batch": 24, "call": 3000, "op": 120}, INCONCLUSIVE,
                           "(the load differs)"),
@@ -214,7 +214,11 @@ def runs(tmp_path):
     ((1, 1.01, 0.99), (1.1, 1.11, 1.09), {}, REGRESSION, "3+3  slower"),
     ((1, 1.08, 1.04), (1.08, 1.01, 1.05), {}, INCONCLUSIVE, "add runs"),
     ((1, 1), (1.2, 1.2), {}, REGRESSION, "2+2  slower"),
-    ((1, 1, 1), (1,), {}, INCONCLUSIVE, "only one run"),
+    ((1, 1, 1), (1,), {}, PASS, "3+1  equivalent"),
+    ((1,) * 5, (1.06,), {}, REGRESSION, "5+1  slower"),
+    ((1.06,), (1,) * 5, {}, PASS, "1+5  faster"),
+    ((1, 1.04, 0.96, 1.02, 0.98), (1.06,), {}, INCONCLUSIVE, "add runs"),
+    ((0.985, 1.015), (1.15,), {}, REGRESSION, "by more than runs usually differ"),
     ((1, 1, 1), (1, 1, 1), {"stall_every": 4000}, REGRESSION, "by the mean"),
     ((1, 1, 1), (1, 1, 1), {"stall_every": 50, "stall": 0.02}, REGRESSION, "in the tail"),
     ((1, 1, 1), (1, 1, 1), {"sleeps": 0.5}, INCONCLUSIVE, "dropped"),
@@ -278,7 +282,7 @@ def test_benchmarks_by_run(tmp_path):
             benchmark("b/x", {"time": noisy(rng, cost, noise=0.002)})])) for cost in costs]
 
     old = results(100, 108, 104)
-    assert gate(old[0], old[1])[0] == REGRESSION
+    assert gate(old[0], old[1])[0] == INCONCLUSIVE
     assert gate("--old", *old, "--new", *results(107, 101, 105))[0] == INCONCLUSIVE
     assert gate("--old", *old, "--new", *results(130, 134, 132))[0] == REGRESSION
 
@@ -293,3 +297,38 @@ def test_the_simulation_in_small(tmp_path, monkeypatch, name, status):
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
     found = gate_statuses(binary(), tmp_path, CASES[name], 40)
     assert found[5, status] >= 36 and found[5, REGRESSION - status] <= 1
+
+
+@pytest.mark.parametrize("name, trials, least, most", [
+    ("unchanged, runs that differ by 2%", 200, 0, 2),
+    ("15% slower, runs that differ by 2%", 50, 45, 50),
+])
+def test_one_run_a_side_does_not_cry_wolf(tmp_path, monkeypatch, name, trials, least, most):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
+    found = gate_statuses(binary(), tmp_path, CASES[name], trials, (3, 5))
+    assert least <= found[5, REGRESSION] <= found[3, REGRESSION] <= most
+    assert not least or not found[5, PASS]
+
+
+@pytest.mark.parametrize("dress", [dict, lambda row: {
+    **row, "events": {event: {"sum": m["sum"]} for event, m in row["events"].items()}}],
+    ids=["histogram", "none"])
+@pytest.mark.parametrize("event, keys, status", [
+    ("instructions", {"noise": 0, "interrupts": 0}, REGRESSION),
+    ("instructions", {"noise": 0, "interrupts": 0.002}, REGRESSION),
+    ("instructions", {"noise": 0, "interrupts": 0.006}, REGRESSION),
+    ("instructions", {"noise": 0.03}, INCONCLUSIVE),
+    ("cycles", {"noise": 0, "interrupts": 0}, INCONCLUSIVE),
+])
+def test_exact_counts_are_judged_from_one_run(tmp_path, dress, event, keys, status):
+    found, _, text = gate(*(write(tmp_path / str(scale), recording_of(
+        dress(poll(seed, scale=scale, event=event, **keys)), event_names=[event]))
+        for seed, scale in ((1, 1), (2, 1.06))))
+    assert found == status, text
+
+
+def test_it_says_how_many_runs_it_needs(runs):
+    """For 80% power, a margin of 1.5 standard deviations takes 8.06 runs in Student's test."""
+    args = "diff", "-t3", *runs("a", 1), *runs("b", 1.05)
+    assert json.loads(run(*args, "-fjson").stdout)["runs_needed"] == 8
+    assert "\nnext: add runs: it takes about 8 runs on each side" in run(*args).stdout

@@ -52,6 +52,7 @@ CASES = {
     "unchanged, runs that differ by 1%, 3 a side": Case({"offset": 0.01}, runs=3),
     "the same code, steady batches of half the size": Case({}, {"batch": 4}),
     "the same code, swinging batches of half the size": Case(SWINGS, {"batch": 4}),
+    "15% slower, runs that differ by 2%": Case({"offset": 0.02}, {"scale": 1.15}),
     "10% slower": Case({}, {"scale": 1.1}),
     "10% slower, runs that differ by 1%, 5 a side": Case({"offset": 0.01}, {"scale": 1.1}, runs=5),
     "20% slower, steady batches of twice the size": Case({}, {"scale": 1.2, "batch": 16}),
