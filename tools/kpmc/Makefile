@@ -22,7 +22,7 @@ all: $(O)/kpmc
 
 include $(src)/shim/shim.mk
 
-sources := $(wildcard $(src)/*.c $(patsubst %,$(src)/%/*.c,cmd format model stats system))
+sources := $(wildcard $(src)/*.c $(patsubst %,$(src)/%/*.c,cmd format model stats system top))
 shim-objects := $(patsubst $(TOP)/%.c,$(O)/shim/%.o,$(shim-sources))
 objects := $(patsubst $(src)/%.c,$(O)/%.o,$(sources)) $(shim-objects)
 

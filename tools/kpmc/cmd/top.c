@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "format/live.h"
 #include "format/notes.h"
+#include "top/live.h"
 
 /* For a serial console, which does not know its width. */
 #define USUAL_WIDTH	80

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "format/drops.h"
-#include "format/fit.h"
-#include "format/live.h"
 #include "format/text.h"
+#include "top/fit.h"
+#include "top/live.h"
 
 #define TABLE_TOP	2
 /* How many warnings name the rows that dropped many spans. */

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 
 #include "format/drops.h"
-#include "format/fit.h"
-#include "format/live.h"
 #include "format/text.h"
 #include "model/interval.h"
 #include "model/save.h"
 #include "system/kernel.h"
+#include "top/fit.h"
+#include "top/live.h"
 
 /* A total may need all its parts, so the glob selects from the interval, not the snapshots. */
 static void set_interval(struct live *l, const struct profile *old, const struct profile *new)

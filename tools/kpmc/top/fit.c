@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/fit.h"
 #include "format/text.h"
 #include "model/save.h"
+#include "top/fit.h"
 
 /* What counts as too long, once room is short. */
 #define LONG_TITLE	26
