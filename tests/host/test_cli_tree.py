@@ -231,6 +231,20 @@ def test_marks():
     assert "* includes" in report(data, "-fhtml")
 
 
+@pytest.mark.parametrize("others", [313, 7, 5000])
+def test_slow_calls_do_not_raise_an_inner_calls_typical_cost(others):
+    def request(lookup, *rare):
+        return call("handle", 1200, call("lookup", lookup, *rare))
+
+    data = traced(*[call("slow", 79, request(313))] * 90,
+                  *[call("other", 9, request(others))] * 110,
+                  *[call("slow", 79, request(313, call("rehash", 96502)))] * 10)
+    row_of(data, "slow")["slowest"] = [{
+        "events": {"cycles": 98094},
+        "inner": [{"name": "probe/lookup", "calls": 1, "events": {"cycles": 96815}}]}]
+    assert "lookup 313 -> 96815" in report(data)
+
+
 def test_odd_files():
     data = traced(call("<b>;\n", 5))
     row = data["regions"][0]

@@ -16,6 +16,10 @@
 /* A part is listed if it has this share of the call's extra cost, and blamed if it has that. */
 #define NOTABLE_SHARE	0.1
 #define MAIN_SHARE	0.5
+/* A function's median stands for its calls below a row if they are this share of all. */
+#define MOST_CALLS	0.9
+/* Two estimates of a part agree if they differ by up to this share of the typical call. */
+#define AGREEMENT	0.1
 
 /* The median, or NAN. @event may be -1. */
 double slow_typical(const struct row *r, int event)
@@ -52,22 +56,38 @@ double slow_excess(const struct profile *p, const struct row *r, size_t event, j
 	return fmax(extra_cost(p, r, event, call), extra_wait(r, call));
 }
 
-/* What the row @inner costs in a typical call of @r, or NAN. A slow call had @calls of it. */
-static double typical_part(const struct profile *p, const struct row *r, const struct row *inner,
-			   size_t event, s64 calls)
+/*
+ * What a part costs in a typical call of @r, from its @mean over all calls of @r. The slow calls
+ * have raised the row's mean above its median, and the part's mean by its share of that.
+ * The slow @call, in which the part took @cost, shows how large that share is.
+ */
+static double without_slow_calls(const struct profile *p, const struct row *r, size_t event,
+				 json_t *call, double cost, double mean)
 {
-	double each, below = 0, sum = 0;
+	double row_mean = row_per(r, event, r->calls);
+	double raised = fmax(row_mean - slow_typical(r, event), 0);
+	double share = (cost - mean) / (call_cost(call, row_event(p, r, event)) - row_mean);
+
+	return fmax(mean - fmin(fmax(share, 0), 1) * raised, 0);
+}
+
+/* What @part of the slow @call costs in a typical call of @r, or NAN. @inner is its row. */
+static double typical_part(const struct profile *p, const struct row *r, size_t event,
+			   json_t *call, const struct slow_part *part, const struct row *inner)
+{
+	double scale, by_median, by_mean, below = 0, sum = 0;
 
 	if (!inner || inner->latency != r->latency)
 		return NAN;
-	each = slow_typical(inner, event);
+	/* From the recorded calls of @inner to those in one call of @r. */
+	scale = (double)inner->sample / r->calls / r->sample;
 	if (!r->has_paths || !inner->has_paths) {
-		double ratio = (double)inner->calls * inner->sample / r->calls / r->sample;
+		double calls = inner->calls * scale;
 
 		/* Only a row's own stages are known to run nowhere else. */
 		if (!inner->stage || !same(inner->region, r->region))
-			ratio = fmin(ratio, calls);
-		return round(ratio) * each;
+			calls = fmin(calls, part->calls);
+		return round(calls) * slow_typical(inner, event);
 	}
 
 	for (size_t i = 0; i < inner->nr_paths; i++) {
@@ -80,10 +100,14 @@ static double typical_part(const struct profile *p, const struct row *r, const s
 			sum += path->sums[event];
 		}
 	}
-	/* The median is of all its calls, so it says little if many had other callers. */
-	if (below && below < 0.9 * inner->calls)
-		each = fmax(sum / below, 0);
-	return round(below * inner->sample / r->calls / r->sample) * each;
+	by_median = round(below * scale) * slow_typical(inner, event);
+	if (!round(below * scale) || below >= MOST_CALLS * inner->calls)
+		return by_median;
+
+	/* The median is the more exact, but it is also of the calls that had other callers. */
+	by_mean = without_slow_calls(p, r, event, call, part->cost, sum * scale);
+	return fabs(by_median - by_mean) <= AGREEMENT * slow_typical(r, event) ? by_median :
+										 by_mean;
 }
 
 /* The stage that a part is, or NULL. @inner is its row, which the file may lack. */
@@ -121,7 +145,7 @@ static void find_grown(struct slow_finding *f, const struct profile *p, const st
 
 		if (!(part.cost >= NOTABLE_SHARE * extra))
 			continue;
-		part.typical = typical_part(p, r, inner, event, part.calls);
+		part.typical = typical_part(p, r, event, call, &part, inner);
 		/* No part of a typical call costs more than the whole. */
 		if (part.typical > slow_typical(r, event))
 			part.typical = slow_typical(r, event);
