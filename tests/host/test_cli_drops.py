@@ -30,6 +30,7 @@ def report(tmp_path, *rows, **keys):
 @pytest.mark.parametrize("command, stream", [
     ("report in", "stdout"), ("report -fhtml in", "stdout"), ("top -n1 -d.01", "stdout"),
     *((f"report -f{name} in", "stderr") for name in ("csv", "json", "prometheus", "folded")),
+    ("report -fpprof -o out in", "stderr"),
     ("list", "stderr"), ("list regions", "stderr"), ("record -d.01", "stderr"),
 ])
 def test_it_comes_wherever_the_row_is_shown(kernel, tmp_path, command, stream):

@@ -4,18 +4,14 @@
 import csv
 import io
 import json
-import platform
 import re
-import shutil
-import subprocess
 from html.parser import HTMLParser
 
 import pytest
 
 from cli_command import fails, kpmc, line_of
 from cli_data import benchmark, many_regions, measure, recording, region, snapshot
-from vm.targets import ARM64, X86
-from vm.userland import unpacked
+from viewers import check_metrics
 
 NASTY = '=a"<script>,\\\n\x1b[2J日本'
 
@@ -147,17 +143,9 @@ def test_json_adds_figures_and_reads_back(data):
     assert report(result) == report(data)
 
 
-def promtool():
-    """Installing Debian's package would start a server, so it is only unpacked."""
-    arch = ARM64 if platform.machine() == "aarch64" else X86
-    return shutil.which("promtool") or unpacked(arch, ["prometheus"], False) / "usr/bin/promtool"
-
-
 def test_prometheus(data):
     text = report(data, "-fprometheus")
-    check = subprocess.run([promtool(), "check", "metrics"], input=text, text=True,
-                           capture_output=True)
-    assert (check.returncode, check.stdout, check.stderr) == (0, "", "")
+    check_metrics(text)
     assert 'kpmc_region_events_sum{region="nic/poll",event="cycles"} 600\n' in text
     assert 'kpmc_region_dropped_total{region="nic/poll",reason="novel"} 1\n' in text
     assert 'region="nic/lost",event="instructions"' not in text

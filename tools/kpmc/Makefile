@@ -16,7 +16,7 @@ packages := jansson ncursesw
 cflags := -std=gnu11 -D_GNU_SOURCE -DKPMC_VERSION='"$(VERSION)"' \
 	  -Wall -Wextra -Wshadow -Wmissing-prototypes -Wdeclaration-after-statement \
 	  -Wno-unused-parameter -Wno-missing-field-initializers
-includes := -I$(src) $(shell $(PKG_CONFIG) --cflags-only-I $(packages))
+includes := -I$(src) -I$(O) $(shell $(PKG_CONFIG) --cflags-only-I $(packages))
 
 all: $(O)/kpmc
 
@@ -31,6 +31,14 @@ shim-users := $(shim-objects) $(O)/model/ratio.o $(O)/system/events.o
 $(shim-users): cflags += $(shim-flags) -DKPMC_MAX_EVENTS=32
 $(shim-users): $(src)/shim/shim.mk | $(shim-headers)
 $(O)/main.o: $(TOP)/dkms.conf
+
+# The HTML page's style and script become string literals. A report has no tabs.
+$(O)/format/html.o: $(O)/format/html.css.inc
+$(O)/format/flame.o: $(O)/format/flame.js.inc
+
+$(O)/%.inc: $(src)/% $(src)/Makefile
+	@mkdir -p $(@D)
+	sed 's/\t/  /g; s/[\\"?]/\\&/g; s/.*/"&\\n"/' $< >$@
 
 $(O)/kpmc: $(objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(packages)) -lbpf -lpfm -lm
@@ -56,8 +64,9 @@ uninstall:
 	      "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/kpmc"
 
 clean:
-	rm -f $(O)/kpmc $(objects) $(objects:.o=.d) $(shim-headers)
+	rm -f $(O)/kpmc $(objects) $(objects:.o=.d) $(shim-headers) $(O)/format/*.inc
 
 -include $(objects:.o=.d)
 
+.DELETE_ON_ERROR:
 .PHONY: all install uninstall clean

@@ -4,11 +4,12 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "cmd/command.h"
-#include "format/drops.h"
 #include "format/format.h"
 #include "format/notes.h"
+#include "format/omitted.h"
 #include "format/verdicts.h"
 #include "format/why.h"
 #include "model/load.h"
@@ -27,16 +28,17 @@ enum {
 
 static const char usage[] =
 	" [OPTIONS] [FILE [GLOB]]\n\n"
-	"FILE is a recording, benchmark results or a snapshot.json; - is standard input.\n"
-	"The default is " DEFAULT_FILE ". GLOB selects regions and benchmarks,\n"
-	"and shows all the slow calls that those regions have kept.\n\n"
-	"  -f, --format FORMAT      table (the default), csv, json, prometheus, html or folded\n"
+	"FILE is a recording, benchmark results or a snapshot.json. The default is\n"
+	DEFAULT_FILE ", and - is standard input. GLOB selects regions and benchmarks.\n"
+	"With a GLOB, the report shows all the slow calls that those regions have kept.\n\n"
+	"  -f, --format FORMAT      table (the default), html, pprof, folded, csv, json\n"
+	"                           or prometheus\n"
 	"  -o, --output FILE        replace FILE atomically; the default is standard output\n"
-	"  -e, --event EVENT        the event of the percentiles, histograms and call tree\n"
-	"      --min-share PERCENT  fold the call tree's smaller branches (1 if it is large)\n"
+	"  -e, --event EVENT        show this event in percentiles, histograms and the call tree\n"
+	"      --min-share PERCENT  hide smaller branches of the call tree (1 if it is large)\n"
 	"      --depth N            show the call tree only N levels down\n"
-	"      --histograms         histograms however many rows there are\n"
-	"      --no-histograms      only the tables\n"
+	"      --histograms         show histograms however many rows there are\n"
+	"      --no-histograms      show only the tables\n"
 	"      --compare            judge each benchmark variant against the first of its group\n"
 	"      --margin PERCENT     with --compare, smaller changes are equivalent (2)\n";
 
@@ -62,13 +64,24 @@ static const struct format {
 	const char *name;
 	void (*write)(FILE *out, const struct view *v);
 	bool for_people;	/* it has the notes in it; the others must hold only data */
+	bool of_stacks;		/* it has no place for a row's settings */
 } formats[] = {
-	{ "table", format_table, true },
+	{ "table", format_table, .for_people = true },
+	{ "html", format_html, .for_people = true },
+	{ "pprof", format_pprof, .of_stacks = true },
+	{ "folded", format_folded, .of_stacks = true },
 	{ "csv", format_csv },
 	{ "json", format_json },
 	{ "prometheus", format_prometheus },
-	{ "html", format_html, true },
-	{ "folded", format_folded },
+};
+
+/* What the command line asks for. */
+struct request {
+	const struct format *format;
+	const char *input, *output, *glob;
+	bool compare;
+	double margin;
+	struct view view;
 };
 
 static const struct format *find_format(const char *name)
@@ -76,8 +89,8 @@ static const struct format *find_format(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (same(formats[i].name, name))
 			return &formats[i];
-	die("'%s' is not a format; there are table, csv, json, prometheus, html and folded",
-	    name);
+	die("'%s' is not a format; there are %s", name,
+	    "table, html, pprof, folded, csv, json and prometheus");
 }
 
 /* Only the running kernel's own file is known to match its BTF. */
@@ -88,88 +101,107 @@ static bool is_live(const char *path)
 	return !statfs(path, &fs) && fs.f_type == DEBUGFS_MAGIC;
 }
 
-static int run(int argc, char **argv)
+static void parse(struct request *rq, int argc, char **argv)
 {
-	const char *output = NULL, *event = NULL, *glob;
-	const struct format *format = formats;
-	double margin = VARIANT_MARGIN;
-	struct view view = { .min_share = NAN };
-	bool compare = false;
-	struct output out;
-	struct profile *p;
+	struct view *view = &rq->view;
 	int option;
 
 	while ((option = command_option(argc, argv)) != -1) {
 		if (option == 'f')
-			format = find_format(optarg);
+			rq->format = find_format(optarg);
 		else if (option == 'o')
-			output = optarg;
+			rq->output = optarg;
 		else if (option == 'e')
-			event = optarg;
+			view->only_event = optarg;
 		else if (option == OPT_NO_HISTOGRAMS)
-			view.no_plots = true;
+			view->no_plots = true;
 		else if (option == OPT_HISTOGRAMS)
-			view.all_plots = true;
+			view->all_plots = true;
 		else if (option == OPT_MIN_SHARE)
-			view.min_share = parse_number("--min-share", optarg, "%", 0, 100);
+			view->min_share = parse_number("--min-share", optarg, "%", 0, 100);
 		else if (option == OPT_DEPTH)
-			view.max_depth = 1 + parse_integer("--depth", optarg, 0, INT_MAX);
+			view->max_depth = 1 + parse_integer("--depth", optarg, 0, INT_MAX);
 		else if (option == OPT_COMPARE)
-			compare = true;
+			rq->compare = true;
 		else
-			margin = parse_number("--margin", optarg, "%", 0, 1000);
+			rq->margin = parse_number("--margin", optarg, "%", 0, 1000);
 	}
 	command_arguments(argc, argv, 0, 2);
-	if (compare && format != formats)
+	rq->input = optind < argc ? argv[optind] : DEFAULT_FILE;
+	rq->glob = optind + 1 < argc ? argv[optind + 1] : NULL;
+	if (rq->compare && rq->format != formats)
 		die("--compare prints a table; it has no other format");
-	if (view.all_plots && view.no_plots)
+	if (view->all_plots && view->no_plots)
 		die("--histograms and --no-histograms exclude each other");
+	if (rq->format == formats && !rq->glob && view->min_share != 0)
+		view->max_functions = MAX_FUNCTIONS;
+}
 
-	p = load(optind < argc ? argv[optind] : DEFAULT_FILE);
-	output_spare(output, p->path);
-	glob = optind + 1 < argc ? argv[optind + 1] : NULL;
-	view.event = event ? profile_need_event(p, event) : 0;
-	if ((format->for_people || format->write == format_json) && is_live(p->path))
-		types_apply(p);
-	/* A slow call is compared with rows that the GLOB may leave out. */
-	if (format->for_people)
-		why_explain(&view.why, p, view.event, glob);
-	if (glob) {
-		profile_select(p, glob);
-		if (!p->nr_rows && !p->nr_benches)
-			die("%s: no region or benchmark matches '%s'", p->path, glob);
-	}
-	if (format == formats && !glob && view.min_share != 0)
-		view.max_functions = MAX_FUNCTIONS;
-	view.profile = p;
-	view.only_event = event;
-	if (format->for_people)
-		profile_order_functions(p, view.event);
+static void write_report(const struct request *rq, struct profile *p)
+{
+	struct output out;
 
-	if (format->write == format_folded && !tree_has_functions(p))
+	if (rq->format->write == format_folded && !tree_has_functions(p))
 		die("%s: there is no call tree to fold: no attached function has paths or callers",
 		    p->path);
-
-	output_open(&out, output);
-	if (compare)
-		verdicts_print_variants(out.file, p, margin);
+	output_open(&out, rq->output);
+	if (rq->format->write == format_pprof && isatty(fileno(out.file)))
+		die("a pprof profile is binary, so it is not written to a terminal; use -o FILE");
+	if (rq->compare)
+		verdicts_print_variants(out.file, p, rq->margin);
 	else
-		format->write(out.file, &view);
+		rq->format->write(out.file, &rq->view);
 	output_commit(&out);
-	if (format->write == format_folded) {
+}
+
+/* Say on standard error what a format for programs has no words for. It may remove rows. */
+static void print_notes(const struct format *format, struct profile *p)
+{
+	if (format->write == format_folded)
 		profile_select_rows(p, PROBE_PREFIX "*");
-		notes_print(p, notes_paths);
+	if (format->of_stacks)
+		notes_print(p, omitted_note_settings);
+	notes_print(p, omitted_note_losses);
+}
+
+static int run(int argc, char **argv)
+{
+	struct request rq = { formats, .margin = VARIANT_MARGIN, .view.min_share = NAN };
+	struct view *view = &rq.view;
+	struct why why = {};
+	struct profile *p;
+
+	parse(&rq, argc, argv);
+	p = load(rq.input);
+	output_spare(rq.output, p->path);
+	view->event = view->only_event ? profile_need_event(p, view->only_event) : 0;
+	if ((rq.format->for_people || rq.format->write == format_json) && is_live(p->path))
+		types_apply(p);
+	/* A slow call is compared with rows that the GLOB may leave out. */
+	if (rq.format->for_people)
+		why_explain(&why, p, view->event, rq.glob);
+	if (rq.glob) {
+		profile_select(p, rq.glob);
+		if (!p->nr_rows && !p->nr_benches)
+			die("%s: no region or benchmark matches '%s'", p->path, rq.glob);
 	}
-	if (!format->for_people) {
-		notes_print(p, notes_tracers);
-		notes_print(p, drops_warn);
-	}
-	why_free(&view.why);
+	if (rq.format->for_people)
+		profile_order_functions(p, view->event);
+	if (rq.format->for_people || rq.format->of_stacks)
+		tree_build(&view->tree, p, view->event);
+
+	view->profile = p;
+	view->why = &why;
+	write_report(&rq, p);
+	if (!rq.format->for_people)
+		print_notes(rq.format, p);
+	tree_free(&view->tree);
+	why_free(&why);
 	profile_free(p);
 	return EXIT_SUCCESS;
 }
 
 const struct command report_command = {
-	"report", "show a recording or a snapshot as a table, CSV, JSON, metrics or HTML",
+	"report", "show a recording or a snapshot as tables, or export it for a viewer",
 	usage, options, run,
 };

@@ -1,21 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The call tree as tables, as a flame graph in SVG, and as folded stacks. */
+/* The call tree in figures: as a table, and as a list of the functions by their own cost. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "format/calls.h"
 #include "format/drops.h"
-#include "format/format.h"
 #include "format/text.h"
-#include "model/ratio.h"
-#include "model/tree.h"
-
-/* The flame graph's measures, in pixels. */
-#define FLAME_WIDTH	1180
-#define FRAME_HEIGHT	18
-#define LETTER_WIDTH	7.3
-#define TEXT_INDENT	3
 
 /* By default, a tree of over SMALL_TREE nodes has its branches below MIN_SHARE percent folded. */
 #define SMALL_TREE	40
@@ -57,22 +48,6 @@ static struct figure rounded(double value)
 	return marked(value, 0, false);
 }
 
-/* Noise can leave a figure below zero. NAN stays. */
-static double shown(double value)
-{
-	return value <= 0 ? 0 : value;
-}
-
-static double total_of(const struct node *n, size_t event)
-{
-	return n->measured || n->nr_below ? shown(n->totals[event]) : NAN;
-}
-
-static double self_of(const struct node *n, size_t event)
-{
-	return n->measured ? shown(n->selves[event]) : NAN;
-}
-
 static struct figure calls_of(const struct node *n)
 {
 	return rounded(n->calls ? n->calls : NAN);
@@ -106,19 +81,18 @@ static bool any_row(const struct tree *tree, bool (*test)(const struct row *))
 struct listing {
 	struct table *table;
 	const struct view *view;
-	struct tree tree;
+	const struct tree *tree;
 	struct ratios ratios;
 	bool drops, filter, tracer;
 };
 
 static void begin_listing(struct listing *l, struct table *t, const struct view *v)
 {
-	*l = (struct listing){ t, v };
-	tree_build(&l->tree, v->profile, v->event);
+	*l = (struct listing){ t, v, &v->tree };
 	ratios_of_profile(&l->ratios, v->profile);
-	l->drops = any_row(&l->tree, row_dropped_many);
-	l->filter = any_row(&l->tree, has_filter);
-	l->tracer = any_row(&l->tree, has_tracer);
+	l->drops = any_row(l->tree, row_dropped_many);
+	l->filter = any_row(l->tree, has_filter);
+	l->tracer = any_row(l->tree, has_tracer);
 	table_column(t, true, "function");
 	table_column(t, false, "calls");
 	table_column(t, false, "share");
@@ -144,7 +118,7 @@ static void add_last_columns(const struct listing *l)
 /* Frees @name. */
 static void begin_line(const struct listing *l, char *name, const struct node *n, double cost)
 {
-	double share = 100 * cost / l->tree.total;
+	double share = 100 * cost / l->tree->total;
 
 	table_line(l->table, NULL);
 	table_take(l->table, name);
@@ -164,8 +138,8 @@ static void add_cost(const struct listing *l, double cost, double error, bool un
 
 static void add_self(const struct listing *l, const struct node *n)
 {
-	add_cost(l, self_of(n, l->view->event), error_of(l->view, n, n->direct_calls),
-		 has_unmeasured(&l->tree, n));
+	add_cost(l, node_self(n, l->view->event), error_of(l->view, n, n->direct_calls),
+		 has_unmeasured(l->tree, n));
 }
 
 /* The other events and the ratios are those of @cost. */
@@ -200,7 +174,7 @@ static int compare_selves(const void *left, const void *right, void *event)
 }
 
 /* A node for each function, with the sum of its paths, in order of self. The caller frees them. */
-static struct node *sum_by_function(struct tree *tree, const struct profile *p, size_t *nr)
+static struct node *sum_by_function(const struct tree *tree, const struct profile *p, size_t *nr)
 {
 	struct node *sums = xcalloc(p->nr_rows, sizeof(*sums));
 
@@ -222,7 +196,7 @@ static struct node *sum_by_function(struct tree *tree, const struct profile *p, 
 	for (size_t i = 0; i < p->nr_rows; i++)
 		if (sums[i].row)
 			sums[(*nr)++] = sums[i];
-	qsort_r(sums, *nr, sizeof(*sums), compare_selves, &tree->event);
+	qsort_r(sums, *nr, sizeof(*sums), compare_selves, (void *)&tree->event);
 	return sums;
 }
 
@@ -240,31 +214,30 @@ void calls_by_self(struct table *t, const struct view *v)
 	table_column(t, false, "self");
 	table_column(t, false, "+-");
 	add_last_columns(&l);
-	functions = sum_by_function(&l.tree, v->profile, &nr);
+	functions = sum_by_function(l.tree, v->profile, &nr);
 	for (size_t i = 0; nr > 1 && i < nr; i++) {
 		const struct node *n = &functions[i];
-		double self = self_of(n, v->event);
+		double self = node_self(n, v->event);
 
 		if (isnan(v->min_share) ? i >= TOP_FUNCTIONS :
-					  i && 100 * self < v->min_share * l.tree.total) {
+					  i && 100 * self < v->min_share * l.tree->total) {
 			omitted++;
 			rest += fmax(self, 0);
 			continue;
 		}
 		begin_line(&l, xstrdup(n->name), n, self);
 		add_self(&l, n);
-		end_line(&l, n, self_of);
+		end_line(&l, n, node_self);
 	}
 	if (omitted)
 		t->omitted = xasprintf("%zu more, with %.1f%% in all; --min-share 0 shows them",
-				       omitted, l.tree.total > 0 ? 100 * rest / l.tree.total : 0);
+				       omitted, l.tree->total > 0 ? 100 * rest / l.tree->total : 0);
 	free(functions);
-	tree_free(&l.tree);
 }
 
 static void add_branch(const struct listing *l, const struct node *n)
 {
-	double total = total_of(n, l->view->event);
+	double total = node_total(n, l->view->event);
 	char *name;
 
 	if (n->depth > MAX_INDENT)
@@ -274,14 +247,14 @@ static void add_branch(const struct listing *l, const struct node *n)
 	begin_line(l, name, n, total);
 	add_cost(l, total, error_of(l->view, n, n->inner_calls), false);
 	add_self(l, n);
-	end_line(l, n, total_of);
+	end_line(l, n, node_total);
 }
 
 static bool is_folded(const struct listing *l, const struct node *n, double min_share)
 {
 	if (l->view->max_depth && n->depth >= l->view->max_depth)
 		return true;
-	return 100 * shown(n->totals[l->view->event]) < min_share * l->tree.total;
+	return 100 * fmax(n->totals[l->view->event], 0) < min_share * l->tree->total;
 }
 
 void calls_table(struct table *t, const struct view *v)
@@ -299,166 +272,51 @@ void calls_table(struct table *t, const struct view *v)
 		table_column(t, false, "%s", titles[i]);
 	add_last_columns(&l);
 	if (isnan(min_share))
-		min_share = l.tree.nr_nodes > SMALL_TREE ? MIN_SHARE : 0;
-	for (n = l.tree.nodes; n < l.tree.nodes + l.tree.nr_nodes; n++) {
+		min_share = l.tree->nr_nodes > SMALL_TREE ? MIN_SHARE : 0;
+	for (n = l.tree->nodes; n < l.tree->nodes + l.tree->nr_nodes; n++) {
 		/* The first line stays, so that the table is there to say what it lacks. */
-		if (n != l.tree.nodes && is_folded(&l, n, min_share))
+		if (n != l.tree->nodes && is_folded(&l, n, min_share))
 			n += n->nr_below;
 		else
 			add_branch(&l, n);
 	}
-	if (t->nr_lines < l.tree.nr_nodes) {
+	if (t->nr_lines < l.tree->nr_nodes) {
 		append(&t->omitted, "%zu of %zu paths are folded into their callers' totals:",
-		       l.tree.nr_nodes - t->nr_lines, l.tree.nr_nodes);
+		       l.tree->nr_nodes - t->nr_lines, l.tree->nr_nodes);
 		if (min_share)
 			append(&t->omitted, " those under %g%% (--min-share)", min_share);
 		if (v->max_depth)
 			append(&t->omitted, "%s those over %zu levels down (--depth)",
 			       min_share ? ", and" : "", v->max_depth - 1);
 	}
-	tree_free(&l.tree);
 }
 
-/* Every frame is an attached function, so the prefix of its row says nothing. */
-static const char *frame_name(const struct node *n)
+/* Whether a node's total may be mostly error. */
+bool calls_is_swamped(const struct view *v, const struct node *n)
 {
-	size_t length = strlen(PROBE_PREFIX);
-
-	return n->name + (strncmp(n->name, PROBE_PREFIX, length) ? 0 : length);
+	return is_swamped(node_total(n, v->event), error_of(v, n, n->inner_calls));
 }
 
-/* A warm colour that is the same for a function wherever it appears. */
-static unsigned int frame_hue(const char *name)
+/* A node's line of the tree, in words. The caller frees it. */
+char *calls_describe(const struct view *v, const struct ratios *ratios, const struct node *n)
 {
-	unsigned int hash = 0;
-
-	while (*name)
-		hash = 31 * hash + (unsigned char)*name++;
-	return 10 + hash % 41;
-}
-
-/* As much of the name as fits in @width. */
-static void put_frame_text(FILE *out, const struct node *n, bool swamped, double x, size_t y,
-			   double width)
-{
-	char *text = xasprintf("%s%s", swamped ? "~" : "", frame_name(n));
-	int room = (width - 2 * TEXT_INDENT) / LETTER_WIDTH, length = strlen(text);
-	bool cut = length > room;
-
-	if (room >= 3) {
-		if (cut)
-			length = room - 1;
-		while (length && (text[length] & 0xc0) == 0x80)
-			length--;
-		text[length] = '\0';
-		fprintf(out, "<text x=\"%.1f\" y=\"%zu\">", x + TEXT_INDENT, y + FRAME_HEIGHT - 5);
-		text_put_html(out, text);
-		fputs(cut ? "&#8230;</text>" : "</text>", out);
-	}
-	free(text);
-}
-
-static void put_frame(FILE *out, const struct listing *l, const struct node *n, double x, size_t y,
-		      double width)
-{
-	const struct view *v = l->view;
-	double total = total_of(n, v->event), error = error_of(v, n, n->inner_calls);
-	struct figure self = marked(self_of(n, v->event), error_of(v, n, n->direct_calls),
-				    has_unmeasured(&l->tree, n));
-	char *title = xasprintf("%s: %.1f%%, calls %s, total %s, self %s", frame_name(n),
-				100 * width / FLAME_WIDTH, calls_of(n).s,
-				marked(total, error, false).s, self.s);
+	double total = node_total(n, v->event);
+	struct figure self = marked(node_self(n, v->event), error_of(v, n, n->direct_calls),
+				    has_unmeasured(&v->tree, n));
+	char *text = xasprintf("%s: %.1f%%, calls %s, total %s, self %s", node_function(n),
+			       100 * fmin(total / v->tree.total, 1), calls_of(n).s,
+			       marked(total, error_of(v, n, n->inner_calls), false).s, self.s);
 
 	for (size_t e = 0; e < v->profile->nr_events; e++)
 		if (e != v->event)
-			append(&title, ", %s %s", view_unit(v->profile->events[e]),
-			       rounded(total_of(n, e)).s);
-	for (const struct ratio *r = l->ratios.list; r < l->ratios.list + l->ratios.nr; r++)
-		append(&title, ", %s %s", r->name,
-		       figure_real(ratio_of(r, total_of(n, r->numerator),
-					    total_of(n, r->denominator))).s);
+			append(&text, ", %s %s", view_unit(v->profile->events[e]),
+			       rounded(node_total(n, e)).s);
+	for (const struct ratio *r = ratios->list; r < ratios->list + ratios->nr; r++)
+		append(&text, ", %s %s", r->name,
+		       figure_real(ratio_of(r, node_total(n, r->numerator),
+					    node_total(n, r->denominator))).s);
 	if (n->row && n->row->tracer)
-		append(&title, ", with the cost of %s", n->row->tracer);
-	drops_remark(&title, n->row);
-	fputs("<g><title>", out);
-	text_put_html(out, title);
-	free(title);
-	fprintf(out, "</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" ",
-		x, y, width, FRAME_HEIGHT);
-	fprintf(out, "fill=\"hsl(%u,90%%,68%%)\"/>", frame_hue(frame_name(n)));
-	put_frame_text(out, n, is_swamped(total, error), x, y, width);
-	fputs("</g>\n", out);
-}
-
-static size_t tree_height(const struct tree *tree)
-{
-	size_t height = 0;
-
-	for (size_t i = 0; i < tree->nr_nodes; i++)
-		if (tree->nodes[i].depth >= height)
-			height = tree->nodes[i].depth + 1;
-	return height;
-}
-
-static void put_frames(FILE *out, const struct listing *l)
-{
-	const struct tree *tree = &l->tree;
-	size_t height = tree_height(tree);
-	double *next_x = xcalloc(height + 1, sizeof(*next_x));	/* for each depth */
-
-	fprintf(out, "<svg class=\"flame\" viewBox=\"0 0 %d %zu\">\n",
-		FLAME_WIDTH, height * FRAME_HEIGHT);
-	for (const struct node *n = tree->nodes; n < tree->nodes + tree->nr_nodes; n++) {
-		double width = FLAME_WIDTH * fmin(fmax(n->totals[tree->event], 0) / tree->total, 1);
-		double x = next_x[n->depth];
-
-		next_x[n->depth] += width;
-		next_x[n->depth + 1] = x;
-		if (width >= 0.1)
-			put_frame(out, l, n, x, (height - 1 - n->depth) * FRAME_HEIGHT, width);
-	}
-	fputs("</svg>\n", out);
-	free(next_x);
-}
-
-void calls_flame_graph(FILE *out, const struct view *v)
-{
-	struct listing l = { .view = v };
-
-	tree_build(&l.tree, v->profile, v->event);
-	ratios_of_profile(&l.ratios, v->profile);
-	if (l.tree.total > 0) {
-		fputs("<h2>Flame graph (width is ", out);
-		text_put_html(out, view_unit(v->profile->events[v->event]));
-		fputs("; a function stands on its caller)</h2>\n", out);
-		put_frames(out, &l);
-	}
-	tree_free(&l.tree);
-}
-
-/* A line "outer;inner SELF" for each path that was measured. */
-void format_folded(FILE *out, const struct view *v)
-{
-	struct tree tree;
-	char **stack;
-
-	tree_build(&tree, v->profile, v->event);
-	stack = xcalloc(tree_height(&tree), sizeof(*stack));
-	for (const struct node *n = tree.nodes; n < tree.nodes + tree.nr_nodes; n++) {
-		char *name = text_distinct(frame_name(n));
-
-		for (char *c = name; (c = strchr(c, ';'));)
-			*c = '_';
-		free(stack[n->depth]);
-		stack[n->depth] = name;
-		if (isnan(self_of(n, v->event)))
-			continue;
-		for (size_t i = 0; i < n->depth; i++)
-			fprintf(out, "%s;", stack[i]);
-		fprintf(out, "%s %.0f\n", name, self_of(n, v->event));
-	}
-	for (size_t i = tree_height(&tree); i--;)
-		free(stack[i]);
-	free(stack);
-	tree_free(&tree);
+		append(&text, ", with the cost of %s", n->row->tracer);
+	drops_remark(&text, n->row);
+	return text;
 }

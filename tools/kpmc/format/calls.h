@@ -3,10 +3,13 @@
 #define KPMC_CALLS_H
 
 #include "format/view.h"
+#include "model/ratio.h"
 
-/* None adds anything if no attached function was called. */
+/* Neither adds a line if no attached function was called. */
 void calls_by_self(struct table *t, const struct view *v);
 void calls_table(struct table *t, const struct view *v);
-void calls_flame_graph(FILE *out, const struct view *v);
+
+bool calls_is_swamped(const struct view *v, const struct node *n);
+char *calls_describe(const struct view *v, const struct ratios *ratios, const struct node *n);
 
 #endif

@@ -9,6 +9,7 @@
 #include <wchar.h>
 
 #include "format/format.h"
+#include "format/omitted.h"
 #include "format/text.h"
 
 /* Spaces and invisible characters, which a spreadsheet may skip at the start of a cell. */
@@ -100,6 +101,18 @@ static void put_row(FILE *out, const struct row *r, const char *event, size_t e)
 	put_count(out, row_self(r, e));
 }
 
+/* Which calls the row's figures leave out, beside those that were dropped or not sampled. */
+static void put_omitted(FILE *out, const struct row *r, json_t *gaps)
+{
+	char *filter = filter_text(&r->filter);
+
+	put_text(out, filter);
+	put_text(out, r->below);
+	put_count(out, r->kind == ROW_REGION ? r->clean : NONE);
+	put_count(out, omitted_count_gaps(gaps, r));
+	free(filter);
+}
+
 static void put_off_cpu(FILE *out, const struct row *r)
 {
 	bool known = r->kind == ROW_REGION && !r->off_cpu.unknown;
@@ -121,21 +134,23 @@ static void put_bench(FILE *out, const struct bench *b, const struct bench_measu
 	put_real(out, m->spread);
 	fputs(",,,,,,,,,,,,", out);
 	put_real(out, m->mean);
-	fputc(',', out);
+	fputs(",,,,,", out);
 }
 
 void format_csv(FILE *out, const struct view *v)
 {
 	const struct profile *p = v->profile;
+	json_t *gaps = omitted_index_gaps(p);
 	bool waits = profile_has_waits(p);
 
 	fputs("kind,name,core_type,pid,cpus,event,sample,calls,ops,dropped,", out);
 	fputs("sum,per_op,spread,per_call,min,p50,p99,max,floor,", out);
-	fputs("bytes,per_byte,instance,stage,total,latency,mean,self", out);
+	fputs("bytes,per_byte,instance,stage,total,latency,mean,self,filter,below,clean,gaps", out);
 	fputs(waits ? ",off_cpu_calls,off_cpu_sum,off_cpu_max\n" : "\n", out);
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		for (size_t e = 0; e < row_nr_events(p, r); e++) {
 			put_row(out, r, row_event(p, r, e), e);
+			put_omitted(out, r, gaps);
 			if (waits)
 				put_off_cpu(out, r);
 			fputc('\n', out);
@@ -147,4 +162,5 @@ void format_csv(FILE *out, const struct view *v)
 			fputs(waits ? ",,,\n" : "\n", out);
 		}
 	}
+	json_decref(gaps);
 }

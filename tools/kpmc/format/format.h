@@ -9,5 +9,6 @@ void format_csv(FILE *out, const struct view *v);
 void format_prometheus(FILE *out, const struct view *v);
 void format_html(FILE *out, const struct view *v);
 void format_folded(FILE *out, const struct view *v);
+void format_pprof(FILE *out, const struct view *v);
 
 #endif

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The report as one HTML file, with no script and nothing to fetch. */
+/* The report as one HTML file, with nothing to fetch. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "format/calls.h"
 #include "format/drops.h"
+#include "format/flame.h"
 #include "format/format.h"
 #include "format/notes.h"
+#include "format/omitted.h"
 #include "format/plot.h"
 #include "format/text.h"
 #include "format/why.h"
@@ -22,35 +24,11 @@
 static const char head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-	"<title>kpmc report</title>\n<style>\n"
-	":root{color-scheme:light dark;--ink:#1d2430;--dim:#5b6675;--rule:#dde2e8;"
-	"--paper:#fff;--data:#2f6fb7;--mark:#c2410c}\n"
-	"@media(prefers-color-scheme:dark){:root{--ink:#e4e8ee;--dim:#9aa5b4;--rule:#333c48;"
-	"--paper:#14181e;--data:#6aa7ec;--mark:#fb923c}}\n"
-	"body{font:14px/1.45 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
-	"max-width:1180px;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}\n"
-	"h1{font-size:1.6em;margin:0 0 .3em}h2{font-size:1.15em;margin:1.8em 0 .5em}\n"
-	"header p,.notes{color:var(--dim);margin:.2em 0}a{color:var(--data)}\n"
-	".notes .warning{color:var(--mark)}\n"
-	".scroll{overflow-x:auto}\n"
-	"table{border-collapse:collapse;font-variant-numeric:tabular-nums;white-space:nowrap}\n"
-	"th,td{padding:.25em .7em;text-align:right;border-bottom:1px solid var(--rule)}\n"
-	".t{text-align:left;white-space:pre}\n"
-	"details{border-top:1px solid var(--rule);padding:.5em 0}\n"
-	"summary{font-weight:600;cursor:pointer}\n"
-	".plots{display:grid;grid-template-columns:repeat(auto-fill,minmax(270px,1fr));gap:0 1em}\n"
-	".stages{grid-template-columns:repeat(auto-fill,minmax(min(440px,100%),1fr))}\n"
-	"figure{margin:.6em 0}figcaption{color:var(--dim);font-size:.9em}\n"
-	"figure table{width:100%}figure td{border:0;padding:.1em .7em .1em 0}\n"
-	".share{width:55%}.share div{height:1em;background:var(--data)}\n"
-	"svg{width:100%;display:block}svg text{font-size:16px;fill:var(--dim)}\n"
-	".bar{fill:var(--data)}.axis{stroke:var(--dim)}.grid{stroke:var(--rule)}\n"
-	".mark{stroke:var(--mark);stroke-dasharray:3 2}\n"
-	".line{fill:none;stroke:var(--data);stroke-width:2;stroke-linecap:round;"
-	"stroke-linejoin:round}\n"
-	".flame rect{stroke:var(--paper)}.flame g:hover rect{stroke:var(--ink)}\n"
-	".flame text{font:12px monospace;fill:#1d2430}\n"
-	"</style>\n";
+	"<title>kpmc report</title>\n";
+
+static const char style[] =
+#include "format/html.css.inc"
+;
 
 static void element(FILE *out, const char *tag, const char *text)
 {
@@ -119,7 +97,7 @@ static void put_table(FILE *out, const struct view *v,
 
 static void put_slow_calls(FILE *out, const struct view *v)
 {
-	const struct why *why = &v->why;
+	const struct why *why = v->why;
 	json_t *sentence;
 	size_t i;
 
@@ -328,14 +306,15 @@ void format_html(FILE *out, const struct view *v)
 	json_t *notes = notes_of(v->profile), *item;
 	size_t i;
 
-	fputs(head, out);
+	omitted_note_clean(notes, v->profile);
+	fprintf(out, "%s<style>\n%s</style>\n", head, style);
 	fputs("<header><h1>kpmc report</h1>\n", out);
 	element(out, "p", summary);
 	if (machine)
 		element(out, "p", machine);
 	fputs("</header>\n", out);
 	if (!v->no_plots)
-		calls_flame_graph(out, v);
+		flame_put(out, v);
 	put_table(out, v, calls_by_self);
 	put_table(out, v, calls_table);
 	put_table(out, v, view_regions);
@@ -343,7 +322,8 @@ void format_html(FILE *out, const struct view *v)
 	put_table(out, v, view_tasks);
 	put_table(out, v, view_vm);
 	put_table(out, v, view_benches);
-	put_slow_calls(out, v);
+	if (v->why)
+		put_slow_calls(out, v);
 	if (json_array_size(notes))
 		element(out, "h2", "Notes");
 	fputs("<ul class=\"notes\">\n", out);

@@ -6,7 +6,7 @@
 
 #include "model/profile.h"
 
-/* Inline SVG. The classes it uses are styled in html.c. */
+/* Inline SVG. The classes it uses are styled in html.css. */
 void plot_distribution(FILE *out, const struct measure *m);
 void plot_course(FILE *out, const double *x, const double *y, size_t n, const char *x_unit);
 

@@ -5,144 +5,245 @@
 #include <string.h>
 
 #include "format/format.h"
+#include "format/omitted.h"
 #include "format/text.h"
+
+/*
+ * A histogram's bounds are 2^n - 1 for each n below this. They are the same for all data, so
+ * that histograms can be added up. The kernel's buckets end at them too, so counts are exact.
+ */
+#define NR_BOUNDS	36
+
+/* The samples of one metric for one row. */
+struct series {
+	FILE *out;
+	const char *name;
+	const char *labels;	/* those of the row, with the brace left open */
+	const struct profile *profile;
+	const struct row *row;
+	json_t *gaps;
+};
 
 struct family {
 	const char *name, *type, *help;
 	enum row_kind kind;
-	void (*put)(FILE *out, const char *name, const struct profile *p, const struct row *r);
+	void (*put)(const struct series *s);
 	bool (*applies)(const struct row *r);	/* NULL if it does to every row of @kind */
 };
 
 /* The format has an escape for a newline, but none for the other control characters. */
-static void put_label(FILE *out, char separator, const char *key, const char *value)
+static void add_label(char **labels, const char *key, const char *value)
 {
 	char *copy = xstrdup(value), *rest = copy;
 
-	fprintf(out, "%c%s=\"", separator, key);
+	append(labels, "%c%s=\"", *labels ? ',' : '{', key);
 	while (rest) {
 		char *line = text_distinct(strsep(&rest, "\n"));
+		char *escaped = xcalloc(strlen(line) + 1, 2), *end = escaped;
 
 		for (const char *c = line; *c; c++) {
 			if (*c == '"' || *c == '\\')
-				fputc('\\', out);
-			fputc(*c, out);
+				*end++ = '\\';
+			*end++ = *c;
 		}
-		fputs(rest ? "\\n" : "\"", out);
+		append(labels, "%s%s", escaped, rest ? "\\n" : "\"");
+		free(escaped);
 		free(line);
 	}
 	free(copy);
 }
 
-/* A sample's name and the labels of its row, with the brace left open. */
-static void begin(FILE *out, const char *name, const char *suffix, const struct row *r)
+/*
+ * A total falls when one of its parts is removed or reset. Prometheus would take that for a
+ * restart from zero, and count all that is left once more. So each epoch is a new series.
+ */
+static char *row_labels(const struct row *r)
 {
 	static const char * const keys[] = {
 		[ROW_REGION] = "region", [ROW_TASK] = "task", [ROW_VM] = "side",
 	};
+	char *labels = NULL;
 
-	fprintf(out, "%s%s", name, suffix);
-	put_label(out, '{', keys[r->kind], r->name);
+	add_label(&labels, keys[r->kind], r->name);
 	if (r->core_type)
-		put_label(out, ',', "core_type", r->core_type);
+		add_label(&labels, "core_type", r->core_type);
 	if (r->pid != NONE)
-		fprintf(out, ",pid=\"%lld\"", r->pid);
+		add_label(&labels, "pid", id_key(r->pid).s);
+	if (r->total)
+		add_label(&labels, "epoch", id_key(r->epoch).s);
+	return labels;
 }
 
-static void put_plain(FILE *out, const char *name, const struct row *r, s64 value)
+/* The row's labels and one more. The caller frees them. */
+static char *labels_with(const struct series *s, const char *key, const char *value)
 {
-	begin(out, name, "", r);
-	fprintf(out, "} %lld\n", value);
+	char *labels = xstrdup(s->labels);
+
+	add_label(&labels, key, value);
+	return labels;
 }
 
-static void put_event(FILE *out, const char *name, const char *suffix, const struct row *r,
-		      const char *event, const char *quantile, s64 value)
+static void put_value(const struct series *s, const char *suffix, const char *labels, s64 value)
 {
-	if (value == NONE)
+	if (value != NONE)
+		fprintf(s->out, "%s%s%s} %lld\n", s->name, suffix, labels, value);
+}
+
+static void put_seconds(const struct series *s, s64 ns)
+{
+	fprintf(s->out, "%s%s} %lld.%09lld\n", s->name, s->labels, ns / NSEC_PER_SEC,
+		ns % NSEC_PER_SEC);
+}
+
+static void put_enabled(const struct series *s)
+{
+	put_value(s, "", s->labels, s->row->enabled);
+}
+
+static void put_sample(const struct series *s)
+{
+	put_value(s, "", s->labels, s->row->sample);
+}
+
+static bool is_filtered(const struct row *r)
+{
+	return filter_is_set(&r->filter) || r->below || r->clean;
+}
+
+static void put_filter(const struct series *s)
+{
+	char *filter = filter_text(&s->row->filter), *labels = xstrdup(s->labels);
+
+	if (filter)
+		add_label(&labels, "filter", filter);
+	if (s->row->below)
+		add_label(&labels, "below", s->row->below);
+	if (s->row->clean)
+		add_label(&labels, "clean", "on");
+	put_value(s, "", labels, 1);
+	free(labels);
+	free(filter);
+}
+
+static void put_gaps(const struct series *s)
+{
+	put_value(s, "", s->labels, omitted_count_gaps(s->gaps, s->row));
+}
+
+static void put_calls(const struct series *s)
+{
+	put_value(s, "", s->labels, s->row->calls);
+}
+
+static void put_ops(const struct series *s)
+{
+	put_value(s, "", s->labels, s->row->ops);
+}
+
+static void put_bytes(const struct series *s)
+{
+	put_value(s, "", s->labels, s->row->bytes);
+}
+
+static void put_drops(const struct series *s)
+{
+	for (size_t i = 0; i < s->row->nr_drops; i++) {
+		char *labels = labels_with(s, "reason", s->row->drops[i].reason);
+
+		put_value(s, "", labels, s->row->drops[i].count);
+		free(labels);
+	}
+}
+
+static void put_waited(const struct series *s)
+{
+	put_value(s, "", s->labels, s->row->off_cpu.calls);
+}
+
+static void put_wait_sum(const struct series *s)
+{
+	put_seconds(s, s->row->off_cpu.sum);
+}
+
+static void put_wait_max(const struct series *s)
+{
+	put_seconds(s, s->row->off_cpu.max);
+}
+
+/* Call @put for each event that the row has measured. */
+static void put_events(const struct series *s,
+		       void (*put)(const struct series *s, const char *labels, size_t event))
+{
+	for (size_t e = 0; e < row_nr_events(s->profile, s->row); e++) {
+		char *labels = labels_with(s, "event", row_event(s->profile, s->row, e));
+
+		if (s->row->measures[e].measured)
+			put(s, labels, e);
+		free(labels);
+	}
+}
+
+static void put_quantile(const struct series *s, const char *labels, const char *part, s64 value)
+{
+	if (s->row->calls && value != NONE)
+		fprintf(s->out, "%s%s,quantile=\"%s\"} %lld\n", s->name, labels, part, value);
+}
+
+static void put_summary(const struct series *s, const char *labels, size_t event)
+{
+	const struct measure *m = &s->row->measures[event];
+
+	put_quantile(s, labels, "0.5", m->p50);
+	put_quantile(s, labels, "0.99", m->p99);
+	put_quantile(s, labels, "1", m->max);
+	put_value(s, "_sum", labels, row_sum(s->row, event));
+	put_value(s, "_count", labels, s->row->calls);
+}
+
+static void put_summaries(const struct series *s)
+{
+	put_events(s, put_summary);
+}
+
+/* An older file's buckets may straddle a bound. Such a bucket counts where its middle is. */
+static void put_histogram(const struct series *s, const char *labels, size_t event)
+{
+	const struct histogram *h = &s->row->measures[event].histogram;
+	s64 counts[NR_BOUNDS + 1] = {}, calls = 0;
+
+	if (s->row->calls && !h->nr)
 		return;
-	begin(out, name, suffix, r);
-	put_label(out, ',', "event", event);
-	if (quantile)
-		put_label(out, ',', "quantile", quantile);
-	fprintf(out, "} %lld\n", value);
-}
+	for (size_t i = 0; i < h->nr; i++) {
+		const struct bucket *b = &h->buckets[i];
+		s64 middle = b->low + (b->high - b->low) / 2;
+		int n = 0;
 
-static void put_enabled(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	put_plain(out, name, r, r->enabled);
-}
-
-static void put_sample(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	put_plain(out, name, r, r->sample);
-}
-
-static void put_calls(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	put_plain(out, name, r, r->calls);
-}
-
-static void put_ops(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	put_plain(out, name, r, r->ops);
-}
-
-static void put_bytes(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	put_plain(out, name, r, r->bytes);
-}
-
-static void put_drops(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	for (size_t i = 0; i < r->nr_drops; i++) {
-		begin(out, name, "", r);
-		put_label(out, ',', "reason", r->drops[i].reason);
-		fprintf(out, "} %lld\n", r->drops[i].count);
+		while (n < NR_BOUNDS && middle >> n)
+			n++;
+		counts[n] = add_counts(counts[n], b->count);
 	}
-}
-
-static void put_seconds(FILE *out, const char *name, const struct row *r, s64 ns)
-{
-	begin(out, name, "", r);
-	fprintf(out, "} %lld.%09lld\n", ns / NSEC_PER_SEC, ns % NSEC_PER_SEC);
-}
-
-static void put_waited(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	put_plain(out, name, r, r->off_cpu.calls);
-}
-
-static void put_wait_sum(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	put_seconds(out, name, r, r->off_cpu.sum);
-}
-
-static void put_wait_max(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	put_seconds(out, name, r, r->off_cpu.max);
-}
-
-static void put_summary(FILE *out, const char *name, const struct profile *p, const struct row *r)
-{
-	for (size_t e = 0; e < row_nr_events(p, r); e++) {
-		const struct measure *m = &r->measures[e];
-
-		if (!m->measured)
-			continue;
-		if (r->calls) {
-			put_event(out, name, "", r, row_event(p, r, e), "0.5", m->p50);
-			put_event(out, name, "", r, row_event(p, r, e), "0.99", m->p99);
-			put_event(out, name, "", r, row_event(p, r, e), "1", m->max);
-		}
-		put_event(out, name, "_sum", r, row_event(p, r, e), NULL, row_sum(r, e));
-		put_event(out, name, "_count", r, row_event(p, r, e), NULL, r->calls);
+	for (int n = 0; n <= NR_BOUNDS; n++) {
+		calls = add_counts(calls, counts[n]);
+		fprintf(s->out, "%s_bucket%s,le=\"%s\"} %lld\n", s->name, labels,
+			n < NR_BOUNDS ? id_key((1LL << n) - 1).s : "+Inf", calls);
 	}
+	put_value(s, "_sum", labels, row_sum(s->row, event));
+	put_value(s, "_count", labels, calls);
 }
 
-static void put_sums(FILE *out, const char *name, const struct profile *p, const struct row *r)
+static void put_histograms(const struct series *s)
 {
-	for (size_t e = 0; e < row_nr_events(p, r); e++)
-		put_event(out, name, "", r, row_event(p, r, e), NULL, row_sum(r, e));
+	put_events(s, put_histogram);
+}
+
+static void put_sum(const struct series *s, const char *labels, size_t event)
+{
+	put_value(s, "", labels, row_sum(s->row, event));
+}
+
+static void put_sums(const struct series *s)
+{
+	put_events(s, put_sum);
 }
 
 /*
@@ -173,6 +274,10 @@ static const struct family families[] = {
 	  ROW_REGION, put_enabled },
 	{ "sample_period", "gauge", "One call in this many is recorded.",
 	  ROW_REGION, put_sample },
+	{ "filter_info", "gauge", "The conditions that a call must meet to be recorded.",
+	  ROW_REGION, put_filter, is_filtered },
+	{ "gaps", "gauge", "The times at which the recording may lack calls.",
+	  ROW_REGION, put_gaps },
 	{ "calls_total", "counter", "Recorded spans.", ROW_REGION, put_calls },
 	{ "ops_total", "counter", "Operations in the recorded spans.",
 	  ROW_REGION, put_ops },
@@ -187,7 +292,10 @@ static const struct family families[] = {
 	  ROW_REGION, put_wait_max, row_waited },
 	{ "events", "summary",
 	  "Events per call, net of the floor. The event time is in nanoseconds.",
-	  ROW_REGION, put_summary },
+	  ROW_REGION, put_summaries },
+	{ "events_per_call", "histogram",
+	  "Events per call, in buckets that can be summed. The event time is in nanoseconds.",
+	  ROW_REGION, put_histograms },
 	{ "switches_total", "counter", "Context switches.", ROW_TASK, put_calls },
 	{ "events_total", "counter", "Events charged to the task.", ROW_TASK, put_sums },
 	{ "events_total", "counter", "Events of a virtual machine, in guest and host.",
@@ -199,19 +307,25 @@ static void put_header(FILE *out, const char *name, const char *type, const char
 	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-static void put_family(FILE *out, const struct profile *p, enum row_scope scope,
+static void put_family(FILE *out, const struct profile *p, json_t *gaps, enum row_scope scope,
 		       const struct family *f)
 {
 	char *name = xasprintf("%s_%s", prefixes[scope], f->name);
 	bool first = true;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		char *labels;
+
 		if (r->kind != f->kind || scope_of(r) != scope || (f->applies && !f->applies(r)))
+			continue;
+		if (f->put == put_gaps && !omitted_count_gaps(gaps, r))
 			continue;
 		if (first)
 			put_header(out, name, f->type, f->help);
 		first = false;
-		f->put(out, name, p, r);
+		labels = row_labels(r);
+		f->put(&(struct series){ out, name, labels, p, r, gaps });
+		free(labels);
 	}
 	free(name);
 }
@@ -227,16 +341,17 @@ static void put_benches(FILE *out, const struct profile *p, bool mean)
 	for (struct bench *b = p->benches; b != benches_end(p); b++) {
 		for (size_t e = 0; e < b->nr_measures; e++) {
 			double value = mean ? b->measures[e].mean : b->measures[e].median;
+			char *labels = NULL;
 
 			if (isnan(value))
 				continue;
 			if (first)
 				put_header(out, name, "gauge", help);
 			first = false;
-			fputs(name, out);
-			put_label(out, '{', "benchmark", b->name);
-			put_label(out, ',', "event", b->measures[e].event);
-			fprintf(out, ",cpus=\"%lld\"} %.10g\n", b->cpus, value);
+			add_label(&labels, "benchmark", b->name);
+			add_label(&labels, "event", b->measures[e].event);
+			fprintf(out, "%s%s,cpus=\"%lld\"} %.10g\n", name, labels, b->cpus, value);
+			free(labels);
 		}
 	}
 }
@@ -244,17 +359,20 @@ static void put_benches(FILE *out, const struct profile *p, bool mean)
 void format_prometheus(FILE *out, const struct view *v)
 {
 	const struct profile *p = v->profile;
+	json_t *gaps = omitted_index_gaps(p);
+	char *labels = NULL;
 
 	put_header(out, "kpmc_info", "gauge", "How and where the figures were measured.");
-	fputs("kpmc_info", out);
-	put_label(out, '{', "read", p->read ?: "");
-	put_label(out, ',', "cpu_model", profile_text(p, "machine", "cpu") ?: "");
-	put_label(out, ',', "kernel", profile_text(p, "machine", "kernel") ?: "");
-	fputs("} 1\n", out);
+	add_label(&labels, "read", p->read ?: "");
+	add_label(&labels, "cpu_model", profile_text(p, "machine", "cpu") ?: "");
+	add_label(&labels, "kernel", profile_text(p, "machine", "kernel") ?: "");
+	fprintf(out, "kpmc_info%s} 1\n", labels);
 
 	for (size_t scope = 0; scope < ARRAY_SIZE(prefixes); scope++)
 		for (size_t i = 0; i < ARRAY_SIZE(families); i++)
-			put_family(out, p, scope, &families[i]);
+			put_family(out, p, gaps, scope, &families[i]);
 	put_benches(out, p, false);
 	put_benches(out, p, true);
+	json_decref(gaps);
+	free(labels);
 }

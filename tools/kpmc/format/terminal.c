@@ -6,6 +6,7 @@
 #include "format/drops.h"
 #include "format/format.h"
 #include "format/notes.h"
+#include "format/omitted.h"
 #include "format/text.h"
 #include "format/why.h"
 
@@ -37,6 +38,7 @@ static void print_notes(FILE *out, const struct profile *p)
 	json_t *notes = notes_of(p), *item;
 	size_t i;
 
+	omitted_note_clean(notes, p);
 	json_array_foreach(notes, i, item) {
 		if (!i)
 			fputc('\n', out);
@@ -140,7 +142,8 @@ void format_table(FILE *out, const struct view *v)
 	}
 	if (!any)
 		fputs("\nNothing was measured.\n", out);
-	print_slow_calls(out, &v->why);
+	if (v->why)
+		print_slow_calls(out, v->why);
 	print_notes(out, p);
 	print_histograms(out, v);
 }

@@ -3,13 +3,15 @@
 #define KPMC_VIEW_H
 
 #include "format/table.h"
-#include "format/why.h"
-#include "model/profile.h"
+#include "model/tree.h"
+
+struct why;
 
 /* What to show of a profile. */
 struct view {
 	const struct profile *profile;
-	struct why why;		/* the slow calls, in a report */
+	struct tree tree;	/* of its calls, or empty */
+	const struct why *why;	/* its slow calls, or NULL */
 	size_t event;		/* whose percentiles the table of regions has */
 	const char *only_event;	/* the one event to draw, or NULL for all */
 	bool no_plots;

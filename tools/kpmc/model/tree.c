@@ -8,6 +8,7 @@
  */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/paths.h"
 #include "model/tree.h"
@@ -352,6 +353,8 @@ static void put_in_order(struct builder *b)
 		struct branch *parent = &b->branches[branch->parent];
 
 		tree->nodes[parent->next] = branch->node;
+		if (branch->node.depth >= tree->height)
+			tree->height = branch->node.depth + 1;
 		branch->next = parent->next + 1;
 		parent->next += 1 + branch->node.nr_below;
 	}
@@ -389,4 +392,30 @@ void tree_free(struct tree *tree)
 	for (size_t i = 0; i < tree->nr_nodes; i++)
 		free(tree->nodes[i].name);
 	free(tree->nodes);
+}
+
+/* Its name in a stack. Every frame is an attached function, so the row's prefix says nothing. */
+const char *node_function(const struct node *n)
+{
+	size_t length = strlen(PROBE_PREFIX);
+
+	return n->name + (strncmp(n->name, PROBE_PREFIX, length) ? 0 : length);
+}
+
+/* Noise can leave a figure below zero. NAN stays. */
+static double shown(double value)
+{
+	return value <= 0 ? 0 : value;
+}
+
+/* A node's total as it is shown: never below zero, and NAN if it was not measured. */
+double node_total(const struct node *n, size_t event)
+{
+	return n->measured || n->nr_below ? shown(n->totals[event]) : NAN;
+}
+
+/* A node's self as it is shown: never below zero, and NAN if it was not measured. */
+double node_self(const struct node *n, size_t event)
+{
+	return n->measured ? shown(n->selves[event]) : NAN;
 }

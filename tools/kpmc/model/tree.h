@@ -23,6 +23,7 @@ struct node {
 struct tree {
 	struct node *nodes;	/* each is followed by those below it, the most expensive first */
 	size_t nr_nodes;
+	size_t height;		/* the number of levels */
 	size_t event;		/* which orders them */
 	double total;		/* of that event */
 	bool scaled;		/* sampling passed over some calls, and the figures allow for it */
@@ -33,5 +34,9 @@ bool tree_has_functions(const struct profile *p);
 void tree_build(struct tree *tree, const struct profile *p, size_t event);
 void tree_free(struct tree *tree);
 double tree_error_per_call(const char *event);
+
+const char *node_function(const struct node *n);
+double node_total(const struct node *n, size_t event);
+double node_self(const struct node *n, size_t event);
 
 #endif
