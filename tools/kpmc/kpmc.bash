@@ -62,8 +62,10 @@ _kpmc() {
 	*/-e | */--event | */--events)
 		_kpmc_offer "${word%"${word##*,}"}" < <(_kpmc_names events) ;;
 	report/-f | report/--format)
-		_kpmc_offer < <(printf '%s\n' table csv json prometheus html folded) ;;
-	diff/-f | diff/--format | selftest/-f | selftest/--format)
+		_kpmc_offer < <(printf '%s\n' table html pprof folded csv json prometheus) ;;
+	diff/-f | diff/--format)
+		_kpmc_offer < <(printf '%s\n' table markdown json) ;;
+	selftest/-f | selftest/--format)
 		_kpmc_offer < <(printf '%s\n' table json) ;;
 	*/-[adnrstCI] | */--attach | */--cpu | */--cpus | */--delay | */--duration | */--interval | \
 	*/--callees | */--depth | */--learn | */--min-share | */--slowest | \
