@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "format/text.h"
@@ -189,4 +190,13 @@ s64 parse_integer(const char *option, const char *text, s64 min, s64 max)
 	if (errno || end == text || *end || value < min || value > max)
 		die("%s takes a whole number from %lld to %lld, not '%s'", option, min, max, text);
 	return value;
+}
+
+/* Whether two paths lead to one regular file. */
+bool same_file(const char *left, const char *right)
+{
+	struct stat a, b;
+
+	return !stat(left, &a) && !stat(right, &b) && S_ISREG(a.st_mode) &&
+	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }

@@ -52,5 +52,6 @@ s64 now_ns(void);
 double parse_number(const char *option, const char *text, const char *unit, double min,
 		    double max);
 s64 parse_integer(const char *option, const char *text, s64 min, s64 max);
+bool same_file(const char *left, const char *right);
 
 #endif

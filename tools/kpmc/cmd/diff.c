@@ -125,6 +125,8 @@ static void parse_options(struct diff *d, int argc, char **argv)
 	int option;
 
 	while ((option = command_option(argc, argv)) != -1) {
+		if (option != OPT_OLD && option != OPT_NEW && option != 'e')
+			command_once(option);
 		switch (option) {
 		case OPT_OLD:
 		case OPT_NEW:
@@ -160,8 +162,10 @@ static void parse_options(struct diff *d, int argc, char **argv)
 static void load_side(struct diff *d, struct runs *runs, struct paths *paths)
 {
 	for (size_t i = 0; i < paths->nr; i++)
-		runs_load(runs, paths->list[i], d->output);
+		runs_load(runs, paths->list[i]);
 	free(paths->list);
+	for_each_file(p, runs)
+		output_spare(d->output, (*p)->path);
 	for_each_file(p, runs) {
 		const char *cause = profile_text(*p, "recording", "cut_short");
 		json_t *recording = json_object_get((*p)->json, "recording");

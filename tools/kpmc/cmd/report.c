@@ -107,6 +107,7 @@ static void parse(struct request *rq, int argc, char **argv)
 	int option;
 
 	while ((option = command_option(argc, argv)) != -1) {
+		command_once(option);
 		if (option == 'f')
 			rq->format = find_format(optarg);
 		else if (option == 'o')

@@ -224,6 +224,7 @@ static int run(int argc, char **argv)
 
 	failure_status = EXIT_ERROR;
 	while (command_option(argc, argv) != -1) {
+		command_once('f');
 		as_json = same(optarg, "json");
 		if (!as_json && !same(optarg, "table"))
 			die("unknown format '%s'; there are table and json", optarg);

@@ -105,6 +105,7 @@ static int run(int argc, char **argv)
 	int option;
 
 	while ((option = command_option(argc, argv)) != -1) {
+		command_once(option);
 		if (option == 'd')
 			l.delay_ns = parse_number("-d", optarg, "s", 0.01, 3600) * NSEC_PER_SEC;
 		else if (option == 's')

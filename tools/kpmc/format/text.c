@@ -110,25 +110,6 @@ void text_put_html(FILE *out, const char *s)
 	put(out, s, true);
 }
 
-/* For json_dump_callback(). Jansson escapes the C0 characters, but neither DEL nor C1. */
-int text_put_json(const char *json, size_t size, void *out)
-{
-	const char *end = json + size, *unwritten = json;
-
-	while (json < end) {
-		const char *start = json;
-		int code = text_next(&json);
-
-		if (code < ' ' || !text_is_control(code))
-			continue;
-		fwrite(unwritten, 1, start - unwritten, out);
-		fprintf(out, "\\u%04X", code);
-		unwritten = json;
-	}
-	fwrite(unwritten, 1, end - unwritten, out);
-	return ferror(out) ? -1 : 0;
-}
-
 static char *spell(const char *s, bool distinct)
 {
 	char *text = xcalloc(strlen(s) + 1, SPELLED_SIZE), *end = text;

@@ -14,7 +14,6 @@ bool text_is_control(int code);
 
 void text_put(FILE *out, const char *s);
 void text_put_html(FILE *out, const char *s);
-int text_put_json(const char *json, size_t size, void *out);
 char *text_printable(const char *s);
 char *text_distinct(const char *s);
 

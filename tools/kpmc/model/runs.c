@@ -7,13 +7,11 @@
 #include "model/load.h"
 #include "model/runs.h"
 #include "model/save.h"
-#include "system/output.h"
 
-static void load_file(struct runs *runs, const char *path, const char *output)
+static void load_file(struct runs *runs, const char *path)
 {
 	struct profile *p;
 
-	output_spare(output, path);
 	p = load(path);
 	p->path = xstrdup(p->path);
 	runs->files = xgrow(runs->files, runs->nr, sizeof(*runs->files));
@@ -25,20 +23,20 @@ static int is_json(const struct dirent *entry)
 	return entry->d_name[0] != '.' && same(strrchr(entry->d_name, '.'), ".json");
 }
 
-/* Add the file @path, or the *.json in the folder @path. None of them may be @output. */
-void runs_load(struct runs *runs, const char *path, const char *output)
+/* Add the file @path, or the *.json in the folder @path. */
+void runs_load(struct runs *runs, const char *path)
 {
 	struct dirent **entries;
 	int nr = same(path, "-") ? -1 : scandir(path, &entries, is_json, versionsort);
 
 	if (nr < 0)
-		return load_file(runs, path, output);
+		return load_file(runs, path);
 	if (!nr)
 		die("%s is a folder without a file named *.json", path);
 	for (int i = 0; i < nr; i++) {
 		char *file = xasprintf("%s/%s", path, entries[i]->d_name);
 
-		load_file(runs, file, output);
+		load_file(runs, file);
 		free(file);
 		free(entries[i]);
 	}
@@ -84,7 +82,7 @@ void runs_refuse_copies(const struct runs *old, const struct runs *new)
 		for (size_t j = 0; j < i; j++) {
 			const struct profile *a = nth_file(old, new, j), *b = nth_file(old, new, i);
 
-			if (output_same_file(a->path, b->path) || is_copy(a, b))
+			if (same_file(a->path, b->path) || is_copy(a, b))
 				die("%s and %s are the same run; give each run once",
 				    a->path, b->path);
 		}

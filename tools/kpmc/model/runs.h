@@ -13,7 +13,7 @@ struct runs {
 #define for_each_file(p, runs) \
 	for (struct profile **(p) = (runs)->files; (p) < (runs)->files + (runs)->nr; (p)++)
 
-void runs_load(struct runs *runs, const char *path, const char *output);
+void runs_load(struct runs *runs, const char *path);
 void runs_refuse_copies(const struct runs *old, const struct runs *new);
 bool runs_unlike(json_t *warnings, const struct runs *old, const struct runs *new);
 void runs_free(struct runs *runs);

@@ -155,17 +155,9 @@ void output_check(const char *name)
 }
 
 /* Whether both paths lead to one regular file. */
-bool output_same_file(const char *left, const char *right)
-{
-	struct stat a, b;
-
-	return !stat(left, &a) && !stat(right, &b) && S_ISREG(a.st_mode) &&
-	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 /* Die if writing @name would replace @input. */
 void output_spare(const char *name, const char *input)
 {
-	if (!output_is_stdout(name) && output_same_file(name, input))
+	if (!output_is_stdout(name) && same_file(name, input))
 		die("%s: the output would replace its own input", name);
 }

@@ -22,7 +22,6 @@ FILE *output_open(struct output *out, const char *name);
 void output_commit(struct output *out);
 void output_save(const char *name, const struct profile *p);
 void output_check(const char *name);
-bool output_same_file(const char *left, const char *right);
 void output_spare(const char *name, const char *input);
 
 #endif
