@@ -15,6 +15,10 @@ kpmc-top := $(patsubst %/,%,$(dir $(realpath $(lastword $(MAKEFILE_LIST)))))
 # Without a kernel's configuration, this is "make clean" or a driver's own Makefile.
 ifdef CONFIG_MODULES
 
+# kpmc's macros are C11, which the kernel has used since 5.18.
+subdir-ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)), \
+			 -std=gnu11 -Wno-declaration-after-statement)
+
 ifeq ($(KPMC),n)
 subdir-ccflags-y += -DKPMC_DISABLE
 else ifneq ($(filter-out y,$(KPMC)),)
@@ -69,8 +73,10 @@ endif
 
 # KBUILD_EXTRA_SYMBOLS is left to the driver, which may set it after this file. This is
 # expanded only when modpost runs, and modpost refuses a list that it is given twice.
-modpost-args += $(if $(filter $(realpath $(kpmc-symvers)),$(realpath $(KBUILD_EXTRA_SYMBOLS))),, \
-		     -i $(kpmc-symvers))
+# Older kernels have its arguments in the same variable as its name.
+$(if $(filter -o,$(value MODPOST)),MODPOST,modpost-args) += \
+	$(if $(filter $(realpath $(kpmc-symvers)),$(realpath $(KBUILD_EXTRA_SYMBOLS))),, \
+	     -i $(kpmc-symvers))
 
 # kbuild alone would keep the symbol versions of an earlier kpmc.
 $(obj)/Module.symvers: $(kpmc-symvers)

@@ -2,6 +2,8 @@
 # The core's objects and compiler flags, for kpmc.ko and for a driver's private copy.
 # $(kpmc-src) is this folder.
 
+include $(kpmc-src)/compat.mk
+
 kpmc-core := main.o feature_list.o modules.o
 kpmc-core += $(addprefix core/,error.o lock.o module.o read_file.o stats.o tracepoint.o)
 kpmc-core += $(if $(CONFIG_ARM64),core/arch/arm64_stubs.o)
@@ -26,17 +28,11 @@ kpmc-small := $(filter-out core/pmu/clock.o core/pmu/read.o core/span/% \
 
 # The last folder is for <trace/define_trace.h>.
 kpmc-ccflags := -I$(kpmc-src) -I$(kpmc-src)/../include -I$(kpmc-src)/../include/kpmc/trace
-kpmc-ccflags += -D__KPMC_LIBRARY
-# For compat.h.
-kpmc-ccflags += $(shell grep -qsw ktime_get_snapshot_id $(srctree)/include/linux/timekeeping.h && \
-			echo -DKPMC_HAVE_SNAPSHOT_ID)
+kpmc-ccflags += -D__KPMC_LIBRARY $(kpmc-compat) $(kpmc-language)
 # Loops that are unrolled for a constant length also serve for a variable one.
 kpmc-ccflags += $(call cc-disable-warning,pass-failed)
 
-kpmc-asflags := -I$(kpmc-src)
-# For compat.h. The assembler cannot read this header.
-kpmc-asflags += $(shell grep -qsw ARMV8_PMU_CYCLE_IDX $(srctree)/include/linux/perf/arm_pmuv3.h && \
-			echo -DKPMC_HAVE_CYCLE_IDX)
+kpmc-asflags := -I$(kpmc-src) $(kpmc-compat)
 
 # A begin and a lap end by jumping to the same code. A return from it would be in the reading.
 # The hook on the context switch jumps too, and so needs no stack frame.

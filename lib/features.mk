@@ -21,5 +21,8 @@ endif
 
 kpmc-features := $(filter $(kpmc-features),$(kpmc-all-features))
 
+include $(dir $(lastword $(MAKEFILE_LIST)))compat.mk
+kpmc-features := $(if $(kpmc-can-attach),$(kpmc-features),$(filter-out attach,$(kpmc-features)))
+
 # Expands to "m" if the build has the feature $(1).
 kpmc-m-with = $(if $(filter $(1),$(kpmc-features)),m)

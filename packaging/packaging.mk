@@ -51,7 +51,7 @@ uninstall:
 	$(MAKE) -C tools/kpmc uninstall PREFIX="$(PREFIX)"
 
 # The core alone, for a driver to keep in its own source. A copy that is there is replaced.
-VENDORED := LICENSE kpmc.mk include $(addprefix lib/,core core.mk debugfs embed.mk \
+VENDORED := LICENSE kpmc.mk include $(addprefix lib/,compat.mk core core.mk debugfs embed.mk \
 	    feature_list.c feature_list.h main.c modules.c modules.h needs.mk)
 vendor:
 	@test -d "$(DRIVER)" || { \

@@ -85,7 +85,7 @@ struct kpmc_bench {
  * are off inside the loop and nowhere else.
  */
 #define kpmc_bench_loop(bench)								\
-	for (struct __kpmc_loop __kpmc_loop __cleanup(__kpmc_loop_end) =		\
+	for (struct __kpmc_loop __kpmc_loop __kpmc_cleanup(__kpmc_loop_end) =	\
 	     __kpmc_loop_begin(bench); __kpmc_loop.left; __kpmc_loop_next(&__kpmc_loop))
 
 /**

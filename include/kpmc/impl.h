@@ -75,6 +75,9 @@ static inline u64 __kpmc_ratio(u64 num, u64 den, u32 scale)
 	return den ? div64_u64(num * scale + den / 2, den) : S64_MAX;
 }
 
+/* The kernel has its own name for this only since 6.5. */
+#define __kpmc_cleanup(function) __attribute__((__cleanup__(function)))
+
 /* Tell sparse that a region may be global without a declaration. */
 #ifdef __CHECKER__
 #define __kpmc_visible __visible
@@ -547,7 +550,7 @@ static __always_inline void __kpmc_scope_exit(struct kpmc_span *span)
 	const int __kpmc_init_##span __always_unused = __kpmc_clear(&(span))
 
 #define __KPMC_SCOPE(name, span)						\
-	struct kpmc_span span __kpmc_uninitialized __cleanup(__kpmc_scope_exit);	\
+	struct kpmc_span span __kpmc_uninitialized __kpmc_cleanup(__kpmc_scope_exit); \
 	const int __PASTE(span, _init) __always_unused =			\
 		__kpmc_open(&__kpmc_region_##name, &(span))
 

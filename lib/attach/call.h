@@ -17,6 +17,7 @@
 #include <linux/sched.h>
 
 #include "attach/paths.h"
+#include "core/compat.h"
 #include "core/span/slow.h"
 
 /* Calls that can be in progress at once, in all tasks together. */
@@ -99,22 +100,10 @@ void kpmc_pool_ignore(unsigned int owner, pid_t tgid);
 /* Whether a call in @context belongs to such a process. An interrupt belongs to none. */
 static __always_inline bool kpmc_call_is_ignored(u32 context)
 {
-	return arch_test_bit((unsigned int)current->tgid, kpmc_pool.ignored) & !context;
+	return kpmc_test_bit((unsigned int)current->tgid, kpmc_pool.ignored) & !context;
 }
 
 #ifdef CONFIG_KRETPROBES
-
-#ifdef CONFIG_KRETPROBE_ON_RETHOOK
-#define kpmc_task_instances()	(current->rethooks.first)
-#define KPMC_INSTANCE_LINK	node.llist
-#define KPMC_INSTANCE_POOL	node.rethook
-#define KPMC_KRETPROBE_POOL	rh
-#else
-#define kpmc_task_instances()	(current->kretprobe_instances.first)
-#define KPMC_INSTANCE_LINK	llist
-#define KPMC_INSTANCE_POOL	rph
-#define KPMC_KRETPROBE_POOL	rph
-#endif
 
 #define kpmc_instance_of(link)	container_of(link, struct kretprobe_instance, KPMC_INSTANCE_LINK)
 
@@ -154,12 +143,16 @@ static __always_inline struct kpmc_call *kpmc_call_innermost(void)
 	return kpmc_call_from(kpmc_task_instances());
 }
 
-/* The same for the call around @call. */
+static __always_inline const struct kretprobe_instance *
+kpmc_call_instance(const struct kpmc_call *call)
+{
+	return (const void *)call - offsetof(struct kretprobe_instance, data);
+}
+
+/* The call around @call, or one with the context KPMC_CONTEXT_NONE. */
 static __always_inline struct kpmc_call *kpmc_call_around(struct kpmc_call *call)
 {
-	struct kretprobe_instance *instance = (void *)call - offsetof(typeof(*instance), data);
-
-	return kpmc_call_from(instance->KPMC_INSTANCE_LINK.next);
+	return kpmc_call_from(kpmc_call_instance(call)->KPMC_INSTANCE_LINK.next);
 }
 
 /*

@@ -13,6 +13,7 @@
 #include <linux/uio.h>
 
 #include "attach/kallsyms.h"
+#include "core/compat.h"
 
 /* Lines are "ADDRESS TYPE NAME", and for a module "\t[MODULE]" after that. */
 #define TYPE_COLUMN	(2 * sizeof(void *) + 1)

@@ -416,7 +416,7 @@ int __kprobes kpmc_probe_returned(struct kretprobe_instance *instance, struct pt
 void __kprobes kpmc_probe_describe(const struct kpmc_span *span, struct kpmc_slow_call *slow)
 {
 	const struct kpmc_call *call = container_of(span, struct kpmc_call, span);
-	unsigned long caller = instruction_pointer(call->regs);
+	unsigned long caller = kpmc_return_address(kpmc_call_instance(call), call->regs);
 	unsigned int i, first, nr = 1;
 
 	slow->returned = regs_return_value(call->regs);

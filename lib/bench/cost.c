@@ -14,12 +14,14 @@
 #include <linux/kprobes.h>
 #include <linux/timekeeping.h>
 #include <linux/tracepoint.h>
+#include <trace/events/sched.h>
 
 #include "bench/cost.h"
 #include "core/pmu/read.h"
 #include "core/region/change.h"
 #include "core/span/account.h"
 #include "core/span/switch.h"
+#include "core/tracepoint.h"
 
 static DEFINE_PER_CPU(struct kpmc_loop_cost *, open_loop);
 
@@ -169,9 +171,7 @@ void kpmc_loop_cost_release_counters(void)
 	kpmc_unlock();
 }
 
-static void __kprobes kpmc_loop_cost_before_hook(void *unused, bool preempt,
-						 struct task_struct *prev, struct task_struct *next,
-						 unsigned int prev_state)
+static void __kprobes kpmc_loop_cost_before_hook(void *unused, KPMC_SWITCH_PARAMETERS)
 {
 	struct kpmc_loop_cost *cost = __this_cpu_read(open_loop);
 
@@ -187,9 +187,7 @@ static void __kprobes kpmc_loop_cost_before_hook(void *unused, bool preempt,
  * The hook runs in the task that leaves. So the worker's counters include it as the
  * worker leaves its CPU, and the worker waits for it as it comes back.
  */
-static void __kprobes kpmc_loop_cost_after_hook(void *unused, bool preempt,
-						struct task_struct *prev, struct task_struct *next,
-						unsigned int prev_state)
+static void __kprobes kpmc_loop_cost_after_hook(void *unused, KPMC_SWITCH_PARAMETERS)
 {
 	struct kpmc_loop_cost *cost = __this_cpu_read(open_loop);
 	u64 after[KPMC_MAX_EVENTS] __kpmc_uninitialized;
@@ -225,12 +223,14 @@ int kpmc_loop_cost_follow(struct kpmc_error *error)
 	if (ret)
 		return ret;
 	sched_switch = kpmc_switch_tracepoint();
-	ret = tracepoint_probe_register_prio(sched_switch, kpmc_loop_cost_before_hook, NULL,
-					     TRACEPOINT_DEFAULT_PRIO + 1);
+	ret = tracepoint_probe_register_prio(sched_switch,
+					     KPMC_HOOK(sched_switch, kpmc_loop_cost_before_hook),
+					     NULL, TRACEPOINT_DEFAULT_PRIO + 1);
 	if (ret)
 		goto put;
-	ret = tracepoint_probe_register_prio(sched_switch, kpmc_loop_cost_after_hook, NULL,
-					     TRACEPOINT_DEFAULT_PRIO - 1);
+	ret = tracepoint_probe_register_prio(sched_switch,
+					     KPMC_HOOK(sched_switch, kpmc_loop_cost_after_hook),
+					     NULL, TRACEPOINT_DEFAULT_PRIO - 1);
 	if (ret)
 		goto unregister;
 	followed = sched_switch;

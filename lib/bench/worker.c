@@ -314,11 +314,12 @@ static int kpmc_pool_add_worker(struct kpmc_pool *pool, unsigned int cpu)
 	kthread_init_worker(&worker->kworker);
 	kthread_init_work(&worker->work, kpmc_worker_call_body);
 	tasklet_setup(&worker->tasklet, kpmc_worker_tasklet);
-	worker->task = kthread_create_on_cpu(kthread_worker_fn, &worker->kworker, cpu,
-					     "kpmc_bench/%u");
+	worker->task = kthread_create_on_node(kthread_worker_fn, &worker->kworker, cpu_to_node(cpu),
+					      "kpmc_bench/%u", cpu);
 	if (IS_ERR(worker->task))
 		return PTR_ERR(worker->task);
 
+	kthread_bind(worker->task, cpu);
 	wake_up_process(worker->task);
 	pool->nr++;
 	return 0;

@@ -1,19 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Every difference between the supported kernels. Stable trees backport, so
- * test for the feature where that is possible.
+ * Every difference between the supported kernels. The versions here only say when something
+ * came upstream. What a kernel has is decided by its headers, mostly through ../compat.mk.
  */
 #ifndef _KPMC_COMPAT_H
 #define _KPMC_COMPAT_H
-
-#include <linux/version.h>
 
 #ifdef __ASSEMBLY__
 
 /*
  * On arm64, hw.idx is the architecture's counter number since the series that
  * put ARMV8_PMU_CYCLE_IDX into <linux/perf/arm_pmuv3.h> (6.12). Before, the
- * cycle counter was 0 and event counter n was n + 1. The Kbuild looks for it.
+ * cycle counter was 0 and event counter n was n + 1.
  */
 #ifdef KPMC_HAVE_CYCLE_IDX
 #define KPMC_ARM64_CYCLES_FIRST 0
@@ -23,7 +21,54 @@
 
 #else
 
+#include <linux/bitops.h>
 #include <linux/export.h>
+#include <linux/log2.h>
+/* Until 5.16, kvmalloc() is declared here. */
+#include <linux/mm.h>
+#include <linux/preempt.h>
+#include <linux/uio.h>
+
+/* These are new names in 5.11 and 6.2. */
+#ifndef in_hardirq
+#define in_hardirq()	in_irq()
+#endif
+#ifndef ITER_DEST
+#define ITER_DEST	READ
+#endif
+
+/* arch_test_bit(), which older kernels have on some architectures only. It calls nothing. */
+static __always_inline bool kpmc_test_bit(unsigned int nr, const unsigned long *bits)
+{
+	return (READ_ONCE(bits[BIT_WORD(nr)]) >> (nr % BITS_PER_LONG)) & 1;
+}
+
+/* Before 5.13, an event that threads inherit goes to child processes too. */
+#ifdef KPMC_HAVE_INHERIT_THREAD
+#define kpmc_inherit_to_threads_only(attr)	((attr)->inherit_thread = (attr)->inherit)
+#else
+#define kpmc_inherit_to_threads_only(attr)	do {} while (0)
+#endif
+
+/* Before 6.1. It is only asked about sizes for which kmalloc() has powers of two. */
+#ifndef KPMC_HAVE_SIZE_ROUNDUP
+#define kmalloc_size_roundup(size) roundup_pow_of_two(size)
+#endif
+
+/* The parameters of a hook on sched_switch, which has the last since 5.18. */
+#ifdef KPMC_HAVE_PREV_STATE
+#define KPMC_SWITCH_PARAMETERS \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#else
+#define KPMC_SWITCH_PARAMETERS bool preempt, struct task_struct *prev, struct task_struct *next
+#endif
+
+/* The member has its underscores since 5.14. */
+#ifdef KPMC_HAVE_TASK_STATE
+#define kpmc_task_state(task)	READ_ONCE((task)->__state)
+#else
+#define kpmc_task_state(task)	READ_ONCE((task)->state)
+#endif
 
 /* <kunit/visibility.h> is new in 6.2, and the spelling of its namespace changes in 6.13. */
 #if IS_ENABLED(CONFIG_KUNIT) && !defined(KPMC_EMBEDDED)
@@ -32,15 +77,30 @@
 #define EXPORT_SYMBOL_FOR_KUNIT(symbol)
 #endif
 
-/* Newer kernels take a snapshot of one clock. The Kbuild looks for that function. */
+/* Newer kernels take a snapshot of one clock. */
 #ifdef KPMC_HAVE_SNAPSHOT_ID
 #define kpmc_time_snapshot(snapshot) ktime_get_snapshot_id(CLOCK_MONOTONIC_RAW, snapshot)
 #else
 #define kpmc_time_snapshot(snapshot) ktime_get_snapshot(snapshot)
 #endif
 
+/* On some architectures, kretprobes are built on rethook since 5.18. */
+#ifdef CONFIG_KRETPROBE_ON_RETHOOK
+#define kpmc_task_instances()	(current->rethooks.first)
+#define KPMC_INSTANCE_LINK	node.llist
+#define KPMC_INSTANCE_POOL	node.rethook
+#define KPMC_KRETPROBE_POOL	rh
+#define kpmc_return_address(instance, regs)	instruction_pointer(regs)
+#else
+#define kpmc_task_instances()	(current->kretprobe_instances.first)
+#define KPMC_INSTANCE_LINK	llist
+#define KPMC_INSTANCE_POOL	rph
+#define KPMC_KRETPROBE_POOL	rph
+#define kpmc_return_address(instance, regs)	((unsigned long)(instance)->ret_addr)
+#endif
+
 /* Since 6.7, kretprobes take and free their instances with interrupts off. */
-#define KPMC_KRETPROBES_MASK_IRQS (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 7, 0))
+#define KPMC_KRETPROBES_MASK_IRQS __is_defined(KPMC_HAVE_OBJPOOL)
 
 #ifdef CONFIG_X86
 #include <linux/hardirq.h>
@@ -53,7 +113,7 @@
 #endif
 
 /* cpuid_eax() is here by 6.16, and later <asm/processor.h> stops including it. */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#ifdef KPMC_HAVE_CPUID_API
 #include <asm/cpuid/api.h>
 #endif
 #endif

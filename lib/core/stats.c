@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/math.h>
+#include <linux/kernel.h>
 #include <linux/math64.h>
 #include <linux/sort.h>
 

@@ -83,6 +83,10 @@ static int kpmc_control_refuse(const char *word, struct kpmc_error *error)
 	char known[160];
 	int n = 0;
 
+	if (missing && !strcmp(missing, "attach") && !__is_defined(KPMC_CAN_ATTACH))
+		return kpmc_fail(error, -EOPNOTSUPP,
+				 "%s needs the kretprobes of Linux 5.11, so the feature '%s' is left out on this kernel",
+				 word, missing);
 	if (missing)
 		return kpmc_fail(error, -EOPNOTSUPP, "%s needs the feature '%s', which %s", word,
 				 missing, __is_defined(KPMC_EMBEDDED) ?

@@ -4,9 +4,8 @@
  * struct kpmc_text, which takes another page whenever it is full, so nothing
  * has to be written a second time for want of room.
  */
-#include <linux/math.h>
+#include <linux/kernel.h>
 #include <linux/slab.h>
-#include <linux/stdarg.h>
 #include <linux/string.h>
 
 #include "debugfs/writers.h"

@@ -9,6 +9,7 @@
 #include <linux/kprobes.h>
 #include <linux/sched/signal.h>
 
+#include "core/compat.h"
 #include "filter/passes.h"
 
 static bool __kprobes kpmc_passes_begin(const struct kpmc_filter *filter,
@@ -16,11 +17,11 @@ static bool __kprobes kpmc_passes_begin(const struct kpmc_filter *filter,
 {
 	const struct kpmc_region_filter *f = kpmc_region_filter_of(filter);
 	unsigned int level = kpmc_context_level(f->trap);
-	bool passes = arch_test_bit(raw_smp_processor_id(), cpumask_bits(f->cpus));
+	bool passes = kpmc_test_bit(raw_smp_processor_id(), cpumask_bits(f->cpus));
 	unsigned long differs;
 
 	/* An interrupt is no part of the process that it lands on. */
-	differs = !arch_test_bit(current->tgid & f->pid_mask, f->pids);
+	differs = !kpmc_test_bit(current->tgid & f->pid_mask, f->pids);
 	differs |= level & f->pid_mask;
 	OPTIMIZER_HIDE_VAR(differs);
 	passes &= !differs;

@@ -7,6 +7,7 @@
 #include <linux/rculist.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <trace/events/sched.h>
 
 #include "core/lock.h"
 #include "core/region/memory.h"
@@ -148,7 +149,9 @@ static int kpmc_processes_start(struct kpmc_processes *set, struct kpmc_error *e
 	int ret;
 
 	if (IS_ENABLED(CONFIG_TRACEPOINTS) && tracepoint && !fork_tracepoint) {
-		if (tracepoint_probe_register(tracepoint, kpmc_processes_forked, NULL))
+		if (tracepoint_probe_register(tracepoint,
+					      KPMC_HOOK(sched_process_fork, kpmc_processes_forked),
+					      NULL))
 			return kpmc_processes_no_memory(error);
 		fork_tracepoint = tracepoint;
 	}

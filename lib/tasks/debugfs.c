@@ -4,7 +4,6 @@
  * and the key "tasks" of the snapshot.
  */
 #include <linux/slab.h>
-#include <linux/string_helpers.h>
 
 #include "core/events/ratios.h"
 #include "core/pmu/counters.h"
@@ -17,9 +16,15 @@
 /* A task chooses its own name. In printable ASCII it cannot upset a terminal or the columns. */
 static int kpmc_tasks_escape(char *escaped, const struct kpmc_task_line *line)
 {
-	int length = string_escape_str(line->name, escaped, ESCAPED_SIZE,
-				       ESCAPE_HEX | ESCAPE_NAP | ESCAPE_APPEND, "\\");
+	const u8 *c;
+	int length = 0;
 
+	for (c = line->name; *c; c++) {
+		if (*c < ' ' || *c > '~' || *c == '\\')
+			length += scnprintf(escaped + length, ESCAPED_SIZE - length, "\\x%02x", *c);
+		else
+			escaped[length++] = *c;
+	}
 	escaped[length] = '\0';
 	return length;
 }

@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 
+#include "core/compat.h"
 #include "tasks/rows.h"
 
 /* A copy turns interrupts back on after this many rows. */

@@ -16,7 +16,8 @@ from vm.host import Error, run
 
 CLANG = {"CC_IS_CLANG": "y", "CLANG_VERSION": 990001}
 # kbuild sets this from the kernel's Makefile.
-OLD_KERNEL = "KERNELVERSION=5.10.0"
+NEEDED = "CONFIG_PERF_EVENTS=y\nCONFIG_DEBUG_FS=y\nCONFIG_GLOB=y\n"
+OLD_KERNEL = "KERNELVERSION=5.4.0"
 
 
 @pytest.mark.parametrize("target, compiler", [("x86-latest", "GCC"), ("x86-clang", "clang")])
@@ -71,11 +72,49 @@ def test_dkms_follows_the_kernels_tools(tmp_path):
     assert "modules CC=clang LD=ld.lld" in (tmp_path / "arguments").read_text()
 
 
+@pytest.mark.parametrize("release, config, builds", [
+    ("5.4.0-200-generic", NEEDED, False),
+    ("4.18.0-553.el8_10.x86_64", NEEDED, False),
+    ("9.1.0-1-amd64", NEEDED, False),
+    ("6.12.0-1-amd64", NEEDED.replace("CONFIG_DEBUG_FS=y", ""), False),
+    ("6.12.0-1-amd64", NEEDED + "CONFIG_KPMC_IN_TREE=y", False),
+    ("5.14.0-503.el9_5.x86_64", NEEDED, True),
+    ("7.3.8+deb13-amd64", NEEDED, True),
+], ids=["5.4", "4.18", "future", "no debugfs", "in tree", "5.14", "7.3"])
+def test_dkms_lets_an_unsupported_kernel_be_installed(tmp_path, release, config, builds):
+    """DKMS is given no source, so any try to build fails."""
+    version = re.search(r'PACKAGE_VERSION="(.*)"', (CHECKOUT / "dkms.conf").read_text())[1]
+    for folder in f"kpmc-{version}", "dkms", "modules", "kernel/include":
+        (tmp_path / folder).mkdir(parents=True)
+    shutil.copy(CHECKOUT / "dkms.conf", tmp_path / f"kpmc-{version}")
+    (tmp_path / "kernel/.config").write_text(config)
+    native = vm.targets.X86 if vm.targets.X86.native else vm.targets.ARM64
+    dkms = [*(["fakeroot"] if os.geteuid() else []),
+            vm.userland.unpacked(native, ["dkms"], False) / "usr/sbin/dkms",
+            "--dkmstree", tmp_path / "dkms", "--sourcetree", tmp_path, "--installtree",
+            tmp_path / "modules", "--kernelsourcedir", tmp_path / "kernel"]
+    run(*dkms, "add", f"kpmc/{version}")
+    if builds:
+        with pytest.raises(Error, match="Build halted"):
+            run(*dkms, "autoinstall", "-k", release)
+    else:
+        assert "Building" not in run(*dkms, "autoinstall", "-k", release)
+
+
+def test_a_hook_with_the_wrong_prototype_fails_the_build(tmp_path):
+    """Linux 5.10 passes no prev_state. A tracepoint that is found by name would take any hook."""
+    shutil.copytree(CHECKOUT / "lib", tmp_path / "lib")
+    shutil.copytree(CHECKOUT / "include", tmp_path / "include")
+    with pytest.raises(Error, match="KPMC_HOOK"):
+        run(*kernel_of("arm64-5.10").make, f"M={tmp_path}/lib", "KCPPFLAGS=-DKPMC_HAVE_PREV_STATE",
+            "core/span/switch.o")
+
+
 @pytest.mark.parametrize("folder", [".", "lib"], ids=["make", "dkms"])
 def test_an_old_kernel_is_refused_with_the_cause(tmp_path, folder):
     shutil.copy(CHECKOUT / "Kbuild", tmp_path)
     shutil.copytree(CHECKOUT / "lib", tmp_path / "lib")
-    with pytest.raises(Error, match=r"kpmc needs Linux 6\.1 or later, and this is 5\.10\.0"):
+    with pytest.raises(Error, match=r"kpmc needs Linux 5\.10 or later, and this is 5\.4\.0"):
         run(*kernel_of("arm64-6.1").make, f"M={tmp_path / folder}", OLD_KERNEL, "modules")
 
 
@@ -84,11 +123,11 @@ def test_on_an_old_kernel_a_private_copy_is_compiled_out(tmp_path):
     (tmp_path / "Kbuild").write_text(
         f"obj-m := mydrv.o\nKPMC_EMBED := mydrv\ninclude {CHECKOUT}/kpmc.mk\n")
     output = run(*kernel_of("arm64-6.1").make, f"M={tmp_path}", OLD_KERNEL, "modules")
-    assert "kpmc is compiled out: it needs Linux 6.1 or later" in output
+    assert "kpmc is compiled out: it needs Linux 5.10 or later" in output
     assert "kpmc_begin" not in run("readelf", "-sW", tmp_path / "mydrv.ko")
 
 
-@pytest.mark.parametrize("target", ["arm64-6.1", "x86-latest"])
+@pytest.mark.parametrize("target", ["arm64-5.10", "arm64-6.1", "x86-latest"])
 def test_a_driver_keeps_its_own_extra_symbols(tmp_path, target):
     kernel, driver = kernel_of(target), tmp_path / "driver"
     for name in ("kpmc", "other"):

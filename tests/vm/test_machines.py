@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Other kernels and other processors."""
 
+import json
 import re
 
 import pytest
 
 from harness import boot, guest_fixture, machine
-from subject import (PARAMETERS, assert_counts, assert_reads, drops, kept_or_dropped, run, subject,
-                     warnings)
+from subject import (PARAMETERS, assert_counts, assert_reads, drops, kept_or_dropped, length, run,
+                     subject, warnings)
 
 __all__ = ["subject"]
 
@@ -53,7 +54,8 @@ class TestBigLittle:
 
 
 class TestOtherKernels:
-    guest = guest_fixture(machine("arm64-6.1", cpus=2, modules=["subject"]),
+    guest = guest_fixture(machine("arm64-5.10", cpus=2, modules=["subject"]),
+                          machine("arm64-6.1", cpus=2, modules=["subject"]),
                           machine("arm64-rt", cpus=2, modules=["subject"]), scope="class")
 
     @pytest.mark.parametrize("method", ["serialized", "relaxed", "perf"])
@@ -83,6 +85,35 @@ class TestOtherKernels:
             guest.sh("modprobe pktgen; sh vnic-traffic.sh 3200")
             row = guest.region("kpmc_vnic/rx_poll.build")
         assert row["ops"] > 3000 and row["events"]["instructions"]["p50"] > 32 * 50
+
+
+class TestLinux510:
+    """Without a PMU, each instruction takes a nanosecond."""
+    guest = guest_fixture(machine("arm64-5.10", modules=["stalls"], embedded=True),
+                          machine("x86-5.10", modules=["stalls"]), scope="class")
+
+    def test_a_recording_follows_sleeps_and_descendants_and_keeps_slow_calls(self, guest):
+        run = "/sys/module/stalls/parameters/run"
+        guest.sh(f"kpmc record -p command --tasks -- sh -c 'insmod stalls.ko; echo 1 50 >{run}; "
+                 f"sh -c \"echo 88 3 >{run}\"; rmmod stalls'")
+        rows = {row["name"]: row for row in json.loads(guest.get("/work/kpmc.json"))["regions"]}
+        request = rows["stalls/request"]
+        assert (request["calls"], request["off_cpu"]["calls"], drops(request)) == (53, 3, {})
+        assert length(rows["stalls/request.parse"], "p50") == pytest.approx(100, abs=4)
+        waited = [call for call in request["slowest"] if call["off_cpu"]]
+        assert [call["stack"][:2] for call in waited] == [["stalls_handle", "stalls_caller"]] * 3
+
+    def test_a_benchmark_runs(self, guest):
+        with guest.loaded("kpmc_netbench"):
+            guest.control("bench kpmc_netbench/memcpy:64 rounds=5 mean=16")
+            states = {bench["name"]: bench["state"] for bench in guest.snapshot()["benchmarks"]}
+        assert states["kpmc_netbench/memcpy:64"] == "done"
+
+    def test_attach_is_left_out_and_says_why(self, guest):
+        assert guest.snapshot()["features"] == [
+            "counter", "tasks", "guest", "filter", "bench", "selftest"]
+        assert "needs the kretprobes of Linux 5.11" in guest.refused("attach vfs_read")
+        assert "before 5.11" in guest.run("kpmc record -a vfs_read -d 1").stderr
 
 
 def test_slow_reads_are_blamed_on_a_hypervisor():

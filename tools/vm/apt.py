@@ -10,6 +10,8 @@ from pathlib import Path
 from . import cache, host
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+# The security archives of these list files that they no longer have.
+ENDED = {"bullseye"}
 LISTS_FRESH_SECONDS = 3600
 
 
@@ -33,7 +35,7 @@ def sources_list(suite: str) -> str:
     if not main:
         raise host.Error(f"the host's apt sources name no mirror of Debian {host_suite()}")
     entries = [(main, suite)]
-    if security and not suite.endswith("-backports"):
+    if security and suite not in ENDED and not suite.endswith("-backports"):
         entries.append((security, f"{suite}-security"))
     return "".join(f"deb [signed-by={KEYRING}] {uri} {name} main\n" for uri, name in entries)
 

@@ -13,7 +13,6 @@ from . import cache, host
 from .apt import Archive
 from .targets import Arch, Source, Stock, Target
 
-STOCK_SUITE = "bookworm"
 SOURCE_PACKAGES = ["bc", "bison", "flex", "libelf-dev", "libssl-dev", "patch", "perl", "xz-utils"]
 MODEL = host.HERE / "model"
 
@@ -90,14 +89,14 @@ def dependencies(module: bytes) -> list[str]:
 
 
 def fetch_stock(arch: Arch, stock: Stock, folder: Path) -> None:
-    archive = Archive(STOCK_SUITE, arch.debian)
+    archive = Archive(stock.suite, arch.debian)
     headers = archive.dependency(f"linux-headers-{stock.flavour}", r"linux-headers-.*")
     common = archive.dependency(headers, r"linux-headers-.*-common.*")
     kbuild = archive.dependency(headers, r"linux-kbuild-.*")
     release = headers.removeprefix("linux-headers-")
     archive.unpack([headers, common] + ([f"linux-image-{release}"] if arch.image else []), folder)
     host_arch = host.run("dpkg", "--print-architecture").strip()
-    Archive(STOCK_SUITE, host_arch).unpack([kbuild], folder)
+    Archive(stock.suite, host_arch).unpack([kbuild], folder)
 
     build = folder / "usr/src" / headers
     (build / "Makefile").write_text(
@@ -111,7 +110,8 @@ def fetch_stock(arch: Arch, stock: Stock, folder: Path) -> None:
 
 def stock_kernel(arch: Arch, stock: Stock) -> Kernel:
     cache.require(arch.toolchain + ["libelf-dev"] + ["clang"] * stock.clang)
-    home = cache.once(f"stock-{stock.flavour}", lambda folder: fetch_stock(arch, stock, folder))
+    name = stock.flavour if stock.suite == Stock.suite else f"{stock.suite}-{stock.flavour}"
+    home = cache.once(f"stock-{name}", lambda folder: fetch_stock(arch, stock, folder))
     headers = (home / "headers").resolve()
     return Kernel(arch, home, headers, home / "image", headers.name, clang=stock.clang)
 

@@ -208,9 +208,12 @@ def driver_variables(kernel: Kernel, strict: bool, kpmc: Path,
                      exporters: Sequence[Path]) -> list[str]:
     """Return the variables that build a driver against the copies @kpmc and @exporters."""
     symbols = " ".join(f"{copy}/Module.symvers" for copy in (kpmc, *exporters))
+    # kpmc.mk would see to this, but a folder need not include it.
+    language = ["CFLAGS_MODULE=-std=gnu11 -Wno-declaration-after-statement"]
     # The last two are for a Kbuild that includes kpmc.mk, this one or any other.
     return [*checks(kernel, strict), f"{model_flags(kernel, kpmc)} -I{kpmc}/include",
-            f"KBUILD_EXTRA_SYMBOLS={symbols}", f"--include-dir={kpmc}", f"KPMC_BUILD={kpmc}"]
+            f"KBUILD_EXTRA_SYMBOLS={symbols}", f"--include-dir={kpmc}", f"KPMC_BUILD={kpmc}",
+            *language * kernel.release.startswith("5.")]
 
 
 def plan_embedded(kernel: Kernel, kpmc: Build, features: Features) -> Build:

@@ -46,6 +46,7 @@ class Stock:
 
     flavour: str
     clang: bool = False
+    suite: str = "bookworm"
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ class Target:
 TARGETS = {
     "arm64": Target("Debian's 6.12", ARM64, Stock("6.12-arm64"), "virt", can_use_kvm=True),
     "arm64-6.1": Target("Debian's 6.1", ARM64, Stock("arm64"), "virt", can_use_kvm=True),
+    "arm64-5.10": Target("Debian 11's 5.10", ARM64, Stock("arm64", suite="bullseye"), "virt",
+                         can_use_kvm=True),
     "arm64-rt": Target("Debian's 6.12 with PREEMPT_RT", ARM64, Stock("6.12-rt-arm64"), "virt",
                        can_use_kvm=True),
     "arm64-clang": Target("Debian's 6.12, with modules built by clang", ARM64,
@@ -118,6 +121,8 @@ TARGETS = {
     "x86": Target("Debian's 6.12 on the host's PMU; as x86-nopmu without one", X86,
                   Stock("6.12-amd64"), "pc", can_use_kvm=True),
     "x86-nopmu": Target("Debian's 6.12 without a PMU", X86, Stock("6.12-amd64"), "pc"),
+    "x86-5.10": Target("Debian 11's 5.10 without a PMU", X86, Stock("amd64", suite="bullseye"),
+                       "pc"),
     "x86-model": Target("6.12 with KUnit, lockdep and kmemleak on a modelled AMD PMU", X86,
                         MODEL_KERNEL, "pc", processor=K7),
     "x86-intel": Target("as x86-model, on a Skylake server's PMU without full-width writes", X86,

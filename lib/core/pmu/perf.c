@@ -6,6 +6,7 @@
 #include <linux/sched/task.h>
 #include <linux/security.h>
 
+#include "core/compat.h"
 #include "core/pmu/perf.h"
 
 /* perf checks the current task for CAP_PERFMON even when the kernel is asking. */
@@ -33,7 +34,7 @@ struct perf_event *kpmc_perf_create(struct perf_event_attr *attr, const struct k
 		return ERR_PTR(-EPERM);
 
 	attr->inherit = target->inherit;
-	attr->inherit_thread = target->inherit;
+	kpmc_inherit_to_threads_only(attr);
 	/* Nothing would show that an inherited copy of a pinned event has lost its counter. */
 	if (target->inherit)
 		attr->pinned = false;

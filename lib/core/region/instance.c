@@ -4,7 +4,7 @@
  * slots once it has had them, so a span that is still open when its instance goes
  * points at nothing that is freed. Neither step waits for a grace period.
  */
-#include <linux/stdarg.h>
+#include <linux/kernel.h>
 
 #include "core/region/listener.h"
 #include "core/region/memory.h"

@@ -6,10 +6,18 @@
  */
 #include <linux/interrupt.h>
 #include <linux/kprobes.h>
+#include <trace/events/irq.h>
 
 #include "core/span/interrupts.h"
 #include "core/span/account.h"
 #include "core/tracepoint.h"
+
+#ifdef CONFIG_X86_LOCAL_APIC
+#include <asm/trace/irq_vectors.h>
+#include <trace/events/nmi.h>
+#endif
+
+#define HOOK(name, function) { #name, KPMC_HOOK(name, function) }
 
 static __always_inline void kpmc_interrupts_count(void)
 {
@@ -42,16 +50,18 @@ static struct kpmc_interrupt_hook {
 	void *function;
 	struct tracepoint *tracepoint;		/* NULL unless it is hooked */
 } hooks[] = {
-	{ "irq_handler_entry", kpmc_interrupts_irq },
-	{ "softirq_entry", kpmc_interrupts_softirq },
-#ifdef CONFIG_X86
+	HOOK(irq_handler_entry, kpmc_interrupts_irq),
+	HOOK(softirq_entry, kpmc_interrupts_softirq),
+#ifdef CONFIG_X86_LOCAL_APIC
 	/* These do not go through a driver's handler. */
-	{ "local_timer_entry", kpmc_interrupts_vector },
-	{ "reschedule_entry", kpmc_interrupts_vector },
-	{ "call_function_entry", kpmc_interrupts_vector },
-	{ "call_function_single_entry", kpmc_interrupts_vector },
-	{ "irq_work_entry", kpmc_interrupts_vector },
-	{ "nmi_handler", kpmc_interrupts_nmi },
+	HOOK(local_timer_entry, kpmc_interrupts_vector),
+	HOOK(irq_work_entry, kpmc_interrupts_vector),
+	HOOK(nmi_handler, kpmc_interrupts_nmi),
+#ifdef CONFIG_SMP
+	HOOK(reschedule_entry, kpmc_interrupts_vector),
+	HOOK(call_function_entry, kpmc_interrupts_vector),
+	HOOK(call_function_single_entry, kpmc_interrupts_vector),
+#endif
 #endif
 };
 

@@ -15,6 +15,7 @@
 #include <linux/rculist.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
+#include <trace/events/sched.h>
 
 #include "core/record/record.h"
 #include "core/span/account.h"
@@ -106,10 +107,10 @@ static __always_inline void kpmc_switch_new_history(struct kpmc_account *account
 	account->history.id = account->last_id;
 }
 
-static noinline void __kprobes kpmc_switch_tasks(struct task_struct *prev, struct task_struct *next,
-						 bool dead)
+static noinline void __kprobes kpmc_switch_tasks(struct task_struct *prev, struct task_struct *next)
 {
 	struct kpmc_account *account = kpmc_account_here();
+	bool dead = kpmc_task_state(prev) == TASK_DEAD;
 	struct kpmc_switch_client *client;
 	struct kpmc_parked *parked;
 
@@ -132,14 +133,13 @@ static noinline void __kprobes kpmc_switch_tasks(struct task_struct *prev, struc
 }
 
 /* Runs at every context switch, with interrupts off. @pids is parked_pids. */
-static void __kprobes kpmc_switch_hook(void *pids, bool preempt, struct task_struct *prev,
-				       struct task_struct *next, unsigned int prev_state)
+static void __kprobes kpmc_switch_hook(void *pids, KPMC_SWITCH_PARAMETERS)
 {
 	struct kpmc_account *account = kpmc_account_here();
 
 	if (static_branch_unlikely(&has_clients) ||
 	    unlikely(account->open || test_bit((unsigned int)next->pid, pids)))
-		kpmc_switch_tasks(prev, next, prev_state == TASK_DEAD);
+		kpmc_switch_tasks(prev, next);
 	else
 		kpmc_switch_new_history(account);
 }
@@ -179,7 +179,8 @@ static int kpmc_switch_register(struct kpmc_error *error)
 		kpmc_switch_new_history(per_cpu_ptr(&kpmc_accounts, cpu));
 	}
 
-	ret = tracepoint_probe_register(sched_switch, kpmc_switch_hook, parked_pids);
+	ret = tracepoint_probe_register(sched_switch, KPMC_HOOK(sched_switch, kpmc_switch_hook),
+					parked_pids);
 	if (ret) {
 		kpmc_switch_free();
 		return kpmc_fail(error, ret, "cannot attach to sched_switch (%pe)", ERR_PTR(ret));

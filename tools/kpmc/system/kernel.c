@@ -315,6 +315,8 @@ void kernel_need_feature(const struct profile *p, const char *feature, const cha
 		return;
 	die("%s needs the feature '%s', which is left out of %s", what, feature,
 	    target.copy ? "a private copy; kpmc.ko can have it" :
+	    same(feature, "attach") ?
+			  "this build (KPMC_FEATURES, CONFIG_KPMC_*, or a kernel before 5.11)" :
 			  "this build (KPMC_FEATURES, or CONFIG_KPMC_*)");
 }
 
