@@ -236,8 +236,7 @@ static void kpmc_attach_abandon(struct list_head *batch)
 		kpmc_attachment_free(a);
 }
 
-/* Free the paths of the functions that have gone, and with the last all that they shared. */
-static void kpmc_attach_tidy(void)
+void kpmc_attach_tidy(void)
 {
 	bool is_last = list_empty(&kpmc_attachments);
 

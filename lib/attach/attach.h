@@ -33,4 +33,7 @@ int kpmc_attach(struct list_head *symbols, const struct kpmc_attachment *root, u
 /* Detach each function whose leader has been marked as leaving. */
 void kpmc_detach(void);
 
+/* Free the paths of the functions that have gone, and with the last all that they shared. */
+void kpmc_attach_tidy(void);
+
 #endif
