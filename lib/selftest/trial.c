@@ -18,15 +18,7 @@
 /* The experiments are the works, and then the comparison of totals. */
 #define COMPARISON	KPMC_NR_WORKS
 
-/* What a trial needs only while it runs. */
-struct kpmc_trial_setup {
-	struct kpmc_trial *trial;
-	struct kpmc_events events;
-	struct kpmc_set set;
-	struct kpmc_costs costs;
-	struct kpmc_record *records[KPMC_NR_WORK_ROWS];
-	struct kpmc_turns turns;
-};
+#define HOW_TO_STOP	"write 'disable *' and 'tasks off' to control first"
 
 const char *kpmc_trial_event(const struct kpmc_trial *trial, unsigned int i)
 {
@@ -35,6 +27,16 @@ const char *kpmc_trial_event(const struct kpmc_trial *trial, unsigned int i)
 	if (trial->is_clock)
 		return i ? NULL : "time";
 	return i < ARRAY_SIZE(counters) ? counters[i] : NULL;
+}
+
+void kpmc_trial_zero(struct kpmc_record *record)
+{
+	unsigned int i;
+
+	record->ops = 0;
+	record->off_cpu.sum = 0;
+	for (i = 0; i < record->nr_events; i++)
+		record->event[i].sum = 0;
 }
 
 /* Every third total is the driver's, so each kind of read follows the other, and kpmc's itself. */
@@ -74,9 +76,7 @@ static bool kpmc_trial_run_work(struct kpmc_turns *turns, unsigned int number, u
 		return true;
 
 	record = setup->records[kpmc_works[number].row];
-	record->ops = 0;
-	for (i = 0; i < nr; i++)
-		record->event[i].sum = 0;
+	kpmc_trial_zero(record);
 
 	counting = kpmc_set_read_driver(&setup->set, before);
 	kpmc_works[number].run();
@@ -89,28 +89,16 @@ static bool kpmc_trial_run_work(struct kpmc_turns *turns, unsigned int number, u
 	return counting && record->ops == 1;
 }
 
-/* Calibrate, and run the work. Returns false if spans keep being dropped. */
-static bool kpmc_trial_measure(struct kpmc_trial_setup *setup)
+int kpmc_trial_measure_works(struct kpmc_trial_setup *setup)
 {
-	unsigned int i, w, nr = setup->set.nr, cpu = setup->trial->cpu;
+	unsigned int i, w, nr = setup->set.nr;
 
-	if (!kpmc_calibrate(&setup->costs, &kpmc_default_options, &setup->set, cpu))
-		return false;
-
-	for (i = 0; i < KPMC_NR_WORK_ROWS; i++)
-		kpmc_record_start(setup->records[i], 1, &kpmc_default_options, &setup->set,
-				  &setup->costs);
-	kpmc_work_use(setup->records, cpu);
-	setup->turns = (struct kpmc_turns) {
-		.cpu = cpu,
-		.set = &setup->set,
-		.batch = 1,
-		.nr_experiments = COMPARISON + 1,
-		.nr_values = 2 * nr,
-		.run = kpmc_trial_run_work,
-	};
+	setup->turns.batch = 1;
+	setup->turns.nr_experiments = COMPARISON + 1;
+	setup->turns.nr_values = 2 * nr;
+	setup->turns.run = kpmc_trial_run_work;
 	if (!kpmc_turns_run(&setup->turns))
-		return false;
+		return -EAGAIN;
 
 	for (i = 0; i < nr; i++) {
 		struct kpmc_trial_figures *figures = &setup->trial->event[i];
@@ -122,7 +110,24 @@ static bool kpmc_trial_measure(struct kpmc_trial_setup *setup)
 			figures->driver[w] = kpmc_turns_round(kpmc_turns_mean(w, nr + i));
 		}
 	}
-	return true;
+	return 0;
+}
+
+/* Calibrate, start the records, and measure. Returns what a kpmc_measure_fn does. */
+static int kpmc_trial_measure(struct kpmc_trial_setup *setup)
+{
+	unsigned int row, cpu = setup->trial->cpu;
+
+	if (!kpmc_calibrate(&setup->costs, &kpmc_default_options, &setup->set, cpu))
+		return -EAGAIN;
+
+	for (row = 0; row < KPMC_NR_WORK_ROWS; row++)
+		kpmc_record_start(setup->records[row], 1, &kpmc_default_options, &setup->set,
+				  &setup->costs);
+	kpmc_work_use(setup->records, cpu);
+	setup->turns.cpu = cpu;
+	setup->turns.set = &setup->set;
+	return setup->measure(setup);
 }
 
 static void kpmc_trial_relax(bool relaxed)
@@ -144,13 +149,20 @@ static bool kpmc_trial_has_bystanders(void)
 	return false;
 }
 
+int kpmc_trial_check_quiet(struct kpmc_error *cause)
+{
+	if (kpmc_trial_has_bystanders())
+		return kpmc_fail(cause, -EBUSY, "it would disturb what is being measured; %s",
+				 HOW_TO_STOP);
+	return 0;
+}
+
 /* With the set open. Fails with -EIO if the fault is in kpmc or in the counters. */
 static int kpmc_trial_use_set(struct kpmc_trial_setup *setup)
 {
 	bool was_relaxed = kpmc_counters_method() == KPMC_METHOD_RELAXED;
 	struct kpmc_trial *trial = setup->trial;
 	struct kpmc_error *cause = &trial->cause;
-	unsigned int read_ns;
 	int ret;
 
 	if (!trial->is_clock && trial->method != KPMC_METHOD_PERF && !setup->set.direct)
@@ -160,14 +172,17 @@ static int kpmc_trial_use_set(struct kpmc_trial_setup *setup)
 	trial->relaxed = trial->is_clock ? was_relaxed : trial->method == KPMC_METHOD_RELAXED;
 	if (trial->relaxed != was_relaxed && kpmc_trial_has_bystanders())
 		return kpmc_fail(cause, -EBUSY, "it would change the fences of what is %s",
-				 "being measured; write 'disable *' and 'tasks off' to control first");
+				 "being measured; " HOW_TO_STOP);
+	if (trial->needs_quiet && kpmc_trial_check_quiet(cause))
+		return -EBUSY;
 
-	ret = kpmc_set_check(&setup->set, &setup->events, trial->cpu, &read_ns, cause);
+	ret = kpmc_set_check(&setup->set, &setup->events, trial->cpu, &trial->read_ns, cause);
 	if (ret)
 		return ret;
 
 	kpmc_trial_relax(trial->relaxed);
-	if (!kpmc_trial_measure(setup)) {
+	ret = kpmc_trial_measure(setup);
+	if (ret == -EAGAIN) {
 		if (kpmc_set_find_lost(&setup->set) >= 0)
 			ret = kpmc_fail(cause, -EBUSY, "another user of the PMU took a counter");
 		else
@@ -211,7 +226,7 @@ static long kpmc_trial_work_fn(void *data)
 	return 0;
 }
 
-int kpmc_trial_run(struct kpmc_trial *trial)
+int kpmc_trial_run(struct kpmc_trial *trial, kpmc_measure_fn *measure)
 {
 	struct kpmc_trial_setup *setup = kvzalloc(sizeof(*setup), GFP_KERNEL);
 	unsigned int row;
@@ -220,6 +235,7 @@ int kpmc_trial_run(struct kpmc_trial *trial)
 	if (!setup)
 		return -ENOMEM;
 	setup->trial = trial;
+	setup->measure = measure;
 	ret = kpmc_events_parse(&setup->events, trial->is_clock ? "time" : "cycles,instructions",
 				kpmc_arch_vendor(), &trial->cause);
 	for (row = 0; !ret && row < KPMC_NR_WORK_ROWS; row++) {

@@ -23,15 +23,18 @@ static struct __kpmc_region __kpmc_region_work = {
 static struct __kpmc_stage __kpmc_stage_first = STAGE(KPMC_WORK_FIRST_STAGE);
 static struct __kpmc_stage __kpmc_stage_second = STAGE(KPMC_WORK_SECOND_STAGE);
 
-/* STEP is one instruction. LOOP(n) is one, and then two for each of its @n turns. */
+/* STEP and SQUARE are one instruction. LOOP(n) is one, and then two for each of its @n turns. */
 #if defined(CONFIG_X86_64)
 #define STEP	"add $1, %0"
+#define SQUARE	"imul %0, %0"
 #define LOOP(n)	"mov $" #n ", %0\n1: sub $1, %0\njnz 1b"
 #elif defined(CONFIG_ARM64)
 #define STEP	"add %0, %0, #1"
+#define SQUARE	"mul %0, %0, %0"
 #define LOOP(n)	"mov %0, #" #n "\n1: subs %0, %0, #1\nb.ne 1b"
 #else
 #define STEP	"nop"
+#define SQUARE	"nop"
 #endif
 
 #define STEPS(n) ".rept " #n "\n" STEP "\n.endr"
@@ -44,7 +47,7 @@ static struct __kpmc_stage __kpmc_stage_second = STAGE(KPMC_WORK_SECOND_STAGE);
 } while (0)
 
 /* Each multiplication waits for the last, so the loop's own instructions take no time. */
-static noinline void kpmc_work_multiply(unsigned int count)
+noinline void kpmc_work_multiply(unsigned int count)
 {
 	unsigned long factor = GOLDEN_RATIO_PRIME, x = factor;
 
@@ -110,6 +113,39 @@ const struct kpmc_work kpmc_works[KPMC_NR_WORKS] = {
 	{ "middle chain", kpmc_work_middle_chain, 8000, .is_chain = true },
 	{ "long chain", kpmc_work_long_chain, 32000, .is_chain = true },
 };
+
+#define DEFINE_CHAIN(n) DEFINE_WORK(chain_##n, run_exactly(".rept " #n "\n" SQUARE "\n.endr"))
+#define CHAIN(n) { #n, kpmc_work_chain_##n }
+
+/* A multiplication takes from one to five cycles. At each speed, some take 6 to 192 cycles. */
+DEFINE_CHAIN(2)
+DEFINE_CHAIN(3)
+DEFINE_CHAIN(4)
+DEFINE_CHAIN(6)
+DEFINE_CHAIN(8)
+DEFINE_CHAIN(16)
+DEFINE_CHAIN(32)
+DEFINE_CHAIN(48)
+DEFINE_CHAIN(64)
+DEFINE_CHAIN(96)
+DEFINE_CHAIN(192)
+/* The difference between these two shows that speed. */
+DEFINE_CHAIN(256)
+DEFINE_CHAIN(768)
+
+const struct kpmc_chain kpmc_chains[KPMC_NR_CHAINS] = {
+	CHAIN(2), CHAIN(3), CHAIN(4), CHAIN(6), CHAIN(8), CHAIN(16), CHAIN(32), CHAIN(48),
+	CHAIN(64), CHAIN(96), CHAIN(192), CHAIN(256), CHAIN(768),
+};
+
+void kpmc_work_call(void (*function)(void *data), void *data)
+{
+	KPMC_SPAN(span);
+
+	kpmc_begin(work, &span);
+	function(data);
+	kpmc_end(&span);
+}
 
 void kpmc_work_use(struct kpmc_record * const *records, unsigned int cpu)
 {

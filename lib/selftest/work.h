@@ -31,6 +31,23 @@ struct kpmc_work {
  */
 extern const struct kpmc_work kpmc_works[KPMC_NR_WORKS];
 
+/* A region around multiplications that each wait for the last, with no loop. */
+struct kpmc_chain {
+	const char *length;		/* in multiplications, as a decimal number */
+	void (*run)(void);
+};
+
+#define KPMC_NR_CHAINS 13
+
+/* From the shortest to the longest. */
+extern const struct kpmc_chain kpmc_chains[KPMC_NR_CHAINS];
+
+/* Do @count multiplications, which is a multiple of 4. This makes no span. */
+void kpmc_work_multiply(unsigned int count);
+
+/* Make one span around a call of @function. */
+void kpmc_work_call(void (*function)(void *data), void *data);
+
 /* Make the work on @cpu use @records, one for each row. Needs kpmc_mutex until it has run. */
 void kpmc_work_use(struct kpmc_record * const *records, unsigned int cpu);
 

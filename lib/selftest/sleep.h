@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KPMC_SELFTEST_SLEEP_H
+#define _KPMC_SELFTEST_SLEEP_H
+
+#include "selftest/claim.h"
+
+/* Run the trial of @claim, and add its figures. Fails as kpmc_trial_run() does. */
+int kpmc_sleep_run(struct kpmc_claim *claim);
+
+#endif
