@@ -28,9 +28,22 @@ def trial(read="serialized", floor=60):
             "events": {"cycles": figures(3, floor), "instructions": figures(2, 30)}}
 
 
-def selftest(kernel, *trials, arguments=()):
+def claims(step=3):
+    """Figures that are exact, where a multiplication takes so many cycles."""
+    lengths = (2, 3, 4, 6, 8, 16, 32, 48, 64, 96, 192, 256, 768)
+    figures = {
+        "chains": {str(length): 16 * step * length for length in lengths},
+        "sleep": {"work": 196000, "switch": 4000, "reading": 200000, "off_cpu_ns": 260000,
+                  "partner_ns": 256000, "elapsed_ns": 330000},
+        "probes": {"calls": 8, "alone": 6000, "reading": 6000},
+    }
+    return {name: {"state": "measured", "cause": None, "caveat": None, "figures": figures[name]}
+            for name in figures}
+
+
+def selftest(kernel, *trials, arguments=(), **more):
     kernel.state = lambda n: snapshot(features=["selftest"])
-    core = {"name": "cpu", "model": "A processor", "cpu": 0, "trials": trials}
+    core = {"name": "cpu", "model": "A processor", "cpu": 0, "trials": trials, **more}
     (kernel.folder / "selftest.json").write_text(json.dumps({"core_types": [core]}))
     return run("selftest", *arguments)
 
@@ -82,6 +95,84 @@ def test_the_worst_trial_gives_the_verdict(kernel, states, status, verdict):
     result = selftest(kernel, *others, trial(), arguments=["-f", "json"])
     assert (result.returncode, json.loads(result.stdout)["verdict"]) == (status, verdict)
     assert kernel.commands == ["selftest"]
+
+
+def judged(kernel, measured, default=None):
+    """The exit status, and each claim's result."""
+    result = selftest(kernel, default or trial(), arguments=["-f", "json"], claims=measured)
+    core, = json.loads(result.stdout)["core_types"]
+    return result.returncode, {name: claim["result"] for name, claim in core["claims"].items()}
+
+
+CONFIRMED = dict.fromkeys(("chains", "sleep", "probes"), "confirmed")
+
+
+@pytest.mark.parametrize("name, key, allowed", [
+    ("chains", "2", 48), ("chains", "64", -48), ("sleep", "reading", 6000),
+    ("sleep", "reading", -6000), ("sleep", "off_cpu_ns", -4000), ("sleep", "off_cpu_ns", 70000),
+    ("probes", "reading", 180), ("probes", "reading", -180),
+])
+def test_the_edge_of_each_claim(kernel, name, key, allowed):
+    measured = claims()
+    measured[name]["figures"][key] += allowed
+    assert judged(kernel, measured) == (0, CONFIRMED)
+    measured[name]["figures"][key] += 1 if allowed > 0 else -1
+    assert judged(kernel, measured) == (1, {**CONFIRMED, name: "missed"})
+
+
+@pytest.mark.parametrize("step, outside, inside", [(2, "2", "3"), (3, "96", "64"), (5, "48", "32")])
+def test_only_chains_of_6_to_192_cycles_count(kernel, step, outside, inside):
+    measured = claims(step)
+    for length, status in ((outside, 0), (inside, 1)):
+        measured["chains"]["figures"][length] += 16 * 10
+        assert judged(kernel, measured)[0] == status
+
+
+def test_chains_that_read_as_nothing_confirm_nothing(kernel):
+    assert judged(kernel, claims(0)) == (1, {**CONFIRMED, "chains": "missed"})
+
+
+def test_the_text_has_each_error_beside_its_promise(kernel):
+    measured = claims()
+    measured["chains"]["figures"]["8"] += 20
+    measured["probes"]["figures"]["reading"] += 300
+    measured["sleep"]["caveat"] = "reads trap"
+    text = " ".join(selftest(kernel, trial(), claims=measured).stdout.split())
+    assert ("chains confirmed: short work reads within 3 cycles measured: work of 6 to 192 cycles: "
+            "the worst error is +1.25 cycles, at 24 sleep not checked:") in text
+    assert "reason: reads trap probes MISSED:" in text
+    assert "6000 cycles alone, 6300 with 8 inner calls: +5.00%, or +37.5 cycles for each" in text
+    assert "claims: 1 confirmed, 1 missed, 1 not checked verdict: failed" in text
+    assert "emulat" not in text
+
+
+@pytest.mark.parametrize("change, status, result", [
+    ({"state": "unsupported"}, 0, "not checked"), ({"state": "skipped"}, 2, "not checked"),
+    ({"state": "failed"}, 1, "missed"), ({"caveat": "why"}, 0, "not checked"),
+    ({"caveat": "why", "figures": {"calls": 8, "alone": 1, "reading": 9}}, 0, "not checked"),
+])
+def test_how_a_claim_bears_on_the_verdict(kernel, change, status, result):
+    measured = claims()
+    measured["probes"].update(change)
+    assert judged(kernel, measured) == (status, {**CONFIRMED, "probes": result})
+
+
+def test_no_claim_is_confirmed_by_failed_counters_or_an_older_module(kernel):
+    none = dict.fromkeys(CONFIRMED, "not checked")
+    broken = trial()
+    broken["events"]["cycles"]["step_back"] = 1
+    assert judged(kernel, claims(), broken) == (1, none)
+    assert judged(kernel, None) == (0, none)
+
+
+@pytest.mark.parametrize("per_multiplication, emulated", [(2, True), (3, False)])
+def test_cycles_in_step_with_instructions_are_emulated(kernel, per_multiplication, emulated):
+    measured = trial()
+    measured["events"]["cycles"] = figures(per_multiplication, 60)
+    for event in measured["events"].values():
+        event["work"][2]["name"] = "long loop"
+    text = selftest(kernel, measured, claims=claims()).stdout
+    assert ("These cycles are emulated" in text) == emulated
 
 
 def test_an_error_is_no_verdict(kernel):

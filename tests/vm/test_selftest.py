@@ -9,17 +9,30 @@ from subject import free_counters, run, subject
 __all__ = ["subject"]
 
 METHODS = ["serialized", "relaxed", "perf", "clock"]
+KPROBES = "/sys/kernel/debug/kprobes"
 LIE = "/sys/module/pmu_model/parameters/lie"
 
 
-def selftest(guest, status, verdict):
-    """The trials, by core type and read method."""
+def core_types(guest, status, verdict):
     result = guest.run("kpmc selftest -f json")
     assert result.stdout, result.stderr
     report = json.loads(result.stdout)
     assert (result.status, report["verdict"]) == (status, verdict), result.stdout
+    return report["core_types"]
+
+
+def selftest(guest, status, verdict):
+    """The trials, by core type and read method."""
     return {core["name"]: {trial["read"]: trial for trial in core["trials"]}
-            for core in report["core_types"]}
+            for core in core_types(guest, status, verdict)}
+
+
+def unchecked(core):
+    """The reason for each claim that was not checked. All others must be confirmed."""
+    assert list(core["claims"]) == ["chains", "sleep", "probes"]
+    assert "missed" not in [claim["result"] for claim in core["claims"].values()]
+    return {name: claim["reason"] for name, claim in core["claims"].items()
+            if claim["result"] != "confirmed"}
 
 
 def results(trials):
@@ -53,10 +66,67 @@ class TestOneCoreType:
         assert len(floors) == 3
         assert free_counters(guest) == free
 
+    def test_each_claim_is_confirmed_by_exact_figures(self, guest):
+        core, = core_types(guest, 0, "passed")
+        assert unchecked(core) == {} and core["emulated"]
+        chains, sleep, probes = (claim["figures"] for claim in core["claims"].values())
+        assert len(chains) == 13
+        assert all(abs(reading / 16 - int(length)) <= 2 for length, reading in chains.items())
+
+        # Four multiplications take six instructions, and an instruction takes a nanosecond.
+        assert 96000 <= sleep["work"] <= 96100 and 500 < sleep["switch"] < 10000
+        assert abs(sleep["reading"] - sleep["work"] - sleep["switch"]) < 1000
+        assert 384000 <= sleep["partner_ns"] <= sleep["off_cpu_ns"] < 400000
+
+        assert 8 * 384 < probes["alone"] < 8 * 400
+        assert (probes["calls"], probes["reading"]) == (8, probes["alone"])
+
+    def test_the_probes_are_removed_and_the_users_are_left_alone(self, guest):
+        before = state(guest)
+        selftest(guest, 0, "passed")
+        assert state(guest) == before and guest.read(f"{KPROBES}/list") == ""
+
+        def length_of_vfs_statx():
+            guest.control("enable *", "reset *")
+            guest.sh("stat /; stat /; stat /")
+            reading = guest.region("probe/vfs_statx")["events"]["instructions"]["min"]
+            guest.control("disable *")
+            return reading
+
+        guest.control("events instructions", "attach vfs_statx filename_lookup")
+        try:
+            length = length_of_vfs_statx()
+            before, probes = guest.snapshot(), guest.read(f"{KPROBES}/list")
+            core, = core_types(guest, 0, "passed")
+            assert unchecked(core) == {} and core["claims"]["probes"]["error"] == 0
+            after = guest.snapshot()
+            assert (after["regions"], after["paths"]) == (before["regions"], before["paths"])
+            assert guest.read(f"{KPROBES}/list") == probes
+            assert abs(length_of_vfs_statx() - length) <= 20
+        finally:
+            guest.control("detach *", "events cycles,instructions")
+
+    def test_a_claim_that_this_kernel_cannot_check_is_not_confirmed(self, guest):
+        guest.put(f"{KPROBES}/enabled", "0")
+        try:
+            core, = core_types(guest, 0, "passed")
+        finally:
+            guest.put(f"{KPROBES}/enabled", "1")
+        (name, reason), = unchecked(core).items()
+        assert name == "probes" and "disarmed" in reason
+        assert guest.read(f"{KPROBES}/list") == ""
+
+    def test_only_the_chains_are_checked_beside_enabled_regions(self, guest, subject):
+        core, = core_types(guest, 2, "incomplete")
+        reasons = unchecked(core)
+        assert list(reasons) == ["sleep", "probes"]
+        assert all("disable *" in reason for reason in reasons.values())
+
     def test_the_text_names_the_machine(self, guest):
         text = guest.sh("kpmc selftest")
         assert guest.sh("uname -r").strip() in text and "Arm implementer 0x41" in text
         assert "hypervisor:" in text and "serialized  passed: a pair costs" in text
+        assert "claims:  3 confirmed in an emulator, 0 missed, 0 not checked" in text
         assert text.splitlines()[-1].startswith("verdict: passed")
 
     def test_enabled_regions_keep_their_fences_and_results(self, guest, subject):
@@ -77,7 +147,8 @@ class TestOneCoreType:
             guest.control("tasks on", "tasks off", "disable *")
             before = state(guest)
             selftest(guest, 0, "passed")
-            guest.sh(f"for us in 1000 10000 20000 30000; do echo selftest >{CONTROL} & "
+            guest.sh("for us in 1000 10000 20000 30000 60000 120000; do "
+                     f"echo selftest >{CONTROL} & "
                      "usleep $us; kill -KILL $! || true; wait; done")
             assert state(guest) == before
             guest.control("enable *", "reset *")
@@ -90,6 +161,14 @@ class TestOneCoreType:
         assert "no free counter" in trials["perf"]["cause"]
 
 
+class TestWithoutAttach:
+    guest = guest_fixture(machine("arm64", features=["selftest"]), scope="class")
+
+    def test_the_probes_are_not_checked(self, guest):
+        core, = core_types(guest, 0, "passed")
+        assert unchecked(core) == {"probes": "kpmc was built without the feature 'attach'"}
+
+
 class TestBigLittle:
     guest = guest_fixture(machine("arm64-biglittle", cpus=2), scope="class")
 
@@ -98,6 +177,9 @@ class TestBigLittle:
         assert list(cores) == ["armv8_cortex_a53", "armv8_cortex_a57"]
         for trials in cores.values():
             assert_exact(trials)
+
+    def test_the_claims_are_confirmed_on_each_core_type(self, guest):
+        assert [unchecked(core) for core in core_types(guest, 0, "passed")] == [{}, {}]
 
     def test_a_core_type_that_is_offline_is_no_pass(self, guest):
         guest.sh("echo 0 >/sys/devices/system/cpu/cpu1/online")
@@ -115,6 +197,7 @@ class TestNoPmu:
         assert results(trials) == ["not checked"] * 3 + ["passed"]
         text = guest.sh("kpmc selftest")
         assert "no counter was checked" in text and "hypervisor:  TCG" in text
+        assert text.count("reason: there is no PMU") == 3 and "claims:  0 confirmed" in text
 
 
 class TestModels:
@@ -125,6 +208,15 @@ class TestModels:
         assert list(cores) == [core["name"] for core in guest.snapshot()["core_types"]]
         for trials in cores.values():
             assert_exact(trials)
+
+    def test_a_debug_kernel_is_measured_but_confirms_nothing(self, guest):
+        for core in core_types(guest, 0, "passed"):
+            assert ["debug kernel" in reason for reason in unchecked(core).values()] == [True] * 3
+            chains, sleep, probes = core["claims"].values()
+            # A call site may have two instructions, and each is two cycles.
+            assert abs(chains["error"]) <= 4 and core["emulated"]
+            assert abs(sleep["error"]) <= sleep["allowed"]
+            assert probes["figures"]["alone"] > 8 * 256 * 2
 
     def test_a_counter_that_lies_fails(self, guest):
         guest.put(LIE, "2")

@@ -17,7 +17,8 @@
 
 static const char usage[] =
 	" [OPTIONS]\n\n"
-	"Measures known work on each core type, with each read method. Changes no setting or result.\n"
+	"Measures known work on each core type, with each read method, and checks the accuracy\n"
+	"that the manual claims. Changes no setting or result.\n"
 	"The exit status is 0 if it passed, 1 if it failed, 2 if a check could not be made, and\n"
 	"3 if it could not run.\n\n"
 	"  -f, --format FORMAT  table (the default) or json\n";
@@ -32,7 +33,8 @@ static const struct {
 	[SELFTEST_PASSED] = { "passed", 0, "known work reads right with every read method" },
 	[SELFTEST_TIME_ONLY] = { "time only", 0, "there is no PMU, so no counter was checked" },
 	[SELFTEST_INCOMPLETE] = { "incomplete", 2, "nothing failed, but not all was checked" },
-	[SELFTEST_FAILED] = { "failed", 1, "do not trust what is marked FAILED; please report it" },
+	[SELFTEST_FAILED] = { "failed", 1,
+			      "do not trust what is marked FAILED or MISSED; please report it" },
 };
 
 #ifdef __x86_64__
@@ -129,6 +131,35 @@ static void print_result(json_t *trial)
 	put_line(line);
 }
 
+/* The verdict on a claim, and below it what was measured and why that does not count. */
+static void print_claim(const char *name, json_t *claim)
+{
+	const char *result = text_of(claim, "result");
+	char *measured = xstrdup(json_string_value(json_object_get(claim, "measured")));
+	char *rest = measured;
+
+	put_line(xasprintf("%-11s %s: %s", name, same(result, "missed") ? "MISSED" : result,
+			   text_of(claim, "promise")));
+	while (rest)
+		put_line(xasprintf("%-11s measured: %s", "", strsep(&rest, "\n")));
+	if (json_is_string(json_object_get(claim, "reason")))
+		put_line(xasprintf("%-11s reason: %s", "", text_of(claim, "reason")));
+	free(measured);
+}
+
+static void print_claims(json_t *type)
+{
+	const char *name;
+	json_t *claim;
+
+	puts("\nThe manual's claims, with the default read method:");
+	json_object_foreach(json_object_get(type, "claims"), name, claim)
+		print_claim(name, claim);
+	if (json_is_true(json_object_get(type, "emulated")))
+		puts("These cycles are emulated: every instruction takes equally long.\n"
+		     "They check kpmc's arithmetic, and say nothing about a real processor.");
+}
+
 static void print_core_type(json_t *type)
 {
 	static const char * const numbers[] = { "expected", "reading", "error", "allowed" };
@@ -155,6 +186,28 @@ static void print_core_type(json_t *type)
 	putchar('\n');
 	json_array_foreach(trials, i, trial)
 		print_result(trial);
+	print_claims(type);
+}
+
+/* How many claims have each result, on all core types together. */
+static void print_claim_counts(json_t *core_types)
+{
+	unsigned int confirmed = 0, missed = 0, all = 0;
+	json_t *type, *claim;
+	bool emulated = false;
+	const char *name;
+	size_t i;
+
+	json_array_foreach(core_types, i, type) {
+		emulated |= json_is_true(json_object_get(type, "emulated"));
+		json_object_foreach(json_object_get(type, "claims"), name, claim) {
+			confirmed += same(text_of(claim, "result"), "confirmed");
+			missed += same(text_of(claim, "result"), "missed");
+			all++;
+		}
+	}
+	printf("\nclaims:  %u confirmed%s, %u missed, %u not checked\n", confirmed,
+	       emulated && confirmed ? " in an emulator" : "", missed, all - confirmed - missed);
 }
 
 static void print_report(json_t *report, enum selftest_verdict verdict)
@@ -172,7 +225,8 @@ static void print_report(json_t *report, enum selftest_verdict verdict)
 		put_line(xasprintf("warning:     %s", json_string_value(item) ?: "?"));
 	json_array_foreach(json_object_get(report, "core_types"), i, item)
 		print_core_type(item);
-	printf("\nverdict: %s: %s\n", verdicts[verdict].name, verdicts[verdict].meaning);
+	print_claim_counts(json_object_get(report, "core_types"));
+	printf("verdict: %s: %s\n", verdicts[verdict].name, verdicts[verdict].meaning);
 }
 
 /* What a bug report needs to know of the machine. */

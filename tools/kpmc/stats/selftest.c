@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "model/save.h"
+#include "stats/claims.h"
 #include "stats/selftest.h"
 
 /* Without fences, a read can pass all the instructions that the processor has in flight. */
@@ -155,8 +156,43 @@ static enum selftest_verdict judge_trial(struct reader *rd, json_t *trial)
 	return passed ? SELFTEST_PASSED : SELFTEST_FAILED;
 }
 
-/* Adds "checks" and "result" to each trial of @core_types, which are from selftest.json. */
-enum selftest_verdict selftest_judge(struct reader *rd, json_t *core_types)
+/* The cycles for each instruction of the work at @index, or 0 if @trial does not have that. */
+static double cycles_per_instruction(json_t *trial, size_t index)
+{
+	static const char * const events[] = { "cycles", "instructions" };
+	double counts[ARRAY_SIZE(events)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+		json_t *figures = json_object_get(json_object_get(trial, "events"), events[i]);
+		json_t *work = json_array_get(json_object_get(figures, "work"), index);
+
+		counts[i] = json_integer_value(json_object_get(work, "reading"));
+	}
+	return counts[1] ? counts[0] / counts[1] : 0;
+}
+
+/* On a processor, an instruction takes longer in a chain of multiplications than in a loop. */
+static bool is_emulated(json_t *trial)
+{
+	json_t *cycles = json_object_get(json_object_get(trial, "events"), "cycles"), *work;
+	double in_chain = 0, in_loop = 0;
+	size_t i;
+
+	json_array_foreach(json_object_get(cycles, "work"), i, work) {
+		if (is_chain(work))
+			in_chain = cycles_per_instruction(trial, i);
+		else if (same(json_string_value(json_object_get(work, "name")), "long loop"))
+			in_loop = cycles_per_instruction(trial, i);
+	}
+	return fabs(in_chain - in_loop) < 0.002 * in_chain;
+}
+
+static enum selftest_verdict worse(enum selftest_verdict a, enum selftest_verdict b)
+{
+	return a > b ? a : b;
+}
+
+static enum selftest_verdict judge_core_type(struct reader *rd, json_t *type)
 {
 	static const char * const results[] = {
 		[SELFTEST_PASSED] = "passed",
@@ -164,24 +200,41 @@ enum selftest_verdict selftest_judge(struct reader *rd, json_t *core_types)
 		[SELFTEST_INCOMPLETE] = "not checked",
 		[SELFTEST_FAILED] = "failed",
 	};
+	json_t *trials = field_required(rd, type, "trials", JSON_ARRAY), *trial;
 	enum selftest_verdict worst = SELFTEST_PASSED;
-	json_t *type, *trial;
-	bool any = false;
-	size_t t, i;
+	bool default_failed = false, emulated = false;
+	struct claims_outcome claims;
+	size_t i;
 
-	json_array_foreach(core_types, t, type) {
-		json_t *trials = field_required(rd, type, "trials", JSON_ARRAY);
-
-		json_array_foreach(trials, i, trial) {
-			enum selftest_verdict verdict = judge_trial(rd, trial);
-
-			save_set(trial, "result", json_string(results[verdict]));
-			if (verdict > worst)
-				worst = verdict;
-			any = true;
-		}
-	}
-	if (!any)
+	if (!json_array_size(trials))
 		field_fail(rd, "it has no trial");
+	json_array_foreach(trials, i, trial) {
+		enum selftest_verdict verdict = judge_trial(rd, trial);
+
+		save_set(trial, "result", json_string(results[verdict]));
+		worst = worse(worst, verdict);
+		emulated |= is_emulated(trial);
+		if (same(field_text(rd, trial, "read"), "serialized"))
+			default_failed = verdict == SELFTEST_FAILED;
+	}
+	save_set(type, "emulated", json_boolean(emulated));
+
+	claims = claims_judge(rd, type, default_failed);
+	if (claims.missed)
+		return SELFTEST_FAILED;
+	return claims.skipped ? worse(worst, SELFTEST_INCOMPLETE) : worst;
+}
+
+/* Adds the results to the trials and claims of @core_types, which are from selftest.json. */
+enum selftest_verdict selftest_judge(struct reader *rd, json_t *core_types)
+{
+	enum selftest_verdict worst = SELFTEST_PASSED;
+	json_t *type;
+	size_t i;
+
+	if (!json_array_size(core_types))
+		field_fail(rd, "it has no trial");
+	json_array_foreach(core_types, i, type)
+		worst = worse(worst, judge_core_type(rd, type));
 	return worst;
 }

@@ -4,7 +4,7 @@
 
 #include "model/reader.h"
 
-/* From best to worst. A run's verdict is the worst of its trials'. */
+/* From best to worst. A run's verdict is the worst of its trials' and its claims'. */
 enum selftest_verdict {
 	SELFTEST_PASSED,
 	SELFTEST_TIME_ONLY,	/* there is no PMU */
