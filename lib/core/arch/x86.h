@@ -147,8 +147,18 @@ static __always_inline unsigned int kpmc_arch_interrupts(void)
 
 static inline u32 kpmc_arch_core_id(void)
 {
-	/* Leaf 0x1a has the core type and its native model. */
-	return cpu_feature_enabled(X86_FEATURE_HYBRID_CPU) ? cpuid_eax(0x1a) : 0;
+	/* Intel's leaf 0x1a has the core type and its native model. */
+	if (cpu_feature_enabled(X86_FEATURE_HYBRID_CPU))
+		return cpuid_eax(0x1a);
+
+	/*
+	 * AMD's are the top byte of EBX in leaf 0x80000026, if bit 30 of EAX says that
+	 * the cores differ. Only newer kernels have a feature flag for that bit.
+	 */
+	if (kpmc_arch_vendor() == KPMC_VENDOR_AMD &&
+	    boot_cpu_data.extended_cpuid_level >= 0x80000026 && cpuid_eax(0x80000026) & BIT(30))
+		return cpuid_ebx(0x80000026) >> 24;
+	return 0;
 }
 
 static inline void kpmc_arch_model(u32 core_id, char *text, size_t size)
