@@ -129,6 +129,7 @@ static void refusals(struct kunit *test)
 		{ ARM, "cycles,CYCLES", "cycles is in the list twice" },
 		{ ARM, "r1,r2,r3,r4,r5,r6,r7,r8,r9", "r9: a list has at most 8 events" },
 		{ ARM, "cycles:p", "cycles:p: 'p' is for sampling" },
+		{ INTEL, "cpu/event=0,umask=0x80/", "a top-down metric" },
 		{ ARM, "cycles:z", "cycles:z: unknown modifier 'z'" },
 		{ ARM, "cpu/inst_retired/", "only the kpmc command resolves" },
 		{ ARM, "cycles:", "no modifier after the colon" },

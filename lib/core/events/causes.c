@@ -59,6 +59,15 @@ int kpmc_causes_check(struct kpmc_parser *parser, enum kpmc_spec_part part, cons
 	return 0;
 }
 
+/* The driver takes event 0 with a umask from 0x80 to 0x87 only in a group that "slots" leads. */
+int kpmc_causes_check_topdown(struct kpmc_parser *parser, const struct kpmc_event *event)
+{
+	if (event->type != PERF_TYPE_RAW || (event->config & 0xf8ff) != 0x8000)
+		return 0;
+	return kpmc_causes_refuse(parser,
+				  "a top-down metric is a share of 'slots', not a counter that kpmc can read");
+}
+
 int kpmc_causes_refuse(struct kpmc_parser *parser, const char *cause)
 {
 	return kpmc_fail(parser->error, -EINVAL, "%.96s: %s", parser->spec, cause);

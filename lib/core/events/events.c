@@ -4,6 +4,7 @@
 #include <linux/string.h>
 
 #include "core/compat.h"
+#include "core/events/causes.h"
 #include "core/events/events.h"
 #include "core/events/parser.h"
 
@@ -17,6 +18,8 @@ static int kpmc_events_add(struct kpmc_events *events, struct kpmc_parser *parse
 				 parser->spec, KPMC_MAX_EVENTS);
 
 	ret = kpmc_parser_read(parser, event);
+	if (!ret && parser->vendor == KPMC_VENDOR_INTEL)
+		ret = kpmc_causes_check_topdown(parser, event);
 	if (ret)
 		return ret;
 	if (!event->name[0] && strscpy(event->name, parser->spec, sizeof(event->name)) < 0)
