@@ -1,21 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each kind of spelling that perf has, through the kernel's parser and through the command."""
 
-import os
-import subprocess
-from collections import namedtuple
-
 import pytest
 
 from cli_command import fails, kpmc
+from cli_events import CACHE, HARDWARE, RAW, Event, parser_fixture, resolved, write_sysfs
 from cli_mock import mock_fixture
-from harness import CHECKOUT
 
 kernel = mock_fixture()
-
-HARDWARE, CACHE, RAW = 0, 3, 4
-Event = namedtuple("Event", "name type config counted pmu config1 config2",
-                   defaults=["ukhH", "all", 0, 0])
+parse = parser_fixture()
 
 INTEL_FORMAT = {"format/event": "config:0-7", "format/umask": "config:8-15,40-47",
                 "format/cmask": "config:24-31", "format/offcore_rsp": "config1:0-63",
@@ -26,6 +19,7 @@ ARM = {"format/event": "config:0-15", "format/threshold": "config1:5-16",
 MACHINES = {
     "intel": {"cpu": {"type": 4, **INTEL_FORMAT, "events/slots": "event=0x00,umask=0x4",
                       "events/slots.scale": "2", "events/ref": "event=0x00,umask=0x3",
+                      "events/topdown-retiring": "event=0x00,umask=0x80",
                       "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3"},
               "i915": {"type": 12, "cpumask": 0, "events/busy": "config=0"}},
     "hybrid": {"cpu_core": {"type": 4, "cpus": "0-3", **INTEL_FORMAT, "events/same": "event=1",
@@ -103,43 +97,14 @@ ONLY_THE_COMMAND = [
 ]
 
 
-@pytest.fixture(scope="module")
-def parse(tmp_path_factory):
-    """The kernel's parser. It gives a list of events, or the cause of a refusal."""
-    program = tmp_path_factory.mktemp("describe") / "describe"
-    subprocess.run(["make", "-s", "-C", CHECKOUT / "tests/fuzz", f"O={program.parent}", program],
-                   check=True)
-
-    def parse(text, machine="intel"):
-        vendor = "intel" if machine in ("intel", "hybrid") else "arm"
-        output = subprocess.check_output([program, vendor, text], text=True)
-        if output.startswith("refused: "):
-            return output
-        return [Event(name, int(kind), int(config), counted, pmu, int(one), int(two))
-                for name, pmu, kind, config, one, two, counted
-                in map(str.split, output.splitlines())]
-    return parse
-
-
 @pytest.fixture
 def use(kernel, tmp_path, monkeypatch):
-    """Give the command a machine's sysfs, and libpfm4 one table whatever the host is."""
+    """Give the command a machine's sysfs, libpfm4 one table and perf none, on any host."""
     def use(machine, table="amd64_k7"):
-        for pmu, files in MACHINES[machine].items():
-            for name, text in files.items():
-                path = tmp_path / machine / "bus/event_source/devices" / pmu / name
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(f"{text}\n")
-        monkeypatch.setenv("SYSFS_PATH", os.fspath(tmp_path / machine))
+        monkeypatch.setenv("SYSFS_PATH", write_sysfs(tmp_path / machine, MACHINES[machine]))
         monkeypatch.setenv("LIBPFM_FORCE_PMU", table)
+        monkeypatch.setenv("PERF_CPUID", "None-0-0-0")
     return use
-
-
-def resolved(kernel, text):
-    """The list that the command gives the kernel for @text."""
-    before = len(kernel.commands)
-    kpmc("record", "-d.01", "--force", "-e", text)
-    return kernel.commands[before].removeprefix("events ")
 
 
 @pytest.mark.parametrize("text", TAKEN)
@@ -175,6 +140,8 @@ def test_a_pmus_number_may_be_left_out(kernel, use, parse):
 
 @pytest.mark.parametrize("machine, text, cause", [
     ("intel", "mem-loads", "'ldlat' is for sampling"),
+    ("intel", "topdown-retiring", "kpmc: topdown-retiring: a top-down metric"),
+    ("intel", "slots:I", "'I' leaves out the idle task"),
     ("intel", "slots:p", "kpmc: slots:p: 'p' is for sampling"),
     ("intel", "i915/busy/", "'i915' is an uncore or system PMU"),
     ("intel", "i915/config=0/", "'i915' is an uncore or system PMU"),
@@ -196,6 +163,11 @@ def test_the_list_has_the_names_that_can_be_counted(use):
     assert kpmc("list", "--names", "events", "*/").split() == ["cpu/ref/", "cpu/slots/"]
 
 
+def test_only_intel_has_top_down_metrics(parse):
+    assert "a top-down metric" in parse("r8300")
+    assert parse("r8300", "arm") == [Event("r8300", RAW, 0x8300)]
+
+
 def test_a_code_of_libpfm4_stays_on_its_core_type(kernel, use, parse):
     name = "LONGEST_LAT_CACHE:MISS"
     use("hybrid", "skl")
@@ -211,3 +183,21 @@ def test_a_code_of_libpfm4_stays_on_its_core_type(kernel, use, parse):
     # Here no PMU has the type that libpfm4 gives, so the table is taken to be CPU 0's.
     use("big.LITTLE", "skl")
     assert parse(resolved(kernel, name)) == [Event(name, RAW, 0x412e, pmu="armv8_cortex_a57")]
+
+
+def test_a_modifier_of_libpfm4_is_honoured_or_refused(kernel, use, parse):
+    use("intel", "skl")
+    if "INST_RETIRED:ANY_P" not in kpmc("list", "--names", "events"):
+        pytest.skip("this libpfm4 was built without Intel's tables")
+    for modifiers, counted in {"mg=1": "ukhG", "mg:mh": "ukhGH", "mg=0:mh=1": "ukhH", "u=1": "uH",
+                               "u=0:k": "kH", "k=1:u=1:mg=y": "ukG"}.items():
+        text = f"INST_RETIRED:ANY_P:{modifiers}"
+        assert parse(resolved(kernel, text)) == [Event(text, RAW, 0xc0, counted)]
+    for text, cause in {"INST_RETIRED:ANY_P:u=0": "nothing to count",
+                        "INST_RETIRED:ANY_P:mh=0": "nothing to count",
+                        "INST_RETIRED:ANY_P:k=0:k": "contradict",
+                        "INST_RETIRED:ANY_P:period=9": "invalid event attribute",
+                        "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=4": "is for sampling"}.items():
+        assert cause in fails("record", "-e", text)
+    use("intel", "amd64_fam19h_zen3")
+    assert parse(resolved(kernel, "RETIRED_INSTRUCTIONS:g=1"))[0].counted == "ukhG"

@@ -20,10 +20,6 @@
 #include "core/events/parser.h"
 #include "core/events/raw.h"
 
-/* The first five are KPMC_MOD_*. D and W ask for a pinned event and a weak group, as all are. */
-#define MODIFIERS	"ukhGHDW:"
-#define PERF_MODIFIERS	MODIFIERS "pPSRIeb"
-
 /* Leaves out the blanks at the ends of @text, around its commas and inside its braces. */
 int kpmc_parser_start(struct kpmc_parser *parser, char *copy, const char *text)
 {
@@ -100,7 +96,7 @@ int kpmc_parser_next(struct kpmc_parser *parser)
 static int kpmc_parser_read_modifiers(struct kpmc_parser *parser, struct kpmc_event *event,
 				      const char *text)
 {
-	static const char letters[] = MODIFIERS;
+	static const char letters[] = KPMC_MODIFIERS;
 
 	if (event->type == KPMC_TYPE_TIME)
 		return kpmc_causes_refuse(parser, "time takes no modifier");
@@ -138,7 +134,7 @@ static int kpmc_parser_read_head(struct kpmc_parser *parser, struct kpmc_event *
 		memcpy(parser->spec, name, strlen(name));
 		return 0;
 	}
-	if (*head && (*head)[strspn(*head, PERF_MODIFIERS)] && !isupper(name[0]))
+	if (*head && (*head)[strspn(*head, KPMC_PERF_MODIFIERS)] && !isupper(name[0]))
 		return kpmc_fail(parser->error, -EINVAL,
 				 "%.96s: looks like a tracepoint, not a counter of the core%s",
 				 parser->spec, parser->advice);

@@ -11,6 +11,10 @@
 /* The longest spelling of one event; its name is shorter. */
 #define KPMC_SPEC_SIZE 192
 
+/* The first five are KPMC_MOD_*. D and W ask for a pinned event and a weak group, as all are. */
+#define KPMC_MODIFIERS		"ukhGHDW:"
+#define KPMC_PERF_MODIFIERS	KPMC_MODIFIERS "pPSRIeb"
+
 struct kpmc_parser {
 	enum kpmc_vendor vendor;
 	struct kpmc_error *error;

@@ -9,6 +9,7 @@
 #include "format/table.h"
 #include "system/events.h"
 #include "system/kernel.h"
+#include "system/perf.h"
 #include "system/pmu.h"
 
 enum { OPT_NAMES = LONG_ONLY };
@@ -190,6 +191,8 @@ static int run(int argc, char **argv)
 		       l.vendor_events);
 	if (l.profile && !l.names && (!only || only->fill == list_regions))
 		notes_print(l.profile, drops_warn);
+	if (only && only->fill == list_events && !l.names && perf_why_no_names())
+		note("%s", perf_why_no_names());
 	if (error)
 		note("no regions or benchmarks: %s", error);
 	if (!l.shown && optind < argc)

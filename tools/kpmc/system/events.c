@@ -2,13 +2,14 @@
 /*
  * Event lists. The grammar is the kernel's own parser, lib/core/events/, and what
  * that takes is passed on as it is. Any other event is read again for each core
- * type, with the names and terms of sysfs and libpfm4 added, and passed on as
- * numbers with a name.
+ * type, with the names and terms of sysfs, perf and libpfm4 added, and passed on
+ * as numbers with a name.
  */
 #include "core/events/causes.h"
 #include "core/events/raw.h"
 #include "system/events.h"
 #include "system/libpfm.h"
+#include "system/perf.h"
 #include "system/sysfs.h"
 
 #define ADVICE	"; see 'kpmc list events'"
@@ -21,6 +22,7 @@ struct reading {
 	const struct core_pmu *pmu;
 	bool bare;		/* it was written without slashes */
 	bool named;		/* a name was found */
+	unsigned int off;	/* KPMC_MOD_* that a name of libpfm4's sets to 0 */
 	const char *cause;	/* why libpfm4 refused a name that it knows */
 };
 
@@ -95,23 +97,50 @@ static int apply_term(struct reading *r, const char *key, const char *value)
 	return kpmc_raw_parse_field(&r->parser, words[format.word], format.bits, key, value) ?: 1;
 }
 
-static int apply_sysfs_name(struct reading *r, const char *name)
+/* Apply one of the terms that a name stands for. Returns 0 or an error. */
+static int apply_defining_term(struct reading *r, const char *key, const char *value)
 {
-	char *terms = sysfs_event(r->pmu, name), *rest = terms;
-	int ret = !!terms;
+	char cause[96];
+	int ret;
 
-	while (rest && ret > 0) {
+	/* perf's tables suggest a period for each event, in case it is sampled. */
+	if (same(key, "period"))
+		return 0;
+	if (same(key, "config"))
+		return kpmc_raw_parse_field(&r->parser, &r->event.config, U64_MAX, key, value);
+	ret = kpmc_causes_check(&r->parser, KPMC_PART_TERM, key);
+	if (!ret)
+		ret = apply_term(r, key, value);
+	if (ret)
+		return ret < 0 ? ret : 0;
+	snprintf(cause, sizeof(cause), "it needs the term '%.32s', which this PMU's driver lacks",
+		 key);
+	return kpmc_causes_refuse(&r->parser, cause);
+}
+
+/* Apply a name from sysfs, or else from perf. Both define it by terms. */
+static int apply_name(struct reading *r, const char *name)
+{
+	char *terms = sysfs_event(r->pmu, name), *rest;
+	int ret = 0;
+
+	if (!terms) {
+		const struct perf_name *known = perf_find(name, r->pmu);
+
+		if (!known)
+			return 0;
+		if (!known->terms)
+			return kpmc_causes_refuse(&r->parser,
+						  "this perf lists it without its code; install a newer one");
+		terms = xstrdup(known->terms);
+	}
+	for (rest = terms; rest && !ret;) {
 		char *value = strsep(&rest, ","), *key = strsep(&value, "=");
 
-		ret = kpmc_causes_check(&r->parser, KPMC_PART_TERM, key);
-		if (!ret && same(key, "config"))
-			ret = kpmc_raw_parse_field(&r->parser, &r->event.config, U64_MAX, key,
-						   value) ?: 1;
-		ret = ret ?: apply_term(r, key, value) ?:
-		      kpmc_causes_refuse(&r->parser, "sysfs defines it by an unknown term");
+		ret = apply_defining_term(r, key, value);
 	}
 	free(terms);
-	return ret;
+	return ret ?: 1;
 }
 
 /* A name of libpfm4's may have a value in it, as "UOPS_ISSUED:ANY:c=1" has. */
@@ -128,8 +157,8 @@ static int apply_libpfm_name(struct reading *r, const char *key, const char *val
 	r->event.type = found.type;
 	r->event.config |= found.config;
 	r->event.config1 |= found.config1;
-	r->event.modifiers |= (found.user_only ? KPMC_MOD_USER : 0) |
-			      (found.kernel_only ? KPMC_MOD_KERNEL : 0);
+	r->event.modifiers |= found.on;
+	r->off = found.off;
 	return 1;
 }
 
@@ -139,9 +168,13 @@ static int look_up(struct kpmc_parser *parser, struct kpmc_event *event, const c
 	struct reading *r = (struct reading *)parser;
 	int ret = r->bare ? 0 : apply_term(r, key, value);
 
-	if (ret || !*key)
+	/* The parser also asks about the PMU in "cpu/.../", which is no reason to run perf. */
+	if (ret || !*key || same(key, "cpu"))
 		return ret;
-	ret = (value ? 0 : apply_sysfs_name(r, key)) ?: apply_libpfm_name(r, key, value);
+	if (!value)
+		ret = apply_name(r, key);
+	if (!ret)
+		ret = apply_libpfm_name(r, key, value);
 	if (ret && r->named)
 		return kpmc_causes_refuse(parser, "give only one event's name");
 	r->named |= ret;
@@ -156,18 +189,6 @@ static int read_event(struct reading *r, const char *spec, enum kpmc_vendor vend
 	};
 	strscpy(r->parser.spec, spec, sizeof(r->parser.spec));
 	return kpmc_parser_read(&r->parser, &r->event);
-}
-
-/* Whether @given means @pmu. As in perf, "armv8_pmuv3" also means "armv8_pmuv3_0". */
-static bool means_pmu(const char *given, const struct core_pmu *pmu)
-{
-	const char *rest = pmu->name + strlen(given);
-
-	if (!*given)
-		return true;
-	if (strncmp(given, pmu->name, strlen(given)))
-		return false;
-	return !*rest || (*rest == '_' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]);
 }
 
 static bool is_core_pmu(const char *given)
@@ -192,18 +213,71 @@ static bool kernel_parses(const char *spec, struct reading *r)
 	return false;
 }
 
-/*
- * "A:B:k" as "cpu/A:B/k", allocated. The kernel ends a name at its first colon, but
- * libpfm4's names go on, with letters that perf would take for modifiers.
- */
-static char *put_in_slashes(const char *spec)
+/* Refuse a name that was found, if it cannot be counted as it was asked for. */
+static int check_named(struct reading *r)
+{
+	unsigned int on = r->event.modifiers;
+
+	if (on & r->off)
+		return kpmc_causes_refuse(&r->parser, "its modifiers contradict each other");
+	if ((r->off & KPMC_MOD_LEVELS && !(on & KPMC_MOD_LEVELS)) ||
+	    (r->off & KPMC_MOD_HOST && !(on & KPMC_MOD_GUEST)))
+		return kpmc_causes_refuse(&r->parser,
+					  "its modifiers leave nothing to count; say where to count, as in :k or :G");
+	/* Only the Intel cores that have top-down metrics have "slots". */
+	if (sysfs_has_event(r->pmu, "slots"))
+		return kpmc_causes_check_topdown(&r->parser, &r->event);
+	return 0;
+}
+
+/* Read @spec for @r's core type, as "cpu/NAME/MODIFIERS" if its name ends at @end. */
+static int read_split(struct reading *r, const char *spec, const char *end)
+{
+	char *text = end ? xasprintf("cpu/%.*s/%s", (int)(end - spec), spec, end) : xstrdup(spec);
+	int ret;
+
+	*r = (struct reading){ .pmu = r->pmu, .bare = end };
+	ret = read_event(r, text, KPMC_VENDOR_OTHER);
+	free(text);
+	if (!ret && r->named)
+		ret = check_named(r);
+	return ret;
+}
+
+/* Where a name of libpfm4's ends. It has colons, and letters that perf would take for modifiers. */
+static const char *libpfm_name_end(const char *spec)
 {
 	const char *end = spec + strlen(spec), *colon;
 
 	while ((colon = memrchr(spec, ':', end - spec)) && colon + 1 < end &&
 	       colon + 1 + strspn(colon + 1, "ukhGHp") == end)
 		end = colon;
-	return xasprintf("cpu/%.*s/%s", (int)(end - spec), spec, end);
+	return end;
+}
+
+/*
+ * Read @spec for @r's core type. A name that perf knows ends at the first colon,
+ * and perf's modifiers follow. If other words follow, libpfm4 has the first try.
+ */
+static int read_spec(struct reading *r, const char *spec)
+{
+	const char *colon = strchrnul(spec, ':');
+	bool known;
+	char *name;
+	int ret;
+
+	if (strchr(spec, '/'))
+		return read_split(r, spec, NULL);
+
+	name = must(strndup(spec, colon - spec));
+	known = sysfs_has_event(r->pmu, name) || perf_find(name, r->pmu);
+	free(name);
+	if (!known || colon[strspn(colon, KPMC_PERF_MODIFIERS)]) {
+		ret = read_split(r, spec, libpfm_name_end(spec));
+		if (!known || r->named)
+			return ret;
+	}
+	return read_split(r, spec, colon);
 }
 
 /* libpfm4 also knows perf's software events, but does not say that this is what they are. */
@@ -225,45 +299,83 @@ static char *explain(const struct reading *r, const char *spec)
 		return xasprintf("event '%s': %s" ADVICE, spec, r->cause);
 	if (!r->named && r->bare)
 		return NULL;
-	/* Quote what the user wrote, not what put_in_slashes() made of it. */
+	/* Quote what the user wrote, not what read_split() made of it. */
 	if (!strncmp(text, r->parser.spec, quoted))
 		return xasprintf("%s%s", spec, text + quoted);
 	return xstrdup(text);
 }
 
-/* Whether @spec is an event of @r's core type. If not, and there is more to say, sets @refusal. */
-static bool read_for_pmu(struct reading *r, const char *spec, char **refusal)
+/* An event as the core types have it. */
+struct readings {
+	struct reading *found;	/* one for each type that has it */
+	size_t nr;
+	char *refusal;		/* if none has it, and there is more to say */
+	bool named;		/* a type has the name, so the refusal is the whole cause */
+};
+
+/* If a core type has the name and cannot count it, the others alone would mislead: none counts. */
+static struct readings read_per_core_type(const char *spec)
 {
-	char *text = r->bare ? put_in_slashes(spec) : xstrdup(spec);
-	int ret = read_event(r, text, KPMC_VENDOR_OTHER);
+	size_t nr_pmus;
+	const struct core_pmu *pmus = sysfs_core_pmus(&nr_pmus);
+	struct readings all = { .found = xcalloc(nr_pmus, sizeof(*all.found)) };
 
-	free(text);
-	if (!means_pmu(r->event.pmu, r->pmu))
-		return false;
-	if (!ret && (r->named || !r->bare))
-		return true;
+	for (size_t i = 0; i < nr_pmus && !all.named; i++) {
+		struct reading *r = &all.found[all.nr];
+		int ret;
 
-	/* A core type that has the name knows best what else is wrong. */
-	if (!*refusal || r->named) {
-		free(*refusal);
-		*refusal = explain(r, spec);
+		r->pmu = &pmus[i];
+		ret = read_spec(r, spec);
+		if (r->event.pmu[0] && !sysfs_means_pmu(r->event.pmu, r->pmu))
+			continue;
+		if (!ret && (r->named || !r->bare)) {
+			all.nr++;
+		} else if (!all.refusal || r->named) {
+			free(all.refusal);
+			all.refusal = explain(r, spec);
+			all.named = r->named;
+		}
 	}
-	return false;
+	if (all.named)
+		all.nr = 0;
+	return all;
 }
 
-/* Nothing that was looked up applies to @spec. */
-static void __noreturn refuse(const char *spec)
+static void free_readings(struct readings *all)
+{
+	free(all->found);
+	free(all->refusal);
+}
+
+/* No core type has a name in @spec. @refusal is what looking it up has found, or NULL. */
+static void __noreturn refuse(const char *spec, const char *refusal)
 {
 	struct reading r = {};
 	const char *pmu = r.event.pmu;
+	char *cause = NULL;
 
 	read_event(&r, spec, KPMC_VENDOR_OTHER);
-	if (!*pmu)
-		die("%s", r.error.text);
-	if (sysfs_pmu_has(pmu, "type"))
+	if (has_own_cause(spec))
+		die("%s", refusal ?: r.error.text);
+	if (!refusal && *pmu && sysfs_pmu_has(pmu, "type"))
 		die("%s: '%s' is an uncore or system PMU; kpmc reads only the core's own", spec,
 		    pmu);
-	die("%s: this machine has no PMU and no event called '%s'" ADVICE, spec, pmu);
+	if (*pmu || strstr(r.error.text, "unknown event"))
+		cause = perf_why_not_counted(must(strndup(spec, strcspn(spec, ":/"))));
+	if (cause)
+		die("%s: %s", spec, cause);
+
+	if (refusal)
+		cause = xstrdup(refusal);
+	else if (*pmu)
+		cause = xasprintf("%s: this machine has no PMU and no event called '%s'" ADVICE,
+				  spec, pmu);
+	else
+		cause = r.error.text;
+	if (!strstr(cause, ADVICE) || !perf_why_no_names())
+		die("%s", cause);
+	note("%s", cause);
+	die("%s", perf_why_no_names());
 }
 
 static bool find_generic(const struct kpmc_event *event, struct generic_event *generic)
@@ -313,40 +425,27 @@ static bool count_alike(const struct kpmc_event *a, const struct kpmc_event *b)
 /*
  * A code may mean something else on another core type. So unless all types agree,
  * each that has the event gets an entry of its own, which is n/a on the others.
- * Returns false if none has it.
  */
-static bool resolve_per_core_type(const char *spec, char **list)
+static void spell_per_core_type(char **list, const struct readings *all, const char *spec)
 {
-	size_t nr_pmus, nr = 0, nr_alike = 0;
-	const struct core_pmu *pmus = sysfs_core_pmus(&nr_pmus);
-	struct reading *found;
-	char *refusal = NULL;
-	const char *name;
+	const struct reading *first = all->found;
+	const char *name = first->event.name[0] ? first->event.name : spec;
+	size_t nr_pmus, nr_alike = 0;
 
-	found = xcalloc(nr_pmus, sizeof(*found));
-	for (size_t i = 0; i < nr_pmus; i++) {
-		memset(&found[nr], 0, sizeof(*found));
-		found[nr].pmu = &pmus[i];
-		found[nr].bare = !strchr(spec, '/');
-		if (read_for_pmu(&found[nr], spec, &refusal))
-			nr_alike += count_alike(&found->event, &found[nr++].event);
+	sysfs_core_pmus(&nr_pmus);
+	for (size_t i = 0; i < all->nr; i++)
+		nr_alike += count_alike(&first->event, &all->found[i].event);
+	if (nr_alike == nr_pmus) {
+		spell(list, first, "cpu", name);
+		return;
 	}
-	if (!nr && refusal)
-		die("%s", refusal);
+	for (size_t i = 0; i < all->nr; i++) {
+		const char *pmu = all->found[i].pmu->name;
+		char *own = all->nr > 1 ? xasprintf("%s.%s", pmu, name) : xstrdup(name);
 
-	name = found->event.name[0] ? found->event.name : spec;
-	if (nr_alike == nr_pmus)
-		spell(list, found, "cpu", name);
-	for (size_t i = 0; i < nr && nr_alike < nr_pmus; i++) {
-		const char *pmu = found[i].pmu->name;
-		char *own = nr > 1 ? xasprintf("%s.%s", pmu, name) : xstrdup(name);
-
-		spell(list, &found[i], pmu, own);
+		spell(list, &all->found[i], pmu, own);
 		free(own);
 	}
-	free(refusal);
-	free(found);
-	return nr;
 }
 
 static void resolve_event(const char *spec, void *data)
@@ -354,16 +453,22 @@ static void resolve_event(const char *spec, void *data)
 	struct reading plain;
 	bool parses = kernel_parses(spec, &plain);
 	const char *pmu = plain.event.pmu;
+	struct readings all = {};
 	char **list = data;
 
 	/* In "X/cmask=1/" the kernel takes any X for a PMU, but it may be an event's name. */
 	if (!parses || (*pmu && !is_core_pmu(pmu))) {
-		if (resolve_per_core_type(spec, list))
-			return;
-		if (!parses || sysfs_pmu_has(pmu, "cpumask"))
-			refuse(spec);
+		all = read_per_core_type(spec);
+		if (all.named)
+			die("%s", all.refusal);
+		if (!all.nr && (all.refusal || !parses || sysfs_pmu_has(pmu, "cpumask")))
+			refuse(spec, all.refusal);
 	}
-	append(list, "%s%s", *list ? "," : "", spec);
+	if (all.nr)
+		spell_per_core_type(list, &all, spec);
+	else
+		append(list, "%s%s", *list ? "," : "", spec);
+	free_readings(&all);
 }
 
 /* The list as the kernel's "events" command takes it, allocated. */
@@ -376,31 +481,57 @@ char *events_resolve(const char *list)
 }
 
 struct lister {
-	const struct core_pmu *pmu;
 	void (*show)(const char *name, const char *about, void *data);
 	void *data;
 };
 
-/* Some of a PMU's events are only for sampling. */
+/* The first core type that counts @spec, or NULL if -e would refuse it. */
+static const struct core_pmu *first_to_count(const char *spec)
+{
+	struct readings all = read_per_core_type(spec);
+	const struct core_pmu *pmu = all.nr ? all.found->pmu : NULL;
+
+	free_readings(&all);
+	return pmu;
+}
+
 static void show_if_counted(const char *name, const char *about, void *data)
 {
 	struct lister *lister = data;
-	struct reading r = { .pmu = lister->pmu };
 
-	if (!read_event(&r, name, KPMC_VENDOR_OTHER))
+	if (first_to_count(name))
 		lister->show(name, about, lister->data);
 }
 
-/* The events that are not generic: those of sysfs, and then libpfm4's. */
+/* A name is shown once. If another core type cannot count it, it is shown with its PMU. */
+static void show_perf_name(const struct perf_name *event, struct lister *lister)
+{
+	const struct core_pmu *first = first_to_count(event->name);
+	const char *about = event->about ?: event->terms;
+	char *spec;
+
+	if (first == event->core)
+		lister->show(event->name, about, lister->data);
+	if (first)
+		return;
+	spec = xasprintf("%s/%s/", event->core->name, event->name);
+	show_if_counted(spec, about, lister);
+	free(spec);
+}
+
+/* The events that are not generic: those of sysfs, and then perf's or, without any, libpfm4's. */
 void events_list_vendor(void (*show)(const char *name, const char *about, void *data), void *data)
 {
-	size_t nr;
-	const struct core_pmu *pmus = sysfs_core_pmus(&nr);
+	struct lister lister = { show, data };
+	size_t nr_pmus, nr_names;
+	const struct core_pmu *pmus = sysfs_core_pmus(&nr_pmus);
+	const struct perf_name *names = perf_names(&nr_names);
 
-	for (size_t i = 0; i < nr; i++) {
-		struct lister lister = { &pmus[i], show, data };
-
+	for (size_t i = 0; i < nr_pmus; i++)
 		sysfs_list_events(&pmus[i], show_if_counted, &lister);
-	}
-	libpfm_list_events(show, data);
+	for (size_t i = 0; i < nr_names; i++)
+		if (names[i].core)
+			show_perf_name(&names[i], &lister);
+	if (perf_why_no_names())
+		libpfm_list_events(show_if_counted, &lister);
 }

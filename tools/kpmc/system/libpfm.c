@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The vendors' names for events, from libpfm4. It has a table of them for each kind of core. */
+/*
+ * Events as libpfm4 spells them, such as MEM_LOAD_RETIRED:L3_MISS:c=1. It has a
+ * table of them for each kind of core.
+ */
 #include <perfmon/pfmlib_perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,6 +49,38 @@ static bool is_encoded_for(unsigned int type, const struct core_pmu *pmu)
 	return nr_pmus == 1 || (nr_tables == 1 && pmu->has_cpu0);
 }
 
+/*
+ * Take the modifiers that say where to count from @name, which libpfm4 has found
+ * valid. Its own perf_event_attr will not do: it drops "g", and reads "mg=0" as "mg=1".
+ * Returns false if @name has a threshold of latency, which only sampling heeds.
+ */
+static bool read_modifiers(const char *name, struct libpfm_event *event)
+{
+	static const struct {
+		const char *key;
+		unsigned int bit;
+	} modifiers[] = {
+		{ "u", 0 }, { "k", 1 }, { "h", 2 }, { "hv", 2 }, { "g", 3 }, { "mg", 3 },
+		{ "mh", 4 },
+	};
+	char *copy = xstrdup(name), *rest = copy;
+	bool counts = true;
+
+	strsep(&rest, ":.");
+	while (rest) {
+		char *value = strsep(&rest, ":."), *key = strsep(&value, "=");
+		unsigned int *set = value && strchr("0nNfF", *value) ? &event->off : &event->on;
+
+		for (size_t i = 0; i < ARRAY_SIZE(modifiers); i++)
+			if (!strcasecmp(key, modifiers[i].key))
+				*set |= 1 << modifiers[i].bit;
+		if (!strcasecmp(key, "ldlat"))
+			counts = false;
+	}
+	free(copy);
+	return counts;
+}
+
 /* @table is NULL to let libpfm4 choose. */
 static bool encode_from(const char *table, const char *name, const struct core_pmu *pmu,
 			struct libpfm_event *event, const char **cause)
@@ -65,9 +100,11 @@ static bool encode_from(const char *table, const char *name, const struct core_p
 
 	*event = (struct libpfm_event){
 		.type = attr.type, .config = attr.config, .config1 = attr.config1,
-		.user_only = attr.exclude_kernel && !attr.exclude_user,
-		.kernel_only = attr.exclude_user && !attr.exclude_kernel,
 	};
+	if (!read_modifiers(name, event)) {
+		*cause = "'ldlat' is for sampling, and kpmc only counts";
+		return false;
+	}
 	if (attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE)
 		return true;
 

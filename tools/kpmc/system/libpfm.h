@@ -7,7 +7,7 @@
 struct libpfm_event {
 	unsigned int type;	/* PERF_TYPE_RAW, or that of a generic event */
 	__u64 config, config1;
-	bool user_only, kernel_only;
+	unsigned int on, off;	/* modifiers given as 1 and as 0, as bits in the order "ukhGH" */
 };
 
 bool libpfm_encode(const char *name, const struct core_pmu *pmu, struct libpfm_event *event,

@@ -97,6 +97,24 @@ const struct core_pmu *sysfs_core_pmus(size_t *nr)
 	return pmus ?: &none;
 }
 
+bool sysfs_has_core_pmu(void)
+{
+	size_t nr;
+
+	return sysfs_pmu_has(sysfs_core_pmus(&nr)->name, "type");
+}
+
+/* Whether @given means @pmu. As in perf, "armv8_pmuv3" also means "armv8_pmuv3_0". */
+bool sysfs_means_pmu(const char *given, const struct core_pmu *pmu)
+{
+	const char *rest;
+
+	if (strncmp(given, pmu->name, strlen(given)))
+		return false;
+	rest = pmu->name + strlen(given);
+	return !*rest || (*rest == '_' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]);
+}
+
 bool sysfs_pmu_has(const char *pmu, const char *file)
 {
 	char *line = read_line(pmu, file);
@@ -110,6 +128,15 @@ bool sysfs_pmu_has(const char *pmu, const char *file)
 char *sysfs_event(const struct core_pmu *pmu, const char *name)
 {
 	return read_named(pmu->name, "events", name);
+}
+
+bool sysfs_has_event(const struct core_pmu *pmu, const char *name)
+{
+	char *terms = sysfs_event(pmu, name);
+	bool found = terms;
+
+	free(terms);
+	return found;
 }
 
 /* @text is like "config1:0-7,32-35,40". */

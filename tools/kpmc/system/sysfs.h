@@ -18,8 +18,11 @@ struct term_format {
 };
 
 const struct core_pmu *sysfs_core_pmus(size_t *nr);
+bool sysfs_has_core_pmu(void);
+bool sysfs_means_pmu(const char *given, const struct core_pmu *pmu);
 bool sysfs_pmu_has(const char *pmu, const char *file);
 char *sysfs_event(const struct core_pmu *pmu, const char *name);
+bool sysfs_has_event(const struct core_pmu *pmu, const char *name);
 bool sysfs_format(const struct core_pmu *pmu, const char *term, struct term_format *format);
 void sysfs_list_events(const struct core_pmu *pmu,
 		       void (*show)(const char *name, const char *about, void *data), void *data);
