@@ -103,6 +103,8 @@ static __always_inline bool kpmc_test_bit(unsigned int nr, const unsigned long *
 #define KPMC_KRETPROBES_MASK_IRQS __is_defined(KPMC_HAVE_OBJPOOL)
 
 #ifdef CONFIG_X86
+#include <asm/cpufeature.h>
+#include <asm/msr-index.h>
 #include <linux/hardirq.h>
 
 /* x86 counts its own interrupts in an array since 7.2, which also brought this macro. */
@@ -110,6 +112,21 @@ static __always_inline bool kpmc_test_bit(unsigned int nr, const unsigned long *
 #define KPMC_FIRST_IRQ_COUNT offsetof(irq_cpustat_t, counts)
 #else
 #define KPMC_FIRST_IRQ_COUNT offsetof(irq_cpustat_t, __nmi_count)
+#endif
+
+/* Before 5.19, perf's driver for AMD uses no global control. */
+#ifdef X86_FEATURE_PERFMON_V2
+#define kpmc_has_perfmon_v2()		cpu_feature_enabled(X86_FEATURE_PERFMON_V2)
+#else
+#define kpmc_has_perfmon_v2()		false
+#endif
+#ifndef MSR_AMD64_PERF_CNTR_GLOBAL_CTL
+#define MSR_AMD64_PERF_CNTR_GLOBAL_CTL	0xc0000301
+#endif
+
+/* Before 5.13 the kernel has no name for this bit of CPUID, but it has the word. */
+#ifndef X86_FEATURE_HYBRID_CPU
+#define X86_FEATURE_HYBRID_CPU		(18 * 32 + 15)
 #endif
 
 /* cpuid_eax() is here by 6.16, and later <asm/processor.h> stops including it. */

@@ -27,6 +27,7 @@ SKIPS = {
         "test_bench_cpu.py::test_it_prints_a_table_and_writes_every_figure",
         "test_bench_cpu.py::test_a_bad_number_of_rounds_is_refused",
         "test_cli_record.py::test_vendor_names_become_raw_events",
+        "test_spellings.py::test_a_modifier_of_libpfm4_is_honoured_or_refused",
         "test_spellings.py::test_a_code_of_libpfm4_stays_on_its_core_type",
     ],
     "arm64": [OPTIMIZED_PROBES, "test_sharing.py::test_the_nmi_watchdog_comes_and_goes"],

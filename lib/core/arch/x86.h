@@ -110,7 +110,7 @@ static __always_inline bool kpmc_arch_pmu_paused(void)
 	bool intel = kpmc_arch_vendor() == KPMC_VENDOR_INTEL;
 	u32 low, high;
 
-	if (!in_nmi() || (!intel && !cpu_feature_enabled(X86_FEATURE_PERFMON_V2)))
+	if (!in_nmi() || (!intel && !kpmc_has_perfmon_v2()))
 		return false;
 	return !rdmsr_safe(intel ? MSR_CORE_PERF_GLOBAL_CTRL : MSR_AMD64_PERF_CNTR_GLOBAL_CTL,
 			   &low, &high) && !low && !high;
