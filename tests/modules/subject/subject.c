@@ -7,8 +7,10 @@
 #include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
+#include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/smpboot.h>
+#include <linux/utsname.h>
 
 #define NOPS(n) asm(".rept " #n "\n\tnop\n\t.endr" : : : "memory")
 
@@ -307,6 +309,12 @@ module_init(subject_init);
 
 static void __exit subject_exit(void)
 {
+	unsigned int cpu;
+
+	/* Debian 11's kernel warns if a thread of one CPU is stopped before it is parked. */
+	for_each_online_cpu(cpu)
+		if (str_has_prefix(utsname()->release, "5.10."))
+			kthread_park(per_cpu(load_task, cpu));
 	smpboot_unregister_percpu_thread(&load_threads);
 }
 module_exit(subject_exit);
