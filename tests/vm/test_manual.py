@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The manual's examples run, its links lead somewhere, and its API page is current."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 import vm.cache
 import vm.modules
 from harness import CHECKOUT, boot, machine
-from manual import FENCED, PAGES, TUTORIAL, blocks, write_driver
+from manual import FENCED, INSTRUMENTING, PAGES, TUTORIAL, blocks, is_shown_as, steps, write_driver
 
 
 def prose(page):
@@ -51,18 +52,20 @@ def test_the_api_page_has_every_public_export():
     assert exports and exports <= set(anchors(CHECKOUT / "Documentation/api.md"))
 
 
-def words(text):
-    return [word for word in text.split() if word.strip("-")]
+def follow(guest, page):
+    """Run a page's commands, and return their outputs. Each line that it shows must be printed."""
+    outputs = {}
+    for command, shown in steps(page):
+        output = outputs[command] = guest.sh(f"exec 2>&1; set +e; {command}")
+        missing = [expected for expected in shown
+                   if not any(is_shown_as(line, expected) for line in output.splitlines())]
+        assert not missing, f"{command}\n{output}"
+    return outputs
 
 
-def assert_alike(shown, actual):
-    """The words must be the same. Figures vary with the kernel's build, and with sampling."""
-    assert len(words(shown)) == len(words(actual)), actual
-    for expected, word in zip(words(shown), words(actual)):
-        if re.fullmatch(r"[\d.]+", expected):
-            assert re.fullmatch(r"[\d.]+", word), actual
-        else:
-            assert word == expected, actual
+def share(report, function):
+    """The percentage in the first line of @function."""
+    return float(re.search(rf"probe/{function} +\d+ +([\d.]+)%", report)[1])
 
 
 def write_excerpts(folder):
@@ -78,33 +81,52 @@ def write_excerpts(folder):
 
 
 def add_nic(folder):
-    """Patch a copy of the sample NIC, as the tutorial's reader does."""
+    """Patch a copy of the sample NIC, as the manual's reader does."""
     vm.cache.require(["patch"])
     copy = shutil.copy(CHECKOUT / "samples/vnic/kpmc_vnic.c", folder / "mynic.c")
-    (patch,) = blocks(TUTORIAL, "diff")
+    (patch,) = blocks(INSTRUMENTING, "diff")
     subprocess.run(["patch", "--force", "--fuzz=0", "--no-backup-if-mismatch", "--reject-file=-",
                     copy], input=patch, text=True, check=True)
     return folder
 
 
 @pytest.fixture(scope="module")
-def guest():
+def modules():
     # With the same paths each time, the builds are cached.
     folder = vm.modules.workspace() / "manual"
-    modules = [add_nic(write_driver(folder / "mydrv")), write_excerpts(folder / "excerpts")]
+    return [add_nic(write_driver(folder / "mydrv")), write_excerpts(folder / "excerpts")]
+
+
+@pytest.fixture
+def guest(modules):
+    """Each page starts in a new guest, as its reader does."""
     with boot(machine("arm64", modules=modules)) as guest:
         yield guest
 
 
 def test_the_tutorial(guest):
-    """test_cli_guest.py runs its last section, the walk-through."""
-    for session in blocks(TUTORIAL, "console"):
-        for step in re.split(r"(?m)^# ", session)[1:]:
-            command, _, shown = step.partition("\n")
-            assert_alike(shown, guest.sh(command))
-    report = guest.sh("kpmc report")
-    assert "the extra cost is in table_rehash" in report and re.search(r"arg0=77.*-EAGAIN", report)
+    """Beside the output's words, this checks what the text concludes from its figures."""
+    outputs = follow(guest, TUTORIAL)
+    profile, slow = (text for command, text in outputs.items() if command.startswith("kpmc report"))
+    assert share(profile, "chacha_permute") == pytest.approx(67, abs=5)
+    assert share(profile, "crng_make_state") == pytest.approx(19, abs=3)
+
+    assert re.search(r"arg0=77.*-EAGAIN", slow)
+    rows = {row["name"]: row for row in json.loads(guest.get("/work/kpmc.json"))["regions"]}
+    lookup = rows["probe/table_lookup"]["events"]["cycles"]
+    assert lookup["p50"] < 20 and lookup["p99"] > 5000 * lookup["p50"]
+
     assert guest.region("mydrv/alloc")["calls"] == pytest.approx(1000, abs=10)
+    assert list(outputs.values())[-1].endswith("status 1\n")
+
+
+@pytest.mark.parametrize("name", ["results.md", "functions.md"])
+def test_a_pages_commands(guest, name):
+    assert follow(guest, TUTORIAL.with_name(name))
+
+
+def test_instrumenting_a_driver(guest):
+    follow(guest, INSTRUMENTING)
     sampled = guest.region("queues/poll:1")
     assert sampled["calls"] == pytest.approx(100, abs=50) and not sampled["enabled"]
     assert sampled["ops"] == 64 * sampled["calls"]
