@@ -259,3 +259,13 @@ def test_a_task_that_gets_the_pid_of_another_is_counted_once(kernel):
     kernel.state = lambda n: tasks((9, 5, 100), (None, 0, 0)) if n <= FIRST else \
         tasks((9, 1, 7), (None, 6, 120))
     assert task_totals(record(kernel, FIRST + 3, "--tasks")) == (2, 27)
+
+
+@pytest.mark.parametrize("options, noted", [
+    ([], False), (["-o", "old.json"], True), (["-I", "60000"], True),
+])
+def test_too_few_intervals_are_noted_only_if_a_comparison_is_likely(kernel, options, noted):
+    kernel.state = lambda n: snapshot(region("a/x", [100] * n))
+    result = run("record", "-d", "0.05", *options)
+    assert result.returncode == 0, result.stderr
+    assert ("'kpmc diff' needs 5 intervals" in result.stderr) == noted

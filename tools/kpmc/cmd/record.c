@@ -96,6 +96,7 @@ struct record {
 	struct recorder recorder;
 	s64 saved_ns;			/* when the last checkpoint's snapshot was taken */
 	bool warned_of_delay;
+	bool for_diff;			/* -o or -I was given, as for a comparison */
 };
 
 /* Each word of @list is PID, PID+ or "command". */
@@ -141,9 +142,11 @@ static void parse_option(struct record *r, int option)
 		break;
 	case 'I':
 		r->interval_ns = llround(parse_number("-I", optarg, "ms", 1, 3600e3) * 1e6);
+		r->for_diff = true;
 		break;
 	case 'o':
 		r->output = optarg;
+		r->for_diff = true;
 		break;
 	case 'a':
 		probes_add(&s->probes, optarg);
@@ -409,7 +412,7 @@ static void summarize(const struct record *r, const struct profile *p)
 	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls",
 	     r->output ?: DEFAULT_FILE, profile_seconds(p), p->nr_intervals,
 	     p->nr_intervals == 1 ? "" : "s", busy, regions);
-	if (p->nr_intervals < MIN_UNITS)
+	if (r->for_diff && p->nr_intervals < MIN_UNITS)
 		note("'kpmc diff' needs %d intervals or more: record for longer, or lower -I",
 		     MIN_UNITS);
 }
