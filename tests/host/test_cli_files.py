@@ -160,6 +160,6 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 
 
 def test_the_manuals_example_is_a_recording(tmp_path):
-    manual = (SOURCE.parents[1] / "Documentation/record.md").read_text()
+    manual = (SOURCE.parents[1] / "Documentation/reference.md").read_text()
     (tmp_path / "example").write_text(manual.partition("```json")[2].partition("```")[0])
     assert "200.0  200.0" in kpmc("diff", tmp_path / "example", tmp_path / "example")

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""Print the figures of the manual's command.md and diff.md for the kpmc binary that is named."""
+"""Print the figures of the manual's reference.md for the kpmc binary that is named."""
 
 import json
 import os

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""Print the figures of Documentation/record.md for the kpmc binary that is named."""
+"""Print the figures of Documentation/recording.md for the kpmc binary that is named."""
 
 import os
 import re

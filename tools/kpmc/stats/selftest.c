@@ -3,7 +3,7 @@
  * Judges what the kernel's self-test has measured. Each figure is the median of
  * spans with interrupts off, so the tolerances need cover only what is left:
  * skid, a busy sibling thread, a changing frequency, and a hypervisor's traps.
- * Documentation/command.md states them.
+ * Documentation/reference.md states them.
  */
 #include <math.h>
 

@@ -3,7 +3,7 @@
  * Whether two series of measurements differ, and by how much: Yuen's test on
  * trimmed means, which is Welch's if nothing is trimmed, Student's t distribution
  * for its probabilities, and Holm's correction for a table of many tests.
- * Documentation/diff.md has the method.
+ * Documentation/reference.md has the method.
  */
 #include <math.h>
 #include <stdlib.h>
