@@ -102,7 +102,7 @@ def test_the_command_is_held_until_the_first_snapshot_and_then_recorded(kernel):
     assert re.search(r"probe/\w+", text)[0] == "probe/b"
     for said in (errors, text):
         assert "70 calls of probe/root went into learning" in said
-        assert re.findall("self, as (.*)", said) == [
+        assert re.findall("self; (.*)", said) == [
             "too deep: deep0, deep1, deep2, deep3 and 2 more", "too hot: hot0",
             "not probeable: unprobeable0, unprobeable1"]
 
@@ -144,7 +144,7 @@ def test_a_rare_function_is_learned_from_one_call(kernel):
 
 
 @pytest.mark.parametrize("calls, args, message", [
-    (0, ["-d.05"], "the time of -d ran out, and root was not called"),
+    (0, ["-d.05"], "the duration (-d) ran out, and root was not called"),
     (0, ["--", "true"], "true ended with status 0, and root was not called"),
     (3, ["--", "true"], "after 3 calls of root, so nothing was recorded; let it make more calls"),
 ])

@@ -25,15 +25,16 @@ static const char usage[] =
 	" [OPTIONS] GLOB\n\n"
 	"Runs the benchmarks that match GLOB; see 'kpmc list benchmarks'.\n\n"
 	"  -e, --events LIST     count these events; see 'kpmc list events'\n"
-	"  -r, --rounds N        the number of rounds\n"
+	"  -r, --rounds N        measure each benchmark N times\n"
 	"  -C, --cpu N           run on this CPU\n"
 	"      --cpus N          run on 1 to N CPUs at once\n"
 	"      --irqs-off        keep interrupts off during each round\n"
 	"      --preempt-off     keep preemption off during each round\n"
-	"      --compare         judge each variant against the first of its group\n"
-	"      --margin PERCENT  with --compare, smaller changes are equivalent (2)\n"
+	"      --compare         compare each benchmark's variants with its first\n"
+	"      --margin PERCENT  with --compare, call smaller changes equivalent\n"
+	"                        (default: 2)\n"
 	"  -o, --output FILE     save the results, for 'kpmc report' and 'kpmc diff'\n"
-	"  -q, --quiet           no progress bar, and so no snapshots during the run\n"
+	"  -q, --quiet           show no progress bar, so nothing polls during the run\n"
 	"      --copy MODULE     use the private copy of kpmc in MODULE\n";
 
 static const struct option options[] = {

@@ -19,21 +19,24 @@ enum { OPT_MARGIN = LONG_ONLY, OPT_FORCE, OPT_OLD, OPT_NEW };
 static const char usage[] =
 	" [OPTIONS] OLD NEW [GLOB]\n"
 	"       kpmc diff [OPTIONS] --old FILE... --new FILE... [GLOB]\n\n"
-	"OLD and NEW are recordings, benchmark results or snapshots, or folders of them.\n"
-	"GLOB selects regions and benchmarks. With several files for each side, each is\n"
-	"one run, and the change is judged by how much the runs differ:\n\n"
+	"Compares the cost per operation before and after a change. OLD and NEW are\n"
+	"recordings, benchmark results or snapshots, or folders of them. GLOB selects\n"
+	"regions and benchmarks.\n\n"
+	"Two runs of the same code differ, so give several runs of each version if you\n"
+	"can, one to a file:\n\n"
 	"    kpmc diff --threshold 3 --old old-*.json --new new-*.json\n\n"
-	"With one run a side, a gate assumes that runs differ by 2%, unless the event is\n"
-	"an exact count. Where it cannot tell, it says how many runs it needs.\n\n"
-	"      --old FILE...        the runs before the change: 5 is a good number\n"
-	"      --new FILE...        the runs after it\n"
+	"With fewer than six runs in all, --threshold assumes that runs differ by 2%,\n"
+	"unless the event is an exact count. If it needs more runs, it says how many.\n\n"
+	"      --old FILE...        the runs before the change; 5 is a good number\n"
+	"      --new FILE...        the runs after the change\n"
 	"  -e, --events LIST        compare only these events\n"
-	"      --margin PERCENT     smaller changes are equivalent (1)\n"
-	"  -t, --threshold PERCENT  be a gate with this margin. The exit status is\n"
-	"                           0 pass, 1 regression, 2 inconclusive, 3 invalid\n"
-	"      --force              gate on files that were not measured alike\n"
+	"      --margin PERCENT     call smaller changes equivalent (default: 1)\n"
+	"  -t, --threshold PERCENT  fail if a cost rose by more than this. The exit status\n"
+	"                           is 0 pass, 1 regression, 2 inconclusive, 3 invalid\n"
+	"      --force              with --threshold, accept files from different CPUs\n"
+	"                           or with different settings\n"
 	"  -f, --format FORMAT      table (the default), markdown or json\n"
-	"  -o, --output FILE        replace FILE atomically; the default is standard output\n";
+	"  -o, --output FILE        write to FILE instead of standard output\n";
 
 static const struct option options[] = {
 	{ "old", required_argument, NULL, OPT_OLD },
@@ -258,5 +261,5 @@ static int run(int argc, char **argv)
 }
 
 const struct command diff_command = {
-	"diff", "judge the change between two measurements", usage, options, run,
+	"diff", "compare two measurements, and detect regressions", usage, options, run,
 };

@@ -17,7 +17,8 @@
 
 static const char usage[] =
 	" [OPTIONS]\n\n"
-	"Changes nothing. The exit status is 1 if kpmc cannot measure at all, else 0.\n\n"
+	"Checks the module, permissions and hardware counters, and changes nothing.\n"
+	"The exit status is 1 if kpmc cannot measure at all, and otherwise 0.\n\n"
 	"      --copy MODULE  check the private copy of kpmc in MODULE\n";
 
 static const struct option options[] = {
@@ -264,7 +265,7 @@ static int run(int argc, char **argv)
 	static const char * const conclusions[] = {
 		[OK] = "This machine can measure.",
 		[WARN] = "This machine can measure, within the limits marked warn.",
-		[FAIL] = "This machine cannot measure until the lines marked FAIL are mended.",
+		[FAIL] = "This machine cannot measure until the lines marked FAIL are fixed.",
 	};
 	struct profile *p = NULL;
 	char *error = NULL;
@@ -295,6 +296,6 @@ static int run(int argc, char **argv)
 }
 
 const struct command doctor_command = {
-	"doctor", "check that this machine can measure, and say how to mend it",
+	"doctor", "check that this machine can measure, and say how to fix it",
 	usage, options, run,
 };

@@ -16,10 +16,10 @@ enum { OPT_NAMES = LONG_ONLY };
 
 static const char usage[] =
 	" [OPTIONS] [regions|benchmarks|copies|events] [GLOB]\n\n"
-	"With no kind, lists them all, but leaves out the vendor's many events unless\n"
-	"there is a GLOB. Any event listed works in -e. The copies are the modules that\n"
-	"carry a private copy of kpmc.\n\n"
-	"      --names        only the names, one a line\n"
+	"Lists one kind of thing, or all four. The CPU vendor's many events are listed\n"
+	"only with 'events' or a GLOB. Any event that is listed works in -e. The copies\n"
+	"are the modules that carry a private copy of kpmc.\n\n"
+	"      --names        print only the names, one on each line\n"
 	"      --copy MODULE  use the private copy of kpmc in MODULE\n";
 
 static const struct option options[] = {

@@ -39,30 +39,32 @@ enum {
 
 static const char usage[] =
 	" [OPTIONS] [GLOB] [-- COMMAND...]\n\n"
-	"Records the regions that match GLOB, enabling them if need be; without GLOB,\n"
-	"those that are enabled. It ends with COMMAND, after -d, or on Ctrl-C.\n"
-	"The file is saved every second, so it outlasts SIGKILL and a crash.\n"
-	"However it ends, its probes and settings go with it. -e, -a, -p and -C add up.\n\n"
+	"Enables the regions that match GLOB and records them into a file, for 'kpmc\n"
+	"report' and 'kpmc diff'. Without GLOB, it records the regions that are enabled.\n"
+	"It stops when COMMAND exits, after -d, or on Ctrl-C, and then undoes its probes\n"
+	"and settings. The file is saved every second. -e, -a, -p and -C may be repeated.\n\n"
+	"    kpmc record --callees vfs_write -d 10\n\n"
 	"  -e, --events LIST       count these events; see 'kpmc list events'\n"
 	"  -d, --duration SECONDS  stop after this long\n"
-	"  -I, --interval MS       the length of an interval (a 40th of -d, or 250)\n"
-	"  -o, --output FILE       the default is " DEFAULT_FILE "; with '-', COMMAND's\n"
-	"                          output goes to standard error\n"
-	"  -a, --attach FUNCTION   measure [MODULE:]FUNCTION, or a glob such as 'veth:*';\n"
-	"                          may be repeated\n"
+	"  -I, --interval MS       save totals for every MS milliseconds, for 'kpmc diff'\n"
+	"                          (default: 1/40 of -d, from 50 to 1000; else 250)\n"
+	"  -o, --output FILE       write to FILE (default: " DEFAULT_FILE "); with '-',\n"
+	"                          COMMAND's output goes to standard error\n"
+	"  -a, --attach FUNCTION   measure [MODULE:]FUNCTION, or a glob such as 'veth:*'\n"
 	"      --callees FUNCTION  measure [MODULE:]FUNCTION and all that it calls\n"
-	"      --depth N           with --callees, only N levels down (1 to 32)\n"
-	"      --learn CALLS       with --callees, find them during this many calls\n"
-	"  -p, --pid LIST          only in these processes; PID+ adds its new descendants,\n"
-	"                          and 'command' is COMMAND with its descendants\n"
-	"  -C, --cpus LIST         only on these CPUs, such as 0-3,8\n"
-	"      --inside NAME       only inside this MODULE/REGION or [MODULE:]FUNCTION\n"
+	"      --depth N           with --callees, go only N levels down (1 to 32)\n"
+	"      --learn CALLS       with --callees, watch this many calls to find them\n"
+	"  -p, --pid LIST          measure only these processes; PID+ adds its new\n"
+	"                          descendants, and 'command' means COMMAND and its own\n"
+	"  -C, --cpus LIST         measure only on these CPUs, such as 0-3,8\n"
+	"      --inside NAME       measure only inside MODULE/REGION or [MODULE:]FUNCTION\n"
 	"  -s, --sample N          measure one call in N\n"
-	"      --slowest N         keep each row's N slowest calls and N longest waits (5)\n"
-	"      --follow            turn 'follow' on where it is off, to keep calls that sleep\n"
-	"      --tasks             also count by task\n"
-	"      --vm PID            also count a KVM guest\n"
-	"      --force             change settings even if that discards others' data\n"
+	"      --slowest N         keep each row's N slowest calls and N longest waits\n"
+	"                          (default: 5)\n"
+	"      --follow            keep calls that sleep, even where 'follow' is off\n"
+	"      --tasks             also count events for each task\n"
+	"      --vm PID            also count events in this KVM guest\n"
+	"      --force             change settings even if that resets existing counts\n"
 	"      --copy MODULE       use the private copy of kpmc in MODULE\n";
 
 static const struct option options[] = {
@@ -449,5 +451,5 @@ static int run(int argc, char **argv)
 }
 
 const struct command record_command = {
-	"record", "record regions, functions, tasks or a VM in intervals", usage, options, run,
+	"record", "record regions, functions, tasks or a VM into a file", usage, options, run,
 };

@@ -28,19 +28,22 @@ enum {
 
 static const char usage[] =
 	" [OPTIONS] [FILE [GLOB]]\n\n"
-	"FILE is a recording, benchmark results or a snapshot.json. The default is\n"
-	DEFAULT_FILE ", and - is standard input. GLOB selects regions and benchmarks.\n"
-	"With a GLOB, the report shows all the slow calls that those regions have kept.\n\n"
+	"FILE is a recording, benchmark results or a snapshot.json; - is standard input.\n"
+	"The default is " DEFAULT_FILE ". GLOB selects regions and benchmarks, and\n"
+	"shows all of their slow calls that the file holds.\n\n"
 	"  -f, --format FORMAT      table (the default), html, pprof, folded, csv, json\n"
 	"                           or prometheus\n"
-	"  -o, --output FILE        replace FILE atomically; the default is standard output\n"
-	"  -e, --event EVENT        show this event in percentiles, histograms and the call tree\n"
-	"      --min-share PERCENT  hide smaller branches of the call tree (1 if it is large)\n"
+	"  -o, --output FILE        write to FILE instead of standard output\n"
+	"  -e, --event EVENT        use this event for percentiles, histograms and the\n"
+	"                           call tree\n"
+	"      --min-share PERCENT  hide smaller branches of the call tree (default: 1\n"
+	"                           if the tree has over 40 paths)\n"
 	"      --depth N            show the call tree only N levels down\n"
 	"      --histograms         show histograms however many rows there are\n"
 	"      --no-histograms      show only the tables\n"
-	"      --compare            judge each benchmark variant against the first of its group\n"
-	"      --margin PERCENT     with --compare, smaller changes are equivalent (2)\n";
+	"      --compare            compare each benchmark's variants with its first\n"
+	"      --margin PERCENT     with --compare, call smaller changes equivalent\n"
+	"                           (default: 2)\n";
 
 static const struct option options[] = {
 	{ "format", required_argument, NULL, 'f' },

@@ -17,10 +17,9 @@
 
 static const char usage[] =
 	" [OPTIONS]\n\n"
-	"Measures known work on each core type, with each read method, and checks the accuracy\n"
-	"that the manual claims. Changes no setting or result.\n"
-	"The exit status is 0 if it passed, 1 if it failed, 2 if a check could not be made, and\n"
-	"3 if it could not run.\n\n"
+	"Measures work of a known size, to check the counters and the accuracy that the\n"
+	"manual claims. It changes no setting or result. The exit status is 0 if it\n"
+	"passed, 1 if it failed, 2 if a check could not be made, and 3 on an error.\n\n"
 	"  -f, --format FORMAT  table (the default) or json\n";
 
 static const struct option options[] = { { "format", required_argument, NULL, 'f' }, {} };
@@ -296,5 +295,5 @@ static int run(int argc, char **argv)
 }
 
 const struct command selftest_command = {
-	"selftest", "check that known work reads right on this machine", usage, options, run,
+	"selftest", "check kpmc's accuracy on this machine", usage, options, run,
 };

@@ -17,12 +17,13 @@ enum { OPT_TASKS = LONG_ONLY };
 
 static const char usage[] =
 	" [OPTIONS] [GLOB]\n\n"
-	"Shows the latest interval of the regions that match GLOB. It changes no setting.\n\n"
-	"  -d, --delay SECONDS  the time between updates (1)\n"
-	"  -s, --sort COLUMN    the column's title, such as calls/s or cycles/op\n"
-	"  -e, --event EVENT    the event to show percentiles and the histogram of\n"
-	"      --tasks          show tasks, not regions\n"
-	"  -b, --batch          print tables; the default if there is no terminal\n"
+	"Shows the current rates and costs of the regions that match GLOB, as top does\n"
+	"for processes. It changes no setting. The bottom line lists the keys.\n\n"
+	"  -d, --delay SECONDS  the time between updates (default: 1)\n"
+	"  -s, --sort COLUMN    sort by this column, such as calls/s or cycles/op\n"
+	"  -e, --event EVENT    use this event for percentiles and the histogram\n"
+	"      --tasks          show tasks instead of regions\n"
+	"  -b, --batch          print plain tables; the default without a terminal\n"
 	"  -w, --wide           like --batch, with every column and name in full\n"
 	"  -n, --updates N      stop after N updates\n"
 	"      --copy MODULE    use the private copy of kpmc in MODULE\n";

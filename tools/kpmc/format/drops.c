@@ -25,7 +25,7 @@ static const struct remedy {
 	{ "interrupted", "they took an interrupt; turn 'clean' off, or measure shorter spans" },
 	{ "missed", "the probe missed them; attach it again, or use a region in its place" },
 	{ "too_long", "a counter may have wrapped; measure shorter spans, or use '-e time'" },
-	{ "misused", "a lap or stamp was not their region's; correct the calls in the driver" },
+	{ "misused", "a lap or stamp belonged to another region; fix the driver's calls" },
 	/* The one reason that a task has. */
 	{ "switches", "its CPU had no counters at the time; see 'kpmc doctor'" },
 };

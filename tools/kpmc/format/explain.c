@@ -14,9 +14,9 @@
 #define FIND_CHANGE \
 	"look at what changed in the rows named; 'kpmc record -a' shows which function it is in"
 #define FIND_RARE_WORK \
-	"find the dear calls in the histogram of 'kpmc report NEW', and what they do"
+	"'kpmc report NEW' shows the slowest calls, and why they were slow"
 #define MEASURE_BOTH \
-	"measure both with the same load and -e, or leave the row or event out with GLOB or -e"
+	"measure both with the same load and events, or select others with GLOB or -e"
 #define RECORD		"compare files from 'kpmc record': a snapshot does not show its noise"
 #define MEASURE_MORE	"measure for longer or on a quieter machine, or widen the margin"
 #define KEEP_SPANS	"see 'kpmc report' for why the spans were dropped, and for the remedy"
@@ -35,12 +35,12 @@ static const struct {
 		"see 'kpmc doctor' for why the event is not counted, or leave it out with -e" },
 	[REASON_NOT_IN_OLD]	= { "not measured in the old", MEASURE_BOTH },
 	[REASON_NOT_IN_NEW]	= { "not measured in the new", MEASURE_BOTH },
-	[REASON_ALL_DROPPED]	= { "all spans of a side were dropped", KEEP_SPANS, FOLLOW },
+	[REASON_ALL_DROPPED]	= { "all spans of one side were dropped", KEEP_SPANS, FOLLOW },
 	[REASON_BENCH_FAILED]	= { "the benchmark failed",
 		"see 'kpmc report NEW' for the benchmark's error" },
 
 	[REASON_NO_INTERVALS]	= { "no intervals", RECORD },
-	[REASON_SINCE]		= { "no intervals; new is the calls since old", RECORD },
+	[REASON_SINCE]		= { "no intervals; new covers the calls since old", RECORD },
 	[REASON_FEW_UNITS]	= { "fewer than 5 intervals or rounds",
 		"record for longer or with a lower -I; give a benchmark more rounds with -r" },
 	[REASON_NOT_IN_ALL_RUNS] = { "some runs lack it",
@@ -82,7 +82,7 @@ static const struct {
 		"record both with the same -a" },
 	[REASON_UNMEASURED_CALLS] = { "it includes unmeasured calls",
 		"record without -s and filters; 'kpmc report' says if callees were dropped" },
-	[REASON_INNER_CALLS]	= { "the change in inner calls can do this",
+	[REASON_INNER_CALLS]	= { "the change in inner calls can explain it",
 		"record without attaching the short functions that it calls most" },
 
 	[REASON_BY_MEANS]	= { "by the means, because of rare work",
@@ -91,11 +91,11 @@ static const struct {
 		FIND_CHANGE },
 	[REASON_MEANS_CLOSE]	= { "rare work, and the means are close",
 		"give the rare work a benchmark of its own, or widen the margin" },
-	[REASON_MEANS_DISSENT]	= { "the means do not bear it out", REPEAT_BENCH },
+	[REASON_MEANS_DISSENT]	= { "the means do not confirm it", REPEAT_BENCH },
 	[REASON_NO_MEAN]	= { "no mean, so rare work may be missing", REPEAT_BENCH },
 	[REASON_RARE_WORK]	= { "rare work makes up for it",
 		"decide whether the typical cost or the mean matters for this code" },
-	[REASON_PLACEMENT]	= { "as many instructions; code placement can do this",
+	[REASON_PLACEMENT]	= { "same instructions; code placement can explain it",
 		"judge by the instructions, or give each operation more work" },
 
 	[REASON_UNLIKE]		= { "the files were not measured alike; see --force",

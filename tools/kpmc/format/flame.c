@@ -92,7 +92,7 @@ void flame_put(FILE *out, const struct view *v)
 	next = xcalloc(tree->height + 1, sizeof(*next));
 	fputs("<h2>Flame graph (width is ", out);
 	text_put_html(out, view_unit(v->profile->events[v->event]));
-	fputs("; a function stands on its caller)</h2>\n", out);
+	fputs("; each function is drawn above its caller)</h2>\n", out);
 	fputs(tools, out);
 	fprintf(out, "<svg class=\"flame\" viewBox=\"0 0 %d %zu\">\n",
 		FLAME_WIDTH, tree->height * FRAME_HEIGHT);

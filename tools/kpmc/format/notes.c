@@ -263,7 +263,8 @@ static void note_left_out(json_t *notes, json_t *callees, const char *reason, co
 	}
 	names = notes_some_names(functions);
 	if (names)
-		notes_add(notes, xasprintf("left in their callers' self, as %s: %s", why, names));
+		notes_add(notes, xasprintf("not attached, so in their callers' self; %s: %s",
+					   why, names));
 	free(names);
 	json_decref(functions);
 }
@@ -281,7 +282,7 @@ void notes_callees(json_t *notes, const struct profile *p)
 		return;
 	notes_add(notes, xasprintf("%lld call%s of %s went into learning its callees, %s", calls,
 				   calls == 1 ? "" : "s", root,
-				   "unrecorded; callees count only below it"));
+				   "and went unrecorded; callees are measured only below it"));
 	note_left_out(notes, callees, "deep", "too deep");
 	note_left_out(notes, callees, "hot", "too hot");
 	note_left_out(notes, callees, "unprobeable", "not probeable");

@@ -80,7 +80,7 @@ struct profile *news_finals(struct profile *now, json_t *news)
 			profile_free(by_core_type);
 		}
 		if (rd.error)
-			die("the kernel's news cannot be read: %s", rd.error);
+			die("cannot read \"news\" in the kernel's file 'session': %s", rd.error);
 	}
 	return finals;
 }

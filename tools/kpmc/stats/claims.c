@@ -62,7 +62,7 @@ static struct finding judge_chains(struct reader *rd, json_t *figures)
 		}
 	}
 	if (!worst_at) {
-		f.text = xasprintf("a multiplication reads as %.2f cycles, which cannot be", step);
+		f.text = xasprintf("a multiplication reads as an impossible %.2f cycles", step);
 		return f;
 	}
 

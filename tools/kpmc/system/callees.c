@@ -94,7 +94,7 @@ static void __noreturn give_up(const struct learning *l, enum wake reason,
 	if (reason == WAKE_EXIT)
 		what = xasprintf("%s ended with status %d", l->command[0], child->status);
 	else
-		what = xstrdup(reason == WAKE_SIGNAL ? "interrupted" : "the time of -d ran out");
+		what = xstrdup(reason == WAKE_SIGNAL ? "interrupted" : "the duration (-d) ran out");
 	if (!l->calls)
 		die("%s, and %s was not called; it may be inlined, or its calls filtered out",
 		    what, l->function);

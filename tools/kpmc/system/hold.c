@@ -62,7 +62,7 @@ void hold_prepare(void)
 
 	held = mmap(NULL, sizeof(*held), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (held == MAP_FAILED || pipe2(ends, O_CLOEXEC))
-		die("cannot prepare to hold the command: %s", strerror(errno));
+		die("cannot prepare to pause the command: %s", strerror(errno));
 	guard = fork();
 	if (guard < 0)
 		die("cannot fork: %s", strerror(errno));

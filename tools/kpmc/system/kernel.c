@@ -244,7 +244,7 @@ const char *kernel_remedy(enum access access)
 	case ACCESS_DENIED:
 		if (geteuid())
 			return "run kpmc as root";
-		return "lift what confines root here: a container's limits, or a security module";
+		return "root is restricted here: check the container or the security module";
 	default:
 		return "check KPMC_DIR, and that the kernel was not booted with debugfs=off";
 	}

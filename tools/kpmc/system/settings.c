@@ -274,7 +274,7 @@ void settings_apply(struct settings *s, struct profile **p)
 	check_callees(s, *p);
 	probes_find(&s->probes, *p);
 	if (s->filter.inside && !find_outer(s, *p) && !s->inside)
-		die("there is no region '%s' to be inside of; see 'kpmc list'", s->filter.inside);
+		die("--inside: there is no region '%s'; see 'kpmc list'", s->filter.inside);
 	if (!s->force)
 		check_harmless(s, *p);
 	check_regions(s, *p);
