@@ -15,19 +15,18 @@
  *
  * A benchmark's *body* is a function with one kpmc_bench_loop() in it. kpmc
  * calls it once a round, from a kernel thread that is bound to a CPU, and
- * measures the loop alone. It returns 0, or a negative errno to fail.
+ * measures the loop alone. The body returns 0, or a negative errno to fail.
  */
 
 /**
- * struct kpmc_bench - what the functions of a benchmark are passed
+ * struct kpmc_bench - the argument of a benchmark's functions
  * @arg: one of KPMC_BENCH_ARGS(), or 0
- * @data: for the set-up to set; all CPUs get the same
- * @thread: which of the CPUs that run the body at once this is, from 0
- * @bytes: may be set to the bytes that one operation handles
- * @items: may be set to the items, such as packets, that one operation handles
- * @value: the body may set it to its result, which must be that of the other
- *	variants after as many operations
- * @thread_data: for the set-up of a thread to set; each CPU has its own
+ * @data: your pointer, shared by all CPUs; set it in ``.setup``
+ * @thread: this CPU's index among those that run the body, from 0
+ * @bytes: set it to the bytes in one operation, to see the throughput
+ * @items: set it to the items in one operation, to see figures ``per item``
+ * @value: set it to the body's result, to check that all variants agree
+ * @thread_data: your pointer for this CPU; set it in ``.thread_setup``
  */
 struct kpmc_bench {
 	unsigned long arg;
@@ -43,15 +42,19 @@ struct kpmc_bench {
  * DEFINE_KPMC_BENCH - define the benchmark ``<module>/<name>``
  * @name: an identifier, unique in the module
  * @body: an ``int (*)(struct kpmc_bench *)``
- * @...: any of KPMC_BENCH_ARGS(); ``.setup``, a function like @body that runs
- *	before the first round; ``.teardown``, which returns nothing and runs
- *	after the last if the set-up succeeded; ``.thread_setup`` and
- *	``.thread_teardown``, which are alike, but run between those two on each
- *	CPU; ``.sleeps = true`` if the loop may sleep; ``.needs_irqs = true`` if it
- *	must not run with interrupts off; ``.softirq = true`` to have @body called
- *	in a softirq, where no part of it may sleep
+ * @...: KPMC_BENCH_ARGS(), and any of the options below
  *
- * Use at file scope. There is nothing to call, and nothing runs until asked.
+ * Use it at file scope. Loading the module runs nothing.
+ *
+ * - ``.setup = fn`` runs once before the rounds, on the first CPU. It has the type
+ *   of @body, and may sleep or fail.
+ * - ``.teardown = fn`` runs after the rounds, if the set-up succeeded. It returns nothing.
+ * - ``.thread_setup`` and ``.thread_teardown`` are similar. They run between those
+ *   two, on each CPU in turn.
+ * - ``.sleeps = true`` lets the loop sleep. On PREEMPT_RT, taking a spinlock needs it.
+ * - ``.needs_irqs = true`` forbids running the loop with interrupts off.
+ * - ``.softirq = true`` calls @body in a tasklet, where it must not sleep. It cannot
+ *   be combined with ``.sleeps``, except on PREEMPT_RT.
  */
 #define DEFINE_KPMC_BENCH(name, body, ...) \
 	__KPMC_DEFINE_BENCH(__kpmc_bench_##name, #name, NULL, body, __VA_ARGS__)
@@ -63,14 +66,13 @@ struct kpmc_bench {
  * @body: as for DEFINE_KPMC_BENCH()
  * @...: likewise
  *
- * Variants with the same argument are set up together, and their rounds are
- * interleaved at random.
+ * Variants with the same name and argument are set up and run together.
  */
 #define DEFINE_KPMC_VARIANT(name, variant, body, ...) \
 	__KPMC_DEFINE_BENCH(__kpmc_bench_##name##__##variant, #name, #variant, body, __VA_ARGS__)
 
 /**
- * KPMC_BENCH_ARGS - make a benchmark ``<name>:<arg>`` for each of some numbers
+ * KPMC_BENCH_ARGS - make a benchmark ``<name>:<arg>`` for each number
  * @...: constants, such as sizes
  */
 #define KPMC_BENCH_ARGS(...)							\
@@ -78,11 +80,11 @@ struct kpmc_bench {
 	.nr_args = sizeof((const unsigned long []) { __VA_ARGS__ }) / sizeof(long)
 
 /**
- * kpmc_bench_loop - repeat the next statement, which is one operation, and measure it
+ * kpmc_bench_loop - repeat and measure the next statement, which is one operation
  * @bench: the body's parameter
  *
- * Leave the loop early only to fail. With ``irqs=off`` or ``preempt=off``, those
- * are off inside the loop and nowhere else.
+ * Leave the loop early only to fail. The options ``irqs=off`` and ``preempt=off``
+ * apply only inside the loop.
  */
 #define kpmc_bench_loop(bench)								\
 	for (struct __kpmc_loop __kpmc_loop __kpmc_cleanup(__kpmc_loop_end) =	\
@@ -98,7 +100,7 @@ struct kpmc_bench {
  * kpmc_bench_hide - make the compiler forget what a variable holds
  * @variable: an integer or a pointer
  *
- * Work on it can then be neither done at compile time nor moved out of the loop.
+ * The compiler then cannot precompute work on it, or move that out of the loop.
  */
 #define kpmc_bench_hide(variable) ({ asm volatile("" : "+r" (variable)); })
 
@@ -106,7 +108,7 @@ struct kpmc_bench {
 #define KPMC_BENCH_SCALE 1000
 
 /**
- * KPMC_EXPECT_BENCH_LE - in a KUnit test, expect at most so many events an operation
+ * KPMC_EXPECT_BENCH_LE - in a KUnit test, set a limit on the events per operation
  * @test: the test; it is skipped if the event cannot be counted here
  * @name: as for kpmc_bench_run()
  * @event: likewise
@@ -128,7 +130,7 @@ struct kpmc_bench {
 #if __KPMC_HAS(CONFIG_KPMC_BENCH)
 
 /**
- * kpmc_bench_run() - run one benchmark with the default options
+ * kpmc_bench_run() - run one benchmark with the default options, but no mean
  * @name: its full name, such as ``KBUILD_MODNAME "/copy:64"``
  * @event: one event, spelled as in the ``events`` command
  * @median: set on success to the count for one operation, times ``KPMC_BENCH_SCALE``

@@ -19,9 +19,9 @@ struct task_struct;
  * DOC: Counters of your own
  *
  * Event lists are spelled as in the ``events`` command, and are independent of
- * the list that regions use. When opening fails, the kernel's log has the cause
- * in words. With kpmc compiled out, opening gives NULL, reading gives
- * ``-ENODATA``, and closing does nothing.
+ * the list that regions use. When opening fails, the kernel's log has the cause.
+ * With kpmc compiled out, opening returns NULL, reading returns ``-ENODATA``, and
+ * closing does nothing.
  */
 
 /* In place of a CPU's number. */
@@ -29,11 +29,11 @@ struct task_struct;
 
 /**
  * struct kpmc_reading - one event, since its counter was opened
- * @count: the events that were counted; never scaled
- * @enabled_ns: for how long they should have been: while the CPU was online, or
- *	while the task ran
- * @running_ns: for how long they were. Less than @enabled_ns means that @count
- *	is incomplete, and 0 that nothing was measured.
+ * @count: the raw total; nothing is scaled or subtracted
+ * @enabled_ns: how long the CPU was online, or the task ran
+ * @running_ns: how long the event was counted. If that is less than @enabled_ns,
+ *	@count is incomplete. Compare with a margin: with several core types, or
+ *	an exited task on Linux 6.1, the two come from different clock readings.
  */
 struct kpmc_reading {
 	u64 count;
@@ -42,12 +42,10 @@ struct kpmc_reading {
 };
 
 /**
- * struct kpmc_overflow - what an overflow callback is told
+ * struct kpmc_overflow - the argument of an overflow callback
  * @count: the event's total on this CPU, or in the task
  * @regs: the registers of the code that was interrupted
- * @throttled: calls have come faster than ``kernel.perf_event_max_sample_rate``,
- *	so perf has stopped the event until the next timer tick. What happens
- *	until then is missing from the count.
+ * @throttled: perf has stopped counting the event until the next timer tick
  */
 struct kpmc_overflow {
 	u64 count;
@@ -71,21 +69,23 @@ __KPMC_LAYOUT_MARK(counter, __KPMC_COUNTER_LAYOUT);
 /**
  * kpmc_counter_open() - start counting on one CPU or on all
  * @events: the event list
- * @cpu: an online CPU, or ``KPMC_ALL_CPUS``, which includes those that come later
+ * @cpu: an online CPU, or ``KPMC_ALL_CPUS``, which includes CPUs added later
  *
- * Counts carry on through CPU hotplug and suspend.
+ * Counting continues across CPU hotplug and suspend.
  *
  * Context: May sleep. Takes the CPU hotplug lock.
- * Return: the counter, or an ERR_PTR(): ``-EINVAL`` for a bad list,
- * ``-EOPNOTSUPP`` for an event that the CPU lacks, ``-ENODEV`` for an offline
- * CPU, ``-EBUSY`` without a free hardware counter, or another error of perf's.
+ * Return: the counter, or an ERR_PTR(): ``-EINVAL`` for a bad list or CPU;
+ * ``-EOPNOTSUPP`` if the CPU lacks the event or a PMU; ``-ENODEV`` for an offline
+ * CPU; ``-EBUSY`` without a free hardware counter; ``-EIO`` if the counter fails
+ * its self-check; ``-EPERM`` under lockdown; ``-EAGAIN`` before kpmc's
+ * ``late_initcall``; or another error from perf.
  */
 struct kpmc_counter *kpmc_counter_open(const char *events, int cpu);
 
 /**
  * kpmc_counter_open_task() - start counting one thread, wherever it runs
  * @events: the event list
- * @task: the thread; the caller's reference need last only for this call
+ * @task: the thread; hold a reference during this call
  *
  * The counter can still be read after the task has exited.
  *
@@ -101,10 +101,12 @@ struct kpmc_counter *kpmc_counter_open_task(const char *events, struct task_stru
  * @readings: set on success, in the list's order
  * @nr: how many events to read, from the first
  *
+ * The sum keeps the counts of CPUs that have gone offline.
+ *
  * Context: May sleep.
  * Return: 0; ``-ENODEV`` if @cpu is offline; ``-EINVAL`` if the counter does not
- * have @cpu or @nr events; or, for as long as a CPU stays online, the error that
- * kept it from counting when it came up.
+ * have @cpu or @nr events; or the error that kept a CPU from counting when it came
+ * online or resumed. That error lasts until the CPU next goes offline or suspends.
  */
 int kpmc_counter_read_sleeping(struct kpmc_counter *counter, int cpu,
 			       struct kpmc_reading *readings, unsigned int nr);
@@ -115,7 +117,7 @@ int kpmc_counter_read_sleeping(struct kpmc_counter *counter, int cpu,
  * @counts: set on success, in the list's order
  * @nr: how many events to read, from the first
  *
- * To subtract two readings of a CPU, stay on it between them.
+ * Stay on one CPU between two readings that you subtract.
  *
  * Context: Any, NMI included.
  * Return: 0; ``-EXDEV`` if the counter is another CPU's or task's; ``-EBUSY`` if

@@ -32,9 +32,9 @@ __KPMC_LAYOUT_MARK(guest, __KPMC_GUEST_LAYOUT);
  * @events: the event list, without the modifiers G and H
  * @pid: the monitor's process, such as QEMU's, in the caller's PID namespace
  *
- * Counts every thread of the process, those that it starts later too. Each
- * event takes two hardware counters; when there are too few, perf lets them
- * take turns, which shows in the readings' times.
+ * This counts all threads of the process, including later ones. Each event takes
+ * two hardware counters. With too few, perf multiplexes them, and ``running_ns``
+ * falls behind.
  *
  * Context: May sleep. Takes the CPU hotplug lock.
  * Return: as kpmc_counter_open_task(); ``-EAGAIN`` if the process kept starting

@@ -15,21 +15,21 @@
  * DOC: Regions and spans
  *
  * A *region* is a named piece of code. A *span* is one pass through it, from
- * kpmc_begin() to kpmc_end(), and lives on the caller's stack. If its task
- * sleeps, is preempted or moves to another CPU, it counts only that task's work.
+ * kpmc_begin() to kpmc_end(), and lives on the caller's stack. A span counts
+ * only its own task's work, even if the task sleeps or moves to another CPU.
  *
  * The span macros never sleep, allocate or lock. They are legal in task,
  * softirq, hardirq and NMI context, but not in ``noinstr`` code or where RCU
- * is not watching. Each argument is evaluated once, also when kpmc is compiled
- * out by defining ``KPMC_DISABLE``.
+ * is not watching. Each argument is evaluated once, even when ``KPMC_DISABLE``
+ * compiles kpmc out. Macros that end or change a span ignore a closed one.
  */
 
 /**
  * DEFINE_KPMC_REGION - define the region ``<module>/<name>``
  * @name: an identifier, unique in the module
  *
- * Use at file scope, after ``static`` if no other file needs the region. There
- * is nothing to call: the region is live before the module's init runs.
+ * Use it at file scope, after ``static`` if no other file needs the region.
+ * kpmc registers the region before the module's init runs.
  */
 #define DEFINE_KPMC_REGION(name) __KPMC_DEFINE_REGION(name, 0, false)
 
@@ -38,8 +38,7 @@
  * @name: an identifier, unique in the module
  * @count: the number of instances, a constant of at most 1024
  *
- * Each instance has a row of its own, ``<name>:<index>``, and ``<name>:all`` is the
- * total. See kpmc_begin_at(), and kpmc_instance_add() for instances with names.
+ * Each instance has the row ``<name>:<index>``, and ``<name>:all`` is their total.
  */
 #define DEFINE_KPMC_REGION_ARRAY(name, count) __KPMC_DEFINE_REGION(name, count, false)
 
@@ -52,11 +51,11 @@
 /**
  * DEFINE_KPMC_STAGE - define the stage ``<name>.<stage>`` for kpmc_lap()
  * @name: the region
- * @stage: an identifier; other regions may have a stage of the same name
+ * @stage: an identifier, unique in the region
  *
- * Use at file scope, in the file that has the kpmc_lap() or in a header. Stages
- * are listed in the order of their definitions. Each instance has each stage,
- * as ``<name>:<instance>.<stage>``, and ``<name>.<stage>`` is then their total.
+ * Use it at file scope, in a header or in the file that calls kpmc_lap(). Stages
+ * are listed in the order of their definitions. With instances, the rows are
+ * ``<name>:<instance>.<stage>``, and ``<name>.<stage>`` is their total.
  */
 #define DEFINE_KPMC_STAGE(name, stage) \
 	__KPMC_DEFINE_STAGE(name, stage, __LINE__, __UNIQUE_ID(kpmc_stage))
@@ -73,86 +72,86 @@
  * KPMC_SPAN - declare a closed span
  * @span: the variable's name
  *
- * A plain ``struct kpmc_span`` works too once kpmc_begin() has run on it, but
- * kernels that initialise the stack clear all of it on every call.
+ * A plain ``struct kpmc_span`` also works after kpmc_begin(). It is slower on
+ * kernels that initialise the stack, which clear it on every call.
  */
 #define KPMC_SPAN(span) __KPMC_SPAN(span)
 
 /**
  * kpmc_begin - open a span
  * @name: the region
- * @span: the span; whatever it held is forgotten
+ * @span: the span, which is overwritten
  *
  * The span stays closed if the region is disabled or this call is not sampled.
- * Nothing keeps a pointer to the span, so it need not be ended.
+ * End or cancel every span. A span left open is safe, but it slows its task's
+ * context switches.
  */
 #define kpmc_begin(name, span) __kpmc_open(&__KPMC_REGION(name), span)
 
 /**
  * kpmc_begin_at - open a span of one instance of a region
  * @name: the region
- * @index: the instance; one that does not exist counts in the region's own row
+ * @index: the instance; an unknown index selects the region's own row
  * @span: the span
  */
 #define kpmc_begin_at(name, index, span) __kpmc_open_at(&__KPMC_REGION(name), index, span)
 
 /**
- * kpmc_set_instance - choose an open span's instance, once its outcome is known
- * @span: the span; a closed one is left alone
+ * kpmc_set_instance - change the instance of an open span
+ * @span: the span
  * @index: as for kpmc_begin_at()
  *
- * The span goes to that instance, and so do the stages that end from now on. Its
- * next lap or end costs about twice as much.
+ * The span and its remaining stages are recorded in that instance. Its next lap
+ * or end costs about twice as much.
  */
 #define kpmc_set_instance(span, index) __kpmc_choose(span, index)
 
 /**
  * kpmc_end_n - close a span and record it
- * @span: the span; a closed one is left alone
- * @ops: how many operations (packets, bytes) it handled; may be 0, and a
- *	negative number counts as 0
+ * @span: the span
+ * @ops: its operations, such as packets; a negative number counts as 0
  */
 #define kpmc_end_n(span, ops) __kpmc_close(span, ops)
 
 /**
  * kpmc_end - close a span and record it as one operation
- * @span: the span; a closed one is left alone
+ * @span: the span
  */
 #define kpmc_end(span) kpmc_end_n(span, 1)
 
 /**
  * kpmc_end_bytes - close a span and record it with its bytes
- * @span: the span; a closed one is left alone
+ * @span: the span
  * @ops: as for kpmc_end_n()
- * @bytes: how many bytes those operations handled; a negative number counts as 0
+ * @bytes: the bytes that it handled; a negative number counts as 0
  */
 #define kpmc_end_bytes(span, ops, bytes) __kpmc_close_bytes(span, ops, bytes)
 
 /**
  * kpmc_cancel - close a span without recording it
- * @span: the span; the stages that it has finished stay recorded
+ * @span: the span; its finished stages stay recorded
  */
 #define kpmc_cancel(span) __kpmc_discard(span)
 
 /**
- * kpmc_lap_n - charge what ran since the last boundary to a stage
- * @span: the span; a closed one is left alone
- * @stage: a stage of the span's region; with another, the span is dropped as ``misused``
- * @ops: how many operations the stage handled, as for kpmc_end_n()
+ * kpmc_lap_n - record the code since the begin or the previous lap as a stage
+ * @span: the span
+ * @stage: a stage of the span's region; any other drops the span as ``misused``
+ * @ops: as for kpmc_end_n()
  *
- * The cost of a lap shows up neither in a stage nor in the span's total.
+ * The lap's own cost is excluded from the stages and from the span.
  */
 #define kpmc_lap_n(span, stage, ops) __kpmc_split(span, &__KPMC_STAGE(stage), ops)
 
 /**
- * kpmc_lap - charge what ran since the last boundary to a stage, as one operation
- * @span: the span; a closed one is left alone
- * @stage: a stage of the span's region
+ * kpmc_lap - record a stage as one operation
+ * @span: the span
+ * @stage: as for kpmc_lap_n()
  */
 #define kpmc_lap(span, stage) kpmc_lap_n(span, stage, 1)
 
 /**
- * KPMC_SCOPE - measure from here to the end of the block, however it is left
+ * KPMC_SCOPE - measure from here until control leaves the block
  * @name: the region
  *
  * This is a declaration. Do not jump past it into its block.
@@ -162,36 +161,34 @@
 /**
  * DOC: Instances with names
  *
- * Devices and queues can get instances as they appear, in any region. An index
- * that kpmc_instance_add() returns is for kpmc_begin_at(), kpmc_set_instance() and
- * kpmc_latency_end_at(). So is an error: the calls then count in the region's own
- * row, so a driver need not check.
+ * A driver can add an instance to any region, for example for each new queue. Pass
+ * the result of kpmc_instance_add() wherever a macro takes an index. You need not
+ * check it: an error selects the region's own row.
  */
 
 /**
  * kpmc_instance_add - add the instance ``<name>:<instance>`` to a region
  * @name: the region, which can have 1024 instances at a time
- * @...: a format and its arguments, as for printk(). They make the instance's name: 1
- *	to 63 printable ASCII characters, with no blank and none of ``/#*?[\``.
+ * @...: the instance's name, as a printk() format and arguments: 1 to 63 printable
+ *	ASCII characters, with no blank and none of ``/#*?[\``.
  *
- * The name must be unique in the region: mind that devices in different network
- * namespaces can have the same one. Instances that are left go when the module does.
+ * The name must be unique in the region, even across network namespaces.
+ * Unloading the module removes its instances.
  *
  * Context: May sleep. Takes the CPU hotplug lock.
- * Return: the least free index above 0; ``-EINVAL`` for a bad name; ``-EEXIST``;
- * ``-ENOSPC`` past the number of instances or the memory limit; ``-ENOMEM``; or
- * ``-ENODATA`` if kpmc is compiled out or has not started. ``status`` tells of a
- * failure.
+ * Return: the lowest free index above 0; ``-EINVAL`` for a bad name; ``-EEXIST``;
+ * ``-ENOSPC`` at the instance or memory limit; ``-ENOMEM``; or
+ * ``-ENODATA`` if kpmc is compiled out or has not started. ``status`` reports
+ * failures.
  */
 #define kpmc_instance_add(name, ...) __kpmc_instance_add(&__KPMC_REGION(name), __VA_ARGS__)
 
 /**
- * kpmc_instance_remove - remove an instance, and what it has recorded
+ * kpmc_instance_remove - remove an instance and its results
  * @name: the region
  * @index: what kpmc_instance_add() returned; 0 and an error are ignored
  *
- * Spans of the instance may still be open. They are not recorded. The index may
- * be given out again, so forget it.
+ * Its open spans are not recorded. Stop using the index, because kpmc reuses it.
  *
  * Context: May sleep. Takes the CPU hotplug lock, but waits for no RCU grace period.
  */
@@ -200,9 +197,9 @@
 /**
  * DOC: Latency
  *
- * A latency region measures elapsed nanoseconds, across tasks and interrupts. In place
- * of a span it has a ``struct kpmc_stamp`` of 8 bytes, which fits in a request. It
- * uses no counter, and has no floor. The calls are legal wherever spans are.
+ * A latency region measures elapsed nanoseconds, across tasks and interrupts. Keep
+ * its 8-byte ``struct kpmc_stamp`` in your request. It uses no counter, and nothing is
+ * subtracted. The macros are legal wherever spans are.
  */
 
 /**
@@ -226,8 +223,8 @@
  * @index: as for kpmc_begin_at()
  * @stamp: the stamp, which this clears
  *
- * A stamp of zeroes is left alone. One from before a reset is dropped as
- * ``restarted``, and one that this region did not set as ``misused``.
+ * A cleared stamp is ignored. A stamp from before a reset is dropped as
+ * ``restarted``. A stamp that this region did not set is dropped as ``misused``.
  */
 #define kpmc_latency_end_at(name, index, stamp) \
 	__kpmc_close_stamp(&__KPMC_REGION(name), index, stamp)
@@ -242,9 +239,8 @@
 /**
  * DOC: Results in the kernel
  *
- * Events are named as in the ``events`` command, and values are net of the
- * floor. With kpmc compiled out, the functions that read results return
- * ``-ENODATA``.
+ * Events are named as in the ``events`` command. Values exclude kpmc's own cost.
+ * With kpmc compiled out, reading a result returns ``-ENODATA``.
  */
 
 /* kpmc_ipc() counts in thousandths. */
@@ -254,14 +250,14 @@
  * struct kpmc_summary - one event of one row, over the CPUs of its busiest core type
  * @calls: recorded spans
  * @ops: their operations
- * @dropped: spans that were not recorded, for whatever reason
+ * @dropped: spans that could not be measured
  * @sum: the event's total
- * @min: the least in one call; 0 without calls, like the next three
+ * @min: the minimum for one call; 0 without calls, like the next three
  * @p50: the median, within 3.2%
  * @p99: the 99th percentile, within 3.2%
- * @max: the most in one call
+ * @max: the maximum for one call
  * @ipc: the row's kpmc_ipc(), or 0 unless both events are counted
- * @bytes: those of kpmc_end_bytes()
+ * @bytes: the total from kpmc_end_bytes()
  */
 struct kpmc_summary {
 	u64 calls;
@@ -281,19 +277,19 @@ __KPMC_LAYOUT_MARK(core, __KPMC_CORE_LAYOUT);
 #ifdef __KPMC_ENABLED
 
 /**
- * kpmc_span_value() - what an event counted in the span that was just ended
+ * kpmc_span_value() - read an event's count from a span that has just ended
  * @span: the span
  * @event: the event's name
  * @value: set on success
  *
  * Context: Any.
- * Return: 0; ``-ENODATA`` if the span was not recorded or its records have
+ * Return: 0; ``-ENODATA`` if the span was not recorded or its row has
  * restarted since; ``-ENOENT`` if the event was not counted.
  */
 int kpmc_span_value(const struct kpmc_span *span, const char *event, u64 *value);
 
 /**
- * kpmc_summarize() - sum up a region, instance or stage
+ * kpmc_summarize() - read the results of a region, instance or stage
  * @row: its full name, such as ``KBUILD_MODNAME "/rx_poll.gro"``
  * @event: the event's name
  * @summary: set on success
@@ -334,8 +330,8 @@ static inline u64 kpmc_ipc(u64 instructions, u64 cycles)
 /**
  * DOC: A private copy
  *
- * A driver that may carry kpmc inside its own module calls these two. They do
- * nothing when it links to kpmc.ko, or compiles kpmc out.
+ * These functions start and stop a copy of kpmc that is built into a driver. They
+ * do nothing if the driver links to kpmc.ko or compiles kpmc out.
  */
 
 #if defined(KPMC_EMBEDDED) && defined(__KPMC_ENABLED)
@@ -344,7 +340,7 @@ static inline u64 kpmc_ipc(u64 instructions, u64 cycles)
  * kpmc_copy_init() - start the module's private copy of kpmc
  *
  * Call it from the module's init. Spans stay closed until then. If kpmc cannot
- * start, it says why in the kernel's log and the driver runs unmeasured.
+ * start, it logs the cause and the driver runs unmeasured.
  *
  * Context: May sleep.
  */

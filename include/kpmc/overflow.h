@@ -12,10 +12,10 @@
  * @overflow: valid during the call
  * @data: as given when the counter was opened
  *
- * Context: The PMU's interrupt, on the CPU that counted: an NMI on x86, and on
- * arm64 with pseudo-NMIs. It must not sleep or take a lock; use per-CPU data,
- * atomics and irq_work. Several CPUs may call it at once, and the first call
- * may come before the function that opens the counter returns.
+ * Context: The PMU's interrupt, on the CPU that counted: an NMI on x86 and with
+ * arm64's pseudo-NMIs, otherwise a hard interrupt, even on PREEMPT_RT. The callback
+ * must not sleep, allocate or lock. Several CPUs may call it at once. The first call
+ * may come before the open returns.
  */
 typedef void (*kpmc_overflow_fn)(const struct kpmc_overflow *overflow, void *data);
 
@@ -29,8 +29,8 @@ typedef void (*kpmc_overflow_fn)(const struct kpmc_overflow *overflow, void *dat
  * @fn: the callback
  * @data: its argument
  *
- * The result is read and closed like any other counter. Once
- * kpmc_counter_close() has returned, no call is running and none will come.
+ * Read and close the result like any other counter. kpmc_counter_close() waits
+ * for running callbacks.
  *
  * Context: May sleep. Takes the CPU hotplug lock.
  * Return: as kpmc_counter_open().

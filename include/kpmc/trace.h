@@ -15,8 +15,8 @@ struct task_struct;
  *
  * Attach a probe with ``register_trace_kpmc_switch(probe, data)`` or
  * ``register_trace_kpmc_tail(probe, data)``. Detach it with the matching
- * ``unregister_trace_*()``, and call tracepoint_synchronize_unregister() before
- * its code or data goes away. With kpmc compiled out, both succeed and no probe
+ * ``unregister_trace_*()``. Then call tracepoint_synchronize_unregister() before
+ * freeing its code or data. With kpmc compiled out, both succeed and no probe
  * is ever called.
  */
 
@@ -24,7 +24,7 @@ struct task_struct;
  * typedef kpmc_switch_probe - called at each context switch while tasks are on
  * @data: as registered
  * @prev: the task that leaves the CPU
- * @next: the one that gets it
+ * @next: the task that runs next
  * @values: what each event counted since @prev got the CPU, in the list's order
  * @nr: the number of events
  *
