@@ -1,5 +1,36 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Guests for tests. Documentation/internals.md is the manual."""
+"""Guests for tests. Documentation/internals.md has an example.
+
+Getting a guest
+    guest_fixture() gives a file one guest for each machine. For a guest of a class's own, assign
+    it in the class with scope="class". For a guest of one test's own, use boot().
+    Parallel runs hand out each class, and the remaining functions of each file, as a unit. So
+    classes that share a file's guest may each get their own copy of it.
+
+    Guests resume a saved boot; KPMC_TEST_BOOT=1 makes them boot. KPMC_TEST_KVM=1 lets them use
+    KVM. Counts are then inexact, and guest.emulated is false.
+
+Using it
+    A guest keeps its state from test to test, so undo what you change. It is paused between
+    commands. Background jobs advance while any command runs, and their later output is dropped.
+    Sleeping costs next to no real time.
+
+    A kernel warning raises KernelReport from the command that caused it. After a crash or a
+    time-out, the guest's remaining tests fail at once. On a debug target every module is removed
+    at the end, and a leak fails the last test's teardown.
+
+Test modules
+    Make a folder in tests/modules with the sources and a Kbuild that says "obj-m := NAME.o". No
+    list names it. NAME must be unique. The module sees only kpmc's public headers and exports,
+    and must build for both architectures, since "make lint" builds it.
+
+Markers
+    "make test" leaves out the tests that are marked extended. schedule.py gives that marker to
+    those that need another build than Debian's 6.12 with GCC and all features, unless they are
+    marked quick. It looks at a test's guest_fixture(), or its parameter "target". If a test gets
+    such a build in another way, such as boot(), mark it extended yourself. Mark it debug as well
+    if that is for a debug kernel.
+"""
 
 import json
 import os

@@ -101,7 +101,7 @@ class TestArm64:
 
 
 class TestAmd:
-    """The model's rates are in Documentation/internals.md."""
+    """The model's rates are in tools/vm/model/amd.c."""
 
     guest = guest_fixture(machine("x86-model", modules=["subject"], append="nmi_watchdog=0"),
                           scope="class")

@@ -6,6 +6,15 @@
  * calls, since the TSC is coarse. What is shown is the median of the rounds.
  *
  * usage: bench-cpu FILE.json [ROUNDS]
+ *
+ * FILE.json has "counter", which is rdpmc or rdtsc, and these figures in cycles:
+ *
+ *	chains				each with true, bare, region and stage
+ *	empty, throughput, stores	each with bare, region and stage
+ *	cold_stage, cold_region, cold_code
+ *	inner_on, inner_off		the outer span's readings
+ *	bare_pair, pair, lap		the costs
+ *	paths				all that again, for each of the other paths
  */
 #define _GNU_SOURCE
 #include <err.h>

@@ -3,6 +3,10 @@
 
 The state is saved before any file of the checkout is in the guest, so it outlasts every edit.
 Each guest has its own copy of that state, and nothing that it does can reach the next one.
+
+A shape is a target with its CPUs, memory, shift, kernel command line, Debian packages and kernel's
+modules. Its state takes about 80 MB in the cache's boots/. Saving one removes those that have not
+been used for a week. Machines with parallel CPUs, an image of their own or KVM always boot.
 """
 
 import hashlib

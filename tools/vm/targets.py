@@ -67,7 +67,23 @@ class Source:
 
 @dataclass(frozen=True)
 class Processor:
-    """A PMU of model/, and the CPU for which QEMU must pass so that Linux's driver takes it."""
+    """A PMU of model/, and the CPU for which QEMU must pass so that Linux's driver takes it.
+
+    The model puts 48-bit counters behind CPUID and the MSRs, and completes RDPMC. Counters overflow
+    into real NMIs, also with interrupts off, and obey :u, :k and :G. The NMI watchdog is on and
+    holds one counter. RDPMC counts as one instruction, and idle time as kernel instructions.
+
+                    general and fixed counters      global control
+        k7          4 and 0                         no
+        zen4        6 and 0                         yes
+        skylake     4 and 3                         yes
+        alder-lake  8 and 4; an E-core 6 and 3      yes
+
+    The tables in amd.c and intel.c give each event's count for 1,024 instructions. Other events
+    count nothing. There is no precise sampling, and there are no branch records, top-down metrics
+    or paired counters. edge, inv and cmask are ignored. Intel's driver refuses the LLC-* events,
+    which need offcore registers.
+    """
 
     pmu: str
     cpu: str
