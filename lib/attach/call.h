@@ -100,7 +100,9 @@ void kpmc_pool_ignore(unsigned int owner, pid_t tgid);
 /* Whether a call in @context belongs to such a process. An interrupt belongs to none. */
 static __always_inline bool kpmc_call_is_ignored(u32 context)
 {
-	return kpmc_test_bit((unsigned int)current->tgid, kpmc_pool.ignored) & !context;
+	bool in_task = !context;
+
+	return kpmc_test_bit((unsigned int)current->tgid, kpmc_pool.ignored) & in_task;
 }
 
 #ifdef CONFIG_KRETPROBES

@@ -29,7 +29,6 @@ static struct kpmc_sighting {
 /* Calls of each entry's function. A busy machine must not share a cache line for them. */
 static u32 __percpu *inside_calls, *outside_calls;
 
-static unsigned long root_entries[KPMC_MAX_ROOT_ENTRIES];
 static pid_t last_process;		/* that has called the root */
 static atomic64_t nr_calls, nr_quiet_calls;
 static atomic_t nr_found;
@@ -120,6 +119,8 @@ void kpmc_learn_free(void)
 }
 
 #ifdef CONFIG_DYNAMIC_FTRACE
+
+static unsigned long root_entries[KPMC_MAX_ROOT_ENTRIES];
 
 /* The index of @address in the table, or of the free entry where it belongs. */
 static __always_inline unsigned int kpmc_learn_search(unsigned long address)

@@ -151,7 +151,8 @@ static noinline bool __kprobes kpmc_probe_enter_unusual(struct kpmc_probe *probe
 							struct pt_regs *regs)
 {
 	struct kpmc_function *function = probe->function;
-	bool is_nested = outer->context == context, continues, unused;
+	bool is_nested = outer->context == context, is_first = !outer->has_continued;
+	bool continues, unused;
 	struct kpmc_path *path;
 
 	kpmc_probe_charge(probe, KPMC_PROBE_UNUSUAL, 1);
@@ -168,7 +169,7 @@ static noinline bool __kprobes kpmc_probe_enter_unusual(struct kpmc_probe *probe
 
 	/* A function calls its own part at most once, and that is still the same call. */
 	path = kpmc_pick_pointer(is_nested, outer->path, function->paths->others);
-	continues = probe->is_part & is_nested & !outer->has_continued &
+	continues = probe->is_part & is_nested & is_first &
 		    (READ_ONCE(path->owner) == function->paths);
 	WRITE_ONCE(*(bool *)kpmc_pick_pointer(continues, &outer->has_continued, &unused), true);
 	return !continues;
@@ -210,11 +211,12 @@ static noinline void __kprobes kpmc_probe_sample(struct kpmc_call *call,
 	u32 sample = record->options.sample, skip = counts->skip;
 	u32 next = kpmc_pick(skip, skip - 1, kpmc_record_random(record, 2 * sample - 1));
 	bool follows = outer->sample == sample, is_live = kpmc_record_live(record);
+	bool counts_here = passes & is_live;
 
 	call->sample = sample;
 	call->skipped = kpmc_pick(follows, outer->skipped, !!skip);
-	counts->skip = kpmc_pick(follows | !passes | !is_live, skip, next);
-	counts->skipped += call->skipped & passes & is_live;
+	counts->skip = kpmc_pick(follows, skip, kpmc_pick(counts_here, next, skip));
+	counts->skipped += call->skipped & counts_here;
 	/* Calibration has a period of 1, and decides by itself. */
 	WRITE_ONCE(record->skip, kpmc_pick(sample > 1, call->skipped, record->skip));
 }
@@ -256,10 +258,11 @@ static __always_inline bool kpmc_probe_select(const struct kpmc_function *functi
 {
 	const struct kpmc_filter *filter = READ_ONCE(record->options.filter);
 	struct kpmc_account *account = kpmc_account_here();
+	bool accepts = !function->rejects;
 	unsigned long wanted;
 
 	*passes = kpmc_probe_passes(record);
-	wanted = (*passes | (filter && filter->ended)) & !function->rejects;
+	wanted = (*passes | (filter && filter->ended)) & accepts;
 	OPTIMIZER_HIDE_VAR(wanted);
 	if (!wanted && kpmc_record_live(record))
 		kpmc_account_charge(account,
@@ -290,8 +293,9 @@ static __always_inline void kpmc_probe_enter(struct kpmc_probe *probe, struct pt
 		wanted = kpmc_probe_enter_unusual(probe, outer, context, regs);
 
 	/* One branch for all causes, since one cost is calibrated for all. */
-	wanted &= kpmc_probe_is_enabled(function) & (levels >= function->is_callee) &
-		  !kpmc_call_is_ignored(context);
+	wanted &= kpmc_probe_is_enabled(function);
+	wanted &= levels >= function->is_callee;
+	wanted &= ~(unsigned long)kpmc_call_is_ignored(context);
 	OPTIMIZER_HIDE_VAR(wanted);
 	if (!wanted)
 		return kpmc_probe_charge(probe, KPMC_PROBE_IGNORED, 1);

@@ -71,7 +71,8 @@ def test_the_core_measures_and_names_the_features_that_it_lacks(full, guest):
         assert_refused_by_name(guest, FEATURES)
         assert "unknown command" in guest.refused("frobnicate")
         assert guest.sh(f"ls {DEBUGFS}").split() == [
-            "control", "error_log", "histograms", "regions", "snapshot.json", "status"]
+            "control", "error_log", "histograms", "regions", "session", "slowest",
+            "snapshot.json", "status"]
 
 
 @pytest.mark.parametrize("feature", FEATURES)

@@ -22,7 +22,8 @@ RECORD = 8 << 10
 def test_the_files_and_their_modes(guest, subject):
     listing = guest.sh(f"cd {DEBUGFS}; stat -c '%n %a' $(find * -type f)")
     modes = dict(line.split() for line in listing.splitlines())
-    assert modes.pop("control") == "200" and set(modes.values()) == {"444"}
+    assert (modes.pop("control"), modes.pop("session")) == ("200", "400")
+    assert set(modes.values()) == {"444"}
     assert {"regions", "status", "snapshot.json", "error_log"} <= set(modes)
     assert {name for name in modes if "/" in name} == {f"histograms/{row}" for row in rows(guest)}
 
@@ -226,7 +227,7 @@ def test_a_large_file_is_written_once_and_one_read_gets_all(guest):
             dd if={DEBUGFS}/snapshot.json bs=4M count=1 2>/dev/null | wc -c
             echo 0 >events/kprobes/written/enable
             cat {DEBUGFS}/snapshot.json | wc -c
-            grep -c caller=kpmc_snapshot_show trace
+            grep -c caller=kpmc_snapshot_write trace
             echo >trace; echo >kprobe_events""").split()
     # The time may have gained a digit.
     assert int(size) > 65536 and int(whole) - int(size) in (0, 1) and int(hits) == 1
