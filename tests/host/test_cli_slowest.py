@@ -234,7 +234,11 @@ def test_a_callees_typical_cost_is_that_below_this_row(tmp_path):
 @pytest.mark.parametrize("slow, expected", [
     (call(900, off_cpu=2_000_000), "waited 2 ms off the CPU: the task slept or was preempted."),
     (call(900, 210), "9.0 times the typical 100: the same instructions ran at a lower IPC."),
-    (call(900, interrupted=True), "100: an interrupt hit."),
+    (call(90000, interrupted=True), "100: an interrupt hit."),
+    (call(900, interrupted=True, inner=[part("probe/tiny", 810)]),
+     "100: an interrupt hit, and the extra cost is in tiny."),
+    (call(90000, interrupted=True, inner=[part("probe/big", 89900)]),
+     "100: the extra cost is in big; an interrupt hit too."),
     (call(900, ops=9), "100: there were more operations than usual."),
     (call(900), "100: no single stage or measured callee has most of the extra cost."),
 ])

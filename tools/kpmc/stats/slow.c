@@ -6,6 +6,7 @@
 #include "model/paths.h"
 #include "model/slowest.h"
 #include "stats/slow.h"
+#include "stats/spread.h"
 
 /* A call stands out if it has this many times the typical cost or wait. */
 #define STANDS_OUT	2
@@ -168,15 +169,31 @@ static void find_grown(struct slow_finding *f, const struct profile *p, const st
 	}
 }
 
+static int instructions_event(const struct profile *p)
+{
+	for (size_t e = 0; e < p->nr_events; e++)
+		if (event_is(p->events[e], "instructions"))
+			return e;
+	return -1;
+}
+
 static bool ran_same_instructions(const struct profile *p, const struct row *r, size_t event,
 				  json_t *call)
 {
-	if (!event_is(row_event(p, r, event), "cycles"))
-		return false;
-	for (size_t e = 0; e < p->nr_events; e++)
-		if (event_is(p->events[e], "instructions"))
-			return call_cost(call, p->events[e]) <= SAME_WORK * slow_typical(r, e);
-	return false;
+	int e = instructions_event(p);
+
+	return e >= 0 && event_is(row_event(p, r, event), "cycles") &&
+	       call_cost(call, p->events[e]) <= SAME_WORK * slow_typical(r, e);
+}
+
+/* Whether the call grew by no more than a tick. Other events stand in for instructions. */
+static bool fits_a_tick(const struct profile *p, const struct row *r, size_t event, json_t *call)
+{
+	int e = instructions_event(p);
+
+	if (e < 0)
+		return extra_cost(p, r, event, call) <= TICK;
+	return call_cost(call, p->events[e]) - slow_typical(r, e) <= TICK;
 }
 
 /* The caller frees the finding's @grown. */
@@ -198,6 +215,8 @@ struct slow_finding slow_judge(const struct profile *p, const struct row *r, siz
 	else if (ops && (call_number(call, "ops") / ops - 1) * slow_typical(r, event) >
 			MAIN_SHARE * extra)
 		f.cause = SLOW_OPERATIONS;
+	else if (f.interrupted && fits_a_tick(p, r, event, call))
+		f.cause = SLOW_INTERRUPTED;
 	else if (f.callee || f.stage)
 		f.cause = SLOW_PART;
 	else

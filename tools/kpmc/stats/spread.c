@@ -22,9 +22,6 @@
 /* Counts are exact if a quarter of the units come this close to the cheapest, as a share. */
 #define SAME_COUNT	0.001
 
-/* The most instructions that a timer tick adds to the call that it interrupts. */
-#define TICK		10000
-
 /* Ticks hit at most this share of the calls, and explain this many times their usual variance. */
 #define TICKED_SHARE	0.25
 #define TICK_VARIANCE	2
