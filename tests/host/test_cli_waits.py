@@ -111,6 +111,11 @@ def test_a_recording_has_the_waits_of_its_own_time(kernel):
     text = kpmc("report")
     assert [line_of(text, row["name"])[-1] for row in (longer, one, shorter)] == [
         str(500 + last), "70", "<=90"]
+    # These formats cannot mark a bound, so they leave it out.
+    table = csv.DictReader(io.StringIO(kpmc("report", "-fcsv", "kpmc.json", "a/shorter")))
+    assert {(row["off_cpu_sum"], row["off_cpu_max"]) for row in table} == {(str(90 * n), "")}
+    assert re.findall(r'^kpmc_region_off_cpu_max_seconds{region="(.*)"}',
+                      kpmc("report", "-fprometheus"), re.M) == ["a/longer", "a/one"]
 
 
 def test_top_shows_the_waits_of_each_interval(kernel, monkeypatch):

@@ -119,7 +119,7 @@ static void put_off_cpu(FILE *out, const struct row *r)
 
 	put_count(out, known ? r->off_cpu.calls : NONE);
 	put_count(out, known ? r->off_cpu.sum : NONE);
-	put_count(out, known ? r->off_cpu.max : NONE);
+	put_count(out, known && !r->off_cpu.max_is_bound ? r->off_cpu.max : NONE);
 }
 
 static void put_bench(FILE *out, const struct bench *b, const struct bench_measure *m)

@@ -167,7 +167,8 @@ static void put_wait_sum(const struct series *s)
 
 static void put_wait_max(const struct series *s)
 {
-	put_seconds(s, s->row->off_cpu.max);
+	if (!s->row->off_cpu.max_is_bound)
+		put_seconds(s, s->row->off_cpu.max);
 }
 
 /* Call @put for each event that the row has measured. */
