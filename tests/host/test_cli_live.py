@@ -102,8 +102,9 @@ def with_benchmarks(kernel, *more):
 
 def test_bench_compares_and_saves_only_its_own_run(kernel):
     with_benchmarks(kernel)
-    text = kpmc("bench", "b/*", "--compare", "-r9", "-C1", "--irqs-off", "-ecycles", "-oout")
-    assert kernel.commands == ["bench b/* rounds=9 cpu=1 irqs=off events=cycles"]
+    text = kpmc("bench", "b/*", "--compare", "-r9", "--mean=50", "-C1", "--irqs-off", "-ecycles",
+                "-oout")
+    assert kernel.commands == ["bench b/* rounds=9 mean=50 cpu=1 irqs=off events=cycles"]
     assert "-60.0%" in text and text.endswith("faster: b/sum.vector\n")
     saved = json.loads(Path("out").read_text())
     assert (saved["format"], saved["kind"], saved["regions"]) == (1, "benchmarks", [])

@@ -19,13 +19,14 @@
 #define BAR_WIDTH	24
 #define REFRESH_NS	(NSEC_PER_SEC / 4)
 
-enum { OPT_COMPARE = LONG_ONLY, OPT_MARGIN, OPT_CPUS, OPT_IRQS_OFF, OPT_PREEMPT_OFF };
+enum { OPT_COMPARE = LONG_ONLY, OPT_MARGIN, OPT_MEAN, OPT_CPUS, OPT_IRQS_OFF, OPT_PREEMPT_OFF };
 
 static const char usage[] =
 	" [OPTIONS] GLOB\n\n"
 	"Runs the benchmarks that match GLOB; see 'kpmc list benchmarks'.\n\n"
 	"  -e, --events LIST     count these events; see 'kpmc list events'\n"
 	"  -r, --rounds N        measure each benchmark N times\n"
+	"      --mean MS         measure the mean for this many milliseconds\n"
 	"  -C, --cpu N           run on this CPU\n"
 	"      --cpus N          run on 1 to N CPUs at once\n"
 	"      --irqs-off        keep interrupts off during each round\n"
@@ -40,6 +41,7 @@ static const char usage[] =
 static const struct option options[] = {
 	{ "events", required_argument, NULL, 'e' },
 	{ "rounds", required_argument, NULL, 'r' },
+	{ "mean", required_argument, NULL, OPT_MEAN },
 	{ "cpu", required_argument, NULL, 'C' },
 	{ "cpus", required_argument, NULL, OPT_CPUS },
 	{ "irqs-off", no_argument, NULL, OPT_IRQS_OFF },
@@ -74,6 +76,9 @@ static void parse_option(struct run *r, int option)
 		break;
 	case 'r':
 		append(&r->options, " rounds=%lld", parse_integer("-r", optarg, 1, INT_MAX));
+		break;
+	case OPT_MEAN:
+		append(&r->options, " mean=%lld", parse_integer("--mean", optarg, 0, INT_MAX));
 		break;
 	case 'C':
 		append(&r->options, " cpu=%lld", parse_integer("-C", optarg, 0, INT_MAX));

@@ -207,7 +207,7 @@ static void check_core_type(json_t *type, bool has_pmu)
 	show_calibration(type, "floor", "floor", "what an empty region reads; it is subtracted");
 	show_calibration(type, "cost", "cost", "what a measured call pays");
 	if (same(state, "idle"))
-		printf("%21sThese are measured only while a region is enabled.\n", "");
+		printf("%21sThese are measured anew once a region is enabled.\n", "");
 }
 
 static void show_features(json_t *features)
