@@ -432,15 +432,15 @@ static u64 least_around(struct kunit *test, void (*inner)(void))
 }
 
 /*
- * Emulated CPUs count each other's instructions. With KASAN, calibration's batches are
- * so long that most of them include another CPU's turn. So calibrate again without.
+ * Emulated CPUs count each other's instructions. With KASAN or lockdep, calibration's batches
+ * are so long that many of them include another CPU's turn. So calibrate again without.
  */
 static void calibrate_alone(struct kunit *test)
 {
 	const struct setup *setup = test->param_value;
 	unsigned int cpu, nr = num_online_cpus();
 
-	if (!IS_ENABLED(CONFIG_KASAN) || nr == 1)
+	if (!(IS_ENABLED(CONFIG_KASAN) || IS_ENABLED(CONFIG_LOCKDEP)) || nr == 1)
 		return;
 
 	for (cpu = 1; cpu < nr; cpu++)
