@@ -68,9 +68,10 @@ class TestEachKernel:
             parts = inner(call)
             assert set(parts) == {"stalls/request", "stalls/request.parse", "stalls/request.lookup",
                                   "lookup", "rehash", "step", "other_step"}
-            # Lockdep makes a probe's floor vary by some hundred instructions.
+            # Lockdep makes a probe's cost vary by some hundred instructions. The stage has two.
             assert cost(parts["rehash"]) == pytest.approx(9003, abs=500)
-            assert cost(parts["rehash"]) < cost(parts["stalls/request.lookup"]) < cost(call)
+            slack = 1000 if stalls.machine.target in ("arm64-debug", "x86-model") else 0
+            assert cost(parts["rehash"]) - slack < cost(parts["stalls/request.lookup"]) < cost(call)
             assert call["inner_complete"] and "arg2" in call["hashed"]
 
     def test_a_region_and_its_stages_keep_their_own(self, stalls):
