@@ -15,6 +15,6 @@ struct tracepoint *kpmc_tracepoint_find(const char *name);
 #define KPMC_HOOK(name, function)							\
 	((void *)(function) +								\
 	 BUILD_BUG_ON_ZERO(!__builtin_types_compatible_p(typeof(check_trace_callback_type_##name), \
-							 void (typeof(&(function))))))
+							 void (typeof(function) *))))
 
 #endif
