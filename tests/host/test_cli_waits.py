@@ -170,6 +170,11 @@ CHANGES = {
     "one-in-fifty-sleeps": ([], [(0.02, MS)], REGRESSION),
     "rare-long-sleeps": ([CHANCE], [(0.003, 100 * MS)], REGRESSION),
     "a-few-hangs": ([], [(0.0002, 2000 * MS)], INCONCLUSIVE),
+    "rare-short-sleeps": ([], [(0.005, 500 * US)], INCONCLUSIVE),
+    "rare-short-sleeps-and-a-preemption": ([], [(0.005, 500 * US), (0.0002, 10 * MS)],
+                                           INCONCLUSIVE),
+    "rare-sleeps-that-add-little": ([], [(0.005, US)], PASS),
+    "rare-sleeps-alike": ([(0.005, 500 * US)], [(0.005, 500 * US)], PASS),
     "sleeps-alike": ([(1, MS)], [(1, 1.1 * MS)], PASS),
     "sleeps-less": ([(1, 3 * MS)], [(1, MS)], PASS),
     "preempted": ([], [CHANCE], PASS),
@@ -196,6 +201,16 @@ def test_the_waiting_has_its_own_line_whichever_event_is_chosen(gate):
             "calls, for 3000000 ns on average, waited off the CPU\n") in text
     assert json.loads(gate(*sides, "-fjson")[1])["comparisons"][1].items() >= {
         "event": "off_cpu", "per": "call", "old": MS, "new": 3 * MS, "verdict": "slower"}.items()
+
+
+@pytest.mark.parametrize("share", [0.005, 0.01])
+@pytest.mark.parametrize("event", ["cycles", "time"])
+def test_a_rare_sleep_is_mentioned(gate, share, event):
+    new = poll(2, (share, 500 * US), event=event, jitter=0.3)
+    status, text = gate([poll(1, event=event)], [new])
+    assert status != PASS and re.search(r"wait-ns/call .* inconclusive \(more calls wait", text)
+    assert f" old calls and {new['off_cpu']['calls']} of 10000 new calls" in text
+    assert "m/poll: 0 of 10000 old" in text and "several runs" in text
 
 
 def test_the_stage_that_waits_is_named(gate):
@@ -229,6 +244,7 @@ def test_elapsed_time_is_judged_without_chance_preemptions(gate, old, new, statu
     ([[]] * 3, [[], [(0.005, 4 * MS)], []], PASS),
     ([[]] * 3, [[CHANCE]] * 3, PASS),
     ([[]] * 3, [[(0.005, 10 * MS)]] * 3, REGRESSION),
+    ([[]] * 3, [[(0.005, 500 * US)]] * 3, REGRESSION),
     ([[(1, MS)]] * 3, [[(1, 3 * MS)]] * 3, REGRESSION),
     ([[(1, MS)]] * 3, [[(1, MS)], [(1, 5 * MS)], [(1, MS)]], INCONCLUSIVE),
     ([[(1, n * MS)] for n in (1, 3, 2)], [[(1, n * MS)] for n in (3, 1, 2.5)], PASS),

@@ -77,6 +77,8 @@ static const struct {
 		"find what the calls wait for; 'kpmc record -a' shows which function sleeps" },
 	[REASON_WAITS_ROSE]	= { "the calls waited longer, perhaps by chance",
 		"record for longer, or several runs: a wait in the code will come back" },
+	[REASON_MORE_WAITS]	= { "more calls waited; they slept or were preempted",
+		"it takes several runs on each side to tell; give them with --old and --new" },
 
 	[REASON_OTHER_CALLEES]	= { "other callees were attached",
 		"record both with the same -a" },

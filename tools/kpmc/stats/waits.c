@@ -26,6 +26,13 @@
 /* A rise that needs this many of the longest waits is no single accident. */
 #define REPEATED	4
 
+/*
+ * Chance may preempt BUSIER times as many calls in one run as in another. The square root of
+ * a count also varies, by about 0.5 whatever its size, so it may be higher by ROOT_SLACK.
+ */
+#define BUSIER		3
+#define ROOT_SLACK	5
+
 /* The chance of a false alarm from one test. */
 #define FALSE_ALARMS	0.005
 
@@ -202,6 +209,22 @@ static bool may_have_grown(const struct evidence *ev, double percent)
 	return ev->common && typical->low > 0 && typical->new > limit(ev, typical->old, 1, percent);
 }
 
+/* Whether every new run has far more waits than the old side, and they slow the mean call. */
+static bool are_more_frequent(const struct evidence *ev, const struct waits *old,
+			      const struct row * const *rows, size_t nr, double percent)
+{
+	for (size_t i = 0; i < nr; i++) {
+		const struct off_cpu *off = &rows[i]->off_cpu;
+		double calls = rows[i]->calls, fewer = fmin(calls, old->calls);
+		double before = fewer * old->waited / old->calls, now = fewer * off->calls / calls;
+
+		if (sqrt(now) <= sqrt(BUSIER * before) + ROOT_SLACK ||
+		    (off->sum - off->max) / calls <= limit(ev, ev->old, 1, percent))
+			return false;
+	}
+	return true;
+}
+
 /*
  * @c is a tested comparison of the row, so each of @rows has calls and enough intervals.
  * The finding has no reason if there is nothing to object to.
@@ -230,6 +253,8 @@ struct finding waits_judge(const struct comparison *c, const struct runs *runs[N
 		found.reason = REASON_LOAD;
 	} else if (may_have_grown(&ev, percent)) {
 		found.reason = REASON_WAITS_ROSE;
+	} else if (are_more_frequent(&ev, &c->waits[OLD], rows[NEW], runs[NEW]->nr, percent)) {
+		found.reason = REASON_MORE_WAITS;
 	}
 	return found;
 }
