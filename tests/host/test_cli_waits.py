@@ -213,6 +213,13 @@ def test_a_rare_sleep_is_mentioned(gate, share, event):
     assert "m/poll: 0 of 10000 old" in text and "several runs" in text
 
 
+@pytest.mark.parametrize("ns, shown", [
+    (403, "+403 ns"), (40300, "+40.3 us"), (999900, "+1 ms"), (2500 * MS, "+2.5 s")])
+def test_a_wait_that_is_new_has_a_unit(gate, ns, shown):
+    text = gate([poll(1)], [poll(2, (1, ns), jitter=0)])[1]
+    assert f" {shown} [{shown}, {shown}] " in " ".join(text.split()), text
+
+
 def test_the_stage_that_waits_is_named(gate):
     def rows(seed, *waits):
         return [poll(seed, *waits), poll(seed, *waits, name="m/poll.io"), poll(3, name="m/poll.tx")]

@@ -39,6 +39,23 @@ static void print_line(FILE *out, const struct style *style, const char *label, 
 	fputc('\n', out);
 }
 
+/* A change in waiting that has no percentage is shown as a time. */
+static struct figure change_of(const struct comparison *c, double difference)
+{
+	static const char * const units[] = { "ns", "us", "ms", "s" };
+	const struct estimate *e = &c->found.estimate;
+	struct figure f;
+	size_t unit = 0;
+
+	if (!same(c->event, WAIT_EVENT) || !isfinite(difference) ||
+	    isfinite(explain_percent(e, difference)))
+		return explain_change(e, difference);
+	for (; fabs(difference) >= 999.5 && unit < ARRAY_SIZE(units) - 1; unit++)
+		difference /= 1000;
+	snprintf(f.s, sizeof(f.s), "%+.3g %s", difference, units[unit]);
+	return f;
+}
+
 static void add_line(struct table *t, const struct comparison *c, bool variants, bool bytes)
 {
 	const char *verdict = verdict_names[c->found.verdict], *remark = explain_remark(c);
@@ -58,12 +75,12 @@ static void add_line(struct table *t, const struct comparison *c, bool variants,
 		table_real(t, c->old_per_byte);
 		table_real(t, c->new_per_byte);
 	}
-	table_text(t, explain_change(e, e->new - e->old).s);
+	table_text(t, change_of(c, e->new - e->old).s);
 	if (isnan(e->low))
 		table_text(t, "n/a");
 	else
-		table_take(t, xasprintf("[%s, %s]", explain_change(e, e->low).s,
-					explain_change(e, e->high).s));
+		table_take(t, xasprintf("[%s, %s]", change_of(c, e->low).s,
+					change_of(c, e->high).s));
 	table_take(t, xasprintf("%zu+%zu", c->nr_old, c->nr_new));
 	table_take(t, remark ? xasprintf("%s (%s)", verdict, remark) : xstrdup(verdict));
 }
