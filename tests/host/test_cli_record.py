@@ -144,6 +144,13 @@ def test_without_regions_all_that_the_command_loads_are_enabled(kernel):
     assert kernel.lines == ["as 7 later enable *", "as 7 enable *"]
 
 
+@pytest.mark.parametrize("glob, advised", [("a/*", True), ("b/*", False)])
+def test_a_longer_recording_is_advised_only_if_a_row_matched(kernel, glob, advised):
+    kernel.state = lambda n: snapshot(region("a/x", [5] * n))
+    text = run("record", "-oout.json", glob, "--", "true").stderr
+    assert ("record for longer" in text, "no region matched" in text) == (advised, not advised)
+
+
 def test_clean_is_saved(kernel):
     kernel.state = lambda n: snapshot(region("a/x", [5] * n, clean=True))
     assert record(kernel, FIRST + 2)["regions"][0]["clean"] is True

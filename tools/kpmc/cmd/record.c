@@ -414,7 +414,7 @@ static void summarize(const struct record *r, const struct profile *p)
 	note("wrote %s: %.2f s, %zu interval%s, %zu of %zu regions had calls",
 	     r->output ?: DEFAULT_FILE, profile_seconds(p), p->nr_intervals,
 	     p->nr_intervals == 1 ? "" : "s", busy, regions);
-	if (r->for_diff && p->nr_intervals < MIN_UNITS)
+	if (r->for_diff && (matched || busy) && p->nr_intervals < MIN_UNITS)
 		note("'kpmc diff' needs %d intervals or more: record for longer, or lower -I",
 		     MIN_UNITS);
 }
