@@ -246,6 +246,24 @@ def test_other_causes(tmp_path, slow, expected):
     assert expected in report(tmp_path, [region("a/x", [100] * 99 + [900], slowest=[slow])])
 
 
+@pytest.mark.parametrize("has_paths", [False, True])
+def test_a_callee_with_calls_of_different_lengths_has_not_grown(tmp_path, has_paths):
+    def paths(number, calls, cycles):
+        events = {"cycles": {"sum": cycles, "self": cycles}}
+        return {"paths": [{"id": number, "calls": calls, "events": events}]} if has_paths else {}
+
+    def explain(cycles):
+        slow = call(8200, inner=[{**part("probe/spin", cycles), "calls": 3}])
+        data = snapshot(function("f", [4100] * 10, slowest=[slow], **paths(1, 10, 41000)),
+                        function("spin", [800, 1000, 2200] * 10, **paths(2, 30, 40000)),
+                        paths=[{"id": 1, "name": "probe/f"},
+                               {"id": 2, "name": "probe/spin", "parent": 1}])
+        return kpmc("report", write(tmp_path / "s.json", data))
+
+    assert "What grew" not in explain(4000)
+    assert "spin 4000 -> 8100 (3 calls)" in explain(8100)
+
+
 def test_a_wait_is_ordinary_where_all_calls_wait(tmp_path):
     row = region("a/x", [100] * 10, slowest=[call(100, off_cpu=1100)],
                  off_cpu={"calls": 10, "sum": 10000, "max": 1100})

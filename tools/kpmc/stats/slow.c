@@ -72,7 +72,10 @@ static double without_slow_calls(const struct profile *p, const struct row *r, s
 	return fmax(mean - fmin(fmax(share, 0), 1) * raised, 0);
 }
 
-/* What @part of the slow @call costs in a typical call of @r, or NAN. @inner is its row. */
+/*
+ * What @part of the slow @call costs in a typical call of @r, or NAN. @inner is its row.
+ * Several calls may differ in length, so only their mean adds up to their total.
+ */
 static double typical_part(const struct profile *p, const struct row *r, size_t event,
 			   json_t *call, const struct slow_part *part, const struct row *inner)
 {
@@ -88,6 +91,9 @@ static double typical_part(const struct profile *p, const struct row *r, size_t 
 		/* Only a row's own stages are known to run nowhere else. */
 		if (!inner->stage || !same(inner->region, r->region))
 			calls = fmin(calls, part->calls);
+		if (round(calls) > 1)
+			return without_slow_calls(p, r, event, call, part->cost,
+						  calls * row_per(inner, event, inner->calls));
 		return round(calls) * slow_typical(inner, event);
 	}
 
@@ -102,11 +108,13 @@ static double typical_part(const struct profile *p, const struct row *r, size_t 
 		}
 	}
 	by_median = round(below * scale) * slow_typical(inner, event);
+	by_mean = without_slow_calls(p, r, event, call, part->cost, sum * scale);
+	if (round(below * scale) > 1)
+		return by_mean;
 	if (!round(below * scale) || below >= MOST_CALLS * inner->calls)
 		return by_median;
 
 	/* The median is the more exact, but it is also of the calls that had other callers. */
-	by_mean = without_slow_calls(p, r, event, call, part->cost, sum * scale);
 	return fabs(by_median - by_mean) <= AGREEMENT * slow_typical(r, event) ? by_median :
 										 by_mean;
 }
