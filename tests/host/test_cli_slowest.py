@@ -264,6 +264,16 @@ def test_a_callee_with_calls_of_different_lengths_has_not_grown(tmp_path, has_pa
     assert "spin 4000 -> 8100 (3 calls)" in explain(8100)
 
 
+def test_a_part_without_a_row_that_is_the_whole_body_is_not_named(tmp_path):
+    def explain(*inner):
+        slow = call(84200, inner=[part("a/req", 84000), *inner])
+        return report(tmp_path, [function("f", [4200] * 9, slowest=[slow])])
+
+    assert "a/req" not in explain()
+    text = explain(part("a/req.hash", 82000))
+    assert "is in the stage hash." in text and "in cycles: a/req.hash 82000\n" in text
+
+
 def test_a_wait_is_ordinary_where_all_calls_wait(tmp_path):
     row = region("a/x", [100] * 10, slowest=[call(100, off_cpu=1100)],
                  off_cpu={"calls": 10, "sum": 10000, "max": 1100})

@@ -21,6 +21,8 @@
 #define MOST_CALLS	0.9
 /* Two estimates of a part agree if they differ by up to this share of the typical call. */
 #define AGREEMENT	0.1
+/* A part may be a call's whole body if the rest is below this share of the typical call. */
+#define SMALL_REST	0.25
 
 /* The median, or NAN. @event may be -1. */
 double slow_typical(const struct row *r, int event)
@@ -150,11 +152,14 @@ static void find_grown(struct slow_finding *f, const struct profile *p, const st
 		};
 		const struct row *inner = profile_find(p, &like);
 		const char *stage_name = stage_of(inner, part.name);
-		double growth;
+		double growth, rest;
 
 		if (!(part.cost >= NOTABLE_SHARE * extra))
 			continue;
 		part.typical = typical_part(p, r, event, call, &part, inner);
+		rest = call_cost(call, row_event(p, r, event)) - part.cost;
+		if (isnan(part.typical) && rest < SMALL_REST * slow_typical(r, event))
+			continue;
 		/* No part of a typical call costs more than the whole. */
 		if (part.typical > slow_typical(r, event))
 			part.typical = slow_typical(r, event);
