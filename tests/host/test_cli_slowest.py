@@ -274,6 +274,25 @@ def test_a_part_without_a_row_that_is_the_whole_body_is_not_named(tmp_path):
     assert "is in the stage hash." in text and "in cycles: a/req.hash 82000\n" in text
 
 
+def test_the_greatest_loss_comes_first_and_interrupts_last(tmp_path):
+    calls = [call(4000, interrupted=True), call(900), call(110), call(100, off_cpu=510_000)]
+    text = report(tmp_path, [region("a/x", [100] * 99, slowest=calls)], "a/x")
+    assert [line.split(": ")[1][:12] for line in text.splitlines() if " kept call " in line] == [
+        "the task sle", "no single st", "an interrupt", "that does no"]
+
+
+@pytest.mark.parametrize("parse, commit, where", [
+    (900, 510_000, " in the stage commit."), (510_000, 510_000, "."), (900, 900, ".")])
+def test_the_only_stage_that_waited_so_long_is_named(tmp_path, parse, commit, where):
+    def waiting(name, ns, **keys):
+        return region(name, [100] * 99, off_cpu={"calls": 1, "sum": ns, "max": ns}, **keys)
+
+    slow = call(100, off_cpu=510_000, inner=[part("a/x.parse", 50), part("a/x.commit", 50)])
+    rows = [waiting("a/x", 510_000, slowest=[slow]), waiting("a/x.parse", parse),
+            waiting("a/x.commit", commit)]
+    assert f"the task slept or was preempted{where}" in report(tmp_path, rows)
+
+
 def test_a_wait_is_ordinary_where_all_calls_wait(tmp_path):
     row = region("a/x", [100] * 10, slowest=[call(100, off_cpu=1100)],
                  off_cpu={"calls": 10, "sum": 10000, "max": 1100})

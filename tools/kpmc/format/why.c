@@ -176,6 +176,8 @@ static char *reason(const struct slow_finding *f)
 	};
 	char *s = xstrdup(causes[f->cause]);
 
+	if (f->waited_in)
+		append(&s, " in the stage %s", f->waited_in);
 	if (f->cause != SLOW_PART && (f->callee || f->stage))
 		append(&s, ", and the extra cost is in");
 	if (f->callee)
@@ -233,25 +235,51 @@ static char *grown_parts(const struct subject *s, const struct slow_finding *f)
 	return text;
 }
 
-/* The row's kept calls as lists of alike ones, by their reason(). */
+struct ranked {
+	json_t *call;
+	struct slow_finding finding;
+	double excess;
+	size_t index;
+};
+
+/* The greatest loss is first, but an interrupt says least about the code. */
+static int by_loss(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+	int order = (a->finding.cause == SLOW_INTERRUPTED) - (b->finding.cause == SLOW_INTERRUPTED);
+
+	if (order && a->excess && b->excess)
+		return order;
+	if (a->excess != b->excess)
+		return a->excess < b->excess ? 1 : -1;
+	return a->index < b->index ? -1 : 1;
+}
+
+/* The row's kept calls as lists of alike ones, by their reason(), in the order of by_loss(). */
 static json_t *group_calls(const struct subject *s)
 {
+	size_t nr = json_array_size(s->row->slowest), i;
+	struct ranked *ranked = xcalloc(nr, sizeof(*ranked));
 	json_t *groups = must(json_object()), *call;
-	size_t i;
 
-	json_array_foreach(s->row->slowest, i, call) {
-		struct slow_finding f = slow_judge(s->profile, s->row, s->event, call);
-		char *key = reason(&f);
+	json_array_foreach(s->row->slowest, i, call)
+		ranked[i] = (struct ranked){ call, slow_judge(s->profile, s->row, s->event, call),
+					     slow_excess(s->profile, s->row, s->event, call), i };
+	qsort(ranked, nr, sizeof(*ranked), by_loss);
+	for (i = 0; i < nr; i++) {
+		struct slow_finding *f = &ranked[i].finding;
+		char *key = reason(f);
 
-		if (s->all || f.cause != SLOW_ORDINARY) {
+		if (s->all || f->cause != SLOW_ORDINARY) {
 			if (!json_object_get(groups, key))
 				json_object_set_new(groups, key, json_array());
-			if (json_array_append(json_object_get(groups, key), call))
+			if (json_array_append(json_object_get(groups, key), ranked[i].call))
 				must(NULL);
 		}
-		free(f.grown);
+		free(f->grown);
 		free(key);
 	}
+	free(ranked);
 	return groups;
 }
 

@@ -121,6 +121,18 @@ static double typical_part(const struct profile *p, const struct row *r, size_t 
 										 by_mean;
 }
 
+/* The row of @item, which is a part of a call of @r, or NULL. */
+const struct row *slow_part_row(const struct profile *p, const struct row *r, json_t *item)
+{
+	struct row like = {
+		.name = (char *)call_text(item, "name"),
+		.core_type = r->core_type,
+		.latency = r->latency,
+	};
+
+	return profile_find(p, &like);
+}
+
 /* The stage that a part is, or NULL. @inner is its row, which the file may lack. */
 static const char *stage_of(const struct row *inner, const char *name)
 {
@@ -147,10 +159,7 @@ static void find_grown(struct slow_finding *f, const struct profile *p, const st
 			.calls = call_number(item, "calls"),
 			.cost = call_cost(item, row_event(p, r, event)),
 		};
-		struct row like = {
-			.name = (char *)part.name, .core_type = r->core_type, .latency = r->latency,
-		};
-		const struct row *inner = profile_find(p, &like);
+		const struct row *inner = slow_part_row(p, r, item);
 		const char *stage_name = stage_of(inner, part.name);
 		double growth, rest;
 
@@ -180,6 +189,27 @@ static void find_grown(struct slow_finding *f, const struct profile *p, const st
 			f->callee = part.name;
 		}
 	}
+}
+
+/* A part has no wait of its own, but its row tells whether it ever waited so long. */
+static const char *stage_of_wait(const struct profile *p, const struct row *r, json_t *call)
+{
+	double most = MAIN_SHARE * call_number(call, "off_cpu");
+	const char *stage = NULL;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(call, "inner"), i, item) {
+		const struct row *inner = slow_part_row(p, r, item);
+
+		/* The maximum may be only a bound, from before the recording. */
+		if (!inner || !inner->stage || fmin(inner->off_cpu.max, inner->off_cpu.sum) <= most)
+			continue;
+		if (stage)
+			return NULL;
+		stage = inner->stage;
+	}
+	return stage;
 }
 
 static int instructions_event(const struct profile *p)
@@ -234,5 +264,10 @@ struct slow_finding slow_judge(const struct profile *p, const struct row *r, siz
 		f.cause = SLOW_PART;
 	else
 		f.cause = f.interrupted ? SLOW_INTERRUPTED : SLOW_ELSEWHERE;
+	if (f.cause == SLOW_WAITED)
+		f.waited_in = stage_of_wait(p, r, call);
+	/* To sleep has a cost, so it is no news that the same stage grew. */
+	if (f.waited_in && f.stage && same(f.stage, f.waited_in))
+		f.stage = NULL;
 	return f;
 }

@@ -28,12 +28,14 @@ struct slow_finding {
 	enum slow_cause cause;
 	bool interrupted;
 	const char *callee, *stage;	/* the innermost with most of the growth, or NULL */
+	const char *waited_in;		/* the stage with most of the wait, or NULL */
 	struct slow_part *grown;	/* the parts that grew notably, the outermost first */
 	size_t nr_grown;
 };
 
 double slow_typical(const struct row *r, int event);
 double slow_excess(const struct profile *p, const struct row *r, size_t event, json_t *call);
+const struct row *slow_part_row(const struct profile *p, const struct row *r, json_t *item);
 struct slow_finding slow_judge(const struct profile *p, const struct row *r, size_t event,
 			       json_t *call);
 
