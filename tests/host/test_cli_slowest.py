@@ -293,6 +293,26 @@ def test_the_only_stage_that_waited_so_long_is_named(tmp_path, parse, commit, wh
     assert f"the task slept or was preempted{where}" in report(tmp_path, rows)
 
 
+def test_a_call_is_explained_once_at_the_outermost_row(tmp_path):
+    def explained(*args):
+        text = report(tmp_path, rows, *args)
+        return {line.split("/")[-1] for line in text.splitlines() if line.startswith("Slow calls")}
+
+    def chain(depth):
+        inner = [part(f"probe/f{i}", 90000 - i) for i in range(depth + 1, 7)]
+        return function(f"f{depth}", [900 - 100 * depth] * 9,
+                        slowest=[call(90000 - depth, inner=inner)])
+
+    rows = [*map(chain, range(7)), function("other", [100] * 9, slowest=[call(900)])]
+    assert explained() == {"f0", "other"} and "more row" not in report(tmp_path, rows)
+    assert len(explained("probe/f*")) == 7
+    rows[6]["slowest"].append(call(5000))
+    assert explained() == {"f0", "f6", "other"}
+    assert "1 kept call took 5000 cycles" in report(tmp_path, rows)
+    rows[0] = function("f0", [80000] * 9, slowest=rows[0]["slowest"])
+    assert explained() == {"f1", "f6", "other"}
+
+
 def test_a_wait_is_ordinary_where_all_calls_wait(tmp_path):
     row = region("a/x", [100] * 10, slowest=[call(100, off_cpu=1100)],
                  off_cpu={"calls": 10, "sum": 10000, "max": 1100})

@@ -23,7 +23,8 @@ struct subject {
 	const struct profile *profile;
 	const struct row *row;
 	size_t event;
-	double excess;		/* of all its kept calls */
+	json_t *calls;		/* the kept calls that are left to explain */
+	double excess;		/* of all those */
 	bool all;		/* leave nothing out */
 };
 
@@ -258,11 +259,11 @@ static int by_loss(const void *left, const void *right)
 /* The row's kept calls as lists of alike ones, by their reason(), in the order of by_loss(). */
 static json_t *group_calls(const struct subject *s)
 {
-	size_t nr = json_array_size(s->row->slowest), i;
+	size_t nr = json_array_size(s->calls), i;
 	struct ranked *ranked = xcalloc(nr, sizeof(*ranked));
 	json_t *groups = must(json_object()), *call;
 
-	json_array_foreach(s->row->slowest, i, call)
+	json_array_foreach(s->calls, i, call)
 		ranked[i] = (struct ranked){ call, slow_judge(s->profile, s->row, s->event, call),
 					     slow_excess(s->profile, s->row, s->event, call), i };
 	qsort(ranked, nr, sizeof(*ranked), by_loss);
@@ -309,13 +310,13 @@ static void explain_row(struct why_row *w, const struct subject *s)
 	free(label);
 }
 
-static double row_excess(const struct profile *p, const struct row *r, size_t event)
+static double excess_of(const struct profile *p, const struct row *r, size_t event, json_t *calls)
 {
 	double excess = 0;
 	json_t *call;
 	size_t i;
 
-	json_array_foreach(r->slowest, i, call)
+	json_array_foreach(calls, i, call)
 		excess += slow_excess(p, r, event, call);
 	return excess;
 }
@@ -325,7 +326,40 @@ static bool is_repetition(const struct profile *p, const struct row *r, size_t e
 {
 	const struct row *whole = r->stage ? instances_find_whole(p, r) : NULL;
 
-	return r->total || (whole && row_excess(p, whole, event));
+	return r->total || (whole && excess_of(p, whole, event, whole->slowest));
+}
+
+static bool has_part(json_t *call, const char *name)
+{
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(call, "inner"), i, item)
+		if (same(call_text(item, "name"), name))
+			return true;
+	return false;
+}
+
+/* Take from @subjects, which has one for each row, the calls that @outer of @s explains. */
+static void drop_inner_calls(struct subject *subjects, const struct subject *s, json_t *outer)
+{
+	const struct profile *p = s->profile;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(outer, "inner"), i, item) {
+		const struct row *r = slow_part_row(p, s->row, item);
+		struct subject *inner = r && r != s->row ? &subjects[r - p->rows] : NULL;
+
+		for (size_t n = inner ? json_array_size(inner->calls) : 0; n--;) {
+			json_t *call = json_array_get(inner->calls, n);
+
+			/* Of two rows that call each other, neither is the outer one. */
+			if (slow_accounts_for(p, r, inner->event, call, outer, item) &&
+			    !has_part(call, s->row->name))
+				json_array_remove(inner->calls, n);
+		}
+	}
 }
 
 static int by_excess(const void *left, const void *right)
@@ -342,19 +376,29 @@ void why_explain(struct why *why, const struct profile *p, size_t event, const c
 {
 	struct subject *subjects = xcalloc(p->nr_rows, sizeof(*subjects));
 	bool has_parts = false;
-	size_t nr = 0;
+	size_t nr = 0, n;
+	json_t *call;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		has_parts |= r->slowest && !r->total;
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		struct subject s = { p, r, r->latency ? 0 : event, .all = glob };
 
-		if (!r->slowest)
-			continue;
-		s.excess = row_excess(p, r, s.event);
-		if (glob ? row_matches(r, glob) :
-			   s.excess && !(has_parts && is_repetition(p, r, s.event)))
-			subjects[nr++] = s;
+		if (r->slowest &&
+		    (glob ? row_matches(r, glob) : !(has_parts && is_repetition(p, r, s.event))))
+			s.calls = must(json_copy(r->slowest));
+		subjects[r - p->rows] = s;
+	}
+	for (struct subject *s = subjects; !glob && s != subjects + p->nr_rows; s++)
+		json_array_foreach(s->calls ? s->row->slowest : NULL, n, call)
+			if (slow_excess(p, s->row, s->event, call))
+				drop_inner_calls(subjects, s, call);
+	for (struct subject *s = subjects; s != subjects + p->nr_rows; s++) {
+		s->excess = excess_of(p, s->row, s->event, s->calls);
+		if (s->calls && (glob || s->excess))
+			subjects[nr++] = *s;
+		else
+			json_decref(s->calls);
 	}
 	qsort(subjects, nr, sizeof(*subjects), by_excess);
 
@@ -367,6 +411,8 @@ void why_explain(struct why *why, const struct profile *p, size_t event, const c
 		       nr - why->nr_rows == 1 ? " has" : "s have");
 	if (nr && !glob)
 		append(&why->more, "for all of a row's kept calls: kpmc report FILE ROW");
+	while (nr--)
+		json_decref(subjects[nr].calls);
 	free(subjects);
 }
 

@@ -21,6 +21,8 @@
 #define MOST_CALLS	0.9
 /* Two estimates of a part agree if they differ by up to this share of the typical call. */
 #define AGREEMENT	0.1
+/* Two calls are alike if their costs differ by up to this share. */
+#define ALIKE		0.1
 /* A part may be a call's whole body if the rest is below this share of the typical call. */
 #define SMALL_REST	0.25
 
@@ -131,6 +133,20 @@ const struct row *slow_part_row(const struct profile *p, const struct row *r, js
 	};
 
 	return profile_find(p, &like);
+}
+
+/*
+ * Whether @item, a part of the call @outer, accounts for @call of the part's row @r. Each row
+ * keeps its own choice from many alike calls, so this compares costs and not times.
+ */
+bool slow_accounts_for(const struct profile *p, const struct row *r, size_t event, json_t *call,
+		       json_t *outer, json_t *item)
+{
+	double cost = call_cost(call, row_event(p, r, event));
+	double others = (call_number(item, "calls") - 1) * slow_typical(r, event);
+
+	return fabs(call_cost(item, row_event(p, r, event)) - others - cost) <= ALIKE * cost &&
+	       call_number(outer, "off_cpu") >= (1 - ALIKE) * call_number(call, "off_cpu");
 }
 
 /* The stage that a part is, or NULL. @inner is its row, which the file may lack. */

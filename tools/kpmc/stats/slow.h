@@ -36,6 +36,8 @@ struct slow_finding {
 double slow_typical(const struct row *r, int event);
 double slow_excess(const struct profile *p, const struct row *r, size_t event, json_t *call);
 const struct row *slow_part_row(const struct profile *p, const struct row *r, json_t *item);
+bool slow_accounts_for(const struct profile *p, const struct row *r, size_t event, json_t *call,
+		       json_t *outer, json_t *item);
 struct slow_finding slow_judge(const struct profile *p, const struct row *r, size_t event,
 			       json_t *call);
 
