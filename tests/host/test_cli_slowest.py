@@ -313,6 +313,15 @@ def test_a_call_is_explained_once_at_the_outermost_row(tmp_path):
     assert explained() == {"f1", "f6", "other"}
 
 
+@pytest.mark.parametrize("result, rows_explained", [(0, 2), (INT_EAGAIN, 1)])
+def test_an_error_that_the_outer_call_hides_is_still_shown(tmp_path, result, rows_explained):
+    outer = entered("outer", result=result, inner=[part("probe/inner", 880)])
+    text = report(tmp_path, [
+        function("outer", [100] * 9, slowest=[outer]),
+        function("inner", [80] * 9, slowest=[entered("inner", result=INT_EAGAIN)])])
+    assert text.count("Slow calls") == rows_explained and "= -EAGAIN" in text
+
+
 def test_a_wait_is_ordinary_where_all_calls_wait(tmp_path):
     row = region("a/x", [100] * 10, slowest=[call(100, off_cpu=1100)],
                  off_cpu={"calls": 10, "sum": 10000, "max": 1100})

@@ -144,7 +144,11 @@ bool slow_accounts_for(const struct profile *p, const struct row *r, size_t even
 {
 	double cost = call_cost(call, row_event(p, r, event));
 	double others = (call_number(item, "calls") - 1) * slow_typical(r, event);
+	s64 result = call_return(call);
 
+	/* An error may be the reason, so it must stay in sight. */
+	if (result < 0 && result >= -MAX_ERRNO && result != call_return(outer))
+		return false;
 	return fabs(call_cost(item, row_event(p, r, event)) - others - cost) <= ALIKE * cost &&
 	       call_number(outer, "off_cpu") >= (1 - ALIKE) * call_number(call, "off_cpu");
 }
