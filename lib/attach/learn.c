@@ -76,8 +76,10 @@ void __kprobes kpmc_learn_entered(struct pt_regs *regs, u32 context)
 	call->context = KPMC_CONTEXT_LEARNING;
 }
 
-void __kprobes kpmc_learn_returned(void)
+void __kprobes kpmc_learn_returned(struct kpmc_trail *trail)
 {
+	/* The kernel may list the call a little longer. No frame lies below this base. */
+	trail->base = 0;
 	atomic64_inc(&nr_quiet_calls);
 }
 

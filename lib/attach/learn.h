@@ -48,6 +48,6 @@ struct kpmc_learning kpmc_learn_progress(void);
 
 /* For the handlers: a call of the root has begun in @context, or has returned. */
 void kpmc_learn_entered(struct pt_regs *regs, u32 context);
-void kpmc_learn_returned(void);
+void kpmc_learn_returned(struct kpmc_trail *trail);
 
 #endif

@@ -369,7 +369,7 @@ static __always_inline void kpmc_probe_leave_unrecorded(struct kpmc_call *call)
 static noinline void __kprobes kpmc_probe_leave_unwanted(struct kpmc_call *call)
 {
 	if (call->context == KPMC_CONTEXT_LEARNING)
-		return kpmc_learn_returned();
+		return kpmc_learn_returned(&call->trail);
 
 	if (call->span.slot) {
 		call->span.slot = &kpmc_no_slot;

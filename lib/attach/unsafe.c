@@ -61,7 +61,8 @@ static const char * const labels[] = {
 
 /* These run inside a call only because it has a probe, or because an interrupt has come. */
 static const char * const machinery[] = {
-	"*kprobe*", "*kretprobe*", "*rethook*", "objpool_*", "irq_enter", "irq_enter_rcu", NULL
+	"*kprobe*", "*kretprobe*", "*rethook*", "trampoline_probe_handler", "objpool_*",
+	"irq_enter", "irq_enter_rcu", NULL
 };
 
 static const struct {

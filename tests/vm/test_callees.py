@@ -47,6 +47,7 @@ class TestEachKernel:
         assert state(tree) == {"root": "probe/tree_both", "state": "measuring", "calls": 5,
                                "quiet_calls": 5, "found": state(tree)["found"], "depth": 32,
                                "left_out": state(tree)["left_out"]}
+        assert "trampoline" not in str(state(tree)["left_out"])
         if tree.machine.target != "x86-model":
             assert length(rows["both"], "min") == alone
 
