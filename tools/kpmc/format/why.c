@@ -118,6 +118,7 @@ static void cost_cell(struct table *t, double cost)
 static void begin_table(struct table *t, const struct subject *s)
 {
 	const struct row *r = s->row;
+	double wait = slow_typical_wait(r);
 
 	table_column(t, true, "call");
 	for (size_t e = 0; e < row_nr_events(s->profile, r); e++)
@@ -135,10 +136,7 @@ static void begin_table(struct table *t, const struct subject *s)
 	table_text(t, "typical");
 	for (size_t e = 0; e < row_nr_events(s->profile, r); e++)
 		cost_cell(t, slow_typical(r, e));
-	if (r->off_cpu.calls > r->calls / 2)
-		table_text(t, duration((double)r->off_cpu.sum / r->off_cpu.calls).s);
-	else
-		table_text(t, "-");
+	table_text(t, isnan(wait) ? "-" : duration(wait).s);
 	cost_cell(t, r->calls ? (double)r->ops / r->calls : NAN);
 }
 

@@ -34,6 +34,14 @@ double slow_typical(const struct row *r, int event)
 	return r->measures[event].p50;
 }
 
+/* A typical call waits only if most calls do. Otherwise this is NAN. */
+double slow_typical_wait(const struct row *r)
+{
+	const struct off_cpu *off = &r->off_cpu;
+
+	return off->calls > r->calls / 2 ? (double)off->sum / off->calls : NAN;
+}
+
 /* What the call cost beyond a typical one, or 0 if that is ordinary. */
 static double extra_cost(const struct profile *p, const struct row *r, size_t event, json_t *call)
 {
@@ -42,14 +50,11 @@ static double extra_cost(const struct profile *p, const struct row *r, size_t ev
 	return cost >= STANDS_OUT * typical ? cost - typical : 0;
 }
 
-/* The same for its wait. A typical call waits only if most calls do. */
+/* The same for its wait. */
 static double extra_wait(const struct row *r, json_t *call)
 {
-	const struct off_cpu *off = &r->off_cpu;
-	double wait = call_number(call, "off_cpu"), typical = 0;
+	double wait = call_number(call, "off_cpu"), typical = fmax(slow_typical_wait(r), 0);
 
-	if (off->calls > r->calls / 2)
-		typical = (double)off->sum / off->calls;
 	return wait >= STANDS_OUT * typical ? wait - typical : 0;
 }
 
@@ -83,7 +88,7 @@ static double without_slow_calls(const struct profile *p, const struct row *r, s
 static double typical_part(const struct profile *p, const struct row *r, size_t event,
 			   json_t *call, const struct slow_part *part, const struct row *inner)
 {
-	double scale, by_median, by_mean, below = 0, sum = 0;
+	double scale, per_call, by_median, by_mean, below = 0, sum = 0;
 
 	if (!inner || inner->latency != r->latency)
 		return NAN;
@@ -111,11 +116,12 @@ static double typical_part(const struct profile *p, const struct row *r, size_t 
 			sum += path->sums[event];
 		}
 	}
-	by_median = round(below * scale) * slow_typical(inner, event);
+	per_call = round(below * scale);
+	by_median = per_call * slow_typical(inner, event);
 	by_mean = without_slow_calls(p, r, event, call, part->cost, sum * scale);
-	if (round(below * scale) > 1)
+	if (per_call > 1)
 		return by_mean;
-	if (!round(below * scale) || below >= MOST_CALLS * inner->calls)
+	if (!per_call || below >= MOST_CALLS * inner->calls)
 		return by_median;
 
 	/* The median is the more exact, but it is also of the calls that had other callers. */

@@ -34,6 +34,7 @@ struct slow_finding {
 };
 
 double slow_typical(const struct row *r, int event);
+double slow_typical_wait(const struct row *r);
 double slow_excess(const struct profile *p, const struct row *r, size_t event, json_t *call);
 const struct row *slow_part_row(const struct profile *p, const struct row *r, json_t *item);
 bool slow_accounts_for(const struct profile *p, const struct row *r, size_t event, json_t *call,
