@@ -201,8 +201,7 @@ static void parse_inside(struct settings *s, const char *name)
 	kernel_check_word("name after --inside", name);
 	if (strpbrk(name, "*?["))
 		die("--inside takes one region or function, not the glob '%s'", name);
-	if (!strncmp(name, PROBE_PREFIX, strlen(PROBE_PREFIX)))
-		name += strlen(PROBE_PREFIX);
+	name = without_probe_prefix(name);
 	if (strchr(name, '/')) {
 		s->filter.inside = xstrdup(name);
 		return;

@@ -28,13 +28,6 @@ struct subject {
 	bool all;		/* leave nothing out */
 };
 
-static const char *short_name(const char *name)
-{
-	size_t n = strlen(PROBE_PREFIX);
-
-	return strncmp(name, PROBE_PREFIX, n) ? name : name + n;
-}
-
 static struct figure duration(double ns)
 {
 	struct figure f;
@@ -180,7 +173,7 @@ static char *reason(const struct slow_finding *f)
 	if (f->cause != SLOW_PART && (f->callee || f->stage))
 		append(&s, ", and the extra cost is in");
 	if (f->callee)
-		append(&s, " %s%s", short_name(f->callee), f->stage ? ", in" : "");
+		append(&s, " %s%s", without_probe_prefix(f->callee), f->stage ? ", in" : "");
 	if (f->stage)
 		append(&s, " the stage %s", f->stage);
 	/* A task that waits is nearly always woken or preempted by an interrupt. */
@@ -224,7 +217,7 @@ static char *grown_parts(const struct subject *s, const struct slow_finding *f)
 	for (size_t i = 0; i < f->nr_grown && (s->all || i < MAX_PARTS); i++) {
 		const struct slow_part *part = &f->grown[i];
 
-		append(&text, "%s %s ", i ? "," : "", short_name(part->name));
+		append(&text, "%s %s ", i ? "," : "", without_probe_prefix(part->name));
 		if (!isnan(part->typical))
 			append(&text, "%.0f -> ", part->typical);
 		append(&text, "%.0f", part->cost);

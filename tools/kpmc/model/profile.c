@@ -342,6 +342,13 @@ bool warning_is_of_row(const char *warning)
 	return blank && memchr(warning, '/', blank - warning) && blank[-1] == ':';
 }
 
+const char *without_probe_prefix(const char *name)
+{
+	size_t n = strlen(PROBE_PREFIX);
+
+	return strncmp(name, PROBE_PREFIX, n) ? name : name + n;
+}
+
 /* The attached function that @r measures, or NULL if it is another kind of row. */
 const char *row_function(const struct row *r)
 {

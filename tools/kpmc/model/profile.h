@@ -199,6 +199,7 @@ double profile_seconds(const struct profile *p);
 bool event_is(const char *event, const char *name);
 bool warning_is_of_row(const char *warning);
 
+const char *without_probe_prefix(const char *name);
 const char *row_function(const struct row *r);
 bool row_is_uncalled(const struct row *r);
 bool row_matches(const struct row *r, const char *glob);

@@ -397,9 +397,7 @@ void tree_free(struct tree *tree)
 /* Its name in a stack. Every frame is an attached function, so the row's prefix says nothing. */
 const char *node_function(const struct node *n)
 {
-	size_t length = strlen(PROBE_PREFIX);
-
-	return n->name + (strncmp(n->name, PROBE_PREFIX, length) ? 0 : length);
+	return without_probe_prefix(n->name);
 }
 
 /* Noise can leave a figure below zero. NAN stays. */
