@@ -143,8 +143,9 @@ class TestMean:
         assert ("disagree" in benches.read("benchmarks")) == (name != "refill:100")
 
     def test_interrupts_are_not_taken_for_rare_work(self, benches):
-        found = figures(bench(benches, "noisy", "mean=50")["noisy"])
-        assert found["mean"] == pytest.approx(1000, rel=0.02)
+        # One interrupt more or less in the control rounds moves the default mean by 0.08%.
+        benches.control("bench benches/noisy")
+        assert figures(rows(benches)["noisy"])["mean"] == pytest.approx(1000, rel=0.02)
 
     @pytest.mark.parametrize("name, options, tried", [("sleeps", "rounds=3 mean=500", False),
                                                       ("once", "mean=50", True)])
