@@ -37,6 +37,7 @@ struct settings {
 	unsigned int nr_counters;	/* 0: time alone */
 	int clean;
 	int relaxed;
+	int slowest;			/* parts are logged, and no call is slow enough to keep */
 };
 
 /* These are in setup.c. The first two return 0 or a negative errno. */

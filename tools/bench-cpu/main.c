@@ -13,7 +13,7 @@
  *	empty, throughput, stores	each with bare, region and stage
  *	cold_stage, cold_region, cold_code
  *	inner_on, inner_off		the outer span's readings
- *	bare_pair, pair, lap		the costs
+ *	bare_pair, pair, lap, inner_pair	the costs
  *	paths				all that again, for each of the other paths
  */
 #define _GNU_SOURCE
@@ -49,7 +49,7 @@ struct figures {
 	struct reading empty, independent, stores;
 	double cold_stage, cold_region, cold_code;
 	double inner_on, inner_off;
-	double bare_pair, pair, lap;
+	double bare_pair, pair, lap, inner_pair;
 };
 
 #define NR_FIGURES (sizeof(struct figures) / sizeof(double))
@@ -59,6 +59,7 @@ static const struct path {
 	struct settings settings;
 } paths[] = {
 	{ "default", { 2 } },
+	{ "slowest", { 2, .slowest = 1 } },
 	{ "clean", { 2, .clean = 1 } },
 	{ "read relaxed", { 2, .relaxed = 1 } },
 	{ "time alone", { 0 } },
@@ -147,6 +148,8 @@ static void find_scales(struct figures *f, const struct settings *settings)
 
 static void run_round(struct figures *f, const struct settings *settings)
 {
+	double with_inner;
+
 	if (rdpmc && !pmu_find(counter_index))
 		errx(1, "perf has taken the counters away");
 	find_scales(f, settings);
@@ -165,8 +168,10 @@ static void run_round(struct figures *f, const struct settings *settings)
 
 	enable_inner(true);
 	f->inner_on = shown(outer_span, REGION, NULL);
+	with_inner = ticks_of(outer_span);
 	enable_inner(false);
 	f->inner_off = shown(outer_span, REGION, NULL);
+	f->inner_pair = tick_scale * (with_inner - ticks_of(outer_span)) / NR_INNER;
 
 	f->cold_stage = shown(no_work.stage, SECOND, evict_first_stage);
 	f->cold_region = shown(no_work.region, REGION, evict_region);
@@ -240,12 +245,12 @@ static void print_default(const struct figures *f)
 
 static void print_paths(const struct figures *all)
 {
-	printf("\n%-14s %11s %11s %11s %7s %7s\n", "Path", "worst error", "cold stage",
-	       "cold region", "pair", "lap");
+	printf("\n%-14s %11s %11s %11s %7s %7s %11s\n", "Path", "worst error", "cold stage",
+	       "cold region", "pair", "lap", "inner pair");
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
-		printf("%-14s %11.1f %11.1f %11.1f %7.0f %7.0f\n", paths[i].name,
+		printf("%-14s %11.1f %11.1f %11.1f %7.0f %7.0f %11.0f\n", paths[i].name,
 		       worst_error(&all[i]), all[i].cold_stage, all[i].cold_region, all[i].pair,
-		       all[i].lap);
+		       all[i].lap, all[i].inner_pair);
 }
 
 static void write_reading(FILE *file, const struct reading *r)
@@ -270,8 +275,8 @@ static void write_figures(FILE *file, const struct figures *f)
 	fprintf(file, ",\n \"cold_stage\": %.1f, \"cold_region\": %.1f, \"cold_code\": %.1f,\n",
 		f->cold_stage, f->cold_region, f->cold_code);
 	fprintf(file, " \"inner_on\": %.1f, \"inner_off\": %.1f,\n", f->inner_on, f->inner_off);
-	fprintf(file, " \"bare_pair\": %.1f, \"pair\": %.1f, \"lap\": %.1f", f->bare_pair, f->pair,
-		f->lap);
+	fprintf(file, " \"bare_pair\": %.1f, \"pair\": %.1f, \"lap\": %.1f, \"inner_pair\": %.1f",
+		f->bare_pair, f->pair, f->lap, f->inner_pair);
 }
 
 static void write_json(const char *name, const struct figures *all)

@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 
 #include "core/calibrate/experiments.h"
-#include "core/span/account.h"
+#include "core/span/parts.h"
 #include "driver.h"
 
 DEFINE_PER_CPU_ALIGNED(struct pcpu_hot, pcpu_hot);
@@ -67,6 +67,7 @@ int calibrate_and_start(const struct settings *settings)
 {
 	struct kpmc_options options = kpmc_default_options;
 	static struct kpmc_costs costs;
+	static struct kpmc_parts log;
 	unsigned int row;
 
 	if (settings->relaxed)
@@ -79,6 +80,7 @@ int calibrate_and_start(const struct settings *settings)
 	if (!kpmc_calibrate(&costs, &options, &set, 0))
 		return -EIO;
 	kpmc_account_start(0, &set, &costs);
+	per_cpu(kpmc_accounts, 0).parts = settings->slowest ? &log : NULL;
 	for (row = 0; row < NR_ROWS; row++) {
 		kpmc_record_stop(records[row], 0);
 		records[row]->nr_events = set.nr;
