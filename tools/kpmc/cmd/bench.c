@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "dict.h"
 #include "format/format.h"
 #include "format/text.h"
 #include "format/verdicts.h"
@@ -116,9 +117,9 @@ static void note_earlier_runs(struct run *r)
 	profile_select(p, r->glob);
 	if (!p->nr_benches)
 		die("no benchmark matches '%s'; see 'kpmc list benchmarks'", r->glob);
-	r->earlier = must(json_object());
+	r->earlier = json_object();
 	for (struct bench *b = p->benches; b != benches_end(p); b++) {
-		save_set(r->earlier, b->name, json_integer(b->run));
+		dict_set(r->earlier, b->name, json_integer(b->run));
 		variants |= !!b->variant;
 	}
 	if (r->compare && !variants)
@@ -205,9 +206,9 @@ static struct profile *collect_results(const struct run *r)
 
 	profile_select_rows(p, NULL);
 	profile_select_benches(p, is_ours, r);
-	save_set(p->json, "kind", json_string("benchmarks"));
-	save_set(p->json, "origin", save_origin());
-	save_set(p->json, "bench", json_pack("{so}", "command", save_text(r->command)));
+	dict_set(p->json, "kind", json_string("benchmarks"));
+	dict_set(p->json, "origin", save_origin());
+	dict_set(p->json, "bench", json_pack("{so}", "command", text_json(r->command)));
 	return p;
 }
 

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "dict.h"
 #include "format/explain.h"
 #include "format/notes.h"
 #include "format/verdicts.h"
 #include "model/interval.h"
-#include "model/save.h"
 #include "stats/benches.h"
 #include "stats/regions.h"
 #include "system/events.h"
@@ -67,13 +67,13 @@ struct diff {
 
 static void select_event(const char *event, void *events)
 {
-	save_set(events, event, json_true());
+	dict_mark(events, event);
 }
 
 static void select_events(struct diff *d, const char *list)
 {
 	if (!d->found.all.events)
-		d->found.all.events = must(json_object());
+		d->found.all.events = json_object();
 	events_split(list, select_event, d->found.all.events);
 }
 
@@ -174,11 +174,11 @@ static void load_side(struct diff *d, struct runs *runs, struct paths *paths)
 		json_t *recording = json_object_get((*p)->json, "recording");
 
 		if (cause)
-			explain_add(d->found.warnings,
-				    xasprintf("%s ended early: %s", (*p)->path, cause));
+			list_take(d->found.warnings,
+				  xasprintf("%s ended early: %s", (*p)->path, cause));
 		if (json_array_size(json_object_get(recording, "gaps")))
-			explain_add(d->found.warnings,
-				    xasprintf("%s has gaps; 'kpmc report' names them", (*p)->path));
+			list_take(d->found.warnings,
+				  xasprintf("%s has gaps; 'kpmc report' names them", (*p)->path));
 	}
 }
 
@@ -237,8 +237,8 @@ static int run(int argc, char **argv)
 
 	failure_status = GATE_INVALID;
 	parse_options(&d, argc, argv);
-	v->warnings = must(json_array());
-	v->notes = must(json_array());
+	v->warnings = json_array();
+	v->notes = json_array();
 	load_side(&d, &d.old, &d.paths[OLD]);
 	load_side(&d, &d.new, &d.paths[NEW]);
 	v->by_run = d.old.nr > 1 || d.new.nr > 1;

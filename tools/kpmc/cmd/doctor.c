@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "dict.h"
 #include "format/notes.h"
 #include "format/text.h"
 #include "model/reader.h"
@@ -170,7 +171,7 @@ static void check_free_counters(const char *name, int cpu)
 
 static const char *text_of(json_t *object, const char *key, const char *absent)
 {
-	return json_string_value(json_object_get(object, key)) ?: absent;
+	return dict_text(object, key) ?: absent;
 }
 
 static void show_calibration(json_t *type, const char *topic, const char *key, const char *meaning)
@@ -240,7 +241,7 @@ static void check_snapshot(struct profile *p, bool has_pmu)
 
 static void check_tracers(struct profile *p)
 {
-	json_t *traced = must(json_object()), *notes = must(json_array()), *text;
+	json_t *traced = json_object(), *notes = json_array(), *text;
 	char *current = tracers_current();
 	size_t i;
 

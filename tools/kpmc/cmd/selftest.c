@@ -7,6 +7,7 @@
 #endif
 
 #include "cmd/command.h"
+#include "dict.h"
 #include "format/table.h"
 #include "format/text.h"
 #include "model/save.h"
@@ -45,7 +46,7 @@ static json_t *find_hypervisor(void)
 	if (!(ecx & 1U << 31))
 		return json_string("none");
 	__cpuid(0x40000000, eax, name[0], name[1], name[2]);
-	return save_text(*name ? (const char *)name : "unnamed");
+	return text_json(*name ? (const char *)name : "unnamed");
 }
 #else
 /* The processor does not tell, but the name that the firmware gives the machine often does. */
@@ -68,18 +69,13 @@ static json_t *find_hypervisor(void)
 	}
 	machine[strcspn(machine, "\n")] = '\0';
 	snprintf(text, sizeof(text), "unknown%s%s", *machine ? "; the machine is " : "", machine);
-	return save_text(text);
+	return text_json(text);
 }
 #endif
 
 static const char *text_of(json_t *object, const char *key)
 {
-	return json_string_value(json_object_get(object, key)) ?: "?";
-}
-
-static s64 integer_of(json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
+	return dict_text(object, key) ?: "?";
 }
 
 /* Frees @line. */
@@ -96,8 +92,8 @@ static void add_checks(struct table *t, json_t *trial)
 	size_t i;
 
 	json_array_foreach(json_object_get(trial, "checks"), i, check) {
-		s64 expected = integer_of(check, "expected");
-		s64 reading = integer_of(check, "reading");
+		s64 expected = dict_integer(check, "expected");
+		s64 reading = dict_integer(check, "reading");
 		bool is_least = json_is_null(json_object_get(check, "allowed"));
 
 		table_line(t, NULL);
@@ -107,7 +103,7 @@ static void add_checks(struct table *t, json_t *trial)
 		table_take(t, xasprintf("%s%lld", is_least ? ">= " : "", expected));
 		table_count(t, reading);
 		table_take(t, is_least ? NULL : xasprintf("%+.0f", (double)reading - expected));
-		table_take(t, is_least ? NULL : xasprintf("%lld", integer_of(check, "allowed")));
+		table_take(t, is_least ? NULL : xasprintf("%lld", dict_integer(check, "allowed")));
 		table_text(t, json_is_true(json_object_get(check, "passed")) ? "ok" : "FAILED");
 	}
 }
@@ -123,8 +119,8 @@ static void print_result(json_t *trial)
 	if (json_is_string(json_object_get(trial, "cause")))
 		append(&line, "%s", text_of(trial, "cause"));
 	json_object_foreach(json_object_get(trial, "events"), event, figures) {
-		append(&line, "%s %lld %s (floor %lld)", separator, integer_of(figures, "cost"),
-		       same(event, "time") ? "ns" : event, integer_of(figures, "floor"));
+		append(&line, "%s %lld %s (floor %lld)", separator, dict_integer(figures, "cost"),
+		       same(event, "time") ? "ns" : event, dict_integer(figures, "floor"));
 		separator = ",";
 	}
 	put_line(line);
@@ -134,7 +130,7 @@ static void print_result(json_t *trial)
 static void print_claim(const char *name, json_t *claim)
 {
 	const char *result = text_of(claim, "result");
-	char *measured = xstrdup(json_string_value(json_object_get(claim, "measured")));
+	char *measured = xstrdup(dict_text(claim, "measured"));
 	char *rest = measured;
 
 	put_line(xasprintf("%-11s %s: %s", name, same(result, "missed") ? "MISSED" : result,
@@ -168,7 +164,7 @@ static void print_core_type(json_t *type)
 
 	putchar('\n');
 	put_line(xasprintf("core type %s, on CPU %lld: %s", text_of(type, "name"),
-			   integer_of(type, "cpu"), text_of(type, "model")));
+			   dict_integer(type, "cpu"), text_of(type, "model")));
 	table_column(&t, true, "read");
 	table_column(&t, true, "event");
 	table_column(&t, true, "check");
@@ -218,7 +214,7 @@ static void print_report(json_t *report, enum selftest_verdict verdict)
 	put_line(xasprintf("kernel:      %s %s", text_of(machine, "kernel"),
 			   text_of(machine, "arch")));
 	put_line(xasprintf("CPU:         %s, %lld online", text_of(machine, "cpu"),
-			   integer_of(machine, "cpus")));
+			   dict_integer(machine, "cpus")));
 	put_line(xasprintf("hypervisor:  %s", text_of(report, "hypervisor")));
 	json_array_foreach(json_object_get(report, "warnings"), i, item)
 		put_line(xasprintf("warning:     %s", json_string_value(item) ?: "?"));
@@ -262,8 +258,8 @@ static enum selftest_verdict run_and_judge(json_t *report)
 	verdict = selftest_judge(&rd, core_types);
 	if (rd.error)
 		die("%s: %s", path, rd.error);
-	save_set(report, "core_types", json_incref(core_types));
-	save_set(report, "verdict", json_string(verdicts[verdict].name));
+	dict_set(report, "core_types", json_incref(core_types));
+	dict_set(report, "verdict", json_string(verdicts[verdict].name));
 	json_decref(results);
 	free(path);
 	return verdict;

@@ -6,9 +6,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "dict.h"
 #include "format/drops.h"
 #include "format/notes.h"
-#include "model/save.h"
 
 static const struct remedy {
 	const char *reason, *text;
@@ -94,8 +94,8 @@ static void add_remedies(json_t *notes, const struct row **rows, size_t nr)
 
 		if (!remedy || json_object_get(given, remedy))
 			continue;
-		save_set(given, remedy, json_true());
-		notes_add(notes, xasprintf("%s: %s", reason, remedy));
+		dict_mark(given, remedy);
+		list_take(notes, xasprintf("%s: %s", reason, remedy));
 	}
 	json_decref(given);
 }
@@ -104,7 +104,7 @@ static void warn_of_row(json_t *notes, const struct row *r)
 {
 	char *text = drops_text(r);
 
-	notes_add(notes, xasprintf("warning: %s; its figures lack %d%% of its %s", text,
+	list_take(notes, xasprintf("warning: %s; its figures lack %d%% of its %s", text,
 				   drops_percent(r), r->kind == ROW_TASK ? "slices" : "spans"));
 	free(text);
 }
@@ -117,11 +117,11 @@ static void warn_of_rest(json_t *notes, const struct row **rows, size_t nr)
 	for (size_t i = 0; i < nr; i++) {
 		char *label = row_label(rows[i]);
 
-		save_set(labels, label, json_true());
+		dict_mark(labels, label);
 		free(label);
 	}
 	names = notes_some_names(labels);
-	notes_add(notes, xasprintf("warning: %zu more rows dropped %d%% or more: %s", nr,
+	list_take(notes, xasprintf("warning: %zu more rows dropped %d%% or more: %s", nr,
 				   drops_percent(rows[nr - 1]), names));
 	free(names);
 	json_decref(labels);

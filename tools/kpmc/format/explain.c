@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "dict.h"
 #include "format/explain.h"
 #include "format/view.h"
-#include "model/save.h"
 #include "stats/drops.h"
 
 /* How many lines of one kind stand beside a table. JSON has all of them, with their rows. */
@@ -173,14 +173,6 @@ struct figure explain_change(const struct estimate *e, double difference)
 	return f;
 }
 
-/* Frees @text, which may be NULL. */
-void explain_add(json_t *lines, char *text)
-{
-	if (text)
-		save_push(lines, save_text(text));
-	free(text);
-}
-
 static void append_step(char **text, const char *what, double old, double new)
 {
 	append(text, "%s %s -> %s", what, figure_real(explain_cost(old)).s,
@@ -300,14 +292,14 @@ static char *what_was_dropped(const struct comparison *c)
 
 json_t *explain_row(const struct comparison *c)
 {
-	json_t *lines = must(json_array());
+	json_t *lines = json_array();
 
-	explain_add(lines, what_moved(c));
-	explain_add(lines, how_load_differs(c));
-	explain_add(lines, how_cost_divides(c));
-	explain_add(lines, who_waited(c));
-	explain_add(lines, why_waits_are_unjudged(c));
-	explain_add(lines, what_was_dropped(c));
+	list_take(lines, what_moved(c));
+	list_take(lines, how_load_differs(c));
+	list_take(lines, how_cost_divides(c));
+	list_take(lines, who_waited(c));
+	list_take(lines, why_waits_are_unjudged(c));
+	list_take(lines, what_was_dropped(c));
 	return lines;
 }
 
@@ -325,14 +317,13 @@ static void add_each(json_t *lines, const struct comparisons *all,
 			continue;
 		last = c->name;
 		if (nr++ < MAX_LINES)
-			explain_add(lines, per_row ? xasprintf("%s: %s", c->name, text) :
-					   xasprintf("%s, %s: %s", c->name, view_unit(c->event),
-						     text));
+			list_take(lines, per_row ? xasprintf("%s: %s", c->name, text) :
+				  xasprintf("%s, %s: %s", c->name, view_unit(c->event), text));
 		free(text);
 	}
 	if (nr > MAX_LINES)
-		explain_add(lines, xasprintf("likewise %zu more; choose rows with GLOB to see them",
-					     nr - MAX_LINES));
+		list_take(lines, xasprintf("likewise %zu more; choose rows with GLOB to see them",
+					   nr - MAX_LINES));
 }
 
 /* What the figures of a side lack. */
@@ -344,7 +335,7 @@ void explain_warnings(json_t *lines, const struct comparisons *all)
 
 json_t *explain_rows(const struct comparisons *all)
 {
-	json_t *lines = must(json_array());
+	json_t *lines = json_array();
 
 	add_each(lines, all, what_moved, false);
 	add_each(lines, all, who_waited, true);
@@ -356,19 +347,16 @@ json_t *explain_rows(const struct comparisons *all)
 /* Frees @text, which may be NULL. */
 static void add_once(json_t *lines, char *text)
 {
-	json_t *line;
-	size_t i;
-
-	json_array_foreach(lines, i, line)
-		if (same(json_string_value(line), text))
-			return free(text);
-	explain_add(lines, text);
+	if (list_has(lines, text))
+		free(text);
+	else
+		list_take(lines, text);
 }
 
 /* Each piece of advice once, with the gate's first. */
 json_t *explain_advice(const struct comparisons *all, const struct gate *gate)
 {
-	json_t *lines = must(json_array());
+	json_t *lines = json_array();
 
 	add_once(lines, explain_gate_next(all, gate));
 	for (struct comparison *c = all->list; c != list_end(all); c++)

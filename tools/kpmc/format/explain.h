@@ -15,7 +15,6 @@ double explain_percent(const struct estimate *e, double difference);
 struct figure explain_change(const struct estimate *e, double difference);
 
 /* Lines are a JSON array of strings. */
-void explain_add(json_t *lines, char *text);
 void explain_warnings(json_t *lines, const struct comparisons *all);
 json_t *explain_row(const struct comparison *c);
 json_t *explain_rows(const struct comparisons *all);

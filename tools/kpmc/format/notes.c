@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "format/drops.h"
 #include "format/notes.h"
 #include "model/paths.h"
-#include "model/save.h"
 #include "model/tree.h"
 
 /* How many rows one note names. */
@@ -25,13 +25,6 @@
 	"the kernel's table of paths was full: calls on further paths are below " UNFIT_PATHS
 #define PATHS_UNKNOWN \
 	"this file has callers but no paths: what they cannot place is below " UNKNOWN_CALLERS
-
-/* Frees @text. */
-void notes_add(json_t *notes, char *text)
-{
-	save_push(notes, save_text(text));
-	free(text);
-}
 
 /* "a, b and 7 more", from the keys of @names. */
 char *notes_some_names(json_t *names)
@@ -49,14 +42,6 @@ char *notes_some_names(json_t *names)
 	return text;
 }
 
-/* The object under @key in @groups, which is added if need be. */
-static json_t *group_of(json_t *groups, const char *key)
-{
-	if (!json_object_get(groups, key))
-		save_set(groups, key, json_object());
-	return json_object_get(groups, key);
-}
-
 /* A cause begins with its function's name. Without that, functions can share one. */
 static void group_skipped(json_t *causes, const char *spec, const char *cause)
 {
@@ -69,7 +54,7 @@ static void group_skipped(json_t *causes, const char *spec, const char *cause)
 		shared = xasprintf("it%s", rest);
 	else
 		shared = xstrdup(strncmp(rest, ": ", 2) ? cause : rest + 2);
-	save_set(group_of(causes, shared), spec, json_true());
+	dict_mark(dict_child(causes, shared), spec);
 	free(shared);
 }
 
@@ -77,14 +62,14 @@ static void group_skipped(json_t *causes, const char *spec, const char *cause)
 void notes_skipped(json_t *notes, const struct profile *p)
 {
 	json_t *skipped = json_object_get(json_object_get(p->json, "recording"), "skipped");
-	json_t *causes = must(json_object()), *item;
+	json_t *causes = json_object(), *item;
 	size_t i, n = 0, unnamed = 0;
 	const char *cause;
 
 	json_array_foreach(skipped, i, item) {
-		const char *function = json_string_value(json_object_get(item, "function"));
+		const char *function = dict_text(item, "function");
 
-		cause = json_string_value(json_object_get(item, "cause"));
+		cause = dict_text(item, "cause");
 		if (function && cause)
 			group_skipped(causes, function, cause);
 	}
@@ -92,21 +77,21 @@ void notes_skipped(json_t *notes, const struct profile *p)
 		char *names = notes_some_names(item);
 
 		if (n++ < MAX_NOTES)
-			notes_add(notes, xasprintf("skipped %s: %s", names, cause));
+			list_take(notes, xasprintf("skipped %s: %s", names, cause));
 		else
 			unnamed += json_object_size(item);
 		free(names);
 	}
 	if (unnamed)
-		notes_add(notes, xasprintf("skipped %zu more for other causes; %s", unnamed,
+		list_take(notes, xasprintf("skipped %zu more for other causes; %s", unnamed,
 					   "see \"skipped\" in the recording"));
 	json_decref(causes);
 }
 
 static void group_gap(json_t *groups, json_t *gap)
 {
-	const char *name = json_string_value(json_object_get(gap, "name"));
-	const char *cause = json_string_value(json_object_get(gap, "cause"));
+	const char *name = dict_text(gap, "name");
+	const char *cause = dict_text(gap, "cause");
 	json_t *from = json_object_get(gap, "from_ns"), *to = json_object_get(gap, "to_ns");
 	char *text;
 
@@ -118,14 +103,14 @@ static void group_gap(json_t *groups, json_t *gap)
 		append(&text, "%.2f s", json_number_value(to) / NSEC_PER_SEC);
 	else
 		append(&text, "the end");
-	save_set(group_of(groups, text), name, json_true());
+	dict_mark(dict_child(groups, text), name);
 	free(text);
 }
 
 /* Where a recording lacks calls, as when a region was disabled or changed meanwhile. */
 void notes_gaps(json_t *notes, const struct profile *p)
 {
-	json_t *groups = must(json_object()), *item;
+	json_t *groups = json_object(), *item;
 	size_t i, n = 0, unnamed = 0;
 	const char *text;
 
@@ -135,13 +120,13 @@ void notes_gaps(json_t *notes, const struct profile *p)
 		char *names = notes_some_names(item);
 
 		if (n++ < MAX_NOTES)
-			notes_add(notes, xasprintf("warning: %s: %s", names, text));
+			list_take(notes, xasprintf("warning: %s: %s", names, text));
 		else
 			unnamed += json_object_size(item);
 		free(names);
 	}
 	if (unnamed)
-		notes_add(notes, xasprintf("warning: %zu more gaps; see \"gaps\" in the recording",
+		list_take(notes, xasprintf("warning: %zu more gaps; see \"gaps\" in the recording",
 					   unnamed));
 	json_decref(groups);
 }
@@ -155,7 +140,7 @@ static void group_warning(json_t *kinds, json_t *rows, const char *warning)
 
 	/* A region's may say why it has no row. One about others' probes is of no interest. */
 	if (json_object_get(rows, row) || strncmp(row, PROBE_PREFIX, strlen(PROBE_PREFIX)))
-		save_set(group_of(kinds, kind), row, save_text(warning));
+		dict_set(dict_child(kinds, kind), row, text_json(warning));
 	free(kind);
 	free(row);
 }
@@ -163,12 +148,12 @@ static void group_warning(json_t *kinds, json_t *rows, const char *warning)
 /* The kernel's warnings about single rows: a note for each kind. */
 void notes_row_warnings(json_t *notes, const struct profile *p)
 {
-	json_t *rows = must(json_object()), *kinds = must(json_object()), *item;
+	json_t *rows = json_object(), *kinds = json_object(), *item;
 	const char *kind;
 	size_t i;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++)
-		save_set(rows, r->name, json_true());
+		dict_mark(rows, r->name);
 	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
 		if (warning_is_of_row(json_string_value(item)))
 			group_warning(kinds, rows, json_string_value(item));
@@ -181,7 +166,7 @@ void notes_row_warnings(json_t *notes, const struct profile *p)
 		others = notes_some_names(item);
 		if (others)
 			append(&text, "; likewise %s", others);
-		notes_add(notes, text);
+		list_take(notes, text);
 		free(others);
 	}
 	json_decref(kinds);
@@ -207,14 +192,14 @@ static bool functions_slept_rarely(const struct profile *p)
 void notes_uncalled(json_t *notes, const struct profile *p, const struct profile *other)
 {
 	const struct profile *files[] = { p, other ?: p };
-	json_t *uncalled = must(json_object());
+	json_t *uncalled = json_object();
 	char *names;
 	size_t nr;
 
 	for (int f = 0; f < 2; f++)
 		for (struct row *r = files[f]->rows; r != rows_end(files[f]); r++)
 			if (row_function(r))
-				save_set(uncalled, row_function(r), json_true());
+				dict_mark(uncalled, row_function(r));
 	for (int f = 0; f < 2; f++)
 		for (struct row *r = files[f]->rows; r != rows_end(files[f]); r++)
 			if (row_function(r) && !row_is_uncalled(r))
@@ -222,7 +207,7 @@ void notes_uncalled(json_t *notes, const struct profile *p, const struct profile
 	nr = json_object_size(uncalled);
 	names = notes_some_names(uncalled);
 	if (nr)
-		notes_add(notes, xasprintf("%zu attached function%s no calls, and %s not shown: %s",
+		list_take(notes, xasprintf("%zu attached function%s no calls, and %s not shown: %s",
 					   nr, nr == 1 ? " had" : "s had", nr == 1 ? "is" : "are",
 					   names));
 	free(names);
@@ -243,7 +228,7 @@ void notes_no_calls(json_t *notes, const struct profile *p)
 		filtered |= filter_is_set(&r->filter);
 	}
 	if (explain && json_array_size(notes) > before)
-		notes_add(notes, xasprintf("if it did run: %s%s, or %s",
+		list_take(notes, xasprintf("if it did run: %s%s, or %s",
 					   filtered ? "the filter left its calls out, " : "",
 					   "the compiler inlined it into its callers",
 					   p->is_recording ? CALL_OUTLASTED : CALL_IN_PROGRESS));
@@ -251,19 +236,19 @@ void notes_no_calls(json_t *notes, const struct profile *p)
 
 static void note_left_out(json_t *notes, json_t *callees, const char *reason, const char *why)
 {
-	json_t *functions = must(json_object()), *item;
+	json_t *functions = json_object(), *item;
 	char *names;
 	size_t i;
 
 	json_array_foreach(json_object_get(callees, "left_out"), i, item) {
-		const char *function = json_string_value(json_object_get(item, "function"));
+		const char *function = dict_text(item, "function");
 
-		if (function && same(json_string_value(json_object_get(item, "reason")), reason))
-			save_set(functions, function, json_true());
+		if (function && same(dict_text(item, "reason"), reason))
+			dict_mark(functions, function);
 	}
 	names = notes_some_names(functions);
 	if (names)
-		notes_add(notes, xasprintf("not attached, so in their callers' self; %s: %s",
+		list_take(notes, xasprintf("not attached, so in their callers' self; %s: %s",
 					   why, names));
 	free(names);
 	json_decref(functions);
@@ -273,27 +258,27 @@ static void note_left_out(json_t *notes, json_t *callees, const char *reason, co
 void notes_callees(json_t *notes, const struct profile *p)
 {
 	json_t *callees = json_object_get(p->json, "callees"), *shared, *item;
-	s64 calls = json_integer_value(json_object_get(callees, "calls"));
+	s64 calls = dict_integer(callees, "calls");
 	const char *root = profile_text(p, "callees", "root");
 	char *names;
 	size_t i;
 
 	if (!root)
 		return;
-	notes_add(notes, xasprintf("%lld call%s of %s went into learning its callees, %s", calls,
+	list_take(notes, xasprintf("%lld call%s of %s went into learning its callees, %s", calls,
 				   calls == 1 ? "" : "s", root,
 				   "and went unrecorded; callees are measured only below it"));
 	note_left_out(notes, callees, "deep", "too deep");
 	note_left_out(notes, callees, "hot", "too hot");
 	note_left_out(notes, callees, "unprobeable", "not probeable");
 
-	shared = must(json_object());
+	shared = json_object();
 	json_array_foreach(json_object_get(json_object_get(p->json, "recording"), "shared_callees"),
 			   i, item)
-		save_set(shared, json_string_value(item) ?: "?", json_true());
+		dict_mark(shared, json_string_value(item) ?: "?");
 	names = notes_some_names(shared);
 	if (names)
-		notes_add(notes, xasprintf("%s: %s; the tree has only those below %s", names,
+		list_take(notes, xasprintf("%s: %s; the tree has only those below %s", names,
 					   "attached by someone else, so the row has all calls",
 					   root));
 	free(names);
@@ -303,16 +288,16 @@ void notes_callees(json_t *notes, const struct profile *p)
 /* A note for each other tracer that was on a function. */
 void notes_tracers(json_t *notes, const struct profile *p)
 {
-	json_t *tracers = must(json_object()), *rows;
+	json_t *tracers = json_object(), *rows;
 	const char *tracer;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (r->tracer)
-			save_set(group_of(tracers, r->tracer), r->name, json_true());
+			dict_mark(dict_child(tracers, r->tracer), r->name);
 	json_object_foreach(tracers, tracer, rows) {
 		char *names = notes_some_names(rows);
 
-		notes_add(notes, xasprintf("warning: %s: another tracer, %s, is on it; %s", names,
+		list_take(notes, xasprintf("warning: %s: another tracer, %s, is on it; %s", names,
 					   tracer, "the figures include that tracer's cost"));
 		free(names);
 	}
@@ -334,11 +319,11 @@ void notes_paths(json_t *notes, const struct profile *p)
 		}
 	}
 	if (scaled)
-		notes_add(notes, xstrdup(PATHS_SCALED));
+		list_take(notes, xstrdup(PATHS_SCALED));
 	if (unfit)
-		notes_add(notes, xstrdup(PATHS_UNFIT));
+		list_take(notes, xstrdup(PATHS_UNFIT));
 	if (called && !profile_has_paths(p))
-		notes_add(notes, xstrdup(PATHS_UNKNOWN));
+		list_take(notes, xstrdup(PATHS_UNKNOWN));
 }
 
 /* A large share is left to drops_warn(). */
@@ -352,9 +337,9 @@ static void note_losses(json_t *notes, const struct row *r)
 	char *label = row_label(r);
 
 	if (dropped_few(r))
-		notes_add(notes, drops_text(r));
+		list_take(notes, drops_text(r));
 	if (r->restarts)
-		notes_add(notes, xasprintf("%s restarted in %lld intervals, which lack some calls",
+		list_take(notes, xasprintf("%s restarted in %lld intervals, which lack some calls",
 					   label, r->restarts));
 	free(label);
 }
@@ -364,12 +349,12 @@ static void note_bench(json_t *notes, const struct bench *b)
 	char *label = bench_label(b), *events = NULL;
 
 	if (same(b->state, "failed"))
-		notes_add(notes, xasprintf("%s failed: %s", b->name, b->error ?: "no cause given"));
+		list_take(notes, xasprintf("%s failed: %s", b->name, b->error ?: "no cause given"));
 	for (const struct bench_measure *m = b->measures; m < b->measures + b->nr_measures; m++)
 		if (bench_mean_disagrees(m))
 			append(&events, "%s%s", events ? ", " : "", m->event);
 	if (events)
-		notes_add(notes, xasprintf("%s: the mean and the median disagree (%s): %s", label,
+		list_take(notes, xasprintf("%s: the mean and the median disagree (%s): %s", label,
 					   events, "some operations cost more than others"));
 	free(events);
 	free(label);
@@ -391,34 +376,34 @@ static void note_all_losses(json_t *notes, const struct profile *p)
 			unnamed++;
 	}
 	if (unnamed)
-		notes_add(notes, xasprintf("%zu more rows dropped a few calls or restarted; %s",
+		list_take(notes, xasprintf("%zu more rows dropped a few calls or restarted; %s",
 					   unnamed, "name one as GLOB to see why"));
 	if (functions_slept_rarely(p))
-		notes_add(notes, xstrdup("'record --follow' keeps calls that are switched out"));
+		list_take(notes, xstrdup("'record --follow' keeps calls that are switched out"));
 }
 
 json_t *notes_of(const struct profile *p)
 {
 	const char *cut = profile_text(p, "recording", "cut_short");
-	json_t *notes = must(json_array()), *item;
+	json_t *notes = json_array(), *item;
 	size_t i;
 
 	json_array_foreach(json_object_get(p->json, "warnings"), i, item)
 		if (json_is_string(item) && !warning_is_of_row(json_string_value(item)))
-			notes_add(notes, xasprintf("warning: %s", json_string_value(item)));
+			list_take(notes, xasprintf("warning: %s", json_string_value(item)));
 	notes_row_warnings(notes, p);
 	notes_tracers(notes, p);
 	notes_callees(notes, p);
 	notes_paths(notes, p);
 	json_array_foreach(json_object_get(p->json, "core_types"), i, item) {
-		const char *name = json_string_value(json_object_get(item, "name"));
-		const char *cause = json_string_value(json_object_get(item, "cause"));
+		const char *name = dict_text(item, "name");
+		const char *cause = dict_text(item, "cause");
 
 		if (name && cause)
-			notes_add(notes, xasprintf("%s: %s", name, cause));
+			list_take(notes, xasprintf("%s: %s", name, cause));
 	}
 	if (cut)
-		notes_add(notes, xasprintf("the recording ended early: %s", cut));
+		list_take(notes, xasprintf("the recording ended early: %s", cut));
 	notes_gaps(notes, p);
 	notes_no_calls(notes, p);
 	notes_skipped(notes, p);

@@ -8,7 +8,6 @@
 #define MAX_NOTES	8
 
 /* Notes are a JSON array of strings. These add to one. */
-void notes_add(json_t *notes, char *text);
 void notes_skipped(json_t *notes, const struct profile *p);
 void notes_gaps(json_t *notes, const struct profile *p);
 void notes_row_warnings(json_t *notes, const struct profile *p);

@@ -3,28 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "format/drops.h"
 #include "format/notes.h"
 #include "format/omitted.h"
-#include "model/save.h"
-
-static s64 gaps_of(json_t *index, const char *name)
-{
-	return json_integer_value(json_object_get(index, name));
-}
 
 /* How many gaps the recording has for each name. The caller frees the result. */
 json_t *omitted_index_gaps(const struct profile *p)
 {
 	json_t *gaps = json_object_get(json_object_get(p->json, "recording"), "gaps");
-	json_t *index = must(json_object()), *gap;
+	json_t *index = json_object(), *gap;
 	size_t i;
 
 	json_array_foreach(gaps, i, gap) {
-		const char *name = json_string_value(json_object_get(gap, "name"));
+		const char *name = dict_text(gap, "name");
 
 		if (name)
-			save_set(index, name, json_integer(gaps_of(index, name) + 1));
+			dict_set(index, name, json_integer(dict_integer(index, name) + 1));
 	}
 	return index;
 }
@@ -36,11 +31,12 @@ s64 omitted_count_gaps(json_t *index, const struct row *r)
 	s64 count;
 
 	if (r->kind != ROW_REGION)
-		return gaps_of(index, r->kind == ROW_TASK ? "tasks" : "vm");
+		return dict_integer(index, r->kind == ROW_TASK ? "tasks" : "vm");
 	module = xasprintf("%.*s/*", (int)strcspn(r->name, "/"), r->name);
-	count = gaps_of(index, "*") + gaps_of(index, module) + gaps_of(index, r->region);
+	count = dict_integer(index, "*") + dict_integer(index, module) +
+		dict_integer(index, r->region);
 	if (r->instance)
-		count += gaps_of(index, r->stage ? r->parent : r->name);
+		count += dict_integer(index, r->stage ? r->parent : r->name);
 	free(module);
 	return count;
 }
@@ -49,7 +45,7 @@ s64 omitted_count_gaps(json_t *index, const struct row *r)
 static void note_regions(json_t *notes, const struct profile *p,
 			 char *(*describe)(const struct row *r))
 {
-	json_t *groups = must(json_object()), *regions;
+	json_t *groups = json_object(), *regions;
 	const char *key;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
@@ -57,15 +53,13 @@ static void note_regions(json_t *notes, const struct profile *p,
 
 		if (!text)
 			continue;
-		if (!json_object_get(groups, text))
-			save_set(groups, text, json_object());
-		save_set(json_object_get(groups, text), r->region, json_true());
+		dict_mark(dict_child(groups, text), r->region);
 		free(text);
 	}
 	json_object_foreach(groups, key, regions) {
 		char *names = notes_some_names(regions);
 
-		notes_add(notes, xasprintf("%s: %s", names, key));
+		list_take(notes, xasprintf("%s: %s", names, key));
 		free(names);
 	}
 	json_decref(groups);
@@ -122,7 +116,7 @@ void omitted_note_losses(json_t *notes, const struct profile *p)
 	const char *cut = profile_text(p, "recording", "cut_short");
 
 	if (cut)
-		notes_add(notes, xasprintf("the recording ended early: %s", cut));
+		list_take(notes, xasprintf("the recording ended early: %s", cut));
 	notes_gaps(notes, p);
 	notes_tracers(notes, p);
 	drops_warn(notes, p);

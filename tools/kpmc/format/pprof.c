@@ -10,11 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "format/format.h"
 #include "format/omitted.h"
 #include "format/text.h"
 #include "model/instances.h"
-#include "model/save.h"
 
 /* The numbers of the fields in profile.proto, by message. */
 enum {
@@ -107,7 +107,7 @@ static s64 string_id(struct writer *w, const char *text)
 
 	if (known)
 		return json_integer_value(known);
-	save_set(w->strings, text, json_integer(id));
+	dict_set(w->strings, text, json_integer(id));
 	printable = text_distinct(text);
 	put_message(w, PROFILE_STRING, &(struct message){ printable, strlen(printable) });
 	return id;
@@ -121,7 +121,7 @@ static s64 frame_id(struct writer *w, const char *name)
 
 	if (json_object_get(w->frames, name))
 		return id;
-	save_set(w->frames, name, json_true());
+	dict_mark(w->frames, name);
 	add_number(&function, FUNCTION_ID, id);
 	add_number(&function, FUNCTION_NAME, string_id(w, name));
 	put_message(w, PROFILE_FUNCTION, &function);
@@ -151,7 +151,7 @@ static s64 whole(double value)
 
 static double *value_of(struct writer *w, const char *event)
 {
-	return &w->values[json_integer_value(json_object_get(w->types, event))];
+	return &w->values[dict_integer(w->types, event)];
 }
 
 /* Write the writer's values, and clear them. @stack starts with the outermost frame. */
@@ -185,7 +185,7 @@ static void add_event(struct writer *w, const char *event)
 {
 	if (json_object_get(w->types, event))
 		return;
-	save_set(w->types, event, json_integer(json_object_size(w->types) + 1));
+	dict_set(w->types, event, json_integer(json_object_size(w->types) + 1));
 	put_type(w, event);
 }
 
@@ -334,7 +334,7 @@ static void put_bench(struct writer *w, const struct bench *b)
 
 static void put_comments(struct writer *w)
 {
-	json_t *notes = must(json_array()), *text;
+	json_t *notes = json_array(), *text;
 	size_t i;
 
 	omitted_note_settings(notes, w->profile);
@@ -347,7 +347,7 @@ static void put_comments(struct writer *w)
 void format_pprof(FILE *out, const struct view *v)
 {
 	const struct profile *p = v->profile;
-	struct writer w = { out, p, must(json_object()), must(json_object()), must(json_object()) };
+	struct writer w = { out, p, json_object(), json_object(), json_object() };
 	struct message mapping = {};
 
 	/* The table of strings must start with the empty one. */

@@ -2,6 +2,7 @@
 /* The report for a terminal. */
 #include <stdlib.h>
 
+#include "dict.h"
 #include "format/calls.h"
 #include "format/drops.h"
 #include "format/format.h"
@@ -99,12 +100,12 @@ static void print_histogram(FILE *out, const struct row *r, const char *event,
 /* Whether too many of the attached functions, or else of the regions, had calls. */
 static bool are_many(const struct profile *p, bool functions)
 {
-	json_t *names = must(json_object());
+	json_t *names = json_object();
 	bool many;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (r->kind == ROW_REGION && r->calls && !!row_function(r) == functions)
-			json_object_set_new(names, r->region, json_true());
+			dict_mark(names, r->region);
 	many = json_object_size(names) > MAX_DRAWN;
 	json_decref(names);
 	return many;

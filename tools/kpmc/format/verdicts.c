@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "dict.h"
 #include "format/explain.h"
 #include "format/markdown.h"
 #include "format/verdicts.h"
@@ -89,7 +90,7 @@ static void add_line(struct table *t, const struct comparison *c, bool variants,
 static void excuse_callers(json_t *names, const struct comparisons *all,
 			   const struct comparison *callee)
 {
-	json_t *above = must(json_copy(callee->callers));
+	json_t *above = json_copy(callee->callers);
 	size_t before;
 
 	do {
@@ -112,11 +113,11 @@ static void excuse_callers(json_t *names, const struct comparisons *all,
  */
 static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 {
-	json_t *names = must(json_object());
+	json_t *names = json_object();
 
 	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->found.verdict == verdict)
-			save_set(names, c->name, json_true());
+			dict_mark(names, c->name);
 	for (struct comparison *c = all->list; c != list_end(all); c++) {
 		if (c->found.verdict == verdict && c->parent)
 			json_object_del(names, c->parent);
@@ -263,7 +264,7 @@ void verdicts_print_variants(FILE *out, const struct profile *p, double margin)
 /* Frees @text. NULL becomes null. */
 static json_t *take_text(char *text)
 {
-	json_t *json = text ? save_text(text) : json_null();
+	json_t *json = text_json(text);
 
 	free(text);
 	return json;
@@ -272,22 +273,22 @@ static json_t *take_text(char *text)
 static json_t *estimate_json(const struct estimate *e)
 {
 	return must(json_pack("{so,so,so,so,so,so}",
-			      "old", save_real(explain_cost(e->old)),
-			      "new", save_real(explain_cost(e->new)),
-			      "change", save_real(explain_percent(e, e->new - e->old)),
-			      "low", save_real(explain_percent(e, e->low)),
-			      "high", save_real(explain_percent(e, e->high)),
-			      "p", save_real(e->p)));
+			      "old", real_json(explain_cost(e->old)),
+			      "new", real_json(explain_cost(e->new)),
+			      "change", real_json(explain_percent(e, e->new - e->old)),
+			      "low", real_json(explain_percent(e, e->low)),
+			      "high", real_json(explain_percent(e, e->high)),
+			      "p", real_json(e->p)));
 }
 
 static json_t *moved_json(const struct comparison *c)
 {
 	static const char * const names[NR_ASPECTS] = { "typical", "mean", "tail" };
-	json_t *list = must(json_array());
+	json_t *list = json_array();
 
 	for (int aspect = 0; aspect < NR_ASPECTS; aspect++)
 		if (c->moved[aspect])
-			save_push(list, json_string(names[aspect]));
+			list_push(list, json_string(names[aspect]));
 	return list;
 }
 
@@ -297,22 +298,22 @@ static json_t *side_json(const struct comparison *c, int side)
 	const struct load *load = &c->load[side];
 
 	return json_pack("{so,so,so,so,so,so,so}",
-			 "batch", save_real(load->batch), "call_cost", save_real(load->call_cost),
-			 "op_cost", save_real(load->op_cost), "p99", save_real(c->tail.p99[side]),
-			 "max", save_real(c->tail.max[side]),
-			 "dropped_percent", save_real(100 * drops_share(drops)),
+			 "batch", real_json(load->batch), "call_cost", real_json(load->call_cost),
+			 "op_cost", real_json(load->op_cost), "p99", real_json(c->tail.p99[side]),
+			 "max", real_json(c->tail.max[side]),
+			 "dropped_percent", real_json(100 * drops_share(drops)),
 			 "dropped", json_incref(drops->reasons) ?: json_object());
 }
 
 static void describe_row(json_t *json, const struct comparison *c)
 {
-	save_set(json, "total", json_boolean(c->is_total));
-	save_set(json, "latency", json_boolean(c->latency));
-	save_set(json, "self", json_boolean(c->is_self));
-	save_set(json, "old_per_byte", save_real(c->old_per_byte));
-	save_set(json, "new_per_byte", save_real(c->new_per_byte));
-	save_set(json, "old_side", side_json(c, OLD));
-	save_set(json, "new_side", side_json(c, NEW));
+	dict_set(json, "total", json_boolean(c->is_total));
+	dict_set(json, "latency", json_boolean(c->latency));
+	dict_set(json, "self", json_boolean(c->is_self));
+	dict_set(json, "old_per_byte", real_json(c->old_per_byte));
+	dict_set(json, "new_per_byte", real_json(c->new_per_byte));
+	dict_set(json, "old_side", side_json(c, OLD));
+	dict_set(json, "new_side", side_json(c, NEW));
 }
 
 static json_t *comparison_json(const struct comparisons *all, const struct comparison *c)
@@ -329,9 +330,8 @@ static json_t *comparison_json(const struct comparisons *all, const struct compa
 				 "typical", estimate_json(&c->typical),
 				 "mean", estimate_json(&c->mean));
 
-	if (json_object_update_new(json, estimate_json(&c->found.estimate)) ||
-	    json_object_update_new(json, rest))
-		must(NULL);
+	json_object_update_new(json, estimate_json(&c->found.estimate));
+	json_object_update_new(json, must(rest));
 	if (!c->is_bench)
 		describe_row(json, c);
 	return json;
@@ -340,10 +340,10 @@ static json_t *comparison_json(const struct comparisons *all, const struct compa
 void verdicts_print_json(FILE *out, const struct verdicts *v)
 {
 	const struct comparisons *all = &v->all;
-	json_t *list = must(json_array());
+	json_t *list = json_array();
 
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		save_push(list, comparison_json(all, c));
+		list_push(list, comparison_json(all, c));
 	save_json(out, json_pack("{si,ss,sf,sb,sO,ss?,so,so,so,so}",
 				 "format", FILE_FORMAT, "kind", "diff", "margin", all->margin,
 				 "by_run", v->by_run, "warnings", v->warnings,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "format/notes.h"
 #include "format/text.h"
 #include "format/view.h"
@@ -80,7 +81,7 @@ static char *arguments(json_t *call)
 
 static char *task(json_t *call)
 {
-	const char *context = call_text(call, "context"), *comm = call_text(call, "comm") ?: "";
+	const char *context = dict_text(call, "context"), *comm = dict_text(call, "comm") ?: "";
 
 	if (context && !same(context, "task"))
 		return xasprintf("%s over %s/%lld", context, comm, call_number(call, "pid"));
@@ -94,7 +95,7 @@ static char *callers(const struct subject *s, json_t *call)
 	json_t *frame;
 
 	json_array_foreach(json_object_get(call, "stack"), i, frame) {
-		if (!i && same(json_string_value(frame), call_text(call, "entry")))
+		if (!i && same(json_string_value(frame), dict_text(call, "entry")))
 			continue;
 		if (s->all || shown++ < MAX_FRAMES)
 			append(&text, "%s%s", text ? " < " : "", json_string_value(frame));
@@ -252,7 +253,7 @@ static json_t *group_calls(const struct subject *s)
 {
 	size_t nr = json_array_size(s->calls), i;
 	struct ranked *ranked = xcalloc(nr, sizeof(*ranked));
-	json_t *groups = must(json_object()), *call;
+	json_t *groups = json_object(), *call;
 
 	json_array_foreach(s->calls, i, call)
 		ranked[i] = (struct ranked){ call, slow_judge(s->profile, s->row, s->event, call),
@@ -264,9 +265,8 @@ static json_t *group_calls(const struct subject *s)
 
 		if (s->all || f->cause != SLOW_ORDINARY) {
 			if (!json_object_get(groups, key))
-				json_object_set_new(groups, key, json_array());
-			if (json_array_append(json_object_get(groups, key), ranked[i].call))
-				must(NULL);
+				dict_set(groups, key, json_array());
+			json_array_append(json_object_get(groups, key), ranked[i].call);
 		}
 		free(f->grown);
 		free(key);
@@ -283,15 +283,15 @@ static void explain_row(struct why_row *w, const struct subject *s)
 	size_t group = 0, i;
 
 	w->title = xasprintf("Slow calls of %s", label);
-	w->sentences = must(json_array());
+	w->sentences = json_array();
 	begin_table(&w->calls, s);
 	json_object_foreach(groups, because, calls) {
 		struct slow_finding f = slow_judge(s->profile, s->row, s->event,
 						   json_array_get(calls, 0));
 
-		notes_add(w->sentences, sentence(s, calls, &f, ++group, because));
+		list_take(w->sentences, sentence(s, calls, &f, ++group, because));
 		if (f.nr_grown)
-			notes_add(w->sentences, grown_parts(s, &f));
+			list_take(w->sentences, grown_parts(s, &f));
 		json_array_foreach(calls, i, call)
 			if (s->all || i < MAX_ALIKE)
 				call_line(&w->calls, s, call, group);
@@ -326,7 +326,7 @@ static bool has_part(json_t *call, const char *name)
 	size_t i;
 
 	json_array_foreach(json_object_get(call, "inner"), i, item)
-		if (same(call_text(item, "name"), name))
+		if (same(dict_text(item, "name"), name))
 			return true;
 	return false;
 }
@@ -377,7 +377,7 @@ void why_explain(struct why *why, const struct profile *p, size_t event, const c
 
 		if (r->slowest &&
 		    (glob ? row_matches(r, glob) : !(has_parts && is_repetition(p, r, s.event))))
-			s.calls = must(json_copy(r->slowest));
+			s.calls = json_copy(r->slowest);
 		subjects[r - p->rows] = s;
 	}
 	for (struct subject *s = subjects; !glob && s != subjects + p->nr_rows; s++)

@@ -8,9 +8,9 @@
  */
 #include <stdlib.h>
 
+#include "dict.h"
 #include "model/gaps.h"
 #include "model/instances.h"
-#include "model/save.h"
 
 #define OFF	"off"
 
@@ -20,8 +20,8 @@ static json_t *find_gap(struct gaps *g, const char *kind, const char *name, bool
 	json_t *gap = json_object_get(g->found, key);
 
 	if (!gap && create) {
-		gap = must(json_pack("{so,sI}", "name", save_text(name), "from_ns", g->from_ns));
-		save_set(g->found, key, gap);
+		gap = must(json_pack("{so,sI}", "name", text_json(name), "from_ns", g->from_ns));
+		dict_set(g->found, key, gap);
 	}
 	free(key);
 	return gap;
@@ -31,8 +31,8 @@ static void open_gap(struct gaps *g, const char *kind, const char *name, const c
 {
 	json_t *gap = find_gap(g, kind, name, true);
 
-	save_set(gap, "to_ns", json_null());
-	save_set(gap, "cause", save_text(cause));
+	dict_set(gap, "to_ns", json_null());
+	dict_set(gap, "cause", text_json(cause));
 }
 
 static void close_gap(struct gaps *g, const char *kind, const char *name)
@@ -40,7 +40,7 @@ static void close_gap(struct gaps *g, const char *kind, const char *name)
 	json_t *gap = find_gap(g, kind, name, false);
 
 	if (json_is_null(json_object_get(gap, "to_ns")))
-		save_set(gap, "to_ns", json_integer(g->to_ns));
+		dict_set(gap, "to_ns", json_integer(g->to_ns));
 }
 
 /* A gap that lies between the two snapshots. */
@@ -63,13 +63,13 @@ static char *describe_settings(const struct row *r)
 
 void gaps_init(struct gaps *g, const struct profile *first, bool (*is_loaded)(const char *module))
 {
-	*g = (struct gaps){ must(json_object()), must(json_object()), first->time_ns,
+	*g = (struct gaps){ json_object(), json_object(), first->time_ns,
 			    .is_loaded = is_loaded };
 	for (struct row *r = first->rows; r != rows_end(first); r++) {
 		char *settings = describe_settings(r);
 
 		if (r->kind == ROW_REGION && !r->parent)
-			save_set(g->settings, r->name, save_text(settings));
+			dict_set(g->settings, r->name, text_json(settings));
 		free(settings);
 	}
 }
@@ -77,7 +77,7 @@ void gaps_init(struct gaps *g, const struct profile *first, bool (*is_loaded)(co
 /* @r is the own row of a region. */
 static void check_region(struct gaps *g, const struct row *r)
 {
-	const char *before = json_string_value(json_object_get(g->settings, r->name));
+	const char *before = dict_text(g->settings, r->name);
 	char *now = describe_settings(r);
 
 	if (r->enabled)
@@ -92,7 +92,7 @@ static void check_region(struct gaps *g, const struct row *r)
 		free(cause);
 	}
 	if (!same(before, now))
-		save_set(g->settings, r->name, save_text(now));
+		dict_set(g->settings, r->name, text_json(now));
 	free(now);
 }
 
@@ -108,8 +108,8 @@ static void compare_section(struct gaps *g, const char *section, const struct pr
 		open_gap(g, OFF, section, "switched off");
 	else if (is_on && !was_on)
 		close_gap(g, OFF, section);
-	else if (is_on && json_integer_value(json_object_get(a, "epoch")) !=
-			  json_integer_value(json_object_get(b, "epoch")))
+	else if (is_on && dict_integer(a, "epoch") !=
+			  dict_integer(b, "epoch"))
 		add_gap(g, "restarted", section, "started anew");
 }
 
@@ -144,7 +144,7 @@ void gaps_add_lost_news(struct gaps *g)
 /* The file's "gaps". */
 json_t *gaps_list(const struct gaps *g)
 {
-	json_t *list = must(json_array()), *gap;
+	json_t *list = json_array(), *gap;
 	const char *key;
 
 	json_object_foreach(g->found, key, gap)

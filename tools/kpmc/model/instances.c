@@ -13,6 +13,7 @@
  */
 #include <stdlib.h>
 
+#include "dict.h"
 #include "model/instances.h"
 #include "model/interval.h"
 
@@ -139,12 +140,11 @@ static int compare_places(const void *left, const void *right)
 void instances_order(struct profile *p)
 {
 	struct place *places = xcalloc(p->nr_rows, sizeof(*places));
-	json_t *groups = must(json_object());
+	json_t *groups = json_object();
 
 	for (size_t i = 0; i < p->nr_rows; i++)
-		if (row_is_all(&p->rows[i]) &&
-		    json_object_set_new_nocheck(groups, p->rows[i].region, json_integer(i)))
-			must(NULL);
+		if (row_is_all(&p->rows[i]))
+			dict_set(groups, p->rows[i].region, json_integer(i));
 	for (size_t i = 0; i < p->nr_rows; i++) {
 		const struct row *r = &p->rows[i];
 		json_t *group = r->region ? json_object_get(groups, r->region) : NULL;

@@ -453,7 +453,7 @@ struct profile *recording_new(const struct profile *first,
 	struct profile *p = profile_new_like(first);
 
 	json_decref(p->shape);
-	p->shape = must(json_copy(first->shape));
+	p->shape = json_copy(first->shape);
 	p->is_recording = true;
 	p->intervals = xcalloc(MAX_INTERVALS, sizeof(*p->intervals));
 	for (struct row *r = first->rows; r != rows_end(first); r++)
@@ -511,8 +511,7 @@ void recording_add(struct profile *p, const struct profile *interval,
 
 	p->intervals[p->nr_intervals - 1] += interval->intervals[0];
 	p->time_ns = interval->time_ns;
-	if (json_object_update(p->shape, interval->shape))
-		must(NULL);
+	json_object_update(p->shape, interval->shape);
 	for (more = interval->rows; more != rows_end(interval); more++) {
 		struct row *all = more->parent ? NULL : instances_find_all(p, more);
 		struct row *r = profile_find(p, more);

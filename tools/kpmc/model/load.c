@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "model/instances.h"
 #include "model/load.h"
 #include "model/paths.h"
@@ -514,14 +515,14 @@ void load_links(struct reader *rd, struct profile *p, json_t *object)
 
 static void load_shape(struct reader *rd, struct profile *p)
 {
-	p->shape = must(json_object());
+	p->shape = json_object();
 	load_links(rd, p, p->json);
 	json_object_del(p->json, "paths");
 }
 
 static void check_format(struct reader *rd, json_t *json)
 {
-	const char *kind = json_string_value(json_object_get(json, "kind"));
+	const char *kind = dict_text(json, "kind");
 	json_t *format = json_object_get(json, "format");
 
 	if (!json_is_number(format))

@@ -4,16 +4,15 @@
  * It is a JSON object that has the entries of a file's "paths" under their IDs.
  * The rows hold the counts, by the same IDs.
  */
+#include "dict.h"
 #include "model/paths.h"
 
 void paths_set(json_t *shape, s64 id, const struct link *link)
 {
 	json_t *parent = link->parent == NONE ? json_null() : json_integer(link->parent);
 
-	if (json_object_set_new(shape, id_key(id).s,
-				json_pack("{sI,so,ss,ss?}", "id", id, "parent", parent,
-					  "name", link->name, "place", link->place)))
-		must(NULL);
+	dict_set(shape, id_key(id).s, json_pack("{sI,so,ss,ss?}", "id", id, "parent", parent,
+						"name", link->name, "place", link->place));
 }
 
 /* Returns false if there is no such path, as in a snapshot taken while it was being added. */
@@ -22,9 +21,9 @@ bool paths_get(json_t *shape, s64 id, struct link *link)
 	json_t *entry = json_object_get(shape, id_key(id).s);
 	json_t *parent = json_object_get(entry, "parent");
 
-	link->name = json_string_value(json_object_get(entry, "name"));
+	link->name = dict_text(entry, "name");
 	link->parent = json_is_integer(parent) ? json_integer_value(parent) : NONE;
-	link->place = json_string_value(json_object_get(entry, "place"));
+	link->place = dict_text(entry, "place");
 	return entry;
 }
 

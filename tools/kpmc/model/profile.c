@@ -4,13 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "model/profile.h"
 
 struct profile *profile_new(void)
 {
 	struct profile *p = xcalloc(1, sizeof(*p));
 
-	p->index = must(json_object());
+	p->index = json_object();
 	return p;
 }
 
@@ -20,7 +21,7 @@ struct profile *profile_new_like(const struct profile *model)
 	struct profile *p = profile_new();
 
 	p->path = model->path;
-	p->json = must(json_copy(model->json));
+	p->json = json_copy(model->json);
 	p->shape = json_incref(model->shape);
 	p->boot_id = model->boot_id;
 	p->read = model->read;
@@ -101,8 +102,7 @@ static void index_row(struct profile *p, size_t i)
 {
 	char *key = row_key(&p->rows[i]);
 
-	if (json_object_set_new_nocheck(p->index, key, json_integer(i)))
-		must(NULL);
+	dict_set(p->index, key, json_integer(i));
 	free(key);
 }
 
@@ -316,7 +316,7 @@ const char *profile_text(const struct profile *p, const char *section, const cha
 {
 	json_t *object = section ? json_object_get(p->json, section) : p->json;
 
-	return json_string_value(json_object_get(object, key));
+	return dict_text(object, key);
 }
 
 double profile_seconds(const struct profile *p)
@@ -429,9 +429,8 @@ static size_t row_position(struct row *r, const char *key, size_t next)
 	if (position)
 		return json_integer_value(position);
 	if (!r->index)
-		r->index = must(json_object());
-	if (json_object_set_new_nocheck(r->index, key, json_integer(next)))
-		must(NULL);
+		r->index = json_object();
+	dict_set(r->index, key, json_integer(next));
 	return next;
 }
 

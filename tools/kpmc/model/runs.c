@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "model/load.h"
 #include "model/runs.h"
-#include "model/save.h"
 
 static void load_file(struct runs *runs, const char *path)
 {
@@ -104,7 +104,7 @@ static bool flag_difference(struct likeness *l, const char *what, const char *ol
 		return false;
 	text = xasprintf("different %s: %s has '%s', %s has '%s'",
 			 what, l->old->path, old, l->new->path, new);
-	save_push(l->warnings, save_text(text));
+	list_push(l->warnings, text_json(text));
 	free(text);
 	return true;
 }
@@ -126,7 +126,7 @@ static bool flag_core_types(struct likeness *l)
 	for (int f = 0; f < 2; f++)
 		json_array_foreach(json_object_get(files[f]->json, "core_types"), i, type)
 			append(&names[f], "%s%s", i ? "," : "",
-			       json_string_value(json_object_get(type, "name")) ?: "?");
+			       dict_text(type, "name") ?: "?");
 	differ = flag_difference(l, "core types", names[0], names[1]);
 	free(names[0]);
 	free(names[1]);

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "dict.h"
 #include "model/ratio.h"
 #include "model/save.h"
 #include "model/slowest.h"
@@ -12,41 +13,6 @@
 /* save_briefly() keeps as many intervals as one of these two limits allows. */
 #define BRIEF_INTERVALS	64
 #define BRIEF_VALUES	65536
-
-/* These two steal the reference to @value. */
-void save_set(json_t *object, const char *key, json_t *value)
-{
-	if (json_object_set_new_nocheck(object, key, value))
-		must(NULL);
-}
-
-void save_push(json_t *array, json_t *value)
-{
-	if (json_array_append_new(array, value))
-		must(NULL);
-}
-
-json_t *save_real(double value)
-{
-	return isfinite(value) ? json_real(value) : json_null();
-}
-
-/* JSON cannot hold text that is not UTF-8; its odd bytes become '?'. */
-json_t *save_text(const char *text)
-{
-	json_t *json = text ? json_string(text) : json_null();
-	char *ascii;
-
-	if (json)
-		return json;
-	ascii = xstrdup(text);
-	for (char *c = ascii; *c; c++)
-		if (*c & 0x80)
-			*c = '?';
-	json = json_string(ascii);
-	free(ascii);
-	return json;
-}
 
 /* Jansson escapes the C0 characters, but DEL and C1 can drive a terminal too. */
 static int put_escaped(const char *json, size_t size, void *out)
@@ -90,7 +56,7 @@ static json_t *save_series(const struct profile *p, const s64 *values, size_t jo
 		do {
 			sum = add_counts(sum, values[i++]);
 		} while (i % join && i < p->nr_intervals);
-		save_push(list, json_integer(sum));
+		list_push(list, json_integer(sum));
 	}
 	return list;
 }
@@ -106,18 +72,18 @@ static json_t *save_measure(const struct row *r, size_t event)
 	for (size_t i = 0; i < m->histogram.nr; i++) {
 		const struct bucket *b = &m->histogram.buckets[i];
 
-		save_push(buckets, json_pack("[III]", b->low, b->high, b->count));
+		list_push(buckets, json_pack("[III]", b->low, b->high, b->count));
 	}
 	json = json_pack("{so,so,so,so,so,so,so,so,so,so}",
 			 "floor", save_count(m->floor), "sum", save_count(row_sum(r, event)),
-			 "per_op", save_real(row_per(r, event, r->ops)),
-			 "per_call", save_real(row_per(r, event, r->calls)),
-			 "per_byte", save_real(row_per(r, event, r->bytes)),
+			 "per_op", real_json(row_per(r, event, r->ops)),
+			 "per_call", real_json(row_per(r, event, r->calls)),
+			 "per_byte", real_json(row_per(r, event, r->bytes)),
 			 "min", save_count(m->min), "p50", save_count(m->p50),
 			 "p99", save_count(m->p99), "max", save_count(m->max),
 			 "buckets", buckets);
 	if (m->has_self)
-		save_set(json, "self", save_count(row_self(r, event)));
+		dict_set(json, "self", save_count(row_self(r, event)));
 	return json;
 }
 
@@ -127,8 +93,8 @@ static json_t *row_ratios(const struct profile *p, const struct ratios *ratios,
 	json_t *json = json_object();
 
 	for (size_t i = 0; i < ratios->nr && !r->latency; i++)
-		save_set(json, ratios->list[i].name,
-			 save_real(ratio_of_row(&ratios->list[i], p, r)));
+		dict_set(json, ratios->list[i].name,
+			 real_json(ratio_of_row(&ratios->list[i], p, r)));
 	return json;
 }
 
@@ -141,7 +107,7 @@ static json_t *self_series(const struct profile *p, const struct row *r, size_t 
 		if (!r->measures[e].measured || !r->measures[e].self_series)
 			continue;
 		events = events ?: json_object();
-		save_set(events, row_event(p, r, e),
+		dict_set(events, row_event(p, r, e),
 			 save_series(p, r->measures[e].self_series, join));
 	}
 	return events;
@@ -155,7 +121,7 @@ static json_t *row_series(const struct profile *p, const struct row *r, size_t j
 		off_cpu = save_series(p, r->off_cpu.series, join);
 	for (size_t e = 0; e < row_nr_events(p, r); e++)
 		if (r->measures[e].measured)
-			save_set(events, row_event(p, r, e),
+			dict_set(events, row_event(p, r, e),
 				 save_series(p, r->measures[e].series, join));
 	return json_pack("{so,so,so,so,so*,so*}",
 			 "calls", save_series(p, r->call_series, join),
@@ -181,14 +147,14 @@ static void save_callers(json_t *json, const struct profile *p, const struct row
 			continue;
 		events = json_object();
 		for (size_t e = 0; e < p->nr_events; e++)
-			save_set(events, p->events[e],
+			dict_set(events, p->events[e],
 				 r->measures[e].measured ? json_integer(c->sums[e]) : json_null());
-		save_push(callers, json_pack("{ss?,sI,so}", "name", c->name, "calls", c->calls,
+		list_push(callers, json_pack("{ss?,sI,so}", "name", c->name, "calls", c->calls,
 					     "events", events));
 	}
-	save_set(json, "callers", callers);
-	save_set(json, "inner_calls", save_difference(r->inner_calls));
-	save_set(json, "unmeasured_calls", save_difference(r->unmeasured_calls));
+	dict_set(json, "callers", callers);
+	dict_set(json, "inner_calls", save_difference(r->inner_calls));
+	dict_set(json, "unmeasured_calls", save_difference(r->unmeasured_calls));
 }
 
 static json_t *save_path(const struct profile *p, const struct row *r, const struct path *path)
@@ -196,7 +162,7 @@ static json_t *save_path(const struct profile *p, const struct row *r, const str
 	json_t *events = json_object();
 
 	for (size_t e = 0; e < p->nr_events; e++)
-		save_set(events, p->events[e], !r->measures[e].measured ? json_null() :
+		dict_set(events, p->events[e], !r->measures[e].measured ? json_null() :
 			 json_pack("{sI,sI}", "sum", path->sums[e], "self", path->selves[e]));
 	return json_pack("{sI,so,so,so}", "id", path->id, "calls", save_difference(path->calls),
 			 "skipped", save_difference(path->skipped), "events", events);
@@ -208,7 +174,7 @@ static json_t *save_paths(const struct profile *p, const struct row *r)
 
 	for (size_t i = 0; i < r->nr_paths; i++)
 		if (path_ran(&r->paths[i]))
-			save_push(paths, save_path(p, r, &r->paths[i]));
+			list_push(paths, save_path(p, r, &r->paths[i]));
 	return paths;
 }
 
@@ -218,31 +184,31 @@ static json_t *save_shape(const struct profile *p)
 	const char *id;
 
 	json_object_foreach(p->shape, id, entry)
-		save_push(paths, json_incref(entry));
+		list_push(paths, json_incref(entry));
 	return paths;
 }
 
 static void save_function(json_t *json, const struct profile *p, const struct row *r)
 {
 	if (r->function)
-		save_set(json, "function",
+		dict_set(json, "function",
 			 json_pack("{ss,ss}", "module", r->module, "name", r->function));
 	if (r->below)
-		save_set(json, "below", save_text(r->below));
+		dict_set(json, "below", text_json(r->below));
 	if (r->tracer)
-		save_set(json, "other_tracer", save_text(r->tracer));
+		dict_set(json, "other_tracer", text_json(r->tracer));
 	if (r->has_callers)
 		save_callers(json, p, r);
 	if (r->has_paths)
-		save_set(json, "paths", save_paths(p, r));
+		dict_set(json, "paths", save_paths(p, r));
 }
 
 static void save_off_cpu(json_t *json, const struct off_cpu *off)
 {
-	save_set(json, "off_cpu",
+	dict_set(json, "off_cpu",
 		 json_pack("{sI,sI,sI}", "calls", off->calls, "sum", off->sum, "max", off->max));
 	if (off->max_is_bound)
-		save_set(json, "off_cpu_max_is_bound", json_true());
+		dict_set(json, "off_cpu_max_is_bound", json_true());
 }
 
 static json_t *save_filter(const struct filter *f)
@@ -257,9 +223,9 @@ static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 	json_t *dropped = json_object(), *events = json_object(), *json;
 
 	for (size_t i = 0; i < r->nr_drops; i++)
-		save_set(dropped, r->drops[i].reason, json_integer(r->drops[i].count));
+		dict_set(dropped, r->drops[i].reason, json_integer(r->drops[i].count));
 	for (size_t e = 0; e < row_nr_events(p, r); e++)
-		save_set(events, row_event(p, r, e), save_measure(r, e));
+		dict_set(events, row_event(p, r, e), save_measure(r, e));
 	json = must(json_pack("{ss,ss?,ss?,ss?,sb,sb,ss*,sb,sb,sI,sI,sI,sI,sI,so,so,so}",
 			      "name", r->name, "parent", r->parent, "instance", r->instance,
 			      "stage", r->stage, "total", r->total, "latency", r->latency,
@@ -270,15 +236,15 @@ static json_t *save_region(const struct profile *p, const struct ratios *ratios,
 	if (!r->off_cpu.unknown)
 		save_off_cpu(json, &r->off_cpu);
 	if (r->clean)
-		save_set(json, "clean", json_true());
+		dict_set(json, "clean", json_true());
 	if (filter_is_set(&r->filter))
-		save_set(json, "filter", save_filter(&r->filter));
+		dict_set(json, "filter", save_filter(&r->filter));
 	save_function(json, p, r);
 	if (r->slowest)
-		save_set(json, "slowest", slowest_for_file(r));
+		dict_set(json, "slowest", slowest_for_file(r));
 	if (p->is_recording) {
-		save_set(json, "restarts", json_integer(r->restarts));
-		save_set(json, "series", row_series(p, r, join));
+		dict_set(json, "restarts", json_integer(r->restarts));
+		dict_set(json, "series", row_series(p, r, join));
 	}
 	return json;
 }
@@ -288,7 +254,7 @@ static json_t *save_task(const struct profile *p, const struct ratios *ratios, c
 	json_t *events = json_object();
 
 	for (size_t e = 0; e < p->nr_events; e++)
-		save_set(events, p->events[e], save_count(row_sum(r, e)));
+		dict_set(events, p->events[e], save_count(row_sum(r, e)));
 	return json_pack("{so,ss,ss*,sI,sI,so,so}", "pid", save_count(r->pid), "name", r->name,
 			 "core_type", r->core_type, "switches", r->calls, "dropped", row_dropped(r),
 			 "ratios", row_ratios(p, ratios, r), "events", events);
@@ -297,9 +263,9 @@ static json_t *save_task(const struct profile *p, const struct ratios *ratios, c
 static void add_task(json_t *root, const struct row *r, json_t *row)
 {
 	if (!json_object_get(root, "tasks"))
-		save_set(root, "tasks",
+		dict_set(root, "tasks",
 			 json_pack("{sb,sI,s[]}", "enabled", true, "epoch", r->epoch, "rows"));
-	save_push(json_object_get(json_object_get(root, "tasks"), "rows"), row);
+	list_push(json_object_get(json_object_get(root, "tasks"), "rows"), row);
 }
 
 static void add_vm_side(json_t *root, const struct profile *p, const struct row *r)
@@ -307,34 +273,31 @@ static void add_vm_side(json_t *root, const struct profile *p, const struct row 
 	json_t *events;
 
 	if (!json_object_get(root, "vm"))
-		save_set(root, "vm",
+		dict_set(root, "vm",
 			 json_pack("{sI,sI,s{}}", "pid", r->pid, "epoch", r->epoch, "events"));
 	events = json_object_get(json_object_get(root, "vm"), "events");
-	for (size_t e = 0; e < p->nr_events; e++) {
-		if (!json_object_get(events, p->events[e]))
-			save_set(events, p->events[e], json_object());
-		save_set(json_object_get(events, p->events[e]), r->name, save_count(row_sum(r, e)));
-	}
+	for (size_t e = 0; e < p->nr_events; e++)
+		dict_set(dict_child(events, p->events[e]), r->name, save_count(row_sum(r, e)));
 }
 
 static json_t *save_profile(const struct profile *p, size_t join)
 {
-	json_t *root = must(json_copy(p->json)), *regions = json_array(), *benches = json_array();
+	json_t *root = json_copy(p->json), *regions = json_array(), *benches = json_array();
 	struct ratios ratios;
 
 	ratios_of_profile(&ratios, p);
 	json_object_del(root, "tasks");
 	json_object_del(root, "vm");
-	save_set(root, "time_ns", json_integer(p->time_ns));
+	dict_set(root, "time_ns", json_integer(p->time_ns));
 	if (p->is_recording)
-		save_set(json_object_get(root, "recording"), "intervals_ns",
+		dict_set(json_object_get(root, "recording"), "intervals_ns",
 			 save_series(p, p->intervals, join));
 	if (profile_has_paths(p))
-		save_set(root, "paths", save_shape(p));
-	save_set(root, "regions", regions);
+		dict_set(root, "paths", save_shape(p));
+	dict_set(root, "regions", regions);
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		if (r->kind == ROW_REGION)
-			save_push(regions, save_region(p, &ratios, r, join));
+			list_push(regions, save_region(p, &ratios, r, join));
 		else if (r->kind == ROW_TASK)
 			add_task(root, r, save_task(p, &ratios, r));
 		else
@@ -342,8 +305,8 @@ static json_t *save_profile(const struct profile *p, size_t join)
 	}
 	for (struct bench *b = p->benches; b != benches_end(p); b++)
 		if (b == p->benches || b->json != b[-1].json)
-			save_push(benches, json_incref(b->json));
-	save_set(root, "benchmarks", benches);
+			list_push(benches, json_incref(b->json));
+	dict_set(root, "benchmarks", benches);
 	return root;
 }
 
@@ -372,5 +335,5 @@ json_t *save_origin(void)
 
 	uname(&host);
 	strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", gmtime(&now));
-	return json_pack("{so,ss}", "host", save_text(host.nodename), "date", date);
+	return json_pack("{so,ss}", "host", text_json(host.nodename), "date", date);
 }

@@ -10,10 +10,6 @@ void save(FILE *out, const struct profile *p, size_t json_flags);
 void save_briefly(FILE *out, const struct profile *p);
 json_t *save_origin(void);
 
-json_t *save_real(double value);
-json_t *save_text(const char *text);
-void save_set(json_t *object, const char *key, json_t *value);
-void save_push(json_t *array, json_t *value);
 void save_json(FILE *out, json_t *json, size_t json_flags);
 
 #endif

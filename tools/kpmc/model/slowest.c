@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "dict.h"
 #include "model/instances.h"
 #include "model/slowest.h"
 
@@ -20,11 +21,6 @@ s64 call_number(json_t *call, const char *key)
 	return value;
 }
 
-const char *call_text(json_t *call, const char *key)
-{
-	return json_string_value(json_object_get(call, key));
-}
-
 /* The count of a call, or of one of its inner parts. NAN if it was not measured. */
 double call_cost(json_t *call, const char *event)
 {
@@ -36,13 +32,7 @@ double call_cost(json_t *call, const char *event)
 /* Whether the call's @list, such as "hashed", has @key. */
 bool call_lists(json_t *call, const char *list, const char *key)
 {
-	json_t *item;
-	size_t i;
-
-	json_array_foreach(json_object_get(call, list), i, item)
-		if (same(json_string_value(item), key))
-			return true;
-	return false;
+	return list_has(json_object_get(call, list), key);
 }
 
 /* Without a type, an error code in the lower half of the register is taken for an int's. */
@@ -110,17 +100,16 @@ bool slowest_ran_on(const struct profile *p, json_t *call, const char *core_type
 	size_t i;
 
 	json_array_foreach(json_object_get(p->json, "core_types"), i, type)
-		if (same(call_text(type, "name"), core_type))
-			return has_cpu(call_text(type, "cpus"), call_number(call, "cpu"));
+		if (same(dict_text(type, "name"), core_type))
+			return has_cpu(dict_text(type, "cpus"), call_number(call, "cpu"));
 	return true;
 }
 
 void slowest_add(struct row *r, json_t *call)
 {
 	if (!r->slowest)
-		r->slowest = must(json_array());
-	if (json_array_append(r->slowest, call))
-		must(NULL);
+		r->slowest = json_array();
+	list_push(r->slowest, json_incref(call));
 }
 
 struct ranked {
@@ -203,17 +192,16 @@ void slowest_fill_totals(struct profile *p)
 /* "low" has halves of kernel addresses, so no file may have it. */
 json_t *slowest_for_file(const struct row *r)
 {
-	json_t *list = must(json_array()), *call;
+	json_t *list = json_array(), *call;
 	size_t i;
 
 	json_array_foreach(r->slowest, i, call) {
-		json_t *copy = must(json_copy(call));
+		json_t *copy = json_copy(call);
 
 		json_object_del(copy, "low");
 		if (json_object_get(copy, "return"))
-			json_object_set_new(copy, "return", must(json_integer(call_return(call))));
-		if (json_array_append_new(list, copy))
-			must(NULL);
+			dict_set(copy, "return", json_integer(call_return(call)));
+		list_push(list, copy);
 	}
 	return list;
 }

@@ -15,7 +15,6 @@ void slowest_fill_totals(struct profile *p);
 json_t *slowest_for_file(const struct row *r);
 
 s64 call_number(json_t *call, const char *key);
-const char *call_text(json_t *call, const char *key);
 double call_cost(json_t *call, const char *event);
 bool call_lists(json_t *call, const char *list, const char *key);
 s64 call_return(json_t *call);

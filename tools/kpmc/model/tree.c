@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "model/paths.h"
 #include "model/tree.h"
 
@@ -60,18 +61,12 @@ bool tree_has_functions(const struct profile *p)
 	return false;
 }
 
-static void remember(json_t *index, const char *key, size_t branch)
-{
-	if (json_object_set_new_nocheck(index, key, json_integer(branch)))
-		must(NULL);
-}
-
 /* Adds the branch if need be. Other branches may move. */
 static size_t child_of(struct builder *b, size_t parent, const char *name, const char *core_type)
 {
 	struct row like = { .name = (char *)name, .core_type = (char *)core_type };
 	char *label = row_label(&like), *key = xasprintf("%zu %s", parent, label);
-	size_t child = json_integer_value(json_object_get(b->by_name, key));
+	size_t child = dict_integer(b->by_name, key);
 
 	if (child == TOP) {
 		child = b->nr++;
@@ -80,7 +75,7 @@ static size_t child_of(struct builder *b, size_t parent, const char *name, const
 		b->branches[child].node.name = xstrdup(label);
 		b->branches[child].node.row = profile_find(b->profile, &like);
 		b->branches[child].node.depth = b->branches[parent].node.depth + (parent != TOP);
-		remember(b->by_name, key, child);
+		dict_set(b->by_name, key, json_integer(child));
 	}
 	free(label);
 	free(key);
@@ -104,19 +99,10 @@ static size_t start_of(struct builder *b, const char *place)
 	return marker;
 }
 
-static json_t *ids_of(struct builder *b, const char *core_type)
-{
-	const char *key = core_type ?: "";
-
-	if (!json_object_get(b->by_id, key) && json_object_set_new(b->by_id, key, json_object()))
-		must(NULL);
-	return json_object_get(b->by_id, key);
-}
-
 /* Go up from the path @id to one that has a branch, and add the branches on the way back. */
 static size_t branch_of(struct builder *b, const struct row *r, s64 id)
 {
-	json_t *ids = ids_of(b, r->core_type), *known;
+	json_t *ids = dict_child(b->by_id, r->core_type ?: ""), *known;
 	size_t nr = 0, branch = TOP;
 	struct link link;
 	s64 *way = NULL;
@@ -126,7 +112,7 @@ static size_t branch_of(struct builder *b, const struct row *r, s64 id)
 	while (!(known = json_object_get(ids, id_key(id).s)) && paths_get(b->shape, id, &link)) {
 		way = xgrow(way, nr, sizeof(*way));
 		way[nr++] = id;
-		remember(ids, id_key(id).s, TOP);
+		dict_set(ids, id_key(id).s, json_integer(TOP));
 		id = link.parent;
 	}
 	branch = json_integer_value(known);
@@ -140,7 +126,7 @@ static size_t branch_of(struct builder *b, const struct row *r, s64 id)
 	while (nr--) {
 		paths_get(b->shape, way[nr], &link);
 		branch = child_of(b, branch, link.name, r->core_type);
-		remember(ids, id_key(way[nr]).s, branch);
+		dict_set(ids, id_key(way[nr]).s, json_integer(branch));
 	}
 	free(way);
 	return branch;
@@ -367,11 +353,11 @@ void tree_build(struct tree *tree, const struct profile *p, size_t event)
 	struct builder b = {
 		.profile = p, .tree = tree, .nr = 1,
 		.branches = xgrow(NULL, 0, sizeof(*b.branches)),
-		.by_name = must(json_object()), .by_id = must(json_object()),
+		.by_name = json_object(), .by_id = json_object(),
 	};
 
 	*tree = (struct tree){ .event = event, .from_callers = !profile_has_paths(p) };
-	b.shape = tree->from_callers ? must(json_object()) : json_incref(p->shape);
+	b.shape = tree->from_callers ? json_object() : json_incref(p->shape);
 	if (tree->from_callers)
 		add_callers(&b);
 	for (struct row *r = p->rows; r != rows_end(p); r++)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "stats/benches.h"
 #include "stats/sides.h"
 
@@ -114,7 +114,7 @@ static const struct bench *lookup(json_t *index, const struct profile *p, const 
 	json_t *position = json_object_get(index, key);
 
 	if (!position && enter)
-		save_set(index, key, json_integer(b - p->benches));
+		dict_set(index, key, json_integer(b - p->benches));
 	free(key);
 	return position ? &p->benches[json_integer_value(position)] : NULL;
 }
@@ -129,15 +129,15 @@ struct catalog {
 static struct catalog catalog_new(const struct runs *runs)
 {
 	struct catalog cat = {
-		runs, must(json_array()), { xcalloc(runs->nr, sizeof(*cat.found.list)), runs->nr },
+		runs, json_array(), { xcalloc(runs->nr, sizeof(*cat.found.list)), runs->nr },
 	};
 
 	for_each_file(p, runs) {
-		json_t *index = must(json_object());
+		json_t *index = json_object();
 
 		for (struct bench *b = (*p)->benches; b != benches_end(*p); b++)
 			lookup(index, *p, b->name, b, true);
-		save_push(cat.indexes, index);
+		list_push(cat.indexes, index);
 	}
 	return cat;
 }
@@ -198,7 +198,7 @@ void benches_compare(struct comparisons *all, const struct runs *old, const stru
 /* Each variant against the first of its group. */
 void benches_compare_variants(struct comparisons *all, const struct profile *p)
 {
-	json_t *firsts = must(json_object());
+	json_t *firsts = json_object();
 
 	for (const struct bench *b = p->benches; b != benches_end(p); b++) {
 		const struct bench *first;

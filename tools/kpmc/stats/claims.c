@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "stats/claims.h"
 
 /* Work of 6 to 192 cycles reads within three. The range has room for the noise of the slope. */
@@ -134,9 +134,9 @@ static bool add_finding(struct reader *rd, const struct claim_kind *kind, json_t
 {
 	struct finding f = kind->judge(rd, field_required(rd, claim, "figures", JSON_OBJECT));
 
-	save_set(claim, "measured", json_string(f.text));
-	save_set(claim, "error", json_real(f.error));
-	save_set(claim, "allowed", json_real(f.allowed));
+	dict_set(claim, "measured", json_string(f.text));
+	dict_set(claim, "error", json_real(f.error));
+	dict_set(claim, "allowed", json_real(f.allowed));
 	free(f.text);
 	return f.holds;
 }
@@ -145,8 +145,8 @@ static void judge_claim(struct reader *rd, const struct claim_kind *kind, json_t
 			bool counters_failed, struct claims_outcome *outcome)
 {
 	const char *state = field_text(rd, claim, "state"), *result = "not checked";
-	const char *reason = json_string_value(json_object_get(claim, "cause"));
-	const char *caveat = json_string_value(json_object_get(claim, "caveat"));
+	const char *reason = dict_text(claim, "cause");
+	const char *caveat = dict_text(claim, "caveat");
 	bool measured = same(state, "measured"), holds = measured && add_finding(rd, kind, claim);
 
 	if (counters_failed)
@@ -160,16 +160,16 @@ static void judge_claim(struct reader *rd, const struct claim_kind *kind, json_t
 
 	outcome->missed |= same(result, "missed");
 	outcome->skipped |= same(state, "skipped");
-	save_set(claim, "promise", json_string(kind->promise));
-	save_set(claim, "result", json_string(result));
-	save_set(claim, "reason", reason ? json_string(reason) : json_null());
+	dict_set(claim, "promise", json_string(kind->promise));
+	dict_set(claim, "result", json_string(result));
+	dict_set(claim, "reason", reason ? json_string(reason) : json_null());
 }
 
 /* Adds the result to each of the claims of @core_type, which is from selftest.json. */
 struct claims_outcome claims_judge(struct reader *rd, json_t *core_type, bool counters_failed)
 {
 	json_t *measured = field_optional(rd, core_type, "claims", JSON_OBJECT);
-	json_t *claims = must(json_object());
+	json_t *claims = json_object();
 	struct claims_outcome outcome = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
@@ -181,8 +181,8 @@ struct claims_outcome claims_judge(struct reader *rd, json_t *core_type, bool co
 			claim = must(json_pack("{ss,ss}", "state", "unsupported", "cause",
 					       "the module is older than this command"));
 		judge_claim(rd, &kinds[i], claim, counters_failed, &outcome);
-		save_set(claims, kinds[i].name, claim);
+		dict_set(claims, kinds[i].name, claim);
 	}
-	save_set(core_type, "claims", claims);
+	dict_set(core_type, "claims", claims);
 	return outcome;
 }

@@ -6,7 +6,7 @@
  */
 #include <math.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "stats/drops.h"
 
 /* A change is larger than PREEMPTED_SHARE, and is beyond chance by this many standard errors. */
@@ -24,12 +24,12 @@ void drops_add(struct drops *d, const struct row *r)
 	d->needs_follow |= row_needs_follow(r);
 	for (size_t i = 0; i < r->nr_drops; i++) {
 		const struct drop *drop = &r->drops[i];
-		s64 before = json_integer_value(json_object_get(d->reasons, drop->reason));
+		s64 before = dict_integer(d->reasons, drop->reason);
 
 		if (!drop->count)
 			continue;
-		d->reasons = d->reasons ?: must(json_object());
-		save_set(d->reasons, drop->reason, json_integer(add_counts(before, drop->count)));
+		d->reasons = d->reasons ?: json_object();
+		dict_set(d->reasons, drop->reason, json_integer(add_counts(before, drop->count)));
 	}
 }
 

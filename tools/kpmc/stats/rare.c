@@ -12,7 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "stats/rare.h"
 
 /* Accidents may hit one unit in this many, and add this share to the mean. */
@@ -138,7 +138,7 @@ static double table_noise(struct rare_table *t, int side, const char *event)
 		if (c->tested && same(c->event, event))
 			values[nr++] = c->rare[side].noise;
 	median = stats_median(values, nr);
-	save_set(t->noise[side], event, save_real(median));
+	dict_set(t->noise[side], event, real_json(median));
 	free(values);
 	return median;
 }
@@ -237,7 +237,7 @@ void rare_init(struct rare_table *t, const struct comparisons *all)
 {
 	const char *last_heavy = NULL;
 
-	*t = (struct rare_table){ all, { must(json_object()), must(json_object()) } };
+	*t = (struct rare_table){ all, { json_object(), json_object() } };
 	for (struct comparison *c = all->list; c != list_end(all); c++) {
 		if (fmax(c->rare[OLD].excess, c->rare[NEW].excess) <= RARE_HEAVY)
 			continue;

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "dict.h"
 #include "model/instances.h"
-#include "model/save.h"
 #include "model/tree.h"
 #include "stats/drops.h"
 #include "stats/regions.h"
@@ -171,14 +171,14 @@ static enum reason self_caveat(const struct pair *pair, const struct comparison 
 
 static json_t *caller_labels(const struct row *r)
 {
-	json_t *labels = must(json_object());
+	json_t *labels = json_object();
 
 	for (size_t i = 0; i < r->nr_callers; i++) {
 		struct row caller = { .name = r->callers[i].name, .core_type = r->core_type };
 		char *label = caller.name && r->callers[i].calls > 0 ? row_label(&caller) : NULL;
 
 		if (label)
-			save_set(labels, label, json_true());
+			dict_mark(labels, label);
 		free(label);
 	}
 	return labels;

@@ -7,7 +7,7 @@
  */
 #include <math.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "stats/claims.h"
 #include "stats/selftest.h"
 
@@ -47,7 +47,7 @@ static void add_check(struct judge *j, const char *name, s64 expected, s64 readi
 	bool passed = allowed == NONE ? reading >= expected :
 					fabs((double)reading - expected) <= allowed;
 
-	save_push(j->checks,
+	list_push(j->checks,
 		  json_pack("{ss,ss,sI,sI,so,sb}", "event", j->tolerance->event,
 			    "name", name ?: "?", "expected", expected, "reading", reading,
 			    "allowed", allowed == NONE ? json_null() : json_integer(allowed),
@@ -139,7 +139,7 @@ static enum selftest_verdict judge_trial(struct reader *rd, json_t *trial)
 	json_t *events = json_object_get(trial, "events");
 	bool passed = true;
 
-	save_set(trial, "checks", json_array());
+	dict_set(trial, "checks", json_array());
 	if (same(state, "no_pmu"))
 		return SELFTEST_TIME_ONLY;
 	if (same(state, "failed"))
@@ -166,7 +166,7 @@ static double cycles_per_instruction(json_t *trial, size_t index)
 		json_t *figures = json_object_get(json_object_get(trial, "events"), events[i]);
 		json_t *work = json_array_get(json_object_get(figures, "work"), index);
 
-		counts[i] = json_integer_value(json_object_get(work, "reading"));
+		counts[i] = dict_integer(work, "reading");
 	}
 	return counts[1] ? counts[0] / counts[1] : 0;
 }
@@ -181,7 +181,7 @@ static bool is_emulated(json_t *trial)
 	json_array_foreach(json_object_get(cycles, "work"), i, work) {
 		if (is_chain(work))
 			in_chain = cycles_per_instruction(trial, i);
-		else if (same(json_string_value(json_object_get(work, "name")), "long loop"))
+		else if (same(dict_text(work, "name"), "long loop"))
 			in_loop = cycles_per_instruction(trial, i);
 	}
 	return fabs(in_chain - in_loop) < 0.002 * in_chain;
@@ -211,13 +211,13 @@ static enum selftest_verdict judge_core_type(struct reader *rd, json_t *type)
 	json_array_foreach(trials, i, trial) {
 		enum selftest_verdict verdict = judge_trial(rd, trial);
 
-		save_set(trial, "result", json_string(results[verdict]));
+		dict_set(trial, "result", json_string(results[verdict]));
 		worst = worse(worst, verdict);
 		emulated |= is_emulated(trial);
 		if (same(field_text(rd, trial, "read"), "serialized"))
 			default_failed = verdict == SELFTEST_FAILED;
 	}
-	save_set(type, "emulated", json_boolean(emulated));
+	dict_set(type, "emulated", json_boolean(emulated));
 
 	claims = claims_judge(rd, type, default_failed);
 	if (claims.missed)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "dict.h"
 #include "model/paths.h"
 #include "model/slowest.h"
 #include "stats/slow.h"
@@ -133,7 +134,7 @@ static double typical_part(const struct profile *p, const struct row *r, size_t 
 const struct row *slow_part_row(const struct profile *p, const struct row *r, json_t *item)
 {
 	struct row like = {
-		.name = (char *)call_text(item, "name"),
+		.name = (char *)dict_text(item, "name"),
 		.core_type = r->core_type,
 		.latency = r->latency,
 	};
@@ -181,7 +182,7 @@ static void find_grown(struct slow_finding *f, const struct profile *p, const st
 
 	json_array_foreach(extra ? json_object_get(call, "inner") : NULL, i, item) {
 		struct slow_part part = {
-			.name = call_text(item, "name"),
+			.name = dict_text(item, "name"),
 			.calls = call_number(item, "calls"),
 			.cost = call_cost(item, row_event(p, r, event)),
 		};

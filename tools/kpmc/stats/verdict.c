@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "stats/drops.h"
 #include "stats/means.h"
 #include "stats/rare.h"
@@ -86,11 +86,11 @@ static struct finding typical_check(const struct table_facts *t, const struct co
 /* The names of the totals that have a part which is tested. */
 static json_t *totals_of_tested(const struct comparisons *all)
 {
-	json_t *names = must(json_object());
+	json_t *names = json_object();
 
 	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->tested && c->total)
-			save_set(names, c->total, json_true());
+			dict_mark(names, c->total);
 	return names;
 }
 

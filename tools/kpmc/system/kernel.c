@@ -16,6 +16,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "dict.h"
 #include "model/load.h"
 #include "system/kernel.h"
 
@@ -299,13 +300,9 @@ void kernel_refresh(struct profile **p)
 /* A kpmc that does not list its features in the snapshot @p has them all. */
 bool kernel_has_feature(const struct profile *p, const char *feature)
 {
-	json_t *features = json_object_get(p->json, "features"), *item;
-	size_t i;
+	json_t *features = json_object_get(p->json, "features");
 
-	json_array_foreach(features, i, item)
-		if (same(json_string_value(item), feature))
-			return true;
-	return !json_is_array(features);
+	return !json_is_array(features) || list_has(features, feature);
 }
 
 /* Die if the kpmc that gave the snapshot @p was built without @feature, which @what needs. */

@@ -154,7 +154,6 @@ void output_check(const char *name)
 	release(&out);
 }
 
-/* Whether both paths lead to one regular file. */
 /* Die if writing @name would replace @input. */
 void output_spare(const char *name, const char *input)
 {

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "system/probes.h"
 #include "system/session.h"
 
@@ -109,10 +109,10 @@ char *probes_only_row(const char *option, const char *spec, const struct profile
 void probes_find(struct probes *probes, const struct profile *p)
 {
 	if (!probes->rows)
-		probes->rows = must(json_object());
+		probes->rows = json_object();
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (probes_cover(probes, r))
-			save_set(probes->rows, r->name, json_true());
+			dict_mark(probes->rows, r->name);
 }
 
 /* Of a long line, quote only the word that the cause is about. */
@@ -137,14 +137,14 @@ static void read_skipped(struct probes *probes)
 
 	if (!file)
 		die("cannot read %s: %s", path, strerror(errno));
-	probes->skipped = probes->skipped ?: must(json_array());
+	probes->skipped = probes->skipped ?: json_array();
 	while (getline(&line, &size, file) > 0) {
 		char *cause = line, *function = strsep(&cause, "\t");
 
 		if (cause)
-			save_push(probes->skipped,
-				  json_pack("{so,so}", "function", save_text(function),
-					    "cause", save_text(strsep(&cause, "\n"))));
+			list_push(probes->skipped,
+				  json_pack("{so,so}", "function", text_json(function),
+					    "cause", text_json(strsep(&cause, "\n"))));
 	}
 	fclose(file);
 	free(line);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "model/exited.h"
 #include "model/instances.h"
 #include "model/interval.h"
@@ -26,10 +27,10 @@ void recorder_init(struct recorder *r, const struct settings *settings, char **c
 
 	for (char **word = command; word && *word; word++)
 		append(&text, "%s%s", text ? " " : "", *word);
-	*r = (struct recorder){ settings, save_text(text), save_origin() };
-	r->warnings = must(json_object());
-	r->traced = must(json_object());
-	r->shared = must(json_object());
+	*r = (struct recorder){ settings, text_json(text), save_origin() };
+	r->warnings = json_object();
+	r->traced = json_object();
+	r->shared = json_object();
 	free(text);
 }
 
@@ -40,10 +41,10 @@ struct profile *recorder_empty(const struct recorder *r, const struct profile *s
 
 	if (!r->settings->callees.spec)
 		json_object_del(p->json, "callees");
-	save_set(p->json, "kind", json_string("recording"));
-	save_set(p->json, "origin", json_incref(r->origin));
-	save_set(p->json, "recording",
-		 json_pack("{so,sO,ss,sO*}", "glob", save_text(r->settings->glob),
+	dict_set(p->json, "kind", json_string("recording"));
+	dict_set(p->json, "origin", json_incref(r->origin));
+	dict_set(p->json, "recording",
+		 json_pack("{so,sO,ss,sO*}", "glob", text_json(r->settings->glob),
 			   "command", r->command, "cut_short", UNFINISHED,
 			   "skipped", r->settings->probes.skipped));
 	return p;
@@ -57,7 +58,7 @@ static void keep_warnings(struct recorder *r)
 
 	json_array_foreach(json_object_get(r->last->json, "warnings"), i, warning)
 		if (warning_is_of_row(json_string_value(warning)))
-			save_set(r->warnings, json_string_value(warning), json_true());
+			dict_mark(r->warnings, json_string_value(warning));
 }
 
 /* This reads files, so it belongs before the first snapshot and after the last. */
@@ -71,11 +72,11 @@ void recorder_find_tracers(struct recorder *r)
 static struct row *row_of_call(const struct profile *p, json_t *call)
 {
 	json_t *types = json_object_get(p->json, "core_types");
-	struct row like = { .name = (char *)call_text(call, "row") }, *row = NULL;
+	struct row like = { .name = (char *)dict_text(call, "row") }, *row = NULL;
 
 	/* The last turn is for a row without a core type. */
 	for (size_t i = 0; like.name && !row && i <= json_array_size(types); i++) {
-		like.core_type = (char *)call_text(json_array_get(types, i), "name");
+		like.core_type = (char *)dict_text(json_array_get(types, i), "name");
 		if (!slowest_ran_on(p, call, like.core_type))
 			continue;
 		like.latency = false;
@@ -97,7 +98,7 @@ static void add_slow_call(struct recorder *r, const struct profile *all, json_t 
 	if (!part)
 		return;
 	json_object_del(call, "row");
-	save_set(call, "time_ns", json_integer(time_ns > 0 ? time_ns : 0));
+	dict_set(call, "time_ns", json_integer(time_ns > 0 ? time_ns : 0));
 	if (row) {
 		slowest_add(row, call);
 		types_hold_module(row->module);
@@ -173,7 +174,7 @@ static void find_shared_callees(struct recorder *r, struct profile *interval)
 
 	for (struct row *row = interval->rows; root && row != rows_end(interval); row++)
 		if (!settings_cover(row, r->settings) && paths_keep_below(interval, row, root))
-			save_set(r->shared, row->name, json_true());
+			dict_mark(r->shared, row->name);
 }
 
 /* A row that had calls in an interval was enabled, whatever it was as the interval ended. */
@@ -245,10 +246,10 @@ static json_t *all_warnings(const struct recorder *r)
 
 	json_array_foreach(json_object_get(r->last->json, "warnings"), i, item)
 		if (!warning_is_of_row(json_string_value(item)))
-			save_push(all, json_incref(item));
+			list_push(all, json_incref(item));
 	json_object_foreach(r->warnings, text, item)
 		if (!is_expected(r, text))
-			save_push(all, save_text(text));
+			list_push(all, text_json(text));
 	return all;
 }
 
@@ -261,8 +262,8 @@ static void describe_callees(struct recorder *r)
 	if (same(profile_text(r->last, "callees", "root"), r->settings->callees.root))
 		json_object_set(json, "callees", json_object_get(r->last->json, "callees"));
 	json_object_foreach(r->shared, name, unused)
-		save_push(shared, save_text(name));
-	save_set(json_object_get(json, "recording"), "shared_callees", shared);
+		list_push(shared, text_json(name));
+	dict_set(json_object_get(json, "recording"), "shared_callees", shared);
 }
 
 /* The recording so far, ready to be saved. */
@@ -274,13 +275,13 @@ const struct profile *recorder_result(struct recorder *r, bool finished)
 	/* Take the counters' state from the last snapshot: at the first they may have been idle. */
 	if (types)
 		json_object_set(json, "core_types", types);
-	save_set(json, "warnings", all_warnings(r));
-	save_set(recording, "gaps", gaps_list(&r->gaps));
+	dict_set(json, "warnings", all_warnings(r));
+	dict_set(recording, "gaps", gaps_list(&r->gaps));
 	if (r->settings->callees.root)
 		describe_callees(r);
 	tracers_mark(r->recording, r->traced);
 	if (finished) {
-		save_set(recording, "cut_short", save_text(r->cut_short));
+		dict_set(recording, "cut_short", text_json(r->cut_short));
 		types_apply(r->recording);
 	}
 	instances_order(r->recording);

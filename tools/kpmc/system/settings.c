@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "system/session.h"
 #include "system/settings.h"
 
@@ -23,7 +23,7 @@ static bool counts_tasks(const struct profile *p)
 /* The pid of the VM that is counted, or 0. */
 static s64 counted_vm(const struct profile *p)
 {
-	return json_integer_value(json_object_get(json_object_get(p->json, "vm"), "pid"));
+	return dict_integer(json_object_get(p->json, "vm"), "pid");
 }
 
 static bool alters_events(const struct settings *s, const struct profile *p)
@@ -58,11 +58,11 @@ static bool holds_data(const struct profile *p, const struct row *r)
 /* The names of the regions that have a row in the recording, as the keys of an object. */
 static json_t *covered_regions(const struct settings *s, const struct profile *p)
 {
-	json_t *names = must(json_object());
+	json_t *names = json_object();
 
 	for (struct row *r = p->rows; r != rows_end(p); r++)
 		if (r->kind == ROW_REGION && settings_cover(r, s))
-			save_set(names, r->region, json_true());
+			dict_mark(names, r->region);
 	return names;
 }
 
@@ -212,7 +212,7 @@ static void set_later_regions(const struct settings *s)
  */
 static void set_present_regions(const struct settings *s, const struct profile *p)
 {
-	json_t *done = must(json_object());
+	json_t *done = json_object();
 
 	if (s->glob) {
 		set_regions(s, "", s->glob);
@@ -223,7 +223,7 @@ static void set_present_regions(const struct settings *s, const struct profile *
 		    (s->glob && row_matches(r, s->glob)) || json_object_get(done, r->name))
 			continue;
 		/* A region has a row for each core type. */
-		save_set(done, r->name, json_true());
+		dict_mark(done, r->name);
 		set_regions(s, "", r->name);
 		if (!r->enabled || !json_object_get(s->probes.rows, r->name))
 			session_command("enable %s", r->name);
@@ -234,7 +234,7 @@ static void set_present_regions(const struct settings *s, const struct profile *
 /* Tell of the filters that others have set, and hold the regions that those are inside of. */
 static void accept_filters(const struct settings *s, const struct profile *p)
 {
-	json_t *outer = must(json_object());
+	json_t *outer = json_object();
 	bool told = false;
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
@@ -245,7 +245,7 @@ static void accept_filters(const struct settings *s, const struct profile *p)
 				note("warning: %s already has the filter '%s'", r->region, text);
 			told = true;
 			if (r->filter.inside)
-				save_set(outer, r->filter.inside, json_true());
+				dict_mark(outer, r->filter.inside);
 		}
 		free(text);
 	}

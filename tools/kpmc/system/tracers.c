@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "system/kernel.h"
 #include "system/tracers.h"
 
@@ -81,7 +81,7 @@ static void add_traced(json_t *traced, const char *module, const char *symbol, c
 {
 	char *key = function_key(module, symbol);
 
-	save_set(traced, key, save_text(tracer));
+	dict_set(traced, key, text_json(tracer));
 	free(key);
 }
 
@@ -110,10 +110,10 @@ static void read_kprobe(json_t *traced, json_t *seen, json_t *on_ftrace, char *l
 	start = id_key(place - strtoull(offset, NULL, 16));
 	if (!same(type, "k") || (place && json_object_get(seen, start.s)))
 		add_traced(traced, module, symbol, "kprobe");
-	save_set(seen, start.s, json_true());
+	dict_mark(seen, start.s);
 	function = xasprintf("%s:%s", module, symbol);
 	if (uses_ftrace)
-		save_set(on_ftrace, function, json_true());
+		dict_mark(on_ftrace, function);
 	free(function);
 }
 
@@ -144,7 +144,7 @@ void tracers_find(json_t *traced)
 {
 	FILE *kprobes = open_path(xasprintf("%s/../kprobes/list", kernel_folder()));
 	FILE *ftrace = open_path(tracefs_path("enabled_functions"));
-	json_t *seen = must(json_object()), *on_ftrace = must(json_object());
+	json_t *seen = json_object(), *on_ftrace = json_object();
 	char *current = tracers_current(), *line = NULL;
 	size_t size;
 
@@ -171,7 +171,7 @@ void tracers_mark(struct profile *p, json_t *traced)
 		if (!r->function || r->tracer)
 			continue;
 		key = function_key(r->module, r->function);
-		r->tracer = xstrdup(json_string_value(json_object_get(traced, key)));
+		r->tracer = xstrdup(dict_text(traced, key));
 		free(key);
 	}
 }

@@ -12,7 +12,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "model/save.h"
+#include "dict.h"
 #include "model/slowest.h"
 #include "system/types.h"
 
@@ -80,7 +80,7 @@ static struct unit *load_unit(const char *name)
 
 	if (u->prototypes)
 		return u;
-	u->prototypes = must(json_object());
+	u->prototypes = json_object();
 	if (!same(name, KERNEL) && (!base || u->copy < 0))
 		return u;
 	path = base ? xasprintf("/proc/self/fd/%d", u->copy) : btf_path(KERNEL);
@@ -99,7 +99,7 @@ static struct unit *load_unit(const char *name)
 		if (!btf_is_func(t) || !function)
 			continue;
 		known = json_object_get(u->prototypes, function);
-		save_set(u->prototypes, function,
+		dict_set(u->prototypes, function,
 			 json_integer(known && json_integer_value(known) != t->type ? AMBIGUOUS :
 										      t->type));
 	}
@@ -122,7 +122,7 @@ static const struct btf_type *plain_prototype(const struct unit *u, const char *
 					      const char *name)
 {
 	char *function = xasprintf("%s%s", prefix, name);
-	__u32 id = json_integer_value(json_object_get(u->prototypes, function));
+	__u32 id = dict_integer(u->prototypes, function);
 	const struct btf_type *t = id == AMBIGUOUS ? NULL : btf__type_by_id(u->btf, id);
 
 	free(function);
@@ -189,7 +189,7 @@ static json_t *convert(json_t *call, const char *key, const struct btf_type *t, 
 	}
 
 	if (hashed) {
-		save_push(json_object_get(typed, "hashed"), save_text(name));
+		list_push(json_object_get(typed, "hashed"), text_json(name));
 	} else if (!btf_is_ptr(t)) {
 		/* Older BTF gives an enum no sign, and C's are ints. */
 		bool is_signed = btf_is_int(t) ? btf_int_encoding(t) & BTF_INT_SIGNED :
@@ -199,7 +199,7 @@ static json_t *convert(json_t *call, const char *key, const struct btf_type *t, 
 
 		value = is_signed ? (s64)bits >> unused : (s64)(bits >> unused);
 		if (!is_signed && value < 0)
-			save_push(json_object_get(typed, "unsigned"), save_text(name));
+			list_push(json_object_get(typed, "unsigned"), text_json(name));
 	}
 	return json_integer(value);
 }
@@ -221,19 +221,17 @@ static void apply_prototype(json_t *call, const struct btf *btf, const struct bt
 			continue;
 		if (!name || !*name)
 			name = key;
-		save_set(json_object_get(typed, "args"), name,
+		dict_set(json_object_get(typed, "args"), name,
 			 convert(call, key, scalar(btf, param->type), typed, name));
 	}
 	if (prototype->type && json_object_get(call, "return"))
-		save_set(typed, "return",
+		dict_set(typed, "return",
 			 convert(call, "return", scalar(btf, prototype->type), typed, "return"));
 	if (!json_array_size(json_object_get(typed, "unsigned")))
 		json_object_del(typed, "unsigned");
 	json_object_del(call, "return");
 	json_object_del(call, "low");
-	if (json_object_update(call, typed))
-		must(NULL);
-	json_decref(typed);
+	json_object_update_new(call, typed);
 }
 
 static void free_units(void)
@@ -273,7 +271,7 @@ void types_apply(struct profile *p)
 		if (!r->module || has_namesake(p, r))
 			continue;
 		json_array_foreach(r->slowest, i, call) {
-			const char *entry = call_text(call, "entry");
+			const char *entry = dict_text(call, "entry");
 			const struct btf_type *prototype;
 			const struct unit *u;
 

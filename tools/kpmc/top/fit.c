@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dict.h"
 #include "format/text.h"
-#include "model/save.h"
 #include "top/fit.h"
 
 /* What counts as too long, once room is short. */
@@ -124,7 +124,7 @@ static size_t count_different(const struct table *t, int width, int head)
 		if (text_width(l->cells[0].text) <= width)
 			continue;
 		name = text_shorten(l->cells[0].text, width, head);
-		save_set(names, name, json_true());
+		dict_mark(names, name);
 		free(name);
 	}
 	nr = json_object_size(names);

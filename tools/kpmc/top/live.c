@@ -4,10 +4,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "dict.h"
 #include "format/drops.h"
 #include "format/text.h"
 #include "model/interval.h"
-#include "model/save.h"
 #include "system/kernel.h"
 #include "top/fit.h"
 #include "top/live.h"
@@ -111,7 +111,7 @@ json_t *live_warnings(const struct live *l, size_t max_rows)
 		for (const char *rest = text; *rest;) {
 			char *line = text_take_line(&rest, (l->width ?: INT_MAX) - 2);
 
-			save_push(lines, json_sprintf("# %s", line));
+			list_push(lines, json_sprintf("# %s", line));
 			free(line);
 		}
 		free(text);
