@@ -131,6 +131,12 @@ bool same(const char *a, const char *b)
 	return a && b ? !strcmp(a, b) : a == b;
 }
 
+/* What follows @prefix in @text, or NULL if @text does not start with it. */
+const char *after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
 /* As in the control file, a dash in the module's name also matches an underscore. */
 bool glob_matches(const char *glob, const char *name)
 {
@@ -199,4 +205,34 @@ bool same_file(const char *left, const char *right)
 
 	return !stat(left, &a) && !stat(right, &b) && S_ISREG(a.st_mode) &&
 	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* The first line of the file that @fmt names, allocated; or NULL if it cannot be read. */
+char *read_line(const char *fmt, ...)
+{
+	char *path, line[4096];
+	va_list args;
+	FILE *file;
+	bool found;
+
+	va_start(args, fmt);
+	path = xvasprintf(fmt, args);
+	va_end(args);
+	file = fopen(path, "re");
+	free(path);
+	if (!file)
+		return NULL;
+	found = fgets(line, sizeof(line), file);
+	fclose(file);
+	return found ? must(strndup(line, strcspn(line, "\n"))) : NULL;
+}
+
+/* Whether the first line of the file @path contains @text. */
+bool file_says(const char *path, const char *text)
+{
+	char *line = read_line("%s", path);
+	bool found = line && strstr(line, text);
+
+	free(line);
+	return found;
 }

@@ -45,6 +45,7 @@ struct key {
 
 struct key id_key(s64 id);
 bool same(const char *a, const char *b);
+const char *after(const char *text, const char *prefix);
 bool glob_matches(const char *glob, const char *name);
 s64 add_counts(s64 a, s64 b);
 s64 now_ns(void);
@@ -53,5 +54,7 @@ double parse_number(const char *option, const char *text, const char *unit, doub
 		    double max);
 s64 parse_integer(const char *option, const char *text, s64 min, s64 max);
 bool same_file(const char *left, const char *right);
+__printf(1, 2) char *read_line(const char *fmt, ...);
+bool file_says(const char *path, const char *text);
 
 #endif

@@ -54,18 +54,6 @@ static void remedy(const char *text)
 	printf("%21sfix: %s\n", "", text);
 }
 
-/* Empty if the file cannot be read. */
-static void read_line(const char *path, char *line, int size)
-{
-	FILE *file = fopen(path, "re");
-
-	if (!file || !fgets(line, size, file))
-		*line = '\0';
-	line[strcspn(line, "\n")] = '\0';
-	if (file)
-		fclose(file);
-}
-
 static void obstacle(const char *topic, enum access access)
 {
 	finding(access == ACCESS_SEVERAL_COPIES ? WARN : FAIL, topic, "%s", kernel_problem(access));
@@ -118,13 +106,12 @@ static bool check_control(void)
 
 static void check_lockdown(bool by_parameter)
 {
-	char modes[128];
+	const char *modes = "/sys/kernel/security/lockdown";
 
-	read_line("/sys/kernel/security/lockdown", modes, sizeof(modes));
-	if (strstr(modes, "[confidentiality]")) {
+	if (file_says(modes, "[confidentiality]")) {
 		finding(WARN, "lockdown", "confidentiality: no counters, probes or benchmarks");
 		remedy("boot with lockdown=integrity, or without lockdown");
-	} else if (by_parameter || strstr(modes, "[integrity]")) {
+	} else if (by_parameter || file_says(modes, "[integrity]")) {
 		finding(WARN, "lockdown", "on: commands go through %s, and benchmarks cannot run",
 			kernel_parameter());
 		remedy("sign the modules; for benchmarks, boot without Secure Boot or lockdown=");
@@ -152,7 +139,6 @@ static bool check_pmu(void)
 static void check_free_counters(const char *name, int cpu)
 {
 	int free_counters = pmu_free_counters(cpu);
-	char watchdog[8];
 
 	if (free_counters < 0) {
 		finding(WARN, "free counters", "unknown on CPU %d: %s", cpu,
@@ -163,8 +149,7 @@ static void check_free_counters(const char *name, int cpu)
 		free_counters, cpu, name ? " of " : "", name ?: "");
 	if (free_counters)
 		return;
-	read_line("/proc/sys/kernel/nmi_watchdog", watchdog, sizeof(watchdog));
-	remedy(same(watchdog, "1") ?
+	remedy(file_says("/proc/sys/kernel/nmi_watchdog", "1") ?
 	       "count fewer events, stop other perf users, or run 'sysctl kernel.nmi_watchdog=0'" :
 	       "count fewer events, or stop other perf users");
 }

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <limits.h>
-#include <linux/magic.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "cmd/command.h"
@@ -15,6 +13,7 @@
 #include "model/load.h"
 #include "model/save.h"
 #include "model/tree.h"
+#include "system/kernel.h"
 #include "system/output.h"
 #include "system/types.h"
 
@@ -96,14 +95,6 @@ static const struct format *find_format(const char *name)
 	    "table, html, pprof, folded, csv, json and prometheus");
 }
 
-/* Only the running kernel's own file is known to match its BTF. */
-static bool is_live(const char *path)
-{
-	struct statfs fs;
-
-	return !statfs(path, &fs) && fs.f_type == DEBUGFS_MAGIC;
-}
-
 static void parse(struct request *rq, int argc, char **argv)
 {
 	struct view *view = &rq->view;
@@ -179,7 +170,8 @@ static int run(int argc, char **argv)
 	p = load(rq.input);
 	output_spare(rq.output, p->path);
 	view->event = view->only_event ? profile_need_event(p, view->only_event) : 0;
-	if ((rq.format->for_people || rq.format->write == format_json) && is_live(p->path))
+	/* Only the running kernel's own file is known to match its BTF. */
+	if ((rq.format->for_people || rq.format->write == format_json) && kernel_is_real(p->path))
 		types_apply(p);
 	/* A slow call is compared with rows that the GLOB may leave out. */
 	if (rq.format->for_people)

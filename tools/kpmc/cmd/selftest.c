@@ -52,24 +52,16 @@ static json_t *find_hypervisor(void)
 /* The processor does not tell, but the name that the firmware gives the machine often does. */
 static json_t *find_hypervisor(void)
 {
-	static const char * const paths[] = {
-		"/sys/class/dmi/id/product_name",
-		"/sys/firmware/devicetree/base/model",
-	};
-	char machine[128] = "", text[160];
+	char *machine = read_line("/sys/class/dmi/id/product_name"), *text;
+	json_t *json;
 
-	for (size_t i = 0; !*machine && i < ARRAY_SIZE(paths); i++) {
-		FILE *file = fopen(paths[i], "re");
-
-		if (!file)
-			continue;
-		if (!fgets(machine, sizeof(machine), file))
-			*machine = '\0';
-		fclose(file);
-	}
-	machine[strcspn(machine, "\n")] = '\0';
-	snprintf(text, sizeof(text), "unknown%s%s", *machine ? "; the machine is " : "", machine);
-	return text_json(text);
+	if (!machine)
+		machine = read_line("/sys/firmware/devicetree/base/model");
+	text = machine ? xasprintf("unknown; the machine is %s", machine) : xstrdup("unknown");
+	json = text_json(text);
+	free(text);
+	free(machine);
+	return json;
 }
 #endif
 

@@ -294,7 +294,7 @@ static void put_plots(FILE *out, const struct view *v)
 
 static void put_note(FILE *out, const char *text)
 {
-	fputs(strncmp(text, "warning:", strlen("warning:")) ? "<li>" : "<li class=\"warning\">",
+	fputs(!after(text, "warning:") ? "<li>" : "<li class=\"warning\">",
 	      out);
 	text_put_html(out, text);
 	fputs("</li>\n", out);

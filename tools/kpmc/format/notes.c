@@ -3,6 +3,7 @@
  * What a reader must know to trust the tables. A glob attaches functions by the
  * hundred, so what is said of them is gathered by cause.
  */
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,18 +43,40 @@ char *notes_some_names(json_t *names)
 	return text;
 }
 
+/*
+ * @groups has a set of names under each text. Add "@prefix NAMES: TEXT" for up to @max of them.
+ * Releases @groups, and returns how many names the others had.
+ */
+size_t notes_add_groups(json_t *notes, const char *prefix, json_t *groups, size_t max)
+{
+	size_t n = 0, unnamed = 0;
+	const char *text;
+	json_t *group;
+
+	json_object_foreach(groups, text, group) {
+		char *names = notes_some_names(group);
+
+		if (n++ < max)
+			list_take(notes, xasprintf("%s%s: %s", prefix, names, text));
+		else
+			unnamed += json_object_size(group);
+		free(names);
+	}
+	json_decref(groups);
+	return unnamed;
+}
+
 /* A cause begins with its function's name. Without that, functions can share one. */
 static void group_skipped(json_t *causes, const char *spec, const char *cause)
 {
 	const char *colon = strchr(spec, ':'), *function = colon ? colon + 1 : spec;
-	const char *rest = strncmp(cause, function, strlen(function)) ? "" :
-								       cause + strlen(function);
+	const char *rest = after(cause, function) ?: "";
 	char *shared;
 
 	if (*rest == ' ')
 		shared = xasprintf("it%s", rest);
 	else
-		shared = xstrdup(strncmp(rest, ": ", 2) ? cause : rest + 2);
+		shared = xstrdup(after(rest, ": ") ?: cause);
 	dict_mark(dict_child(causes, shared), spec);
 	free(shared);
 }
@@ -63,29 +86,16 @@ void notes_skipped(json_t *notes, const struct profile *p)
 {
 	json_t *skipped = json_object_get(json_object_get(p->json, "recording"), "skipped");
 	json_t *causes = json_object(), *item;
-	size_t i, n = 0, unnamed = 0;
-	const char *cause;
+	size_t i, unnamed;
 
-	json_array_foreach(skipped, i, item) {
-		const char *function = dict_text(item, "function");
-
-		cause = dict_text(item, "cause");
-		if (function && cause)
-			group_skipped(causes, function, cause);
-	}
-	json_object_foreach(causes, cause, item) {
-		char *names = notes_some_names(item);
-
-		if (n++ < MAX_NOTES)
-			list_take(notes, xasprintf("skipped %s: %s", names, cause));
-		else
-			unnamed += json_object_size(item);
-		free(names);
-	}
+	json_array_foreach(skipped, i, item)
+		if (dict_text(item, "function") && dict_text(item, "cause"))
+			group_skipped(causes, dict_text(item, "function"),
+				      dict_text(item, "cause"));
+	unnamed = notes_add_groups(notes, "skipped ", causes, MAX_NOTES);
 	if (unnamed)
 		list_take(notes, xasprintf("skipped %zu more for other causes; %s", unnamed,
 					   "see \"skipped\" in the recording"));
-	json_decref(causes);
 }
 
 static void group_gap(json_t *groups, json_t *gap)
@@ -111,24 +121,14 @@ static void group_gap(json_t *groups, json_t *gap)
 void notes_gaps(json_t *notes, const struct profile *p)
 {
 	json_t *groups = json_object(), *item;
-	size_t i, n = 0, unnamed = 0;
-	const char *text;
+	size_t i, unnamed;
 
 	json_array_foreach(json_object_get(json_object_get(p->json, "recording"), "gaps"), i, item)
 		group_gap(groups, item);
-	json_object_foreach(groups, text, item) {
-		char *names = notes_some_names(item);
-
-		if (n++ < MAX_NOTES)
-			list_take(notes, xasprintf("warning: %s: %s", names, text));
-		else
-			unnamed += json_object_size(item);
-		free(names);
-	}
+	unnamed = notes_add_groups(notes, "warning: ", groups, MAX_NOTES);
 	if (unnamed)
 		list_take(notes, xasprintf("warning: %zu more gaps; see \"gaps\" in the recording",
 					   unnamed));
-	json_decref(groups);
 }
 
 /* Warnings whose texts agree up to the first comma are of one kind. */
@@ -139,7 +139,7 @@ static void group_warning(json_t *kinds, json_t *rows, const char *warning)
 	char *kind = must(strndup(text, strcspn(text, ",")));
 
 	/* A region's may say why it has no row. One about others' probes is of no interest. */
-	if (json_object_get(rows, row) || strncmp(row, PROBE_PREFIX, strlen(PROBE_PREFIX)))
+	if (json_object_get(rows, row) || !after(row, PROBE_PREFIX))
 		dict_set(dict_child(kinds, kind), row, text_json(warning));
 	free(kind);
 	free(row);
@@ -288,20 +288,19 @@ void notes_callees(json_t *notes, const struct profile *p)
 /* A note for each other tracer that was on a function. */
 void notes_tracers(json_t *notes, const struct profile *p)
 {
-	json_t *tracers = json_object(), *rows;
-	const char *tracer;
+	json_t *groups = json_object();
 
-	for (struct row *r = p->rows; r != rows_end(p); r++)
-		if (r->tracer)
-			dict_mark(dict_child(tracers, r->tracer), r->name);
-	json_object_foreach(tracers, tracer, rows) {
-		char *names = notes_some_names(rows);
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		char *text;
 
-		list_take(notes, xasprintf("warning: %s: another tracer, %s, is on it; %s", names,
-					   tracer, "the figures include that tracer's cost"));
-		free(names);
+		if (!r->tracer)
+			continue;
+		text = xasprintf("another tracer, %s, is on it; %s", r->tracer,
+				 "the figures include that tracer's cost");
+		dict_mark(dict_child(groups, text), r->name);
+		free(text);
 	}
-	json_decref(tracers);
+	notes_add_groups(notes, "warning: ", groups, SIZE_MAX);
 }
 
 /* Where the call tree is not simply what was measured on each path. */

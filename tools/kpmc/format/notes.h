@@ -17,6 +17,7 @@ void notes_paths(json_t *notes, const struct profile *p);
 void notes_no_calls(json_t *notes, const struct profile *p);
 void notes_uncalled(json_t *notes, const struct profile *p, const struct profile *other);
 
+size_t notes_add_groups(json_t *notes, const char *prefix, json_t *groups, size_t max);
 char *notes_some_names(json_t *names);
 json_t *notes_of(const struct profile *p);
 void notes_print(const struct profile *p, void (*find)(json_t *, const struct profile *));

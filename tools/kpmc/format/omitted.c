@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which calls a report's figures leave out. Every format must tell that in some way. */
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,8 +46,7 @@ s64 omitted_count_gaps(json_t *index, const struct row *r)
 static void note_regions(json_t *notes, const struct profile *p,
 			 char *(*describe)(const struct row *r))
 {
-	json_t *groups = json_object(), *regions;
-	const char *key;
+	json_t *groups = json_object();
 
 	for (struct row *r = p->rows; r != rows_end(p); r++) {
 		char *text = r->kind == ROW_REGION ? describe(r) : NULL;
@@ -56,13 +56,7 @@ static void note_regions(json_t *notes, const struct profile *p,
 		dict_mark(dict_child(groups, text), r->region);
 		free(text);
 	}
-	json_object_foreach(groups, key, regions) {
-		char *names = notes_some_names(regions);
-
-		list_take(notes, xasprintf("%s: %s", names, key));
-		free(names);
-	}
-	json_decref(groups);
+	notes_add_groups(notes, "", groups, SIZE_MAX);
 }
 
 static char *describe_filter(const struct row *r)

@@ -94,6 +94,14 @@ static bool mark_cpus(char *text, bool *cpus)
 	return !text[-1];
 }
 
+/* @list is such as "0-3,8", or NULL. */
+bool cpus_include(const char *list, s64 cpu)
+{
+	bool cpus[MAX_CPUS] = {};
+
+	return list && mark_cpus((char *)list, cpus) && cpu >= 0 && cpu < MAX_CPUS && cpus[cpu];
+}
+
 /* The result is spelled as the kernel would print it, so that equal sets are equal texts. */
 void filter_add_cpus(struct filter *f, const char *option, const char *list)
 {

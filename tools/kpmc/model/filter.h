@@ -24,5 +24,6 @@ bool filter_equal(const struct filter *a, const struct filter *b);
 char *filter_text(const struct filter *f);
 void filter_add_pid(struct filter *f, s64 pid, bool descendants);
 void filter_add_cpus(struct filter *f, const char *option, const char *list);
+bool cpus_include(const char *list, s64 cpu);
 
 #endif

@@ -344,17 +344,13 @@ bool warning_is_of_row(const char *warning)
 
 const char *without_probe_prefix(const char *name)
 {
-	size_t n = strlen(PROBE_PREFIX);
-
-	return strncmp(name, PROBE_PREFIX, n) ? name : name + n;
+	return after(name, PROBE_PREFIX) ?: name;
 }
 
 /* The attached function that @r measures, or NULL if it is another kind of row. */
 const char *row_function(const struct row *r)
 {
-	size_t n = strlen(PROBE_PREFIX);
-
-	return r->kind == ROW_REGION && !strncmp(r->name, PROBE_PREFIX, n) ? r->name + n : NULL;
+	return r->kind == ROW_REGION ? after(r->name, PROBE_PREFIX) : NULL;
 }
 
 /* Whether it is an attached function that has no call, recorded or dropped. */

@@ -25,19 +25,14 @@ struct buffer {
 	size_t size;
 };
 
-static bool starts_with(const struct buffer *b, const char *prefix)
-{
-	return !strncmp(b->data, prefix, strlen(prefix));
-}
-
 static bool is_utf16(const struct buffer *b)
 {
-	return starts_with(b, "\xff\xfe") || starts_with(b, "\xfe\xff");
+	return after(b->data, "\xff\xfe") || after(b->data, "\xfe\xff");
 }
 
 static size_t text_start(const struct buffer *b)
 {
-	return starts_with(b, "\xef\xbb\xbf") ? 3 : 0;
+	return after(b->data, "\xef\xbb\xbf") ? 3 : 0;
 }
 
 /* The offset of the first character that is not blank. */
@@ -51,9 +46,9 @@ static const char *why_not_json(const struct buffer *b)
 	if (b->size < 4 || is_utf16(b) || first_token(b) == b->size ||
 	    b->data[first_token(b)] == '{')
 		return NULL;
-	if (starts_with(b, "PERFILE"))
+	if (after(b->data, "PERFILE"))
 		return "not a kpmc file: it is perf's; use perf report";
-	if (starts_with(b, "\x1f\x8b"))
+	if (after(b->data, "\x1f\x8b"))
 		return "not a kpmc file: it is compressed; use zcat FILE | kpmc report -";
 	return "not a kpmc file: it does not start with a JSON object";
 }

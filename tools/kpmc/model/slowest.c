@@ -78,21 +78,6 @@ void slowest_check(struct reader *rd, json_t *call)
 	}
 }
 
-/* @list is such as "0-3,8". */
-static bool has_cpu(const char *list, s64 cpu)
-{
-	while (list) {
-		char *end;
-		s64 first = strtoll(list, &end, 10);
-		s64 last = *end == '-' ? strtoll(end + 1, &end, 10) : first;
-
-		if (end != list && cpu >= first && cpu <= last)
-			return true;
-		list = *end == ',' ? end + 1 : NULL;
-	}
-	return false;
-}
-
 /* The kernel has one list for all core types, and each of them has its own row here. */
 bool slowest_ran_on(const struct profile *p, json_t *call, const char *core_type)
 {
@@ -101,7 +86,7 @@ bool slowest_ran_on(const struct profile *p, json_t *call, const char *core_type
 
 	json_array_foreach(json_object_get(p->json, "core_types"), i, type)
 		if (same(dict_text(type, "name"), core_type))
-			return has_cpu(dict_text(type, "cpus"), call_number(call, "cpu"));
+			return cpus_include(dict_text(type, "cpus"), call_number(call, "cpu"));
 	return true;
 }
 

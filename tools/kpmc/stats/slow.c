@@ -168,7 +168,7 @@ static const char *stage_of(const struct row *inner, const char *name)
 	if (inner)
 		return inner->stage;
 	/* The name of a function or of an instance may have a dot of its own. */
-	if (!dot || strchr(name, ':') || !strncmp(name, PROBE_PREFIX, strlen(PROBE_PREFIX)))
+	if (!dot || strchr(name, ':') || after(name, PROBE_PREFIX))
 		return NULL;
 	return dot + 1;
 }

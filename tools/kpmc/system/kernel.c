@@ -23,6 +23,9 @@
 #define DEBUGFS		"/sys/kernel/debug"
 #define MODULES		"/sys/module"
 
+/* error_log shortens long commands, but never below this many bytes. */
+#define LOGGED_COMMAND	64
+
 /* The kpmc that this run works on. It is chosen at first use, and then stays the same. */
 static struct {
 	bool chosen;
@@ -66,8 +69,8 @@ static bool find_copies(const char *folder, const char *prefix, const char *file
 		const char *name = entries[i]->d_name;
 		char *path = xasprintf("%s/%s/%s", folder, name, file);
 
-		if (!strncmp(name, prefix, strlen(prefix)) && !access(path, F_OK))
-			target.copies[target.nr_copies++] = xstrdup(name + strlen(prefix));
+		if (after(name, prefix) && !access(path, F_OK))
+			target.copies[target.nr_copies++] = xstrdup(after(name, prefix));
 		free(path);
 		free(entries[i]);
 	}
@@ -146,24 +149,21 @@ const char *kernel_folder(void)
 	return target.parent ? target.folder : NULL;
 }
 
-/* Whether the folder is in debugfs, and not one that stands in for it. */
-bool kernel_is_real(void)
+/* Whether @path is in debugfs, and not in a folder that stands in for it. */
+bool kernel_is_real(const char *path)
 {
 	struct statfs fs;
 
-	return !statfs(kernel_folder(), &fs) && fs.f_type == DEBUGFS_MAGIC;
+	return !statfs(path, &fs) && fs.f_type == DEBUGFS_MAGIC;
 }
 
 /* Whether @module is loaded, and not on its way in or out. "vmlinux" always is. */
 bool kernel_has_module(const char *module)
 {
-	char *path = xasprintf(MODULES "/%s/initstate", module), state[8] = "";
-	FILE *file = fopen(path, "re");
-	bool live = file && fgets(state, sizeof(state), file) && same(state, "live\n");
+	char *state = read_line(MODULES "/%s/initstate", module);
+	bool live = same(state, "live");
 
-	if (file)
-		fclose(file);
-	free(path);
+	free(state);
 	return live || same(module, "vmlinux");
 }
 
@@ -346,17 +346,13 @@ char *kernel_refusal(const char *command, int error)
 	size_t size;
 
 	while (log && getline(&line, &size, log) > 0) {
-		const char *text = line + strspn(line, " ");
+		const char *logged = after(line + strspn(line, " "), "command: ");
 
 		line[strcspn(line, "\n")] = '\0';
 		if (*line == '[' && strstr(line, "] error: ")) {
 			free(cause);
 			cause = xstrdup(strstr(line, "] error: ") + strlen("] error: "));
-		} else if (!strncmp(text, "command: ", strlen("command: "))) {
-			text += strlen("command: ");
-			/* The log shortens long commands. */
-			if (strncmp(text, command, 64))
-				continue;
+		} else if (logged && !strncmp(logged, command, LOGGED_COMMAND)) {
 			free(found);
 			found = xstrdup(cause);
 		}

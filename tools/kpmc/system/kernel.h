@@ -25,7 +25,7 @@ const char *kernel_other_copies(void);
 const char *kernel_copies_hint(void);
 
 const char *kernel_folder(void);
-bool kernel_is_real(void);
+bool kernel_is_real(const char *path);
 bool kernel_has_module(const char *module);
 const char *kernel_parameter(void);
 enum access kernel_access(void);

@@ -48,7 +48,7 @@ static char **wide_environment(void)
 	nr = 0;
 	copy[nr++] = "COLUMNS=1000000";
 	for (char **entry = environ; *entry; entry++)
-		if (strncmp(*entry, "COLUMNS=", strlen("COLUMNS=")))
+		if (!after(*entry, "COLUMNS="))
 			copy[nr++] = *entry;
 	return copy;
 }
@@ -177,7 +177,7 @@ static void parse_list(char *text)
 
 		/* Newer versions list the generic events too, under "legacy cache:" and such. */
 		if (!indent && *line)
-			generic = !strncmp(line, "legacy ", strlen("legacy "));
+			generic = after(line, "legacy ");
 		else if (indent == 2)
 			event = generic ? NULL : add_name(line);
 		else if (indent > 2 && event)

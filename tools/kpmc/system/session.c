@@ -33,7 +33,7 @@ static char *rewind_file(void)
 {
 	enum access access;
 
-	if (!kernel_is_real())
+	if (!kernel_is_real(kernel_folder()))
 		session_close();
 	if (session.fd >= 0) {
 		if (lseek(session.fd, 0, SEEK_SET))

@@ -11,23 +11,17 @@
 
 #include "system/sysfs.h"
 
-static char *device_path(const char *pmu, const char *file)
+#define DEVICES "%s/bus/event_source/devices"
+
+static const char *sysfs(void)
 {
-	return xasprintf("%s/bus/event_source/devices/%s/%s", getenv("SYSFS_PATH") ?: "/sys", pmu,
-			 file);
+	return getenv("SYSFS_PATH") ?: "/sys";
 }
 
 /* The first line of one of @pmu's files, allocated, or NULL. */
-static char *read_line(const char *pmu, const char *name)
+static char *read_file(const char *pmu, const char *name)
 {
-	char *path = device_path(pmu, name), line[4096];
-	FILE *file = fopen(path, "re");
-	bool found = file && fgets(line, sizeof(line), file);
-
-	if (file)
-		fclose(file);
-	free(path);
-	return found ? must(strndup(line, strcspn(line, "\n"))) : NULL;
+	return read_line(DEVICES "/%s/%s", sysfs(), pmu, name);
 }
 
 /* Files such as NAME.unit describe an event, and are none themselves. */
@@ -39,7 +33,7 @@ static int is_name(const struct dirent *entry)
 /* The sorted names in one of @pmu's folders, up to a NULL. Free each, and the array. */
 static char **read_names(const char *pmu, const char *folder)
 {
-	char *path = device_path(pmu, folder), **names;
+	char *path = xasprintf(DEVICES "/%s/%s", sysfs(), pmu, folder), **names;
 	struct dirent **entries = NULL;
 	int nr = scandir(path, &entries, is_name, alphasort);
 
@@ -53,19 +47,14 @@ static char **read_names(const char *pmu, const char *folder)
 	return names;
 }
 
-/* Like read_line() for @folder/@name, where the case of @name does not matter. */
+/* Like read_file() for @folder/@name, where the case of @name does not matter. */
 static char *read_named(const char *pmu, const char *folder, const char *name)
 {
 	char **names = read_names(pmu, folder), *line = NULL;
 
-	for (char **n = names; *n; free(*n++)) {
-		if (!line && !strcasecmp(*n, name)) {
-			char *file = xasprintf("%s/%s", folder, *n);
-
-			line = read_line(pmu, file);
-			free(file);
-		}
-	}
+	for (char **n = names; *n; free(*n++))
+		if (!line && !strcasecmp(*n, name))
+			line = read_line(DEVICES "/%s/%s/%s", sysfs(), pmu, folder, *n);
 	free(names);
 	return line;
 }
@@ -80,8 +69,8 @@ const struct core_pmu *sysfs_core_pmus(size_t *nr)
 
 	for (char **n = names; n && *n; free(*n++)) {
 		/* A core's PMU is called "cpu", or lists its CPUs. The others have a "cpumask". */
-		char *cpus = same(*n, "cpu") ? xstrdup("0") : read_line(*n, "cpus");
-		char *type = read_line(*n, "type");
+		char *cpus = same(*n, "cpu") ? xstrdup("0") : read_file(*n, "cpus");
+		char *type = read_file(*n, "type");
 
 		if (cpus && type) {
 			pmus = must(reallocarray(pmus, nr_pmus + 1, sizeof(*pmus)));
@@ -107,17 +96,16 @@ bool sysfs_has_core_pmu(void)
 /* Whether @given means @pmu. As in perf, "armv8_pmuv3" also means "armv8_pmuv3_0". */
 bool sysfs_means_pmu(const char *given, const struct core_pmu *pmu)
 {
-	const char *rest;
+	const char *rest = after(pmu->name, given);
 
-	if (strncmp(given, pmu->name, strlen(given)))
+	if (!rest)
 		return false;
-	rest = pmu->name + strlen(given);
 	return !*rest || (*rest == '_' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]);
 }
 
 bool sysfs_pmu_has(const char *pmu, const char *file)
 {
-	char *line = read_line(pmu, file);
+	char *line = read_file(pmu, file);
 	bool found = line;
 
 	free(line);
@@ -144,7 +132,7 @@ static bool parse_format(const char *text, struct term_format *format)
 {
 	char *end;
 
-	if (strncmp(text, "config", strlen("config")))
+	if (!after(text, "config"))
 		return false;
 	*format = (struct term_format){ .word = strtoul(text + strlen("config"), &end, 10) };
 	if (*end != ':')

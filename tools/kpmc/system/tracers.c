@@ -18,53 +18,49 @@
 #define BLANKS		" \t\n"
 
 /* A folder that stands in for debugfs has nothing to do with this machine's tracefs. */
-static char *tracefs_path(const char *file)
+static char *find_tracefs(void)
 {
-	if (kernel_is_real() && !access(TRACEFS "/current_tracer", F_OK))
-		return xasprintf(TRACEFS "/%s", file);
-	return xasprintf("%s/../tracing/%s", kernel_folder(), file);
+	if (kernel_is_real(kernel_folder()) && !access(TRACEFS "/current_tracer", F_OK))
+		return xstrdup(TRACEFS);
+	return xasprintf("%s/../tracing", kernel_folder());
 }
 
-/* Frees @path. */
-static FILE *open_path(char *path)
+static FILE *open_in(const char *folder, const char *name)
 {
+	char *path = xasprintf("%s/%s", folder, name);
 	FILE *file = fopen(path, "re");
 
 	free(path);
 	return file;
 }
 
-/* @instance is NULL for the top level. */
-static void add_current(char **names, const char *instance)
+/* Frees @tracer, which may be NULL. @instance is NULL for the top level. */
+static void add_current(char **names, char *tracer, const char *instance)
 {
-	char *path = instance ? xasprintf("instances/%s/current_tracer", instance) : NULL;
-	FILE *file = open_path(tracefs_path(path ?: "current_tracer"));
-	char name[64];
-
-	if (file && fscanf(file, "%63s", name) == 1 && !same(name, "nop")) {
-		append(names, "%s%s", *names ? ", " : "", name);
+	if (tracer && !same(tracer, "nop")) {
+		append(names, "%s%s", *names ? ", " : "", tracer);
 		if (instance)
 			append(names, " (instance %s)", instance);
 	}
-	if (file)
-		fclose(file);
-	free(path);
+	free(tracer);
 }
 
 /* The tracers that ftrace has on, in any instance, as allocated text; or NULL. */
 char *tracers_current(void)
 {
-	char *path = tracefs_path("instances"), *names = NULL;
+	char *tracefs = find_tracefs(), *path = xasprintf("%s/instances", tracefs), *names = NULL;
 	DIR *instances = opendir(path);
 	struct dirent *entry;
 
-	add_current(&names, NULL);
+	add_current(&names, read_line("%s/current_tracer", tracefs), NULL);
 	while (instances && (entry = readdir(instances)))
 		if (entry->d_name[0] != '.')
-			add_current(&names, entry->d_name);
+			add_current(&names, read_line("%s/%s/current_tracer", path, entry->d_name),
+				    entry->d_name);
 	if (instances)
 		closedir(instances);
 	free(path);
+	free(tracefs);
 	return names;
 }
 
@@ -142,10 +138,10 @@ static void read_ftrace(json_t *traced, json_t *on_ftrace, const char *current, 
 /* Add the functions that have another tracer now to the object @traced, for tracers_mark(). */
 void tracers_find(json_t *traced)
 {
-	FILE *kprobes = open_path(xasprintf("%s/../kprobes/list", kernel_folder()));
-	FILE *ftrace = open_path(tracefs_path("enabled_functions"));
+	char *tracefs = find_tracefs(), *current = tracers_current(), *line = NULL;
+	FILE *kprobes = open_in(kernel_folder(), "../kprobes/list");
+	FILE *ftrace = open_in(tracefs, "enabled_functions");
 	json_t *seen = json_object(), *on_ftrace = json_object();
-	char *current = tracers_current(), *line = NULL;
 	size_t size;
 
 	while (kprobes && getline(&line, &size, kprobes) > 0)
@@ -158,6 +154,7 @@ void tracers_find(json_t *traced)
 		fclose(ftrace);
 	json_decref(seen);
 	json_decref(on_ftrace);
+	free(tracefs);
 	free(current);
 	free(line);
 }

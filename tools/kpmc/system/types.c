@@ -134,11 +134,6 @@ static const struct btf_type *plain_prototype(const struct unit *u, const char *
 	return t;
 }
 
-static const char *after(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
-}
-
 /* The prototype that the registers at the symbol @entry follow, or NULL if that is not certain. */
 static const struct btf_type *find_prototype(const struct unit *u, const char *entry)
 {
