@@ -103,14 +103,14 @@ struct load {
 	double call_cost, op_cost;	/* NAN unless the batches varied enough to tell */
 };
 
-/* What the dearest units add to one side's mean. All but the counts are shares of that mean. */
+/* What the costliest units add to one side's mean. All but the counts are shares of it. */
 struct rare {
 	double excess;			/* over the typical cost */
-	double worst;			/* from the dearest unit of any run */
+	double worst;			/* from the costliest unit of any run */
 	double strays;			/* from as many units as an accident may hit */
 	double noise;			/* the mean's standard error */
 	double calls;
-	size_t bursts;			/* of units far dearer than any of the other side's */
+	size_t bursts;			/* of units far above any of the other side's */
 };
 
 /* The cost of single calls. */

@@ -48,14 +48,14 @@ struct finding means_check(const struct comparison *c, double percent)
 {
 	const struct bench_figures *old = &c->bench[OLD], *new = &c->bench[NEW];
 	double before = fmax(old->median, c->mean.old);
-	bool dearer = new->mean - before > comparison_margin(c, before, percent);
+	bool has_risen = new->mean - before > comparison_margin(c, before, percent);
 
 	if (means_decide(c) && !c->by_run)
 		return compare_means(c, percent);
 	if (means_known(c) || c->baseline || !comparison_is_within(c, &c->typical, percent))
 		return (struct finding){};
 	/* The rounds would pass a gate, and a side has no mean to confirm that. */
-	if ((new->unsettled && !isnan(old->mean)) || (new->has_rare_work && dearer))
+	if ((new->unsettled && !isnan(old->mean)) || (new->has_rare_work && has_risen))
 		return comparison_finding(VERDICT_INCONCLUSIVE, REASON_NO_MEAN, c->typical);
 	return (struct finding){};
 }
@@ -79,17 +79,17 @@ enum reason means_doubt(const struct comparisons *all, const struct comparison *
 			const struct finding *f)
 {
 	bool faster = f->verdict == VERDICT_FASTER;
-	const struct bench_figures *cheaper = &c->bench[faster ? NEW : OLD];
-	const struct bench_figures *dearer = &c->bench[faster ? OLD : NEW];
+	const struct bench_figures *lower = &c->bench[faster ? NEW : OLD];
+	const struct bench_figures *higher = &c->bench[faster ? OLD : NEW];
 	bool rounds_dissent = faster ? c->mean.new >= c->mean.old : c->mean.old >= c->mean.new;
-	double least = faster ? comparison_margin(c, dearer->mean, all->margin) : 0;
+	double least = faster ? comparison_margin(c, higher->mean, all->margin) : 0;
 
 	if (!means_known(c)) {
-		if (cheaper->unsettled)
+		if (lower->unsettled)
 			return REASON_NO_MEAN;
-		if (cheaper->mean >= dearer->median || (c->baseline && rounds_dissent))
+		if (lower->mean >= higher->median || (c->baseline && rounds_dissent))
 			return REASON_RARE_WORK;
-	} else if (!means_decide(c) && dearer->mean - cheaper->mean <= least) {
+	} else if (!means_decide(c) && higher->mean - lower->mean <= least) {
 		return REASON_MEANS_DISSENT;
 	}
 	/* A very short loop can take several times as long just because of its address. */

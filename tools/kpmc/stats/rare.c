@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The typical cost leaves out the dearest intervals, so the mean is judged too.
+ * The typical cost leaves out the costliest intervals, so the mean is judged too.
  * A stray interrupt and a stall in the code both raise it, and nothing in a
  * recording says which it was. They are told apart by their size:
  *
@@ -61,7 +61,7 @@ static size_t largest(const double *values, size_t nr)
 }
 
 /*
- * The bursts of units that are far dearer than @others_worst; none unless each
+ * The bursts of units that are far costlier than @others_worst; none unless each
  * run has one. Neighbours are one burst, since one disturbance can last that long.
  */
 static size_t count_bursts(const struct side *s, double others_worst)
@@ -143,63 +143,63 @@ static double table_noise(struct rare_table *t, int side, const char *event)
 	return median;
 }
 
-/* By how much the mean of the side @dear exceeds the other's, beyond the margin and the slack. */
-static double rise_of(const struct rare_table *t, const struct comparison *c, int dear)
+/* By how much the mean of the side @high exceeds the other's, beyond the margin and the slack. */
+static double rise_of(const struct rare_table *t, const struct comparison *c, int high)
 {
 	const struct estimate *e = &c->mean;
 	double margin = comparison_margin(c, e->old, t->all->margin);
 
-	return (dear == NEW ? e->new - e->old - e->slack_below :
+	return (high == NEW ? e->new - e->old - e->slack_below :
 			      e->old - e->new - e->slack_above) - margin;
 }
 
-static bool is_beyond_noise(struct rare_table *t, const struct comparison *c, int dear)
+static bool is_beyond_noise(struct rare_table *t, const struct comparison *c, int high)
 {
-	const struct rare *rare = &c->rare[dear], *other = &c->rare[!dear];
-	double rise = rise_of(t, c, dear), noise;
+	const struct rare *rare = &c->rare[high], *other = &c->rare[!high];
+	double rise = rise_of(t, c, high), noise;
 
 	/* A gate must not pass what another load may hide. */
-	if (dear == NEW)
+	if (high == NEW)
 		rise += c->mean.slack_below + c->mean.slack_above;
 	if (rise <= 0 || rare->excess > RARE_HEAVY)
 		return rise > 0;
 	/* The side with fewer calls is moved more by each disturbance. */
-	noise = fmax(other->noise, table_noise(t, !dear, c->event)) *
+	noise = fmax(other->noise, table_noise(t, !high, c->event)) *
 		sqrt(1 + other->calls / rare->calls);
 	return rise > fmax(fmin(rare->strays, STRAY_SHARE), NOISE_ERRORS * noise) *
 		      fmin(c->mean.old, c->mean.new);
 }
 
-static bool is_significant(const struct rare_table *t, const struct comparison *c, int dear)
+static bool is_significant(const struct rare_table *t, const struct comparison *c, int high)
 {
 	const struct estimate *e = &c->mean;
 
-	return (dear == NEW ? e->low : -e->high) > comparison_margin(c, e->old, t->all->margin) &&
+	return (high == NEW ? e->low : -e->high) > comparison_margin(c, e->old, t->all->margin) &&
 	       e->p <= FALSE_ALARMS / t->all->nr_tested;
 }
 
 /* A few stalls are too few for the t-test, however large they are. Count them instead. */
-static bool is_repeated(const struct rare_table *t, const struct comparison *c, int dear)
+static bool is_repeated(const struct rare_table *t, const struct comparison *c, int high)
 {
-	const struct rare *rare = &c->rare[dear], *other = &c->rare[!dear];
+	const struct rare *rare = &c->rare[high], *other = &c->rare[!high];
 	double chance = pow(rare->calls / (rare->calls + other->calls), rare->bursts);
 
-	return rise_of(t, c, dear) > 0 && rare->excess - fmax(other->excess, 0) > RARE_HEAVY &&
+	return rise_of(t, c, high) > 0 && rare->excess - fmax(other->excess, 0) > RARE_HEAVY &&
 	       chance * t->nr_heavy <= COINCIDENCE;
 }
 
-/* The mean of the side @dear is higher by more than noise. */
-static struct finding find_change(const struct rare_table *t, const struct comparison *c, int dear)
+/* The mean of the side @high is higher by more than noise. */
+static struct finding find_change(const struct rare_table *t, const struct comparison *c, int high)
 {
-	enum verdict verdict = dear == NEW ? VERDICT_SLOWER : VERDICT_FASTER;
+	enum verdict verdict = high == NEW ? VERDICT_SLOWER : VERDICT_FASTER;
 	struct finding f = comparison_finding(verdict, REASON_MEAN, c->mean);
 
-	if (is_significant(t, c, dear))
+	if (is_significant(t, c, high))
 		return f;
 	f.estimate = stats_untested(c->mean.old, c->mean.new);
-	if (!is_repeated(t, c, dear)) {
+	if (!is_repeated(t, c, high)) {
 		f.verdict = VERDICT_INCONCLUSIVE;
-		f.reason = dear == NEW ? REASON_MEAN_ROSE : REASON_MEAN_FELL;
+		f.reason = high == NEW ? REASON_MEAN_ROSE : REASON_MEAN_FELL;
 	}
 	return f;
 }
@@ -213,10 +213,10 @@ static bool adds_news(const struct rare_table *t, const struct comparison *c)
 	       (new->excess > RARE_HEAVY || is_significant(t, c, NEW));
 }
 
-/* Whether the mean of the side @dear is the higher by more than the margin. */
-bool rare_mean_moved(const struct rare_table *t, const struct comparison *c, int dear)
+/* Whether the mean of the side @high is the higher by more than the margin. */
+bool rare_mean_moved(const struct rare_table *t, const struct comparison *c, int high)
 {
-	return rise_of(t, c, dear) > 0;
+	return rise_of(t, c, high) > 0;
 }
 
 struct finding rare_check(struct rare_table *t, const struct comparison *c)

@@ -18,7 +18,7 @@ struct rare_table {
 void rare_describe(struct comparison *c, const struct side *old, const struct side *new);
 void rare_init(struct rare_table *t, const struct comparisons *all);
 void rare_uninit(struct rare_table *t);
-bool rare_mean_moved(const struct rare_table *t, const struct comparison *c, int dear);
+bool rare_mean_moved(const struct rare_table *t, const struct comparison *c, int high);
 struct finding rare_check(struct rare_table *t, const struct comparison *c);
 
 #endif

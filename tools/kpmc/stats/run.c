@@ -77,7 +77,7 @@ static double distance(struct line l, const struct point *p)
 	return fabs(p->y / line_at(l, p->x) - 1);
 }
 
-/* Noise grows with the cost, so dear points weigh less. Outliers weigh nothing. */
+/* Noise grows with the cost, so expensive points weigh less. Outliers weigh nothing. */
 static void weigh(struct point *points, size_t nr, struct line l, double *scratch)
 {
 	double limit;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The dearest calls can get much dearer while the mean hardly moves. The tail
- * has grown if the new side's dearest 1% to 5% of calls cost what few calls of
- * the old side did. Without histograms, the tail is not judged.
+ * The slowest calls can get much slower while the mean hardly moves. The tail has
+ * grown if calls as expensive as the new side's top 1% to 5% were far rarer on the
+ * old side. Without histograms, the tail is not judged.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -35,15 +35,15 @@ static double calls_from(const struct histogram *h, double cost)
 	return calls;
 }
 
-/* The cost of a call in the dearest unit that has enough calls to fill a good part of the tail. */
-static double dearest_unit(const struct run *run)
+/* The cost of a call in the costliest unit with enough calls to fill a good part of the tail. */
+static double costliest_unit(const struct run *run)
 {
-	double dearest = 0;
+	double costliest = 0;
 
 	for (const struct unit *u = run->units; u < run->units + run->nr; u++)
 		if (u->calls >= run->calls * (100 - PERCENTILE) / 100 / 4)
-			dearest = fmax(dearest, u->sum / u->calls);
-	return dearest;
+			costliest = fmax(costliest, u->sum / u->calls);
+	return costliest;
 }
 
 /* The cost of a call in the median unit. */
@@ -109,7 +109,7 @@ static bool describe_side(struct tail *tail, int which, const struct side *s, st
 /*
  * Calls are not independent: an interval that is disturbed, or has large
  * batches, fills the tail all by itself. So the tail may grow by as much as
- * the dearest interval exceeds a usual one. The mean answers for that.
+ * the costliest interval exceeds a usual one. The mean answers for that.
  */
 static size_t count_grown(const struct histogram *before, const struct side *old,
 			  const struct side *new, double margin)
@@ -118,7 +118,7 @@ static size_t count_grown(const struct histogram *before, const struct side *old
 	size_t grown = 0;
 
 	for_each_run(run, new) {
-		double allowed = fmax(dearest_unit(run) / fmin(usual, own), 1);
+		double allowed = fmax(costliest_unit(run) / fmin(usual, own), 1);
 
 		grown += has_grown(before, &run->measure->histogram,
 				   allowed * (1 + (margin + EXTRA_MARGIN) / 100));
@@ -139,7 +139,7 @@ void tail_describe(struct comparison *c, const struct side *old, const struct si
 	histogram_free(&after);
 }
 
-/* Whether a rise in the mean reaches the dearest calls, which may be too few for a percentile. */
+/* Whether a rise in the mean reaches the slowest calls, which may be too few for a percentile. */
 static bool rose_with_mean(const struct comparison *c)
 {
 	const struct tail *t = &c->tail;

@@ -111,7 +111,7 @@ static double significance(const struct comparisons *all)
 	return limit;
 }
 
-/* A total changes while none of its parts does if the dear parts get another share of the work. */
+/* A total can change while none of its parts does, if the work moves between them. */
 static bool parts_are_equivalent(const struct comparisons *all, const struct comparison *total)
 {
 	size_t parts = 0;
