@@ -241,3 +241,46 @@ def test_a_filter_needs_its_feature_and_its_command(kernel):
     assert "needs the feature 'filter'" in fails("record", "-af", "-C0")
     assert "needs a command" in fails("record", "-pcommand")
     assert kernel.commands == []
+
+
+def callees(path, **costs):
+    """A recording of the function "root", with the others below it."""
+    rng = random.Random(1)
+    data = recording({f"probe/{name}": {"cycles": noisy(rng, cost, noise=0.001)}
+                      for name, cost in costs.items()})
+    for row in data["regions"]:
+        row["below"] = None if row["name"] == "probe/root" else "probe/root"
+    return write(path, data)
+
+
+def test_the_root_decides_a_gate_and_its_callees_explain(tmp_path):
+    old = callees(tmp_path / "old", root=1000, f=500, gone=200, rare=5, seen_once=5)
+    moved = callees(tmp_path / "moved", root=1000, f=700, rare=9)
+    text = kpmc("diff", "-t5", old, moved)
+    assert re.findall(r"(?m)^probe/(\w+) .* (\S+)(?: \(.*\))?$", text)[:2] == [
+        ("root", "equivalent"), ("f", "slower")]
+    assert "probe/gone" in text and "rare" not in text and "seen_once" not in text
+    assert "next:" not in text
+    assert run("diff", "-t5", old, moved, "probe/rare").returncode == 1
+
+    result = run("diff", "-t5", old, callees(tmp_path / "slow", root=1200, f=500, rare=205))
+    assert result.returncode == 1 and "slower: probe/rare" in result.stdout
+
+
+def test_many_callees_do_not_hide_a_regression_of_the_root(tmp_path):
+    others = {f"f{i}": 100 for i in range(300)}
+    assert run("diff", "-t5", callees(tmp_path / "old", root=1000, **others),
+               callees(tmp_path / "new", root=1105, **others)).returncode == 1
+
+
+@pytest.mark.parametrize("key, value, what", [("below", "probe/root", "roots"),
+                                              ("other_tracer", "kprobe", "other tracers")])
+def test_a_function_that_was_measured_in_another_way_is_not_alike(tmp_path, key, value, what):
+    old = costs(tmp_path / "old", f=10)
+    data = json.loads(old.read_text())
+    data["regions"][0][key] = value
+    new = write(tmp_path / "new", data)
+    result = run("diff", "-t5", old, new)
+    assert result.returncode == 3
+    assert re.match(f"warning: different {what} for probe/f: .*'none'.*'{value}'", result.stdout)
+    kpmc("diff", "-t5", new, new)

@@ -23,6 +23,9 @@
 #define FOLLOW		"record again with --follow, which keeps spans that sleep or are preempted"
 #define REPEAT_BENCH	"run the benchmark again on a quiet CPU, and compare the means as well"
 
+#define OF_CALLEES \
+	"a callee is left out below 1% of its root, and decides no gate unless GLOB omits the root"
+
 /* The words for each reason, and what a user can do about it. */
 static const struct {
 	const char *remark;		/* follows the verdict */
@@ -333,17 +336,6 @@ void explain_warnings(json_t *lines, const struct comparisons *all)
 	add_each(lines, all, what_was_dropped, true);
 }
 
-json_t *explain_rows(const struct comparisons *all)
-{
-	json_t *lines = json_array();
-
-	add_each(lines, all, what_moved, false);
-	add_each(lines, all, who_waited, true);
-	add_each(lines, all, how_load_differs, true);
-	add_each(lines, all, how_cost_divides, false);
-	return lines;
-}
-
 /* Frees @text, which may be NULL. */
 static void add_once(json_t *lines, char *text)
 {
@@ -353,6 +345,20 @@ static void add_once(json_t *lines, char *text)
 		list_take(lines, text);
 }
 
+json_t *explain_rows(const struct comparisons *all)
+{
+	json_t *lines = json_array();
+
+	add_each(lines, all, what_moved, false);
+	add_each(lines, all, who_waited, true);
+	add_each(lines, all, how_load_differs, true);
+	add_each(lines, all, how_cost_divides, false);
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->is_callee)
+			add_once(lines, xstrdup(OF_CALLEES));
+	return lines;
+}
+
 /* Each piece of advice once, with the gate's first. */
 json_t *explain_advice(const struct comparisons *all, const struct gate *gate)
 {
@@ -360,6 +366,7 @@ json_t *explain_advice(const struct comparisons *all, const struct gate *gate)
 
 	add_once(lines, explain_gate_next(all, gate));
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		add_once(lines, explain_next(all, c));
+		if (!c->is_callee)
+			add_once(lines, explain_next(all, c));
 	return lines;
 }

@@ -21,17 +21,12 @@ void filter_free(struct filter *f)
 	free(f->pids);
 }
 
-/* Whether they ask the same question. A program has another pid in each run. */
-bool filter_alike(const struct filter *a, const struct filter *b)
-{
-	return !a->pid == !b->pid && same(a->cpus, b->cpus) && same(a->inside, b->inside);
-}
-
 bool filter_equal(const struct filter *a, const struct filter *b)
 {
 	struct key first_of_a = id_key(a->pid), first_of_b = id_key(b->pid);
 
-	return same(a->pids ?: first_of_a.s, b->pids ?: first_of_b.s) && filter_alike(a, b);
+	return same(a->pids ?: first_of_a.s, b->pids ?: first_of_b.s) && same(a->cpus, b->cpus) &&
+	       same(a->inside, b->inside);
 }
 
 /* In the words of the command "filter"; NULL if @f is not set. */

@@ -19,7 +19,6 @@ static inline bool filter_is_set(const struct filter *f)
 
 struct filter filter_copy(const struct filter *f);
 void filter_free(struct filter *f);
-bool filter_alike(const struct filter *a, const struct filter *b);
 bool filter_equal(const struct filter *a, const struct filter *b);
 char *filter_text(const struct filter *f);
 void filter_add_pid(struct filter *f, s64 pid, bool descendants);

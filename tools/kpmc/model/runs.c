@@ -148,19 +148,13 @@ static void flag_differences(struct likeness *l)
 	free(new);
 }
 
-static bool filters_differ(const struct row *a, const struct row *b)
-{
-	return !filter_alike(&a->filter, &b->filter);
-}
-
+/* A program has another pid in each run, so the number does not matter. */
 static char *filter_of(const struct row *r)
 {
-	return filter_text(&r->filter) ?: xstrdup("none");
-}
+	struct filter any_process = r->filter;
 
-static bool clean_differs(const struct row *a, const struct row *b)
-{
-	return a->clean != b->clean;
+	any_process.pids = "N";
+	return filter_text(&any_process) ?: xstrdup("none");
 }
 
 static char *clean_of(const struct row *r)
@@ -168,15 +162,36 @@ static char *clean_of(const struct row *r)
 	return xstrdup(r->clean ? "clean on" : "clean off");
 }
 
-/* The settings of a row that decide which of its calls count. */
+static char *root_of(const struct row *r)
+{
+	return xstrdup(r->below ?: "none");
+}
+
+static char *tracer_of(const struct row *r)
+{
+	return xstrdup(r->tracer ?: "none");
+}
+
+/* What decides, apart from the code, which calls of a row count and what they read. */
 static const struct setting {
 	const char *name;
-	bool (*differs)(const struct row *a, const struct row *b);
 	char *(*text)(const struct row *r);
 } settings[] = {
-	{ "filters", filters_differ, filter_of },
-	{ "settings", clean_differs, clean_of },
+	{ "filters", filter_of },
+	{ "settings", clean_of },
+	{ "roots", root_of },
+	{ "other tracers", tracer_of },
 };
+
+static bool setting_differs(const struct setting *setting, const struct row *a, const struct row *b)
+{
+	char *of_a = setting->text(a), *of_b = setting->text(b);
+	bool differ = !same(of_a, of_b);
+
+	free(of_a);
+	free(of_b);
+	return differ;
+}
 
 /* One warning stands for all the rows, since an option of "record" sets them all. */
 static void flag_setting(struct likeness *l, const struct setting *setting)
@@ -188,7 +203,7 @@ static void flag_setting(struct likeness *l, const struct setting *setting)
 	for (struct row *r = l->old->rows; r != rows_end(l->old); r++) {
 		const struct row *other = profile_find(l->new, r);
 
-		if (!other || !(r->calls || other->calls) || !setting->differs(r, other))
+		if (!other || !(r->calls || other->calls) || !setting_differs(setting, r, other))
 			continue;
 		first = first ?: r;
 		nr++;

@@ -154,6 +154,7 @@ struct comparison {
 	bool is_total, latency;
 	bool hides_load;		/* a function or a latency, which counts no operations */
 	bool is_self;			/* of an attached function, without its callees */
+	bool is_callee;			/* recorded below a root that is compared too */
 	bool is_own_cost;		/* a self, or a function that has no attached callees */
 	json_t *callers;		/* the names of an attached function's, or NULL */
 	enum reason caveat;		/* why a change would prove nothing */
@@ -187,7 +188,7 @@ struct comparisons {
 	size_t nr;
 
 	/* Set by verdict_decide(). */
-	size_t nr_tested;
+	size_t nr_tested[2];		/* by comparison_is_detail() */
 	size_t runs_needed;		/* on each side, to settle the rows in doubt; or 0 */
 };
 
@@ -199,6 +200,21 @@ static inline struct comparison *list_end(const struct comparisons *all)
 static inline bool comparison_is_wanted(const struct comparisons *all, const char *event)
 {
 	return !all->events || json_object_get(all->events, event);
+}
+
+/*
+ * Whether it only shows where another row's change lies. Work that moves between functions is
+ * no regression, so a detail decides no gate. Nor does it make the other rows' tests stricter.
+ */
+static inline bool comparison_is_detail(const struct comparison *c)
+{
+	return c->is_self || c->is_callee;
+}
+
+/* How many tests share the chance of a false alarm with that of @c. */
+static inline size_t comparison_peers(const struct comparisons *all, const struct comparison *c)
+{
+	return all->nr_tested[comparison_is_detail(c)];
 }
 
 static inline bool finding_is_change(const struct finding *f)

@@ -175,7 +175,7 @@ static bool is_significant(const struct rare_table *t, const struct comparison *
 	const struct estimate *e = &c->mean;
 
 	return (high == NEW ? e->low : -e->high) > comparison_margin(c, e->old, t->all->margin) &&
-	       e->p <= FALSE_ALARMS / t->all->nr_tested;
+	       e->p <= FALSE_ALARMS / comparison_peers(t->all, c);
 }
 
 /* A few stalls are too few for the t-test, however large they are. Count them instead. */

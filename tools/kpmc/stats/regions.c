@@ -14,6 +14,9 @@
 /* A self is not judged if more than this share of its direct calls went unmeasured. */
 #define UNMEASURED_SHARE	0.01
 
+/* A callee is compared if it has this share of its root's cost, on either side. */
+#define CALLEE_SHARE	0.01
+
 /* One row in each file of a side. */
 struct rows {
 	const struct runs *runs;
@@ -81,6 +84,12 @@ static enum cost cost_to_compare(const struct pair *pair, const char *event, boo
 	return COST_ON_CPU;
 }
 
+/* The root that @r was recorded below, or NULL if it has none or a GLOB has left that out. */
+static const struct row *root_of(const struct profile *p, const struct row *r)
+{
+	return r->below ? profile_find_region(p, r->below, r->core_type) : NULL;
+}
+
 /* Takes ownership of @name. */
 static struct comparison *add(struct comparisons *all, const struct pair *pair, char *name,
 			      const char *event, bool self)
@@ -93,6 +102,7 @@ static struct comparison *add(struct comparisons *all, const struct pair *pair, 
 
 	c->per_call = per_call;
 	c->is_self = self;
+	c->is_callee = root_of(pair->old.file, pair->named);
 	c->hides_load = pair->named->latency || row_function(pair->named);
 	count_drops(&c->drops[OLD], &pair->old);
 	count_drops(&c->drops[NEW], &pair->new);
@@ -317,6 +327,16 @@ static void find_rows(struct rows *rows, const struct row *like)
 	}
 }
 
+/* Which rare callees are found at all differs from run to run, so they say nothing. */
+static bool is_negligible(const struct rows *rows)
+{
+	const struct row *r = rows->first, *root = r ? root_of(rows->file, r) : NULL;
+
+	if (!root)
+		return !rows->has_spans;
+	return (double)row_sum(r, 0) * r->sample < CALLEE_SHARE * row_sum(root, 0) * root->sample;
+}
+
 /* Put the calls made since the old snapshot in place of the new one's. Returns whether it did. */
 static bool use_since(struct pair *pair, const struct profile *since)
 {
@@ -340,7 +360,7 @@ static void compare_row(struct comparisons *all, struct pair *pair, const struct
 	pair->named = r;
 	find_rows(&pair->old, r);
 	find_rows(&pair->new, r);
-	if (!pair->old.has_spans && !pair->new.has_spans)
+	if (is_negligible(&pair->old) && is_negligible(&pair->new))
 		return;
 	/* An own row that stands in for a total is compared under the total's name. */
 	if (!r->parent &&

@@ -100,7 +100,7 @@ static bool stands_out(const struct comparisons *all, const struct comparison *c
 	double error = c->by_run ? fmax(assumed, seen) : hypot(assumed, seen);
 	double z = log((e->new - e->slack_below) / e->old) / error;
 
-	return erfc(z / M_SQRT2) / 2 <= FALSE_ALARMS / fmax(all->nr_tested, MIN_SHARES);
+	return erfc(z / M_SQRT2) / 2 <= FALSE_ALARMS / fmax(comparison_peers(all, c), MIN_SHARES);
 }
 
 /*

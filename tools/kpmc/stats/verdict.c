@@ -22,7 +22,7 @@
 /* What the verdict on one row needs to know of the others. */
 struct table_facts {
 	const struct comparisons *all;
-	double significant;	/* the p up to which a change in a typical cost is */
+	double significant[2];	/* see significance() */
 	double load_ratio;	/* the most by which any row's batches differ */
 	struct rare_table rare;
 };
@@ -76,7 +76,7 @@ static struct finding typical_check(const struct table_facts *t, const struct co
 	/* A loss at one load and a gain at the other is also what a cost that curves looks like. */
 	else if (f.verdict == VERDICT_SLOWER && gains)
 		f.reason = REASON_LOAD;
-	else if (finding_is_change(&f) && e->p > t->significant)
+	else if (finding_is_change(&f) && e->p > t->significant[comparison_is_detail(c)])
 		f.reason = REASON_CHANCE;
 	if (f.reason)
 		f.verdict = VERDICT_INCONCLUSIVE;
@@ -94,8 +94,8 @@ static json_t *totals_of_tested(const struct comparisons *all)
 	return names;
 }
 
-/* The p up to which a change in a typical cost is significant. */
-static double significance(const struct comparisons *all)
+/* The p up to which a change in a typical cost is significant: of @details, or of the others. */
+static double significance(const struct comparisons *all, bool details)
 {
 	double *p = xcalloc(all->nr, sizeof(*p)), limit;
 	json_t *totals = totals_of_tested(all);
@@ -103,7 +103,8 @@ static double significance(const struct comparisons *all)
 
 	/* A total only repeats its parts, so it does not make their test stricter. */
 	for (struct comparison *c = all->list; c != list_end(all); c++)
-		if (c->tested && !json_object_get(totals, c->name))
+		if (c->tested && comparison_is_detail(c) == details &&
+		    !json_object_get(totals, c->name))
 			p[nr++] = c->typical.p;
 	limit = stats_holm(p, nr, FALSE_ALARMS);
 	json_decref(totals);
@@ -274,7 +275,7 @@ bool verdict_needs_runs(const struct comparisons *all, const struct comparison *
 {
 	enum reason reason = c->found.reason;
 
-	if (all->is_gate && !c->found.blocks)
+	if (all->is_gate && (!c->found.blocks || comparison_is_detail(c)))
 		return false;
 	if (reason == REASON_CROSSES || reason == REASON_CHANCE)
 		return all->is_gate;
@@ -287,14 +288,15 @@ void verdict_decide(struct comparisons *all)
 	struct comparison *c, *end = list_end(all);
 
 	for (c = all->list; c != end; c++) {
-		all->nr_tested += c->tested;
+		all->nr_tested[comparison_is_detail(c)] += c->tested;
 		if (c->tested)
 			choose_load(c, &all->drift, all->margin);
 		if (comparison_load_differs(c))
 			t.load_ratio = fmax(t.load_ratio,
 					    stats_ratio(c->load[OLD].batch, c->load[NEW].batch));
 	}
-	t.significant = significance(all);
+	t.significant[false] = significance(all, false);
+	t.significant[true] = significance(all, true);
 	rare_init(&t.rare, all);
 	for (c = all->list; c != end; c++)
 		if (!depends_on_others(c))
@@ -330,8 +332,7 @@ struct gate verdict_gate(const struct comparisons *all, bool unlike)
 	if (unlike)
 		return (struct gate){ GATE_INVALID, REASON_UNLIKE };
 	for (struct comparison *c = all->list; c != list_end(all); c++) {
-		/* Work that only moves between a function and its callees is no regression. */
-		if (c->found.verdict == VERDICT_ADDED || c->is_self)
+		if (c->found.verdict == VERDICT_ADDED || comparison_is_detail(c))
 			continue;
 		compared = true;
 		if (ranks[status_of(&c->found)] > ranks[gate.status])
