@@ -86,25 +86,26 @@ static void add_line(struct table *t, const struct comparison *c, bool variants,
 	table_take(t, remark ? xasprintf("%s (%s)", verdict, remark) : xstrdup(verdict));
 }
 
-/* Remove the functions that lead to @callee through callers that all have its verdict. */
-static void excuse_callers(json_t *names, const struct comparisons *all,
-			   const struct comparison *callee)
+/*
+ * Remove from @names the functions that lead to @callee. @callers_of has the callers of those
+ * that can be removed. Each is taken out of it, so that it is visited only once.
+ */
+static void excuse_callers(json_t *names, json_t *callers_of, const struct comparison *callee)
 {
-	json_t *above = json_copy(callee->callers);
-	size_t before;
+	json_t *sets = json_pack("[O]", callee->callers), *set, *unused;
+	const char *name;
+	size_t i;
 
-	do {
-		before = json_object_size(above);
-		for (struct comparison *c = all->list; c != list_end(all); c++) {
-			if (c->found.verdict != callee->found.verdict || !c->callers ||
-			    c->is_own_cost || same(c->name, callee->name) ||
-			    !json_object_get(above, c->name))
+	json_array_foreach(sets, i, set) {
+		json_object_foreach(set, name, unused) {
+			if (!json_object_get(callers_of, name) || same(name, callee->name))
 				continue;
-			json_object_del(names, c->name);
-			json_object_update(above, c->callers);
+			json_array_append(sets, json_object_get(callers_of, name));
+			json_object_del(callers_of, name);
+			json_object_del(names, name);
 		}
-	} while (json_object_size(above) > before);
-	json_decref(above);
+	}
+	json_decref(sets);
 }
 
 /*
@@ -113,21 +114,28 @@ static void excuse_callers(json_t *names, const struct comparisons *all,
  */
 static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 {
-	json_t *names = json_object();
+	json_t *names = json_object(), *callers_of = json_object();
 
-	for (struct comparison *c = all->list; c != list_end(all); c++)
+	for (struct comparison *c = all->list; c != list_end(all); c++) {
 		if (c->found.verdict == verdict)
 			dict_mark(names, c->name);
+		if (c->found.verdict == verdict && c->callers && !c->is_own_cost)
+			dict_set(callers_of, c->name, json_incref(c->callers));
+	}
 	for (struct comparison *c = all->list; c != list_end(all); c++) {
 		if (c->found.verdict == verdict && c->parent)
 			json_object_del(names, c->parent);
 		if (c->found.verdict == verdict && c->total)
 			json_object_del(names, c->total);
 	}
+	for (struct comparison *c = all->list; c != list_end(all); c++)
+		if (c->found.verdict == verdict && c->callers && c->is_own_cost)
+			excuse_callers(names, callers_of, c);
 	/* Only a function that is still named excuses others, so one of a cycle remains. */
 	for (struct comparison *c = all->list; c != list_end(all); c++)
 		if (c->found.verdict == verdict && c->callers && json_object_get(names, c->name))
-			excuse_callers(names, all, c);
+			excuse_callers(names, callers_of, c);
+	json_decref(callers_of);
 	return names;
 }
 

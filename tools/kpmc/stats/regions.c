@@ -21,8 +21,10 @@
 struct rows {
 	const struct runs *runs;
 	const struct row **list;	/* NULL where a file has no span of it */
+	json_t *indexes;		/* index_callees() of each file */
 	const struct row *first;	/* that has calls, or NULL */
 	const struct profile *file;	/* of @first, or else the side's first */
+	json_t *callees;		/* the index of @file */
 	bool has_spans, lacks_ops;
 	struct waits waits;
 };
@@ -132,24 +134,45 @@ static char *label_or_null(const struct row *r)
 	return r ? row_label(r) : NULL;
 }
 
-/* The calls that @r made to attached functions. Sets *@unlike if @other lacks one of those. */
-static double direct_calls(const struct profile *p, const struct row *r,
-			   const struct profile *other, bool *unlike)
+/* The allocated label of the row that made @c's calls of @r. NULL if there is none, or no call. */
+static char *caller_label(const struct row *r, const struct caller *c)
 {
-	double calls = 0;
+	struct row caller = { .name = c->name, .core_type = r->core_type };
 
-	for (struct row *callee = p->rows; callee != rows_end(p); callee++) {
-		for (size_t i = 0; i < callee->nr_callers; i++) {
-			const struct caller *c = &callee->callers[i];
-			const struct row *there;
+	return c->name && c->calls > 0 ? row_label(&caller) : NULL;
+}
 
-			if (c->calls <= 0 || !same(c->name, r->name) ||
-			    !same(callee->core_type, r->core_type))
-				continue;
-			calls += c->calls;
-			there = profile_find(other, callee);
-			*unlike |= !there || !there->enabled;
+/* By a function's label, and then by the position of each row that it called: the calls. */
+static json_t *index_callees(const struct profile *p)
+{
+	json_t *index = json_object();
+
+	for (struct row *r = p->rows; r != rows_end(p); r++) {
+		for (size_t i = 0; i < r->nr_callers; i++) {
+			char *label = caller_label(r, &r->callers[i]);
+
+			if (label)
+				dict_set(dict_child(index, label), id_key(r - p->rows).s,
+					 json_integer(r->callers[i].calls));
+			free(label);
 		}
+	}
+	return index;
+}
+
+/* The calls that @label made to attached functions. Sets *@unlike if @other lacks one of those. */
+static double direct_calls(const struct rows *rows, const char *label, const struct profile *other,
+			   bool *unlike)
+{
+	const char *position;
+	double calls = 0;
+	json_t *count;
+
+	json_object_foreach(json_object_get(rows->callees, label), position, count) {
+		const struct row *there = profile_find(other, &rows->file->rows[atoll(position)]);
+
+		calls += json_integer_value(count);
+		*unlike |= !there || !there->enabled;
 	}
 	return calls;
 }
@@ -164,8 +187,8 @@ static enum reason self_caveat(const struct pair *pair, const struct comparison 
 
 	if (!a || !b)
 		return REASON_NONE;
-	old_calls = direct_calls(old, a, new, &unlike);
-	new_calls = direct_calls(new, b, old, &unlike);
+	old_calls = direct_calls(&pair->old, c->parent, new, &unlike);
+	new_calls = direct_calls(&pair->new, c->parent, old, &unlike);
 	if (unlike)
 		return REASON_OTHER_CALLEES;
 	if (a->unmeasured_calls > UNMEASURED_SHARE * old_calls ||
@@ -184,8 +207,7 @@ static json_t *caller_labels(const struct row *r)
 	json_t *labels = json_object();
 
 	for (size_t i = 0; i < r->nr_callers; i++) {
-		struct row caller = { .name = r->callers[i].name, .core_type = r->core_type };
-		char *label = caller.name && r->callers[i].calls > 0 ? row_label(&caller) : NULL;
+		char *label = caller_label(r, &r->callers[i]);
 
 		if (label)
 			dict_mark(labels, label);
@@ -311,7 +333,9 @@ static const struct row *find_busy(const struct profile *p, const struct row *li
 
 static void find_rows(struct rows *rows, const struct row *like)
 {
-	*rows = (struct rows){ rows->runs, rows->list, .file = rows->runs->files[0] };
+	size_t file = 0;
+
+	*rows = (struct rows){ rows->runs, rows->list, rows->indexes };
 	for (size_t i = 0; i < rows->runs->nr; i++) {
 		const struct row *r = find_busy(rows->runs->files[i], like);
 
@@ -322,9 +346,11 @@ static void find_rows(struct rows *rows, const struct row *like)
 		rows->lacks_ops |= !r->ops;
 		if (!rows->first) {
 			rows->first = r;
-			rows->file = rows->runs->files[i];
+			file = i;
 		}
 	}
+	rows->file = rows->runs->files[file];
+	rows->callees = json_array_get(rows->indexes, file);
 }
 
 /* Which rare callees are found at all differs from run to run, so they say nothing. */
@@ -398,19 +424,31 @@ static struct profile *all_regions(const struct runs *old, const struct runs *ne
 	return rows;
 }
 
+static struct rows rows_new(const struct runs *runs)
+{
+	struct rows rows = { runs, xcalloc(runs->nr, sizeof(*rows.list)), json_array() };
+
+	for_each_file(p, runs)
+		list_push(rows.indexes, index_callees(*p));
+	return rows;
+}
+
+static void rows_free(struct rows *rows)
+{
+	free(rows->list);
+	json_decref(rows->indexes);
+}
+
 /* If @new is a later snapshot of @old's records, @since is what it added; otherwise NULL. */
 void regions_compare(struct comparisons *all, const struct runs *old, const struct runs *new,
 		     const struct profile *since)
 {
 	struct profile *rows = all_regions(old, new);
-	struct pair pair = {
-		{ old, xcalloc(old->nr, sizeof(*pair.old.list)) },
-		{ new, xcalloc(new->nr, sizeof(*pair.new.list)) },
-	};
+	struct pair pair = { rows_new(old), rows_new(new) };
 
 	for (struct row *r = rows->rows; r != rows_end(rows); r++)
 		compare_row(all, &pair, since, r);
-	free(pair.old.list);
-	free(pair.new.list);
+	rows_free(&pair.old);
+	rows_free(&pair.new);
 	profile_free(rows);
 }
