@@ -130,6 +130,14 @@ void __kprobes kpmc_parts_make_room(struct kpmc_account *account)
 		kpmc_account_charge(account, account->switch_cost, account->nr_events);
 }
 
+void __kprobes kpmc_parts_add(struct kpmc_account *account, struct kpmc_parts *log,
+			      unsigned long row, u32 level, const s64 *net)
+{
+	if (kpmc_parts_write(account, log, row, level, net,
+			     min_t(unsigned int, account->nr_events, KPMC_MAX_EVENTS)))
+		kpmc_parts_make_room(account);
+}
+
 /* Note that the open spans have had parts which are not in the log. */
 static void __kprobes kpmc_parts_lose(struct kpmc_account *account, struct kpmc_parts *log)
 {

@@ -49,11 +49,15 @@ static __always_inline u32 kpmc_span_level(int open)
 /* Make room in a full log. No span includes the time that this takes. */
 void kpmc_parts_make_room(struct kpmc_account *account);
 
-/* Log a part that counted @net. A span that was not recorded is logged without a @row. */
-static __always_inline void kpmc_parts_add(struct kpmc_account *account, struct kpmc_parts *log,
-					   unsigned long row, u32 level, const s64 *net)
+/*
+ * Log a part that counted @net in @nr events. A span that was not recorded is logged without
+ * a @row. Returns true if the caller must make room.
+ */
+static __always_inline bool kpmc_parts_write(struct kpmc_account *account, struct kpmc_parts *log,
+					     unsigned long row, u32 level, const s64 *net,
+					     unsigned int nr)
 {
-	unsigned int i, n = READ_ONCE(account->nr_parts), nr_events = account->nr_events;
+	unsigned int i, n = READ_ONCE(account->nr_parts);
 	struct kpmc_part *part = &log->part[n % KPMC_MAX_PARTS];
 
 	/* The spans of an interrupt that comes now take the entries after this one. */
@@ -62,11 +66,14 @@ static __always_inline void kpmc_parts_add(struct kpmc_account *account, struct 
 	part->row = row;
 	part->level = level;
 	part->calls = 1;
-	for (i = 0; i < nr_events; i++)
+	kpmc_for_each(i, nr)
 		part->net[i] = net[i];
-	if (unlikely(n >= KPMC_MAX_PARTS - 16))
-		kpmc_parts_make_room(account);
+	return unlikely(n >= KPMC_MAX_PARTS - 16);
 }
+
+/* Write a part of any event list, and make room. */
+void kpmc_parts_add(struct kpmc_account *account, struct kpmc_parts *log, unsigned long row,
+		    u32 level, const s64 *net);
 
 /*
  * Add together the entries of each row from @level on, and return the first. They end at

@@ -654,39 +654,34 @@ static noinline void __kprobes kpmc_span_finish(struct kpmc_span *span, unsigned
 		kpmc_span_restart(span);
 }
 
-/* Log an ordinary span that has ended inside another, and turn preemption on. */
-static noinline void __kprobes kpmc_span_log_end(const struct kpmc_span *span,
-						 struct kpmc_account *account,
-						 struct kpmc_parts *log)
+/* Make room in the log of parts. Then start the next stage of @span, or turn preemption on. */
+static noinline void __kprobes kpmc_span_make_room(struct kpmc_span *span, bool is_lap)
 {
-	kpmc_parts_add(account, log, (__force unsigned long)span->slot,
-		       kpmc_span_level(account->open), span->net);
-	kpmc_account_charge(account, account->part_cost[0], account->nr_events);
-	preempt_enable_notrace();
+	kpmc_parts_make_room(kpmc_account_here());
+	if (is_lap)
+		kpmc_span_restart(span);
+	else
+		preempt_enable_notrace();
 }
 
-/* Log an ordinary stage. Preemption is off. */
-static noinline void __kprobes kpmc_span_log_stage(const struct kpmc_span *span,
-						   const struct __kpmc_stage *stage,
-						   struct kpmc_parts *log)
+/* Log an ordinary span or @stage, if parts are logged. Returns true if the log is now full. */
+static __always_inline bool kpmc_span_log_usual(const struct kpmc_span *span,
+						const struct __kpmc_stage *stage,
+						struct kpmc_account *account,
+						const struct kpmc_record *record, unsigned int nr)
 {
-	struct kpmc_account *account = kpmc_account_here();
-	const struct kpmc_record *record = kpmc_record_here(span->slot);
+	struct kpmc_parts *log = READ_ONCE(account->parts);
+	struct __kpmc_slot __percpu *slot;
 
-	if (record->descriptor)
-		kpmc_parts_add(account, log,
-			       (__force unsigned long)kpmc_span_stage_slot(span, record, stage),
-			       kpmc_stage_level(account->open), (const s64 *)span->last.raw);
-	kpmc_account_charge(account, account->part_cost[1], account->nr_events);
-}
-
-/* The same, and start the next stage. */
-static noinline void __kprobes kpmc_span_log_lap(struct kpmc_span *span,
-						 const struct __kpmc_stage *stage,
-						 struct kpmc_parts *log)
-{
-	kpmc_span_log_stage(span, stage, log);
-	kpmc_span_restart(span);
+	if (likely(!log))
+		return false;
+	kpmc_account_charge(account, account->part_cost[!!stage], nr);
+	if (!stage)
+		return kpmc_parts_write(account, log, (__force unsigned long)span->slot,
+					kpmc_span_level(account->open), span->net, nr);
+	slot = kpmc_span_stage_slot(span, record, stage);
+	return kpmc_parts_write(account, log, (__force unsigned long)slot,
+				kpmc_stage_level(account->open), (const s64 *)span->last.raw, nr);
 }
 
 /*
@@ -707,7 +702,7 @@ static __always_inline struct kpmc_span *kpmc_span_stop(struct kpmc_span *span, 
 	const struct __kpmc_slot *slot;
 	struct kpmc_account *account;
 	struct kpmc_record *record;
-	struct kpmc_parts *log;
+	bool is_full;
 
 	kpmc_span_fence_code(shape);
 	preempt_disable_notrace();
@@ -730,14 +725,14 @@ static __always_inline struct kpmc_span *kpmc_span_stop(struct kpmc_span *span, 
 	} else if (stage) {
 		if (unlikely(account->open > 1))
 			kpmc_account_charge(account, record->costs->of[KPMC_COST_LAP], nr);
-		log = READ_ONCE(account->parts);
+		is_full = kpmc_span_log_usual(span, stage, account, record, nr);
 		if (!is_constant) {
-			if (unlikely(log))
-				kpmc_span_log_stage(span, stage, log);
+			if (is_full)
+				kpmc_parts_make_room(account);
 			return span;
 		}
-		if (unlikely(log))
-			kpmc_span_log_lap(span, stage, log);
+		if (is_full)
+			kpmc_span_make_room(span, true);
 		else
 			start(span, record, span->generation, account);
 	} else {
@@ -748,9 +743,8 @@ static __always_inline struct kpmc_span *kpmc_span_stop(struct kpmc_span *span, 
 			return NULL;
 		}
 		kpmc_account_charge(account, record->costs->of[KPMC_COST_END], nr);
-		log = READ_ONCE(account->parts);
-		if (unlikely(log))
-			kpmc_span_log_end(span, account, log);
+		if (kpmc_span_log_usual(span, NULL, account, record, nr))
+			kpmc_span_make_room(span, false);
 		else
 			preempt_enable_notrace();
 	}
