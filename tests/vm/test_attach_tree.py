@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The call tree of attached functions: paths, self, callers and inner calls."""
 
+from statistics import median
+
 import pytest
 
 from calltree import CALL, attach, call, calling, paths_of, rows_of, selves
@@ -252,11 +254,15 @@ class TestAccounting:
 
     def test_a_deep_recursion_is_measured_at_each_level(self, tree):
         attach(tree, "recursive")
-        each = length(call(tree, "five_deep", 20)["recursive"], "min")
+        call(tree, "five_deep", 20)
+        shallow = median(selves(tree).values())
         tree.control("reset *")
         row = call(tree, "deep", 20)["recursive"]
         assert row["calls"] == 4000 and len(paths_of(tree)) == 200
-        assert length(row, "self") == pytest.approx(4000 * each, rel=0.1)
+        # A tick adds to the level that it hits, and the last level makes no call.
+        assert 20 * 100 < shallow < 20 * 125
+        assert sum(abs(own - shallow) > 20 * 2 for own in selves(tree).values()) <= 10
+        assert length(row, "self") == sum(selves(tree).values())
 
     def test_paths_that_do_not_fit_are_marked_and_counted_once(self, tree):
         attach(tree, "even", "odd")

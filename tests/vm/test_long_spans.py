@@ -50,8 +50,9 @@ class TestNarrowCounters:
 
     def test_it_is_right_if_no_counter_has_overflowed(self, guest, subject):
         # A new counter overflows after 2.1 s, which an idle guest can skip between commands.
-        row = last(guest, 500, masked_ms=500, first=f"echo events cycles >{CONTROL}")
-        assert_lasts(row, 500)
+        # The second span ends with up to 2 ms of held-up interrupts, so it cannot be short.
+        row = last(guest, 700, masked_ms=700, first=f"echo events cycles >{CONTROL}")
+        assert_lasts(row, 700)
 
     def test_a_very_long_span_around_others_is_right(self, guest, subject):
         assert_lasts(last(guest, 3000, job="around"), 3000)
