@@ -3,11 +3,11 @@
  * The region macros. Exact figures are minima: an interrupt, or under emulation
  * another CPU's turn, only ever adds to a span.
  */
-#include <linux/cpu.h>
 #include <linux/delay.h>
 #include <linux/module.h>
 
 #include "common.h"
+#include "core/calibrate/turns.h"
 #include "core/region/memory.h"
 
 #define CALLS 20
@@ -410,7 +410,9 @@ static noinline void around(void *data)
 {
 	void (*inner)(void) = data;
 	unsigned int call, i;
+	unsigned long flags;
 
+	local_irq_save(flags);
 	for (call = 0; call < CALLS; call++) {
 		KPMC_SPAN(span);
 
@@ -420,34 +422,16 @@ static noinline void around(void *data)
 		kpmc_lap(&span, first);
 		kpmc_end(&span);
 	}
+	local_irq_restore(flags);
 }
 
-static u64 least_around(struct kunit *test, void (*inner)(void))
+static u64 least_around(struct kunit *test, enum context context, void (*inner)(void))
 {
 	control(test, "reset", "work");
-	smp_call_function_single(0, around, inner, true);
+	run_in(0, context, around, inner);
 	EXPECT_NEAR(test, summary_of(test, ROW("work.first")).min,
 		    summary_of(test, ROW("work")).min, 2);
 	return summary_of(test, ROW("work")).min;
-}
-
-/*
- * Emulated CPUs count each other's instructions. With KASAN or lockdep, calibration's batches
- * are so long that many of them include another CPU's turn. So calibrate again without.
- */
-static void calibrate_alone(struct kunit *test)
-{
-	const struct setup *setup = test->param_value;
-	unsigned int cpu, nr = num_online_cpus();
-
-	if (!(IS_ENABLED(CONFIG_KASAN) || IS_ENABLED(CONFIG_LOCKDEP)) || nr == 1)
-		return;
-
-	for (cpu = 1; cpu < nr; cpu++)
-		KUNIT_EXPECT_EQ(test, remove_cpu(cpu), 0);
-	KUNIT_EXPECT_EQ(test, kpmc_control("events time") ?: kpmc_control(setup->events), 0);
-	for (cpu = 1; cpu < nr; cpu++)
-		KUNIT_EXPECT_EQ(test, add_cpu(cpu), 0);
 }
 
 /* Like any call site, that of an inner span may differ from the calibrated one by two. */
@@ -456,21 +440,25 @@ static void inner_spans_cost_their_outer_one_nothing(struct kunit *test)
 	static void (* const inners[])(void) = { inner_pair, inner_laps, inner_cancelled };
 	unsigned int i;
 
-	calibrate_alone(test);
 	for (i = 0; i < ARRAY_SIZE(inners); i++) {
 		u64 disabled;
 
 		control(test, "disable", "inner");
-		disabled = least_around(test, inners[i]);
+		disabled = least_around(test, IN_TASK, inners[i]);
 		control(test, "enable", "inner");
-		EXPECT_NEAR(test, least_around(test, inners[i]), disabled, 2 * INNER_CALLS);
+		EXPECT_NEAR(test, least_around(test, IN_TASK, inners[i]), disabled,
+			    2 * INNER_CALLS);
+		EXPECT_NEAR(test, least_around(test, IN_HARDIRQ, inners[i]), disabled,
+			    2 * INNER_CALLS);
 	}
 }
 
 static noinline void overlapping(void *unused)
 {
+	unsigned long flags;
 	unsigned int i;
 
+	local_irq_save(flags);
 	for (i = 0; i < CALLS; i++) {
 		KPMC_SPAN(earlier);
 		KPMC_SPAN(later);
@@ -483,15 +471,44 @@ static noinline void overlapping(void *unused)
 		NOPS(400);
 		kpmc_end(&later);
 	}
+	local_irq_restore(flags);
 }
 
 /* Each also has the few instructions that the other's step takes when it is disabled. */
 static void overlapping_spans_leave_each_other_out(struct kunit *test)
 {
-	calibrate_alone(test);
-	smp_call_function_single(0, overlapping, NULL, true);
-	EXPECT_NEAR(test, summary_of(test, ROW("work")).min, 305, 10);
-	EXPECT_NEAR(test, summary_of(test, ROW("inner")).min, 605, 10);
+	unsigned int context;
+
+	for (context = 0; context < NR_CONTEXTS; context++) {
+		control(test, "reset", "*");
+		run_in(0, context, overlapping, NULL);
+		EXPECT_NEAR(test, summary_of(test, ROW("work")).min, 305, 10);
+		EXPECT_NEAR(test, summary_of(test, ROW("inner")).min, 605, 10);
+	}
+}
+
+/* A run takes 1,000, but in two batches of three something has taken the CPU away. */
+static bool mostly_disturbed(struct kpmc_turns *turns, unsigned int experiment, unsigned int batch,
+			     s64 *values)
+{
+	values[0] = batch % 3 ? 10000 : 1000;
+	return true;
+}
+
+static void calibration_leaves_out_disturbed_batches(struct kunit *test)
+{
+	struct kpmc_turns turns = {
+		.batch = KPMC_MEAN_SCALE,
+		.nr_experiments = 1,
+		.nr_values = 1,
+		.run = mostly_disturbed,
+	};
+
+	mutex_lock(&kpmc_mutex);
+	turns.set = &kpmc_counters_cpu(turns.cpu)->set;
+	KUNIT_EXPECT_TRUE(test, kpmc_turns_run(&turns));
+	KUNIT_EXPECT_EQ(test, kpmc_turns_round(kpmc_turns_mean(0, 0)), 1000);
+	mutex_unlock(&kpmc_mutex);
 }
 
 static void some_spans(void *unused)
@@ -750,6 +767,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(spans_nest_and_recurse),
 	KUNIT_CASE_PARAM(inner_spans_cost_their_outer_one_nothing, setup_gen_params),
 	KUNIT_CASE_PARAM(overlapping_spans_leave_each_other_out, setup_gen_params),
+	KUNIT_CASE(calibration_leaves_out_disturbed_batches),
 	KUNIT_CASE_PARAM(spans_on_paused_counters_are_dropped, setup_gen_params),
 	KUNIT_CASE(so_are_those_of_an_event_that_is_often_0),
 	KUNIT_CASE_PARAM(clean_drops_a_span_that_ran_a_softirq, setup_gen_params),

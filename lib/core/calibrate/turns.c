@@ -2,7 +2,7 @@
 /*
  * Counters and clocks can be coarse, so short experiments are run in batches that are added
  * up. The batches of all experiments take turns, so that a change in the machine's speed
- * hits them alike. The middle half of each one's batches counts.
+ * hits them alike. Of each one's undisturbed batches, the middle half counts.
  */
 #include <linux/ktime.h>
 #include <linux/slab.h>
@@ -18,6 +18,9 @@
 #define MIN_BATCHES	4U
 #define MIN_RUNS	32
 #define MAX_NS		(20 * NSEC_PER_MSEC)
+
+/* A coarse clock or a cold cache can add this many counts to each run of a batch. */
+#define NOISE		256
 
 struct kpmc_batches {
 	struct kpmc_turns *turns;
@@ -98,14 +101,26 @@ bool kpmc_turns_run(struct kpmc_turns *turns)
 			return false;
 	return true;
 }
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_turns_run);
 
+/*
+ * Interrupts are off during a batch, but an NMI, the firmware or a hypervisor can still take
+ * the CPU. That only ever adds, and may hit most of a few batches. So those that are far above
+ * the lower quartile are left out first.
+ */
 s64 kpmc_turns_mean(unsigned int experiment, unsigned int value)
 {
 	struct kpmc_batches *b = &results[experiment];
+	unsigned int nr = b->nr, batch = b->turns->batch;
+	u64 *sums = b->sums[value], usual;
 
-	return kpmc_middle_mean(b->sums[value], b->nr, b->nr / 4,
-				KPMC_MEAN_SCALE / b->turns->batch);
+	kpmc_sort_values(sums, nr);
+	usual = sums[(nr - 1) / 4];
+	while (sums[nr - 1] > usual + usual / 2 + NOISE * batch)
+		nr--;
+	return kpmc_middle_mean(sums, nr, nr / 4, KPMC_MEAN_SCALE / batch);
 }
+EXPORT_SYMBOL_FOR_KUNIT(kpmc_turns_mean);
 
 /* Allocated now, so that a CPU coming up never finds calibration out of memory. */
 int kpmc_turns_init(void)

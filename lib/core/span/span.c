@@ -216,7 +216,7 @@ static __always_inline bool kpmc_span_count(const struct kpmc_span *span,
 					    enum kpmc_shape shape)
 {
 	unsigned int n, nr_counters = kpmc_shape_counters(shape, span->nr_counters);
-	unsigned int still = 0, all = 0;
+	unsigned int still = 0, all = 0, paused;
 	s64 signs = 0;
 
 	if (shape == KPMC_SHAPE_TICKS) {
@@ -255,10 +255,13 @@ static __always_inline bool kpmc_span_count(const struct kpmc_span *span,
 		still |= !delta[i] << i;
 		all |= BIT(i);
 	}
-	/* A driver pauses its PMU only in its interrupt handler. */
-	if (unlikely(in_hardirq() | in_nmi()) && still && still == all)
-		return false;
-	return likely(signs >= 0 && !(still & set->steady));
+	/*
+	 * A driver pauses its PMU only in its interrupt handler. One cost is calibrated for
+	 * all contexts, so there must be no branch on that.
+	 */
+	paused = !!(in_hardirq() | in_nmi()) & (still == all);
+	OPTIMIZER_HIDE_VAR(paused);
+	return likely(signs >= 0 && !(still & (set->steady | -paused)));
 }
 
 /* The slot of the stage that a lap names, or NULL if the span's region has no such stage. */
