@@ -76,4 +76,4 @@ reading=$(grep -F '} /* vfs_write */' $tracing/trace |
 	awk '{ sub(/ us.*/, ""); printf "%.0f\n", $NF * 1000 }' | sort -n |
 	awk '{ all[NR] = $1 } END { print all[int(NR / 2)] }')
 echo nop >$tracing/current_tracer
-report "ftrace, function graph" "$took" "$reading"
+report "ftrace, all callees" "$took" "$reading"
