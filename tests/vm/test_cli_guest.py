@@ -58,14 +58,14 @@ def test_doctor_says_how_to_mend(guest):
 
 
 def test_the_walk_through(nic):
-    """Emulated time is scarce, so the intervals are short."""
-    record = f"kpmc record -I 5 -o %s -- {TRAFFIC} 30000"
+    """A tick adds 1% to an interval of a small stage, so a margin of 1% takes many intervals."""
+    record = f"kpmc record -I 5 -o %s -- {TRAFFIC} 120000"
     nic.sh(record % "old.json")
     nic.sh(record % "again.json")
     nic.sh("echo gro >/sys/module/kpmc_vnic/parameters/plant")
     nic.sh(record % "new.json")
 
-    assert recorded(nic, "old.json")[1][REGION]["ops"] >= 30000
+    assert recorded(nic, "old.json")[1][REGION]["ops"] >= 120000
     text = nic.sh("kpmc diff old.json new.json")
     assert re.findall(r"^(?:slower|faster): .*", text, re.M) == [f"slower: {REGION}.gro"]
     for stage in ("ring", "build", "refill"):

@@ -259,7 +259,7 @@ static __always_inline bool kpmc_span_count(const struct kpmc_span *span,
 	 * A driver pauses its PMU only in its interrupt handler. One cost is calibrated for
 	 * all contexts, so there must be no branch on that.
 	 */
-	paused = !!(in_hardirq() | in_nmi()) & (still == all);
+	paused = (bool)(in_hardirq() | in_nmi()) & (still == all);
 	OPTIMIZER_HIDE_VAR(paused);
 	return likely(signs >= 0 && !(still & (set->steady | -paused)));
 }
