@@ -86,6 +86,24 @@ def test_the_highest_and_the_longest_waits_are_kept_once(kernel):
     assert "session" not in json.loads(Path("kpmc.json").read_text())
 
 
+@pytest.mark.parametrize("earlier, kept, expected", [
+    (90000, 66000, 66000), (69000, 66000, 66000),
+    # The kernel's own maximum is exact, and a call of a lower bucket is not the highest.
+    (100, 65900, 66000), (90000, 65000, 69631)])
+def test_the_maximum_is_that_of_the_recorded_calls(kernel, earlier, kept, expected):
+    def state(n):
+        news = [{"slow_call": call(kept, row="a/x")}] if n == FIRST + 1 else []
+        later = [65000, 65900, 66000] * (n > FIRST) + [65600] * (n > FIRST + 1)
+        return snapshot(region("a/x", [earlier, *later]), session={**SESSION, "news": news})
+
+    kernel.state = state
+    record(kernel)
+    (row,) = json.loads(Path("kpmc.json").read_text())["regions"]
+    cycles = row["events"]["cycles"]
+    assert (row["calls"], cycles["max"]) == (4, expected)
+    assert cycles["min"] <= cycles["p50"] <= cycles["p99"] <= expected
+
+
 def test_none_are_asked_for_with_0_and_bad_input_changes_nothing(kernel):
     assert "from 0 to 100" in fails("record", "--slowest", 101)
     assert "holds a blank" in fails("record", "*\nreset *")

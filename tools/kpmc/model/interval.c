@@ -10,6 +10,7 @@
 #include "model/instances.h"
 #include "model/interval.h"
 #include "model/paths.h"
+#include "model/slowest.h"
 
 /* Whether latency regions can be subtracted. Events and read methods do not affect them. */
 bool interval_same_boot(const struct profile *old, const struct profile *new)
@@ -58,8 +59,10 @@ static void add_measure(struct measure *total, const struct measure *more)
 	total->has_self |= more->has_self;
 	if (more->min != NONE && (total->min == NONE || more->min < total->min))
 		total->min = more->min;
-	if (more->max > total->max)
+	if (more->max > total->max || (more->max == total->max && !more->max_is_bound)) {
 		total->max = more->max;
+		total->max_is_bound = more->max_is_bound;
+	}
 	histogram_add(&total->histogram, &more->histogram);
 	set_percentiles(total);
 }
@@ -165,6 +168,7 @@ static bool subtract_measure(struct measure *m, const struct measure *old)
 
 		m->min = clamp_known(h->buckets[0].low, min, max);
 		m->max = clamp_known(h->buckets[h->nr - 1].high, min, max);
+		m->max_is_bound |= max <= old->max;
 	} else {
 		m->min = NONE;
 		m->max = NONE;
@@ -522,6 +526,25 @@ void recording_add(struct profile *p, const struct profile *interval,
 		if (all && !profile_find(interval, all))
 			extend_row(p, all, more);
 	}
+}
+
+/*
+ * The kernel's maximum may be from before the recording, which then knows only the bucket of
+ * its highest call. The highest of the kept calls, which must be in order, says where in it.
+ */
+void recording_narrow_max(const struct profile *p, struct row *r)
+{
+	double highest = call_cost(json_array_get(r->slowest, 0), row_event(p, r, 0));
+	struct measure *m = &r->measures[0];
+	const struct histogram *h = &m->histogram;
+
+	if (!m->max_is_bound || !h->nr ||
+	    !(highest >= h->buckets[h->nr - 1].low && highest <= m->max))
+		return;
+	m->max = highest;
+	m->max_is_bound = false;
+	m->min = clamp_known(m->min, NONE, m->max);
+	set_percentiles(m);
 }
 
 static void halve_series(s64 *series)

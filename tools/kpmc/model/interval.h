@@ -18,5 +18,6 @@ void recording_next_interval(struct profile *p);
 void recording_add(struct profile *p, const struct profile *interval,
 		   bool (*wanted)(const struct row *, const void *), const void *data);
 void recording_add_row(const struct profile *p, struct row *total, const struct row *more);
+void recording_narrow_max(const struct profile *p, struct row *r);
 
 #endif

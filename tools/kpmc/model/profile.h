@@ -22,6 +22,7 @@ struct measure {
 	bool lost;			/* it missed some calls; @measured stays false */
 	s64 sum;			/* net of the floor, so it can be negative */
 	s64 floor, min, p50, p99, max;	/* per call, or NONE */
+	bool max_is_bound;		/* the highest call may be lower in @max's bucket */
 	struct histogram histogram;
 	s64 *series;			/* @sum in each interval of a recording */
 	bool has_self;

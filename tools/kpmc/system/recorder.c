@@ -279,6 +279,9 @@ const struct profile *recorder_result(struct recorder *r, bool finished)
 	dict_set(recording, "gaps", gaps_list(&r->gaps));
 	if (r->settings->callees.root)
 		describe_callees(r);
+	for (struct row *row = r->recording->rows; row != rows_end(r->recording); row++)
+		if (row->slowest)
+			recording_narrow_max(r->recording, row);
 	tracers_mark(r->recording, r->traced);
 	if (finished) {
 		dict_set(recording, "cut_short", text_json(r->cut_short));
