@@ -39,6 +39,11 @@ def inner(call):
     return {part["name"].removeprefix("probe/stalls_"): part for part in call["inner"]}
 
 
+def addresses(text):
+    """What looks like a kernel address, in hex or decimal. A part of the random boot ID may."""
+    return re.findall(r"ffff[0-9a-f]{8}|-\d{8}|\d{18}", re.sub(r'"boot_id": "[^"]*"', "", text))
+
+
 class TestEachKernel:
     guest = guest_fixture(stalling("arm64"), stalling("arm64-6.1"), stalling("arm64-debug"),
                           stalling("x86-nopmu"), stalling("x86-model"), scope="class")
@@ -111,8 +116,7 @@ class TestEachKernel:
     def test_no_address_leaks(self, stalls):
         handle(stalls, (REHASH, 2))
         text = stalls.read("snapshot.json") + stalls.read("slowest")
-        assert "arg0=77" in text and not re.search(r"ffff[0-9a-f]{8}", text)
-        assert not re.search(r"-\d{8}|\d{18}", text)
+        assert "arg0=77" in text and not addresses(text)
 
 
 class TestCost:
@@ -195,6 +199,6 @@ class TestCommand:
         rows = {row["name"]: row for row in json.loads(text)["regions"]}
         assert [(call["args"]["arg0"], call["return"])
                 for call in rows["probe/stalls_handle"]["slowest"]] == [(REHASH, -11)] * 5
-        assert not re.search(r"ffff[0-9a-f]{8}|-\d{8}", text)
+        assert not addresses(text)
         report = stalls.sh("kpmc report")
         assert all(word in report for word in ["-EAGAIN", "stalls_rehash", "stalls_caller", "77"])
