@@ -361,6 +361,8 @@ static void kpmc_row_json_event(struct kpmc_json *json, const struct kpmc_row *r
 	kpmc_json_open(json, name, '{');
 	kpmc_json_maybe(json, "floor", c, floor);
 	kpmc_json_u64(json, "sum", kpmc_distribution_sum(d));
+	if (d->peak > kpmc_distribution_sum(d))
+		kpmc_json_u64(json, "peak", d->peak);
 	kpmc_features_call(row_event, json, row, tally, event);
 	kpmc_json_maybe(json, "min", d->calls, d->min);
 	kpmc_json_maybe(json, "p50", d->calls, kpmc_distribution_percentile(d, 50));

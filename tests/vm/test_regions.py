@@ -90,6 +90,26 @@ def test_an_empty_region_reads_nothing_and_the_floor_is_shown(guest, subject):
     assert 0 < int(shown[1]) == row["events"]["instructions"]["floor"] < int(shown[2])
 
 
+def test_prometheus_never_sees_a_sum_fall(guest, subject):
+    """The clock ticks every 16 ns, so an empty span reads either above or below the floor."""
+    def one_call(reset=False):
+        if reset:
+            guest.control("reset subject/empty")
+        return run(guest, "empty", 1)["events"]["time"]["sum"]
+
+    def exported():
+        text = guest.sh(f"kpmc report -f prometheus {DEBUGFS}/snapshot.json subject/empty")
+        return [int(value) for value in re.findall(r"(?m)_sum{.*} (\d+)$", text)]
+
+    guest.control("events time")
+    sums = [next(filter(None, (one_call(reset=True) for _ in range(500))))]
+    while sums == sorted(sums) and len(sums) < 500:
+        sums.append(one_call())
+    assert sums[-1] < sums[-2] and exported() == [sums[-2]] * 2
+    guest.control("reset subject/empty")
+    assert exported() == [0, 0]
+
+
 def test_an_outer_span_has_the_inner_one_but_not_its_cost(guest, subject):
     enabled = run(guest, "outer", 10)["events"]["instructions"]["min"]
     assert_reads(guest.region("subject/work"), 100)

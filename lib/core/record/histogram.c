@@ -53,6 +53,7 @@ void kpmc_distribution_clear(struct kpmc_distribution *d)
 		d->histogram.count[bucket] = 0;
 	d->calls = 0;
 	d->sum = 0;
+	d->peak = 0;
 	d->min = 0;
 	d->max = 0;
 }
@@ -69,6 +70,7 @@ bool kpmc_distribution_merge(struct kpmc_distribution *to, const struct kpmc_dis
 	to->min = to->calls ? min(to->min, from->min) : from->min;
 	to->max = max(to->max, from->max);
 	to->calls += from->calls;
+	to->peak += from->peak;
 	return !check_add_overflow(to->sum, from->sum, &to->sum);
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_distribution_merge);

@@ -54,6 +54,7 @@ u64 kpmc_histogram_high(unsigned int bucket);
 struct kpmc_distribution {
 	u64 calls;
 	s64 sum;
+	u64 peak;	/* at least @sum, and never lower than at an earlier reading */
 	u64 min;
 	u64 max;
 	struct kpmc_histogram histogram;

@@ -12,7 +12,7 @@
 
 #define RECORD_SIZE(nr_events)					\
 	(offsetof(struct kpmc_record, event) + (nr_events) *	\
-	 (sizeof(struct kpmc_record_event) + sizeof(struct kpmc_short_histogram)))
+	 (sizeof(struct kpmc_record_event) + sizeof(struct kpmc_short_histogram) + sizeof(s64)))
 
 static_assert(RECORD_SIZE(2) <= SZ_8K);
 
@@ -66,6 +66,7 @@ void kpmc_record_clear(struct kpmc_record *record)
 	for (i = 0; i < nr; i++)
 		record->event[i] = (struct kpmc_record_event) { .min = S64_MAX, .max = S64_MIN };
 	memset(kpmc_record_histograms(record, nr), 0, nr * sizeof(struct kpmc_short_histogram));
+	memset(kpmc_record_peaks(record), 0, nr * sizeof(s64));
 	for (i = 0; i < KPMC_NR_DROPS; i++)
 		local64_set(&record->dropped[i], 0);
 }

@@ -138,7 +138,7 @@ struct kpmc_record {
 	const void *busy __aligned(64);	/* not NULL while a call is being added */
 	s64 limit;			/* the lesser of event[0].max and @threshold */
 	u64 ops;
-	struct kpmc_record_event event[];	/* and after those, a histogram for each */
+	struct kpmc_record_event event[];	/* then a histogram for each, then a peak */
 };
 
 /* The hot path knows @nr_events as a constant. */
@@ -146,6 +146,12 @@ static __always_inline struct kpmc_short_histogram *
 kpmc_record_histograms(struct kpmc_record *record, unsigned int nr_events)
 {
 	return (struct kpmc_short_histogram *)&record->event[nr_events];
+}
+
+/* For each event, the highest sum that a reader has seen. Under kpmc_mutex. */
+static inline s64 *kpmc_record_peaks(struct kpmc_record *record)
+{
+	return (s64 *)(kpmc_record_histograms(record, record->nr_events) + record->nr_events);
 }
 
 /* A bucket's whole count, under kpmc_mutex. */

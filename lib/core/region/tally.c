@@ -29,6 +29,7 @@ static void kpmc_tally_copy_event(struct kpmc_distribution *d, struct kpmc_recor
 {
 	s64 min = READ_ONCE(record->event[event].min);
 	s64 max = READ_ONCE(record->event[event].max);
+	s64 *peak = &kpmc_record_peaks(record)[event];
 	unsigned int bucket;
 
 	kpmc_distribution_clear(d);
@@ -36,6 +37,8 @@ static void kpmc_tally_copy_event(struct kpmc_distribution *d, struct kpmc_recor
 	if (min > max)
 		return;
 
+	*peak = max(*peak, d->sum);
+	d->peak = *peak;
 	d->min = max_t(s64, min, 0);
 	d->max = max_t(s64, max, 0);
 	for (bucket = kpmc_histogram_bucket(d->min); bucket <= kpmc_histogram_bucket(d->max);

@@ -184,6 +184,14 @@ static void put_events(const struct series *s,
 	}
 }
 
+/* Calls below the floor lower a sum. Prometheus would take that for a restart from zero. */
+static s64 rising_sum(const struct row *r, size_t event)
+{
+	s64 sum = row_sum(r, event), peak = r->measures[event].peak;
+
+	return peak > sum ? peak : sum;
+}
+
 static void put_quantile(const struct series *s, const char *labels, const char *part, s64 value)
 {
 	if (s->row->calls && value != NONE)
@@ -197,7 +205,7 @@ static void put_summary(const struct series *s, const char *labels, size_t event
 	put_quantile(s, labels, "0.5", m->p50);
 	put_quantile(s, labels, "0.99", m->p99);
 	put_quantile(s, labels, "1", m->max);
-	put_value(s, "_sum", labels, row_sum(s->row, event));
+	put_value(s, "_sum", labels, rising_sum(s->row, event));
 	put_value(s, "_count", labels, s->row->calls);
 }
 
@@ -228,7 +236,7 @@ static void put_histogram(const struct series *s, const char *labels, size_t eve
 		fprintf(s->out, "%s_bucket%s,le=\"%s\"} %lld\n", s->name, labels,
 			n < NR_BOUNDS ? id_key((1LL << n) - 1).s : "+Inf", calls);
 	}
-	put_value(s, "_sum", labels, row_sum(s->row, event));
+	put_value(s, "_sum", labels, rising_sum(s->row, event));
 	put_value(s, "_count", labels, calls);
 }
 

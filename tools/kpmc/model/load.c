@@ -151,6 +151,7 @@ static void load_measure(struct reader *rd, json_t *json, struct measure *m)
 	m->measured = true;
 	m->sum = value_integer(rd, json_object_get(json, "sum"), "sum");
 	m->has_self = load_sum(rd, json, "self", &m->self);
+	m->peak = field_count(rd, json, "peak", 0);
 	m->floor = field_count(rd, json, "floor", NONE);
 	m->min = field_count(rd, json, "min", NONE);
 	m->p50 = field_count(rd, json, "p50", NONE);

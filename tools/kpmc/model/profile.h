@@ -21,6 +21,7 @@ struct measure {
 	bool measured;
 	bool lost;			/* it missed some calls; @measured stays false */
 	s64 sum;			/* net of the floor, so it can be negative */
+	s64 peak;			/* the highest that a snapshot's @sum has been, or 0 */
 	s64 floor, min, p50, p99, max;	/* per call, or NONE */
 	bool max_is_bound;		/* the highest call may be lower in @max's bucket */
 	struct histogram histogram;
