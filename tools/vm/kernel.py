@@ -22,6 +22,8 @@ CLANG = ["CC=clang", "CONFIG_CC_IS_CLANG=y", "CONFIG_CC_IS_GCC=", "CONFIG_GCC_VE
          "CONFIG_CC_IMPLICIT_FALLTHROUGH=-Wimplicit-fallthrough"]
 # For a kernel that is configured for these tools.
 LLVM = ["CC=clang", "LD=ld.lld"]
+# Most of a debug guest's time would go to KASAN checking these other checkers' own tables.
+WITHOUT_KASAN = [f"KASAN_SANITIZE_{name}.o=n" for name in ("lockdep", "kmemleak")]
 
 
 @dataclass(frozen=True)
@@ -163,11 +165,11 @@ def source_kernel(arch: Arch, source: Source) -> Kernel:
     config = "".join((host.HERE / f"config/{name}.config").read_text()
                      for name in ("common", source.fragment, "debug"))
     model = cache.sources(MODEL) if source.pmu_model else {}
-    state = cache.digest(home.name, config, *model.values())
+    state = cache.digest(home.name, config, *WITHOUT_KASAN, *model.values())
 
     def build() -> None:
         make = ["make", "-s", "-C", str(tree), f"O={home}", f"ARCH={arch.linux}",
-                f"CROSS_COMPILE={arch.prefix}", *LLVM * source.clang]
+                f"CROSS_COMPILE={arch.prefix}", *LLVM * source.clang, *WITHOUT_KASAN]
         if model:
             add_model(tree, model)
         (home / "fragments.config").write_text(config)
