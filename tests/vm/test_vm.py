@@ -194,9 +194,10 @@ class TestTargets:
 
     @pytest.mark.extended
     def test_possible_cpus_can_be_offline(self):
-        with boot(machine(cpus=64, append="maxcpus=2", parallel=True)) as guest:
-            assert guest.sh("cd /sys/devices/system/cpu; echo 1 >cpu63/online; "
-                            "cat possible online").split() == ["0-63", "0-1,63"]
+        """Nine CPUs need another interrupt controller. test_big_machines.py has 64."""
+        with boot(machine(cpus=9, append="maxcpus=2", parallel=True)) as guest:
+            assert guest.sh("cd /sys/devices/system/cpu; echo 1 >cpu8/online; "
+                            "cat possible online").split() == ["0-8", "0-1,8"]
 
     @pytest.mark.extended
     def test_a_third_architecture_builds(self):
