@@ -164,8 +164,9 @@ def source_kernel(arch: Arch, source: Source) -> Kernel:
     home = cache.root() / f"build-{source.name}-{tree.name.removeprefix('source-')}"
     config = "".join((host.HERE / f"config/{name}.config").read_text()
                      for name in ("common", source.fragment, "debug"))
+    unused = (host.HERE / "config/unused.config").read_text()
     model = cache.sources(MODEL) if source.pmu_model else {}
-    state = cache.digest(home.name, config, *WITHOUT_KASAN, *model.values())
+    state = cache.digest(home.name, config, unused, *WITHOUT_KASAN, *model.values())
 
     def build() -> None:
         make = ["make", "-s", "-C", str(tree), f"O={home}", f"ARCH={arch.linux}",
@@ -174,6 +175,9 @@ def source_kernel(arch: Arch, source: Source) -> Kernel:
             add_model(tree, model)
         (home / "fragments.config").write_text(config)
         host.run(*make, f"KCONFIG_ALLCONFIG={home}/fragments.config", "allnoconfig")
+        # With EXPERT from the start, allnoconfig would also drop what every program needs.
+        (home / ".config").write_text((home / ".config").read_text() + unused + config)
+        host.run(*make, "olddefconfig")
         if source.headers_only:
             host.run(*make, host.JOBS, "modules_prepare", doing=f"preparing {source.name}")
             return
