@@ -252,7 +252,8 @@ def test_a_callees_typical_cost_is_that_below_this_row(tmp_path):
 @pytest.mark.parametrize("slow, expected", [
     (call(900, off_cpu=2_000_000), "waited 2 ms off the CPU: the task slept or was preempted."),
     (call(900, 210), "9.0 times the typical 100: the same instructions ran at a lower IPC."),
-    (call(90000, interrupted=True), "100: an interrupt hit."),
+    (call(900, interrupted=True), "100: an interrupt hit."),
+    (call(90000, interrupted=True), "has most of the extra cost; an interrupt hit too."),
     (call(900, interrupted=True, inner=[part("probe/tiny", 810)]),
      "100: an interrupt hit, and the extra cost is in tiny."),
     (call(90000, interrupted=True, inner=[part("probe/big", 89900)]),
@@ -262,6 +263,14 @@ def test_a_callees_typical_cost_is_that_below_this_row(tmp_path):
 ])
 def test_other_causes(tmp_path, slow, expected):
     assert expected in report(tmp_path, [region("a/x", [100] * 99 + [900], slowest=[slow])])
+
+
+@pytest.mark.parametrize("inner", [[], [part("probe/big", 89900)]])
+def test_a_cost_that_no_callee_has_may_be_one_that_learning_missed(tmp_path, inner):
+    data = snapshot(function("f", [100] * 99 + [90000], slowest=[call(90000, inner=inner)]),
+                    callees={"root": "probe/f"})
+    text = kpmc("report", write(tmp_path / "s.json", data))
+    assert ("record with --learn" in text) == (not inner)
 
 
 @pytest.mark.parametrize("has_paths", [False, True])

@@ -19,6 +19,9 @@
 #define MAX_FRAMES	3
 #define MAX_PARTS	6
 
+#define RARE_CALLEE \
+	"    A callee that seldom runs may have had no probe; record with --learn 10000 or more."
+
 /* The row that is being explained. */
 struct subject {
 	const struct profile *profile;
@@ -292,6 +295,8 @@ static void explain_row(struct why_row *w, const struct subject *s)
 		list_take(w->sentences, sentence(s, calls, &f, ++group, because));
 		if (f.nr_grown)
 			list_take(w->sentences, grown_parts(s, &f));
+		if (f.cause == SLOW_ELSEWHERE && profile_text(s->profile, "callees", "root"))
+			list_take(w->sentences, xstrdup(RARE_CALLEE));
 		json_array_foreach(calls, i, call)
 			if (s->all || i < MAX_ALIKE)
 				call_line(&w->calls, s, call, group);

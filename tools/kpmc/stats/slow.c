@@ -290,7 +290,7 @@ struct slow_finding slow_judge(const struct profile *p, const struct row *r, siz
 	else if (f.callee || f.stage)
 		f.cause = SLOW_PART;
 	else
-		f.cause = f.interrupted ? SLOW_INTERRUPTED : SLOW_ELSEWHERE;
+		f.cause = SLOW_ELSEWHERE;
 	if (f.cause == SLOW_WAITED)
 		f.waited_in = stage_of_wait(p, r, call);
 	/* To sleep has a cost, so it is no news that the same stage grew. */
