@@ -336,6 +336,12 @@ def test_diff_names_the_function_whose_own_cost_grew(tmp_path, change, named):
     assert result.returncode == 1
 
 
+def test_a_self_that_grew_a_little_does_not_take_the_blame_for_more_calls(tmp_path):
+    rx, tx = poll()[2]
+    text = diff(tmp_path, recording(call("poll", 1100, rx, rx, tx)), "-t1").stdout
+    assert re.findall("^slower: (.*)", text, re.MULTILINE) == ["probe/poll", "probe/poll (self)"]
+
+
 @pytest.mark.parametrize("new, remark", [
     (recording(call("poll", 1100, call("rx", 500, *[call("alloc", 200)] * 2))), "other callees"),
     (recording(poll(top=1200), unmeasured_calls=5), "it includes unmeasured"),

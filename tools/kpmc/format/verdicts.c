@@ -109,8 +109,22 @@ static void excuse_callers(json_t *names, json_t *callers_of, const struct compa
 }
 
 /*
- * The names with this verdict on any event. A row is left out if its stage, its
- * part, its self or a function that it calls is named.
+ * Whether @c is a self that has under half of its function's change, as when a callee runs
+ * more often at the same cost. A self comes right after its function.
+ */
+static bool is_minor_self(const struct comparison *c)
+{
+	const struct estimate *self = &c->found.estimate, *whole;
+
+	if (!c->is_self || c[-1].found.verdict != c->found.verdict)
+		return false;
+	whole = &c[-1].found.estimate;
+	return 2 * fabs(self->new - self->old) < fabs(whole->new - whole->old);
+}
+
+/*
+ * The names with this verdict on any event. A row is left out if its stage, its part or a
+ * function that it calls is named, or if its self has most of the change.
  */
 static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 {
@@ -123,7 +137,7 @@ static json_t *culprits(const struct comparisons *all, enum verdict verdict)
 			dict_set(callers_of, c->name, json_incref(c->callers));
 	}
 	for (struct comparison *c = all->list; c != list_end(all); c++) {
-		if (c->found.verdict == verdict && c->parent)
+		if (c->found.verdict == verdict && c->parent && !is_minor_self(c))
 			json_object_del(names, c->parent);
 		if (c->found.verdict == verdict && c->total)
 			json_object_del(names, c->total);
