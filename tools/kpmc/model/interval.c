@@ -51,6 +51,15 @@ static void set_percentiles(struct measure *m)
 	m->p99 = clamp_known(histogram_percentile(&m->histogram, 99), m->min, m->max);
 }
 
+/* A maximum may be only an upper bound. Of two that are equal, an exact one counts. */
+static void raise_max(s64 *max, bool *is_bound, s64 other, bool other_is_bound)
+{
+	if (other > *max || (other == *max && !other_is_bound)) {
+		*max = other;
+		*is_bound = other_is_bound;
+	}
+}
+
 static void add_measure(struct measure *total, const struct measure *more)
 {
 	total->floor = more->floor;
@@ -59,10 +68,7 @@ static void add_measure(struct measure *total, const struct measure *more)
 	total->has_self |= more->has_self;
 	if (more->min != NONE && (total->min == NONE || more->min < total->min))
 		total->min = more->min;
-	if (more->max > total->max || (more->max == total->max && !more->max_is_bound)) {
-		total->max = more->max;
-		total->max_is_bound = more->max_is_bound;
-	}
+	raise_max(&total->max, &total->max_is_bound, more->max, more->max_is_bound);
 	histogram_add(&total->histogram, &more->histogram);
 	set_percentiles(total);
 }
@@ -124,10 +130,7 @@ static void add_off_cpu(struct off_cpu *total, const struct off_cpu *more)
 	total->unknown |= more->unknown;
 	total->calls = add_counts(total->calls, more->calls);
 	total->sum = add_counts(total->sum, more->sum);
-	if (more->max > total->max || (more->max == total->max && !more->max_is_bound)) {
-		total->max = more->max;
-		total->max_is_bound = more->max_is_bound;
-	}
+	raise_max(&total->max, &total->max_is_bound, more->max, more->max_is_bound);
 }
 
 /* An event that missed some of the calls has no total. */
