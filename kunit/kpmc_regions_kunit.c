@@ -487,28 +487,47 @@ static void overlapping_spans_leave_each_other_out(struct kunit *test)
 	}
 }
 
-/* A run takes 1,000, but in two batches of three something has taken the CPU away. */
-static bool mostly_disturbed(struct kpmc_turns *turns, unsigned int experiment, unsigned int batch,
-			     s64 *values)
+/* A run takes 10,000. Something takes the CPU away in every batch, for less than half of it. */
+static bool disturbed_run(struct kpmc_turns *turns, unsigned int experiment, unsigned int batch,
+			  s64 *values)
 {
-	values[0] = batch % 3 ? 10000 : 1000;
+	static unsigned int runs;
+
+	values[0] = ++runs % 13 ? 10000 : 30000;
 	return true;
 }
 
-static void calibration_leaves_out_disturbed_batches(struct kunit *test)
+/* A run takes 250 on a clock that moves in steps of 1,000. */
+static bool coarse_run(struct kpmc_turns *turns, unsigned int experiment, unsigned int batch,
+		       s64 *values)
 {
-	struct kpmc_turns turns = {
-		.batch = KPMC_MEAN_SCALE,
-		.nr_experiments = 1,
-		.nr_values = 1,
-		.run = mostly_disturbed,
-	};
+	static unsigned int runs;
 
+	values[0] = ++runs % 4 ? 0 : 1000;
+	return true;
+}
+
+static s64 calibrated(struct kpmc_turns *turns)
+{
+	s64 mean = -1;
+
+	turns->batch = KPMC_MEAN_SCALE;
+	turns->nr_experiments = 1;
+	turns->nr_values = 1;
 	mutex_lock(&kpmc_mutex);
-	turns.set = &kpmc_counters_cpu(turns.cpu)->set;
-	KUNIT_EXPECT_TRUE(test, kpmc_turns_run(&turns));
-	KUNIT_EXPECT_EQ(test, kpmc_turns_round(kpmc_turns_mean(0, 0)), 1000);
+	turns->set = &kpmc_counters_cpu(turns->cpu)->set;
+	if (kpmc_turns_run(turns))
+		mean = kpmc_turns_round(kpmc_turns_mean(0, 0));
 	mutex_unlock(&kpmc_mutex);
+	return mean;
+}
+
+static void calibration_tells_disturbances_from_a_coarse_clock(struct kunit *test)
+{
+	struct kpmc_turns disturbed = { .run = disturbed_run }, coarse = { .run = coarse_run };
+
+	KUNIT_EXPECT_EQ(test, calibrated(&disturbed), 10000);
+	KUNIT_EXPECT_EQ(test, calibrated(&coarse), 250);
 }
 
 static void some_spans(void *unused)
@@ -767,7 +786,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(spans_nest_and_recurse),
 	KUNIT_CASE_PARAM(inner_spans_cost_their_outer_one_nothing, setup_gen_params),
 	KUNIT_CASE_PARAM(overlapping_spans_leave_each_other_out, setup_gen_params),
-	KUNIT_CASE(calibration_leaves_out_disturbed_batches),
+	KUNIT_CASE(calibration_tells_disturbances_from_a_coarse_clock),
 	KUNIT_CASE_PARAM(spans_on_paused_counters_are_dropped, setup_gen_params),
 	KUNIT_CASE(so_are_those_of_an_event_that_is_often_0),
 	KUNIT_CASE_PARAM(clean_drops_a_span_that_ran_a_softirq, setup_gen_params),

@@ -10,17 +10,12 @@ static int compare_values(const void *a, const void *b)
 	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
 }
 
-void kpmc_sort_values(u64 *values, unsigned int nr)
-{
-	sort(values, nr, sizeof(*values), compare_values, NULL);
-}
-
 u64 kpmc_middle_mean(u64 *values, unsigned int nr, unsigned int trim, unsigned int scale)
 {
 	unsigned int i;
 	u64 sum = 0;
 
-	kpmc_sort_values(values, nr);
+	sort(values, nr, sizeof(*values), compare_values, NULL);
 	for (i = trim; i < nr - trim; i++)
 		sum += values[i];
 	return DIV_ROUND_CLOSEST_ULL(sum * scale, nr - 2 * trim);

@@ -4,8 +4,6 @@
 
 #include <linux/types.h>
 
-void kpmc_sort_values(u64 *values, unsigned int nr);
-
 /* Sort @values, leave out @trim at either end, and give the mean of the rest times @scale. */
 u64 kpmc_middle_mean(u64 *values, unsigned int nr, unsigned int trim, unsigned int scale);
 

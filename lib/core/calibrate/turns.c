@@ -2,7 +2,7 @@
 /*
  * Counters and clocks can be coarse, so short experiments are run in batches that are added
  * up. The batches of all experiments take turns, so that a change in the machine's speed
- * hits them alike. Of each one's undisturbed batches, the middle half counts.
+ * hits them alike. Of each one's batches, the middle half counts.
  */
 #include <linux/ktime.h>
 #include <linux/slab.h>
@@ -19,8 +19,8 @@
 #define MIN_RUNS	32
 #define MAX_NS		(20 * NSEC_PER_MSEC)
 
-/* A coarse clock or a cold cache can add this many counts to each run of a batch. */
-#define NOISE		256
+/* A coarse clock or a cold cache can add this many counts to a run. */
+#define NOISE		1024
 
 struct kpmc_batches {
 	struct kpmc_turns *turns;
@@ -42,6 +42,16 @@ static void kpmc_turns_wait_at_random(void)
 		barrier();
 }
 
+/*
+ * Interrupts are off during a batch, but an NMI, the firmware or a hypervisor can still take
+ * the CPU. That stands out in the run that it hits, but may not in the sum of a batch. So
+ * a run that reads far more than the @last one counts as that one did.
+ */
+static u64 kpmc_turns_undisturbed(u64 value, u64 last)
+{
+	return value > last + last / 2 + NOISE ? last : value;
+}
+
 /* Adds nothing if a run is spoiled, as when this interrupts a kprobe's handler. */
 static void kpmc_turns_run_batch(void *data)
 {
@@ -50,7 +60,7 @@ static void kpmc_turns_run_batch(void *data)
 	struct kpmc_turns *turns = b->turns;
 	/* The experiments share their code, so its branches must be learned anew in each turn. */
 	unsigned int warm_ups = max(turns->batch, MIN_WARM_UPS);
-	u64 sum[KPMC_MAX_EVENTS] = {};
+	u64 sum[KPMC_MAX_EVENTS] = {}, last[KPMC_MAX_EVENTS] = {};
 	s64 values[KPMC_MAX_EVENTS];
 	unsigned int run, i;
 
@@ -65,8 +75,13 @@ static void kpmc_turns_run_batch(void *data)
 		kpmc_turns_wait_at_random();
 		if (!turns->run(turns, b - results, b->nr, values))
 			goto restore;
-		for (i = 0; run >= warm_ups && i < turns->nr_values; i++)
-			sum[i] += max_t(s64, values[i], 0);
+		for (i = 0; i < turns->nr_values; i++) {
+			u64 value = max_t(s64, values[i], 0);
+
+			last[i] = run ? kpmc_turns_undisturbed(value, last[i]) : value;
+			if (run >= warm_ups)
+				sum[i] += last[i];
+		}
 	}
 
 	for (i = 0; i < turns->nr_values; i++) {
@@ -103,22 +118,12 @@ bool kpmc_turns_run(struct kpmc_turns *turns)
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_turns_run);
 
-/*
- * Interrupts are off during a batch, but an NMI, the firmware or a hypervisor can still take
- * the CPU. That only ever adds, and may hit most of a few batches. So those that are far above
- * the lower quartile are left out first.
- */
 s64 kpmc_turns_mean(unsigned int experiment, unsigned int value)
 {
 	struct kpmc_batches *b = &results[experiment];
-	unsigned int nr = b->nr, batch = b->turns->batch;
-	u64 *sums = b->sums[value], usual;
 
-	kpmc_sort_values(sums, nr);
-	usual = sums[(nr - 1) / 4];
-	while (sums[nr - 1] > usual + usual / 2 + NOISE * batch)
-		nr--;
-	return kpmc_middle_mean(sums, nr, nr / 4, KPMC_MEAN_SCALE / batch);
+	return kpmc_middle_mean(b->sums[value], b->nr, b->nr / 4,
+				KPMC_MEAN_SCALE / b->turns->batch);
 }
 EXPORT_SYMBOL_FOR_KUNIT(kpmc_turns_mean);
 
