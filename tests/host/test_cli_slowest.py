@@ -320,6 +320,28 @@ def test_the_only_stage_that_waited_so_long_is_named(tmp_path, parse, commit, wh
     assert f"the task slept or was preempted{where}" in report(tmp_path, rows)
 
 
+@pytest.mark.parametrize("all_waiting, other_calls, where", [
+    (510_000, 0, " in msleep < flush."),
+    (1_020_000, 0, ", and the extra cost is in sort."),
+    (510_000, 5, " in flush.")], ids=["only there", "also in itself", "also for others"])
+def test_the_callees_that_have_the_waiting_are_named(tmp_path, all_waiting, other_calls, where):
+    def waiting(name, ns, *paths, **keys):
+        return function(name, [100] * 99, off_cpu={"calls": 1, "sum": ns, "max": min(ns, 510_000)},
+                        paths=[{"id": number, "calls": calls, "events": {}}
+                               for number, calls in paths], **keys)
+
+    slow = call(9000, off_cpu=510_000, inner=[
+        part("probe/sort", 6000), part("probe/flush", 2900), part("probe/msleep", 2800)])
+    data = snapshot(waiting("f", all_waiting, (1, 99), slowest=[slow]), waiting("sort", 0, (2, 99)),
+                    waiting("flush", 510_000, (3, 99)),
+                    waiting("msleep", 510_000, (4, 99 - other_calls), (5, other_calls)),
+                    paths=[{"id": 1, "name": "probe/f"}, {"id": 5, "name": "probe/msleep"},
+                           {"id": 2, "name": "probe/sort", "parent": 1},
+                           {"id": 3, "name": "probe/flush", "parent": 1},
+                           {"id": 4, "name": "probe/msleep", "parent": 3}])
+    assert f"slept or was preempted{where}" in kpmc("report", write(tmp_path / "s.json", data))
+
+
 def test_a_call_is_explained_once_at_the_outermost_row(tmp_path):
     def explained(*args):
         text = report(tmp_path, rows, *args)

@@ -12,7 +12,7 @@
 #define MAX_LINES	12
 
 #define FIND_CHANGE \
-	"look at what changed in the rows named; 'kpmc record -a' shows which function it is in"
+	"look at what changed in the rows named; 'kpmc record --callees' looks inside a function"
 #define FIND_RARE_WORK \
 	"'kpmc report NEW' shows the slowest calls, and why they were slow"
 #define MEASURE_BOTH \
@@ -77,7 +77,7 @@ static const struct {
 		"record both under one load, or choose the instances with GLOB" },
 
 	[REASON_WAITS]		= { "the calls wait longer off the CPU",
-		"find what the calls wait for; 'kpmc record -a' shows which function sleeps" },
+		"find what the calls wait for; 'kpmc record --callees' shows where they sleep" },
 	[REASON_WAITS_ROSE]	= { "the calls waited longer, perhaps by chance",
 		"record for longer, or several runs: a wait in the code will come back" },
 	[REASON_MORE_WAITS]	= { "more calls waited; they slept or were preempted",

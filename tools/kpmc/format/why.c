@@ -172,6 +172,9 @@ static char *reason(const struct slow_finding *f)
 	};
 	char *s = xstrdup(causes[f->cause]);
 
+	for (size_t i = f->nr_sleepers; i--;)
+		append(&s, " %s %s", i + 1 == f->nr_sleepers ? "in" : "<",
+		       without_probe_prefix(f->sleepers[i]));
 	if (f->waited_in)
 		append(&s, " in the stage %s", f->waited_in);
 	if (f->cause != SLOW_PART && (f->callee || f->stage))

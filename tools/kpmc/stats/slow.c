@@ -20,6 +20,8 @@
 #define MAIN_SHARE	0.5
 /* A function's median stands for its calls below a row if they are this share of all. */
 #define MOST_CALLS	0.9
+/* A function is where a row's calls wait if it has this share of all their waiting. */
+#define MOST_WAITING	0.9
 /* Two estimates of a part agree if they differ by up to this share of the typical call. */
 #define AGREEMENT	0.1
 /* Two calls are alike if their costs differ by up to this share. */
@@ -82,6 +84,15 @@ static double without_slow_calls(const struct profile *p, const struct row *r, s
 	return fmax(mean - fmin(fmax(share, 0), 1) * raised, 0);
 }
 
+/* Whether @path of another row extends a path of @r. */
+static bool is_below(const struct profile *p, const struct path *path, const struct row *r)
+{
+	struct link link;
+
+	return paths_get(p->shape, path->id, &link) &&
+	       paths_lead_through(p->shape, link.parent, r->name);
+}
+
 /*
  * What @part of the slow @call costs in a typical call of @r, or NAN. @inner is its row.
  * Several calls may differ in length, so only their mean adds up to their total.
@@ -109,10 +120,8 @@ static double typical_part(const struct profile *p, const struct row *r, size_t 
 
 	for (size_t i = 0; i < inner->nr_paths; i++) {
 		const struct path *path = &inner->paths[i];
-		struct link link;
 
-		if (paths_get(p->shape, path->id, &link) &&
-		    paths_lead_through(p->shape, link.parent, r->name)) {
+		if (is_below(p, path, r)) {
 			below += path->calls;
 			sum += path->sums[event];
 		}
@@ -218,25 +227,40 @@ static void find_grown(struct slow_finding *f, const struct profile *p, const st
 	}
 }
 
+/* Whether nearly all waiting of @r was in the function @inner. Only its whole row has waits. */
+static bool has_the_waits(const struct profile *p, const struct row *r, const struct row *inner)
+{
+	for (size_t i = 0; i < inner->nr_paths; i++)
+		if (inner->paths[i].calls && !is_below(p, &inner->paths[i], r))
+			return false;
+	return inner->nr_paths && inner->off_cpu.sum >= MOST_WAITING * r->off_cpu.sum;
+}
+
 /* A part has no wait of its own, but its row tells whether it ever waited so long. */
-static const char *stage_of_wait(const struct profile *p, const struct row *r, json_t *call)
+static void place_wait(struct slow_finding *f, const struct profile *p, const struct row *r,
+		       json_t *call)
 {
 	double most = MAIN_SHARE * call_number(call, "off_cpu");
-	const char *stage = NULL;
+	size_t nr_stages = 0, i;
 	json_t *item;
-	size_t i;
 
 	json_array_foreach(json_object_get(call, "inner"), i, item) {
 		const struct row *inner = slow_part_row(p, r, item);
 
 		/* The maximum may be only a bound, from before the recording. */
-		if (!inner || !inner->stage || fmin(inner->off_cpu.max, inner->off_cpu.sum) <= most)
+		if (!inner || fmin(inner->off_cpu.max, inner->off_cpu.sum) <= most)
 			continue;
-		if (stage)
-			return NULL;
-		stage = inner->stage;
+		if (inner->stage)
+			f->waited_in = nr_stages++ ? NULL : inner->stage;
+		else if (f->nr_sleepers < MAX_SLEEPERS && has_the_waits(p, r, inner))
+			f->sleepers[f->nr_sleepers++] = inner->name;
 	}
-	return stage;
+
+	/* To sleep has a cost, so it is no news that the same parts grew. */
+	if (f->waited_in && same(f->stage, f->waited_in))
+		f->stage = NULL;
+	if (f->nr_sleepers)
+		f->callee = NULL;
 }
 
 static int instructions_event(const struct profile *p)
@@ -292,9 +316,6 @@ struct slow_finding slow_judge(const struct profile *p, const struct row *r, siz
 	else
 		f.cause = SLOW_ELSEWHERE;
 	if (f.cause == SLOW_WAITED)
-		f.waited_in = stage_of_wait(p, r, call);
-	/* To sleep has a cost, so it is no news that the same stage grew. */
-	if (f.waited_in && f.stage && same(f.stage, f.waited_in))
-		f.stage = NULL;
+		place_wait(&f, p, r, call);
 	return f;
 }

@@ -4,6 +4,8 @@
 
 #include "model/profile.h"
 
+#define MAX_SLEEPERS	8
+
 enum slow_cause {
 	SLOW_ORDINARY,		/* it does not stand out */
 	SLOW_TOO_FEW,		/* the row has no typical call */
@@ -29,6 +31,8 @@ struct slow_finding {
 	bool interrupted;
 	const char *callee, *stage;	/* the innermost with most of the growth, or NULL */
 	const char *waited_in;		/* the stage with most of the wait, or NULL */
+	const char *sleepers[MAX_SLEEPERS];	/* the callees with it, the outermost first */
+	size_t nr_sleepers;
 	struct slow_part *grown;	/* the parts that grew notably, the outermost first */
 	size_t nr_grown;
 };
