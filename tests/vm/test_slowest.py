@@ -202,3 +202,8 @@ class TestCommand:
         assert not addresses(text)
         report = stalls.sh("kpmc report")
         assert all(word in report for word in ["-EAGAIN", "stalls_rehash", "stalls_caller", "77"])
+
+    def test_the_report_says_where_a_call_slept(self, stalls):
+        stalls.sh(f"kpmc record -a 'stalls:stalls_*' -- sh -c 'echo {USUAL} 500 >{PARAMETERS}/run; "
+                  f"echo {SLEEP} 2 >{PARAMETERS}/run'")
+        assert "preempted in stalls_lookup < stalls_handle." in stalls.sh("kpmc report")

@@ -257,7 +257,7 @@ static void place_wait(struct slow_finding *f, const struct profile *p, const st
 	}
 
 	/* To sleep has a cost, so it is no news that the same parts grew. */
-	if (f->waited_in && same(f->stage, f->waited_in))
+	if (f->nr_sleepers || same(f->stage, f->waited_in))
 		f->stage = NULL;
 	if (f->nr_sleepers)
 		f->callee = NULL;
