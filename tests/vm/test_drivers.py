@@ -264,7 +264,9 @@ def test_the_command_records_reports_and_compares(guest):
     assert found["poll:all"]["bytes"] == 4 * CALLS * 400
 
     for command in "report --no-histograms a.json", "diff -e cycles,time a.json a.json":
-        counted, latency = guest.sh(f"kpmc {command}").split("Latency regions")
+        counted, rest = guest.sh(f"kpmc {command}").split("Latency regions")
+        # If a call was disturbed, a section on slow calls follows the table.
+        latency = rest.split("\n\n")[0]
         assert re.findall(r"^my_driver/poll(\S*)", counted, re.M) == \
             [":all", ".ring", "", ":eth0.1:<a>", ":eth0.1:<a>.ring", ":gone", ":gone.ring"]
         assert "/byte" in counted and "my_driver/request" not in counted
