@@ -88,7 +88,8 @@ class TestOneCoreType:
 
         def length_of_vfs_statx():
             guest.control("enable *", "reset *")
-            guest.sh("stat /; stat /; stat /")
+            # The first calls of a new process differ in length, so let one process make many.
+            guest.sh("test -d /; " * 100)
             reading = guest.region("probe/vfs_statx")["events"]["instructions"]["min"]
             guest.control("disable *")
             return reading
