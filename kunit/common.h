@@ -155,4 +155,30 @@ static inline void run_in(unsigned int cpu, enum context context, void (*run)(vo
 	work_on_cpu(cpu, errand_task, &errand);
 }
 
+/* An interrupt, or under emulation another CPU's turn, adds to a few calls in this many. */
+#define CALLS 20
+
+struct repeat {
+	void (*run)(void *data);
+	void *data;
+};
+
+static inline void errand_repeat(void *data)
+{
+	struct repeat *repeat = data;
+	unsigned int i;
+
+	for (i = 0; i < CALLS; i++)
+		repeat->run(repeat->data);
+}
+
+/* As run_in(), but CALLS times, so that a row's minimum is that of an undisturbed call. */
+static inline void repeat_in(unsigned int cpu, enum context context, void (*run)(void *),
+			     void *data)
+{
+	struct repeat repeat = { run, data };
+
+	run_in(cpu, context, errand_repeat, &repeat);
+}
+
 #endif

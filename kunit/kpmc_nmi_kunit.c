@@ -6,6 +6,7 @@
  */
 #include <linux/delay.h>
 #include <linux/module.h>
+#include <linux/nmi.h>
 
 #include "common.h"
 
@@ -205,17 +206,26 @@ static void long_span(void *unused)
 	KPMC_SCOPE(work);
 	unsigned int i;
 
-	for (i = 0; i < LONG_STEPS; i++)
+	/* To the watchdog, these cycles are seconds with interrupts off. */
+	for (i = 0; i < LONG_STEPS; i++) {
+		touch_nmi_watchdog();
 		pmu_model_advance(LONG_WORK / LONG_STEPS);
+	}
 }
 
 /* Without full-width writes, perf reloads an Intel counter after each 2^31 events. */
 static void a_span_outlasts_32_bits(struct kunit *test)
 {
-	smp_call_function_single(0, long_span, NULL, true);
-	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 1);
-	KUNIT_EXPECT_GE(test, summary_of(test, ROW("work")).sum, LONG_WORK);
-	KUNIT_EXPECT_LE(test, summary_of(test, ROW("work")).sum, LONG_WORK + LONG_SLACK);
+	struct kpmc_summary summary;
+
+	repeat_in(0, IN_HARDIRQ, long_span, NULL);
+	summary = summary_of(test, ROW("work"));
+
+	KUNIT_EXPECT_EQ(test, summary.calls, CALLS);
+	KUNIT_EXPECT_GE(test, summary.min, LONG_WORK);
+	KUNIT_EXPECT_LE(test, summary.min, LONG_WORK + LONG_SLACK);
+	/* A reload that is handled wrongly adds 2^31 or more. */
+	KUNIT_EXPECT_LT(test, summary.max, LONG_WORK + BIT_ULL(30));
 }
 
 static void span_in_overflow(struct perf_event *event, struct perf_sample_data *data,

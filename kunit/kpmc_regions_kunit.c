@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The region macros. Exact figures are minima: an interrupt, or under emulation
- * another CPU's turn, only ever adds to a span.
+ * The region macros. Exact figures are minima of many calls, since a disturbance
+ * only ever adds to a span.
  */
 #include <linux/delay.h>
 #include <linux/module.h>
@@ -10,8 +10,6 @@
 #include "core/calibrate/turns.h"
 #include "core/region/memory.h"
 
-#define CALLS 20
-
 DEFINE_KPMC_REGION(work);
 DEFINE_KPMC_STAGE(work, first);
 DEFINE_KPMC_STAGE(work, second);
@@ -19,24 +17,20 @@ DEFINE_KPMC_STAGE(work, third);
 static DEFINE_KPMC_REGION(inner);
 DEFINE_KPMC_REGION_ARRAY(queue, 3);
 
-#define DEFINE_NOP_SPANS(n)				\
-static noinline void spans_of_##n(void *unused)		\
+#define DEFINE_NOP_SPAN(n)				\
+static noinline void span_of_##n(void *unused)		\
 {							\
-	unsigned int i;					\
+	KPMC_SPAN(span);				\
 							\
-	for (i = 0; i < CALLS; i++) {			\
-		KPMC_SPAN(span);			\
-							\
-		kpmc_begin(work, &span);		\
-		NOPS(n);				\
-		kpmc_end(&span);			\
-	}						\
+	kpmc_begin(work, &span);			\
+	NOPS(n);					\
+	kpmc_end(&span);				\
 }
 
-DEFINE_NOP_SPANS(0)
-DEFINE_NOP_SPANS(1)
-DEFINE_NOP_SPANS(100)
-DEFINE_NOP_SPANS(1000)
+DEFINE_NOP_SPAN(0)
+DEFINE_NOP_SPAN(1)
+DEFINE_NOP_SPAN(100)
+DEFINE_NOP_SPAN(1000)
 
 /*
  * The perf method turns interrupts off and on again, which on x86 is a branch
@@ -52,16 +46,16 @@ static int slack(struct kunit *test)
 static u64 least_of(struct kunit *test, void (*run)(void *))
 {
 	control(test, "reset", "work");
-	run_in(0, IN_TASK, run, NULL);
+	repeat_in(0, IN_TASK, run, NULL);
 	return summary_of(test, ROW("work")).min;
 }
 
 static void nops_read_as_many_instructions(struct kunit *test)
 {
-	EXPECT_NEAR(test, least_of(test, spans_of_0), 0, slack(test));
-	EXPECT_NEAR(test, least_of(test, spans_of_1), 1, slack(test));
-	EXPECT_NEAR(test, least_of(test, spans_of_100), 100, slack(test));
-	EXPECT_NEAR(test, least_of(test, spans_of_1000), 1000, slack(test));
+	EXPECT_NEAR(test, least_of(test, span_of_0), 0, slack(test));
+	EXPECT_NEAR(test, least_of(test, span_of_1), 1, slack(test));
+	EXPECT_NEAR(test, least_of(test, span_of_100), 100, slack(test));
+	EXPECT_NEAR(test, least_of(test, span_of_1000), 1000, slack(test));
 }
 
 static void an_undisturbed_span_is_never_dropped(struct kunit *test)
@@ -73,7 +67,7 @@ static void an_undisturbed_span_is_never_dropped(struct kunit *test)
 	for_each_online_cpu(cpu) {
 		control(test, "reset", "work");
 		for (context = 0; context < NR_CONTEXTS; context++)
-			run_in(cpu, context, spans_of_100, NULL);
+			repeat_in(cpu, context, span_of_100, NULL);
 
 		summary = summary_of(test, ROW("work"));
 		KUNIT_EXPECT_EQ(test, summary.calls, NR_CONTEXTS * CALLS);
@@ -104,7 +98,7 @@ static noinline void sampled_site(void *unused)
 	unsigned int i;
 
 	for (i = 0; i < 10; i++)
-		spans_of_100(NULL);
+		span_of_100(NULL);
 }
 
 static void any_call_site_reads_within_two(struct kunit *test)
@@ -119,26 +113,22 @@ static void any_call_site_reads_within_two(struct kunit *test)
 
 static noinline void three_laps(void *unused)
 {
-	unsigned int i;
+	KPMC_SPAN(span);
 
-	for (i = 0; i < CALLS; i++) {
-		KPMC_SPAN(span);
-
-		kpmc_begin(work, &span);
-		NOPS(10);
-		kpmc_lap(&span, first);
-		NOPS(100);
-		kpmc_lap(&span, second);
-		NOPS(1000);
-		kpmc_lap_n(&span, third, 7);
-		NOPS(5);
-		kpmc_end(&span);
-	}
+	kpmc_begin(work, &span);
+	NOPS(10);
+	kpmc_lap(&span, first);
+	NOPS(100);
+	kpmc_lap(&span, second);
+	NOPS(1000);
+	kpmc_lap_n(&span, third, 7);
+	NOPS(5);
+	kpmc_end(&span);
 }
 
 static void laps_read_their_own_work(struct kunit *test)
 {
-	run_in(0, IN_TASK, three_laps, NULL);
+	repeat_in(0, IN_TASK, three_laps, NULL);
 
 	EXPECT_NEAR(test, summary_of(test, ROW("work.first")).min, 10, 2);
 	EXPECT_NEAR(test, summary_of(test, ROW("work.second")).min, 100, 2);
@@ -329,15 +319,13 @@ static noinline void reload_in_the_second_stage(void *unused)
 static void a_reload_in_a_span_loses_nothing(struct kunit *test)
 {
 	struct kpmc_summary total, second;
-	unsigned int i;
 
-	for (i = 0; i < 3; i++)
-		smp_call_function_single(0, reload_in_the_second_stage, NULL, true);
+	repeat_in(0, IN_HARDIRQ, reload_in_the_second_stage, NULL);
 	total = summary_of(test, ROW("work"));
 	second = summary_of(test, ROW("work.second"));
 
-	KUNIT_EXPECT_EQ(test, total.calls, 3);
-	KUNIT_EXPECT_EQ(test, second.calls, 3);
+	KUNIT_EXPECT_EQ(test, total.calls, CALLS);
+	KUNIT_EXPECT_EQ(test, second.calls, CALLS);
 	KUNIT_EXPECT_GT(test, second.min, 100);
 	KUNIT_EXPECT_GT(test, total.min, second.min + 1000);
 	KUNIT_EXPECT_LT(test, total.min, 100000);
@@ -362,12 +350,11 @@ static void spans_nest_and_recurse(struct kunit *test)
 {
 	struct kpmc_summary outer;
 
-	run_in(0, IN_HARDIRQ, recurse, (void *)2);
-	run_in(0, IN_HARDIRQ, recurse, (void *)2);
+	repeat_in(0, IN_HARDIRQ, recurse, (void *)2);
 	outer = summary_of(test, ROW("work"));
 
 	EXPECT_NEAR(test, summary_of(test, ROW("inner")).min, 100, 2);
-	KUNIT_EXPECT_EQ(test, outer.calls, 6);
+	KUNIT_EXPECT_EQ(test, outer.calls, 3 * CALLS);
 	KUNIT_EXPECT_GT(test, outer.min, 100);
 	KUNIT_EXPECT_GT(test, outer.max, outer.p50);
 	KUNIT_EXPECT_GT(test, outer.p50, outer.min);
@@ -408,27 +395,24 @@ static noinline void inner_cancelled(void)
 
 static noinline void around(void *data)
 {
+	KPMC_SPAN(span);
 	void (*inner)(void) = data;
-	unsigned int call, i;
 	unsigned long flags;
+	unsigned int i;
 
 	local_irq_save(flags);
-	for (call = 0; call < CALLS; call++) {
-		KPMC_SPAN(span);
-
-		kpmc_begin(work, &span);
-		for (i = 0; i < INNER_CALLS; i++)
-			inner();
-		kpmc_lap(&span, first);
-		kpmc_end(&span);
-	}
+	kpmc_begin(work, &span);
+	for (i = 0; i < INNER_CALLS; i++)
+		inner();
+	kpmc_lap(&span, first);
+	kpmc_end(&span);
 	local_irq_restore(flags);
 }
 
 static u64 least_around(struct kunit *test, enum context context, void (*inner)(void))
 {
 	control(test, "reset", "work");
-	run_in(0, context, around, inner);
+	repeat_in(0, context, around, inner);
 	EXPECT_NEAR(test, summary_of(test, ROW("work.first")).min,
 		    summary_of(test, ROW("work")).min, 2);
 	return summary_of(test, ROW("work")).min;
@@ -455,22 +439,18 @@ static void inner_spans_cost_their_outer_one_nothing(struct kunit *test)
 
 static noinline void overlapping(void *unused)
 {
+	KPMC_SPAN(earlier);
+	KPMC_SPAN(later);
 	unsigned long flags;
-	unsigned int i;
 
 	local_irq_save(flags);
-	for (i = 0; i < CALLS; i++) {
-		KPMC_SPAN(earlier);
-		KPMC_SPAN(later);
-
-		kpmc_begin(work, &earlier);
-		NOPS(100);
-		kpmc_begin(inner, &later);
-		NOPS(200);
-		kpmc_end(&earlier);
-		NOPS(400);
-		kpmc_end(&later);
-	}
+	kpmc_begin(work, &earlier);
+	NOPS(100);
+	kpmc_begin(inner, &later);
+	NOPS(200);
+	kpmc_end(&earlier);
+	NOPS(400);
+	kpmc_end(&later);
 	local_irq_restore(flags);
 }
 
@@ -481,7 +461,7 @@ static void overlapping_spans_leave_each_other_out(struct kunit *test)
 
 	for (context = 0; context < NR_CONTEXTS; context++) {
 		control(test, "reset", "*");
-		run_in(0, context, overlapping, NULL);
+		repeat_in(0, context, overlapping, NULL);
 		EXPECT_NEAR(test, summary_of(test, ROW("work")).min, 305, 10);
 		EXPECT_NEAR(test, summary_of(test, ROW("inner")).min, 605, 10);
 	}
@@ -532,7 +512,7 @@ static void calibration_tells_disturbances_from_a_coarse_clock(struct kunit *tes
 
 static void some_spans(void *unused)
 {
-	spans_of_0(NULL);
+	span_of_0(NULL);
 	three_laps(NULL);
 }
 
@@ -551,8 +531,8 @@ static void expect_paused_spans_dropped(struct kunit *test, const char *event)
 	struct kpmc_summary summary;
 
 	/* First with running counters, so that the records know what is usual. */
-	run_in(0, IN_HARDIRQ, some_spans, NULL);
-	run_in(0, IN_HARDIRQ, some_spans_with_the_pmu_paused, NULL);
+	repeat_in(0, IN_HARDIRQ, some_spans, NULL);
+	repeat_in(0, IN_HARDIRQ, some_spans_with_the_pmu_paused, NULL);
 
 	KUNIT_ASSERT_EQ(test, kpmc_summarize(ROW("work"), event, &summary), 0);
 	KUNIT_EXPECT_EQ(test, summary.calls, 2 * CALLS);
@@ -756,16 +736,16 @@ static void a_bucket_counts_past_32_bits(struct kunit *test)
 {
 	unsigned int i;
 
-	smp_call_function_single(0, spans_of_100, NULL, true);
+	repeat_in(0, IN_HARDIRQ, span_of_100, NULL);
 	for (i = 0; i < 3; i++) {
 		kpmc_memory_widen();
 		pretend_calls(3000000000U);
 	}
-	smp_call_function_single(0, spans_of_100, NULL, true);
+	repeat_in(0, IN_HARDIRQ, span_of_100, NULL);
 	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, 9000000000ULL + 2 * CALLS);
 
 	control(test, "reset", "work");
-	smp_call_function_single(0, spans_of_100, NULL, true);
+	repeat_in(0, IN_HARDIRQ, span_of_100, NULL);
 	KUNIT_EXPECT_EQ(test, summary_of(test, ROW("work")).calls, CALLS);
 }
 
