@@ -304,7 +304,7 @@ class TestRunner(Sample):
         assert parameter(benches, "setups") == 0
 
     def test_arguments_and_untimed_work(self, benches):
-        found = bench(benches, "sized", "rounds=5")
+        found = bench(benches, "sized", "rounds=15")
         assert list(found) == ["sized:13", "sized:64", "sized:1500"]
         assert re.search(r"set-up failed \(-(ENODEV|19)\)", found["sized:13"]["error"])
         row = found["sized:1500"]
