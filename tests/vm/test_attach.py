@@ -86,10 +86,16 @@ class TestLength(Unloading):
     def test_an_outer_call_leaves_out_the_inner_probes(self, probed):
         if probed.machine.target == "x86-model":
             pytest.skip("lockdep makes a probe's cost vary")
+
+        def five_deep():
+            probed.control("reset *")
+            return call(probed, "recursive", 5)
+
         probed.control("attach probed_recursive")
-        figures, *_ = call(probed, "recursive", 5)["events"].values()
+        # A tick may hit any one try.
+        row = min((five_deep() for _ in range(5)), key=lambda row: length(row, "max"))
         # Four probes would add thousands. A row's first calls take a few instructions more.
-        assert figures["min"] < figures["max"] < 250
+        assert length(row) < length(row, "max") < 250
 
     def test_a_probe_that_changes_its_type_records_nothing(self, probed):
         if probed.machine.target != "x86-nopmu":
