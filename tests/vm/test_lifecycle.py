@@ -69,14 +69,16 @@ class TestWithKasan:
         seen = guest.sh(f"""
             for files in 'histograms/subject/[bw]*' 'regions snapshot.json'; do
                 (cd {DEBUGFS}; until [ -e /tmp/stop ]; do cat $files || :; sleep 0.1; done) &
-            done 2>/dev/null | grep -c subject/work &
+            done 2>/dev/null >>/tmp/seen
             insmod subject.ko fail=1 2>/dev/null && exit 1
             insmod subject.ko load=1
+            : >/tmp/seen
+            for n in $(seq 100); do grep -q subject/work /tmp/seen && break; sleep 0.1; done
             exec 3<{DEBUGFS}/histograms/subject/busy
             rmmod subject
             cat <&3 2>/dev/null && exit 1
-            touch /tmp/stop; wait; rm /tmp/stop""", timeout=SLOW)
-        assert int(seen) > 0
+            touch /tmp/stop; wait; cat /tmp/seen; rm /tmp/stop /tmp/seen""", timeout=SLOW)
+        assert "subject/work" in seen
         snapshot = guest.snapshot()
         assert (snapshot["regions"], snapshot["memory"]["used"]) == ([], 0)
 
