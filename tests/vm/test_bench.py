@@ -3,7 +3,7 @@
 
 import re
 import subprocess
-from statistics import median
+from statistics import mean, median
 
 import pytest
 
@@ -173,6 +173,21 @@ class TestOwnCost:
             yield guest
         guest.control("events cycles,instructions")
 
+    @staticmethod
+    def assert_alike(disabled, runs):
+        for name, bare in disabled.items():
+            enabled = [run[name] for run in runs]
+            for event in "instructions", "time":
+                true = per_op(bare, event)
+                # An enabled call site is a few instructions longer or shorter than calibration's.
+                assert mean(per_op(row, event) for row in enabled) == \
+                    pytest.approx(true, abs=5), (name, event)
+                # So short a mean has only a rough estimate of what interrupts cost.
+                assert mean(figures(row, event)["mean"] for row in enabled) == \
+                    pytest.approx(true, rel=0.1), (name, event)
+            assert mean(row["results"][0]["ops_per_sec"] for row in enabled) == \
+                pytest.approx(bare["results"][0]["ops_per_sec"], rel=0.06)
+
     @pytest.mark.parametrize("commands, options", [
         (["enable *"], ""),
         (["enable *"], "irqs=off"),
@@ -182,21 +197,22 @@ class TestOwnCost:
         (["enable *", "sample * 4"], ""),
         (["enable *", "filter */inner inside bench_regions/outer"], ""),
         (["attach bench_regions_plain"], ""),
-        (["enable *", "events time,instructions"], ""),
     ], ids=str)
     def test_it_is_left_out(self, regions, commands, options):
         options = f"rounds=5 mean=16 {options}"
         disabled = bench(regions, "busy_*", options)
         regions.control(*commands)
-        for name, row in bench(regions, "busy_*", options).items():
-            # An enabled call site is a few instructions longer or shorter than calibration's.
-            for event in "instructions", "time":
-                true = per_op(disabled[name], event)
-                assert per_op(row, event) == pytest.approx(true, abs=5), (name, event)
-                # So short a mean has only a rough estimate of what interrupts cost.
-                assert figures(row, event)["mean"] == pytest.approx(true, rel=0.1), (name, event)
-            assert row["results"][0]["ops_per_sec"] == \
-                pytest.approx(disabled[name]["results"][0]["ops_per_sec"], rel=0.06)
+        self.assert_alike(disabled, [bench(regions, "busy_*", options)])
+        assert any(row["calls"] for row in regions.snapshot()["regions"])
+
+    def test_it_is_left_out_when_the_regions_count_time(self, regions):
+        """The clock moves in steps of 16 ns, so one calibration may be off by a few either way."""
+        disabled, runs = bench(regions, "busy_*", "rounds=5"), []
+        for _ in range(9):
+            # Each change of the list calibrates anew.
+            regions.control("enable *", "events cycles,instructions", "events time,instructions")
+            runs.append(bench(regions, "busy_*", "rounds=5 mean=16"))
+        self.assert_alike(disabled, runs)
         assert any(row["calls"] for row in regions.snapshot()["regions"])
 
     @pytest.mark.parametrize("commands", [
