@@ -175,6 +175,7 @@ class TestOwnCost:
 
     @staticmethod
     def assert_alike(disabled, runs):
+        """The clock moves in steps of 16 ns. That shows in one run, so this takes their mean."""
         for name, bare in disabled.items():
             enabled = [run[name] for run in runs]
             for event in "instructions", "time":
@@ -202,11 +203,11 @@ class TestOwnCost:
         options = f"rounds=5 mean=16 {options}"
         disabled = bench(regions, "busy_*", options)
         regions.control(*commands)
-        self.assert_alike(disabled, [bench(regions, "busy_*", options)])
+        self.assert_alike(disabled, [bench(regions, "busy_*", options) for _ in range(3)])
         assert any(row["calls"] for row in regions.snapshot()["regions"])
 
     def test_it_is_left_out_when_the_regions_count_time(self, regions):
-        """The clock moves in steps of 16 ns, so one calibration may be off by a few either way."""
+        """The clock's steps also put each calibration off by a few nanoseconds, either way."""
         disabled, runs = bench(regions, "busy_*", "rounds=5"), []
         for _ in range(9):
             # Each change of the list calibrates anew.
