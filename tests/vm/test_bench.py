@@ -175,19 +175,20 @@ class TestOwnCost:
 
     @staticmethod
     def assert_alike(disabled, runs):
-        """The clock moves in steps of 16 ns. That shows in one run, so this takes their mean."""
         for name, bare in disabled.items():
             enabled = [run[name] for run in runs]
-            for event in "instructions", "time":
-                true = per_op(bare, event)
+            for row in enabled:
                 # An enabled call site is a few instructions longer or shorter than calibration's.
-                assert mean(per_op(row, event) for row in enabled) == \
-                    pytest.approx(true, abs=5), (name, event)
+                assert per_op(row) == pytest.approx(per_op(bare), abs=5), name
                 # So short a mean has only a rough estimate of what interrupts cost.
-                assert mean(figures(row, event)["mean"] for row in enabled) == \
-                    pytest.approx(true, rel=0.1), (name, event)
-            assert mean(row["results"][0]["ops_per_sec"] for row in enabled) == \
-                pytest.approx(bare["results"][0]["ops_per_sec"], rel=0.06)
+                for event in "instructions", "time":
+                    assert figures(row, event)["mean"] == \
+                        pytest.approx(per_op(bare, event), rel=0.1), (name, event)
+                assert row["results"][0]["ops_per_sec"] == \
+                    pytest.approx(bare["results"][0]["ops_per_sec"], rel=0.06), name
+            # The clock moves in steps of 16 ns. That shows in one run, so take their mean.
+            assert mean(per_op(row, "time") for row in enabled) == \
+                pytest.approx(per_op(bare, "time"), abs=5), name
 
     @pytest.mark.parametrize("commands, options", [
         (["enable *"], ""),
