@@ -125,9 +125,24 @@ static void an_overflow_anywhere_changes_nothing(struct kunit *test)
 	expect_right(test, ROW("work"), sweep_over(test, one_span, overflow).runs, WORK);
 }
 
+/* Returns how many instructions the moves have added to all the spans together. */
+static s64 sweep_moves(struct kunit *test)
+{
+	unsigned int runs = sweep_over(test, one_span, move).runs;
+
+	expect_right(test, ROW("work"), runs, WORK);
+	return summary_of(test, ROW("work")).sum - runs * WORK;
+}
+
 static void a_move_anywhere_changes_nothing(struct kunit *test)
 {
-	expect_right(test, ROW("work"), sweep_over(test, one_span, move).runs, WORK);
+	s64 added = sweep_moves(test);
+
+	/* Slow calls take the rare path. If that checked the marks again, this would double. */
+	control(test, "reset", "work");
+	control(test, "tail", "work 1");
+	KUNIT_EXPECT_LT(test, sweep_moves(test), added + added / 4);
+	control(test, "tail", "work off");
 }
 
 static void laps_survive_both(struct kunit *test)

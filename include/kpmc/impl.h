@@ -186,6 +186,7 @@ struct kpmc_span {
 			u8 has_waited : 1;	/* @off_cpu is valid */
 			u8 was_interrupted : 1;	/* in a stage that has ended */
 			u8 is_kept : 1;		/* as a slow call, and @kept_ns is valid */
+			u8 is_covered : 1;	/* its marks still held after the last readings */
 			u8 spoiled;		/* why one of its stages was dropped */
 			bool idle;		/* see kpmc_marks_untouched() */
 		};

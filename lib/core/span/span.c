@@ -277,7 +277,7 @@ kpmc_span_stage_slot(const struct kpmc_span *span, const struct kpmc_record *rec
 	return (void __percpu *)span->slot + stage->offset;
 }
 
-/* Add an ordinary span or stage to its record. Returns false, and changes nothing, for others. */
+/* Add an ordinary span or stage to its record. Returns false, and adds nothing, for others. */
 static __always_inline bool kpmc_span_record(struct kpmc_span *span, unsigned long ops,
 					     const struct __kpmc_stage *stage,
 					     const struct kpmc_account *account,
@@ -306,19 +306,19 @@ static __always_inline bool kpmc_span_record(struct kpmc_span *span, unsigned lo
 		struct __kpmc_slot __percpu *slot = kpmc_span_stage_slot(span, record, stage);
 
 		if (unlikely(!slot))
-			return false;
+			goto covered;
 		row = kpmc_record_here(slot);
 		if (unlikely(row == &kpmc_no_record))
-			return false;
+			goto covered;
 	} else {
 		kpmc_for_each(i, nr)
 			net[i] += span->net[i];
 	}
 
 	if (unlikely(record->options.clean) && span->interrupts != kpmc_arch_interrupts())
-		return false;
+		goto covered;
 	if (unlikely(!kpmc_record_covers(row, net, nr)) || !kpmc_record_enter(row))
-		return false;
+		goto covered;
 	kpmc_record_add(row, net, nr, ops);
 	kpmc_record_leave(row);
 
@@ -329,6 +329,11 @@ static __always_inline bool kpmc_span_record(struct kpmc_span *span, unsigned lo
 		kpmc_for_each(i, nr)
 			span->last.raw[i] = net[i];
 	return true;
+
+covered:
+	/* The readings are good. What perf does to the counters from now on must not spoil them. */
+	span->is_covered = true;
+	return false;
 }
 
 /* What the rare path has found out about a span or a stage. */
@@ -417,9 +422,10 @@ static enum kpmc_drop __kprobes kpmc_span_recount(const struct kpmc_span *span,
 		last[i] = span->shape == KPMC_SHAPE_DRIVER ? r->raw[i] : 0;
 	}
 	if (span->shape != KPMC_SHAPE_DRIVER) {
-		covered = stayed && kpmc_marks_cover(span->mark, r->raw, set->counter,
-						     kpmc_shape_counters(KPMC_SHAPE_ANY,
-									 set->nr_counters));
+		unsigned int nr = kpmc_shape_counters(KPMC_SHAPE_ANY, set->nr_counters);
+
+		covered = span->is_covered ||
+			  (stayed && kpmc_marks_cover(span->mark, r->raw, set->counter, nr));
 		if (!kpmc_span_totals(span, set, r, covered, first, last))
 			return KPMC_DROP_COUNTER_LOST;
 	}
@@ -624,6 +630,7 @@ kpmc_span_stop_rare(struct kpmc_span *span, unsigned long ops, const struct __kp
 		kpmc_span_end_whole(span, ops, record, &outcome);
 
 	span->idle = false;
+	span->is_covered = false;
 	if (stage && record->options.clean)
 		span->interrupts = kpmc_arch_interrupts();
 	if (account->open > 0 && kpmc_record_live(record)) {
