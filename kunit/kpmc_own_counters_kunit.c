@@ -107,7 +107,8 @@ static void both_reads_agree(struct kunit *test)
 	struct kpmc_reading reading;
 	u64 before, after;
 
-	msleep(20);
+	/* msleep() can end early if jiffies were behind when it began. */
+	usleep_range(20 * USEC_PER_MSEC, 21 * USEC_PER_MSEC);
 	KUNIT_ASSERT_EQ(test, kpmc_counter_read_atomic(counter, &before, 1), 0);
 	reading = reading_of(test, counter, 0);
 	KUNIT_ASSERT_EQ(test, kpmc_counter_read_atomic(counter, &after, 1), 0);
@@ -265,20 +266,31 @@ static void bad_requests_are_refused(struct kunit *test)
 static void expect_calls(struct kunit *test, struct kpmc_counter *counter, struct calls *calls)
 {
 	unsigned int i, nr;
+	u64 start, due;
+	int ret;
 
+	/* Periods may have passed during the open, and perf makes no call in a context switch. */
+	preempt_disable();
+	WRITE_ONCE(calls->nr, 0);
+	ret = kpmc_counter_read_atomic(counter, &start, 1);
 	for (i = 0; i < 1000 && READ_ONCE(calls->nr) < CALLS; i++)
 		mdelay(1);
+	preempt_enable();
+
+	KUNIT_ASSERT_EQ(test, ret, 0);
 	KUNIT_ASSERT_GE(test, calls->nr, CALLS);
 	KUNIT_EXPECT_TRUE(test, calls->interrupt);
 	KUNIT_EXPECT_EQ(test, kpmc_overflow_throttles(counter), 0);
 	KUNIT_EXPECT_GT(test, reading_of(test, counter, KPMC_ALL_CPUS).count,
 			calls->count[CALLS - 1]);
 
-	/* With more CPUs, the emulator can run another for periods on end. */
-	for (i = 0; i < CALLS; i++) {
-		KUNIT_EXPECT_GE(test, calls->count[i], (i + 1) * PERIOD);
+	/* The first call is due when the period of @start ends, unless it came before that read. */
+	due = rounddown(min(start, calls->count[0] - PERIOD), PERIOD) + PERIOD;
+	for (i = 0; i < CALLS; i++, due += PERIOD) {
+		KUNIT_EXPECT_GE(test, calls->count[i], due);
+		/* With more CPUs, the emulator can run another for periods on end. */
 		if (num_online_cpus() == 1)
-			KUNIT_EXPECT_LT(test, calls->count[i], (i + 1) * PERIOD + PERIOD / 4);
+			KUNIT_EXPECT_LT(test, calls->count[i], due + PERIOD / 4);
 	}
 
 	close_all(test);
