@@ -81,8 +81,9 @@ class TestOtherKernels:
         assert_counts(guest, 1)
 
     def test_the_sample_nic(self, guest):
+        """Each run fits the ring: older kernels may put off the poll until pktgen has finished."""
         with guest.loaded("kpmc_vnic"):
-            guest.sh("modprobe pktgen; sh vnic-traffic.sh 3200")
+            guest.sh("modprobe pktgen; for i in $(seq 20); do sh vnic-traffic.sh 160; done")
             row = guest.region("kpmc_vnic/rx_poll.build")
         assert row["ops"] > 3000 and row["events"]["instructions"]["p50"] > 32 * 50
 
