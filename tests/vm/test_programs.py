@@ -138,16 +138,18 @@ def check_row(guest, row, body, lengths):
 
     assert not drops(row)
     assert row["off_cpu"]["calls"] == (made if waits else 0)
-    assert row["off_cpu"]["sum"] >= 0.9 * made * sleeps * SLEEP_US * 1000
+    # Emulated CPUs share one count, so with two of them any call may have the other's turn in it.
+    # A turn that comes after a sleep's timer is set takes a nanosecond of it for each instruction.
+    figures, takes_turns = row["events"]["instructions"], guest.machine.cpus == 2
+    turns = figures["sum"] - made * figures["min"] if takes_turns else 0
+    assert row["off_cpu"]["sum"] + turns >= 0.9 * made * sleeps * SLEEP_US * 1000
     if "time" in row["events"]:
         assert row["events"]["time"]["sum"] > row["off_cpu"]["sum"]
 
     true = lengths[row["name"]] + sum(lengths.get(step.kind, 0) for step in steps)
     true += sum(2 * (step.argument - 1) for step in steps if step.kind == "work")
     slack = SITE * sum(len(step.bodies) or step.kind == "leave_open" for step in steps)
-    figures = row["events"]["instructions"]
-    # Emulated CPUs share one count, so with two of them any call may have the other's turn in it.
-    most = figures["min" if guest.machine.cpus == 2 else "max"]
+    most = figures["min" if takes_turns else "max"]
     assert true - slack <= figures["min"] and most <= true + slack + waits * MOST_IN_A_WAIT, \
         (true, row["name"], figures, body)
 
